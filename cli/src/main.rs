@@ -1,0 +1,3 @@
+//! The `ptx` command.
+
+fn main() {}

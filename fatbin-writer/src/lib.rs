@@ -1,0 +1,1 @@
+//! Read and write CUDA fatbins and cubins, and drive ptxas.

@@ -1,0 +1,1 @@
+//! Link and inline PTX modules, and build fatbins from build scripts.

@@ -1,0 +1,1 @@
+//! Parse, check, lint, build and print NVIDIA PTX.

@@ -1,0 +1,3 @@
+//! Writes the generated sources.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Comparisons with NVIDIA's tools, GPU runs and benchmarks.
