@@ -1,1 +1,14 @@
-//! Comparisons with NVIDIA's tools, GPU runs and benchmarks.
+//! What the comparisons with NVIDIA's tools, the GPU tests and the benchmarks have in common.
+//!
+//! A test asks for what it needs with `?`, as in `Release::REFERENCE.tool("ptxas")?`. If the
+//! machine lacks it, the error is a [`Missing`], and [`test`] shows the test as skipped.
+
+pub mod corpus;
+pub mod data;
+pub mod gpu;
+mod harness;
+pub mod measure;
+mod tools;
+
+pub use harness::{Missing, Trial, run_tests, test};
+pub use tools::{CommandExt, Release, Tool, ptx, reference_library};
