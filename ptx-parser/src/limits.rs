@@ -1,0 +1,14 @@
+//! Every limit on input, in one place. Each is far above anything a compiler writes; past it comes an error.
+
+/// The size of one PTX text, and of all texts in one link together.
+pub const SOURCE_BYTES: usize = 1 << 30;
+/// How deep braces and parentheses nest.
+pub const NESTING: usize = 1_000;
+/// The tokens in one constant expression.
+pub const EXPRESSION_TOKENS: usize = 10_000;
+/// The names that one `name<count>` declares.
+pub const REGISTERS: u32 = 100_000_000;
+/// The labels that all `name<count>` lists after `.branchtargets` stand for in one module.
+pub const BRANCH_TARGETS: usize = 1_000_000;
+/// The diagnostics that one stage reports for one module.
+pub const DIAGNOSTICS: usize = 1_000;

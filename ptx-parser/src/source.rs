@@ -1,0 +1,197 @@
+//! Input text, and positions in it.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+/// A named text. Clones share it.
+#[derive(Clone)]
+pub struct Source(Arc<Text>);
+
+struct Text {
+    name: String,
+    text: String,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl Source {
+    /// A text under the name that diagnostics will show, usually its path.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        let mut text = text.into();
+        // NVRTC and fatbins end PTX with a NUL.
+        text.truncate(text.trim_end_matches('\0').len());
+        Self(Arc::new(Text { name: name.into(), text, line_starts: OnceLock::new() }))
+    }
+
+    /// Decodes a file's bytes: UTF-8, or what a byte-order mark says.
+    pub fn from_bytes(name: impl Into<String>, bytes: &[u8]) -> Self {
+        Self::new(name, encoding_rs::UTF_8.decode(bytes).0)
+    }
+
+    /// The name given at creation.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The decoded text.
+    pub fn text(&self) -> &str {
+        &self.0.text
+    }
+
+    /// The place of a byte range, cut to fit the text.
+    pub fn place(&self, range: Range<usize>) -> Place {
+        let start = self.text().floor_char_boundary(range.start);
+        let end = self.text().ceil_char_boundary(range.end.max(start));
+        Place { source: self.clone(), range: start..end }
+    }
+
+    /// The line, counted from 1, that holds a byte offset.
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.line_starts().partition_point(|&start| start <= offset)
+    }
+
+    /// The bytes of a line, counted from 1, without its line end.
+    pub fn line_range(&self, line: usize) -> Option<Range<usize>> {
+        let start = *self.line_starts().get(line.checked_sub(1)?)?;
+        let end = self.line_starts().get(line).copied().unwrap_or(self.text().len());
+        Some(start..start + self.text()[start..end].trim_end_matches(['\r', '\n']).len())
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        self.0.line_starts.get_or_init(|| {
+            let after_newlines =
+                memchr::memchr_iter(b'\n', self.text().as_bytes()).map(|at| at + 1);
+            std::iter::once(0).chain(after_newlines).collect()
+        })
+    }
+}
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+            || (self.name() == other.name() && self.text() == other.text())
+    }
+}
+
+impl Eq for Source {}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Source").field(&self.name()).finish()
+    }
+}
+
+/// A byte range in a [`Source`], which it keeps alive.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    source: Source,
+    range: Range<usize>,
+}
+
+impl Place {
+    /// The text that this place is in.
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    /// The byte range in the source's text.
+    pub fn range(&self) -> Range<usize> {
+        self.range.clone()
+    }
+
+    /// The text at this place.
+    pub fn text(&self) -> &str {
+        &self.source.text()[self.range()]
+    }
+
+    /// The first line, counted from 1.
+    pub fn line(&self) -> usize {
+        self.source.line_of(self.range.start)
+    }
+
+    /// The first column, in characters counted from 1.
+    pub fn column(&self) -> usize {
+        let line_start = self.source.line_starts()[self.line() - 1];
+        self.source.text()[line_start..self.range.start].chars().count() + 1
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.source.name(), self.line(), self.column())
+    }
+}
+
+/// The compact position of a tree node. A module's [`SourceMap`] turns it into a [`Place`].
+///
+/// In a parsed module the offsets are bytes of its text. A linked module lays its inputs end to end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    /// The first offset.
+    pub start: u32,
+    /// The offset after the last.
+    pub end: u32,
+}
+
+impl Span {
+    /// The span of a node that comes from no text.
+    pub const NONE: Self = Self::new(0, 0);
+
+    /// The span from `start` up to `end`.
+    pub const fn new(start: u32, end: u32) -> Self {
+        Self { start, end }
+    }
+
+    /// The offsets as a range.
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// The texts that a module's spans point into.
+#[derive(Clone, Debug, Default)]
+pub struct SourceMap {
+    /// Each source with the offset of its first byte, ascending.
+    sources: Vec<(u32, Source)>,
+}
+
+impl SourceMap {
+    /// Adds a text and returns the offset of its first byte.
+    pub(crate) fn add(&mut self, source: Source) -> u32 {
+        let start = self.end();
+        self.sources.push((start, source));
+        start
+    }
+
+    /// Adds all texts of `other` and returns how far its spans move.
+    pub(crate) fn append(&mut self, other: &Self) -> u32 {
+        let shift = self.end();
+        let moved = other
+            .sources
+            .iter()
+            .map(|(start, source)| (start.saturating_add(shift), source.clone()));
+        self.sources.extend(moved);
+        shift
+    }
+
+    /// The texts, in the order of their offsets.
+    pub fn iter(&self) -> impl Iterator<Item = &Source> {
+        self.sources.iter().map(|(_, source)| source)
+    }
+
+    /// Where a span points, unless it is [`Span::NONE`] or there is no text.
+    pub fn place(&self, span: Span) -> Option<Place> {
+        let index =
+            self.sources.partition_point(|&(start, _)| start <= span.start).checked_sub(1)?;
+        let (start, source) = &self.sources[index];
+        let relative = Span::new(span.start - start, span.end.saturating_sub(*start));
+        (span != Span::NONE).then(|| source.place(relative.range()))
+    }
+
+    fn end(&self) -> u32 {
+        self.sources.last().map_or(0, |(start, source)| {
+            let length = u32::try_from(source.text().len()).unwrap_or(u32::MAX);
+            start.saturating_add(length).saturating_add(1)
+        })
+    }
+}
