@@ -1,3 +1,41 @@
-//! The `ptx` command.
+//! The `ptx` command: arguments and rendering. The work is done in the libraries.
 
-fn main() {}
+mod codes;
+mod commands;
+mod failure;
+mod files;
+mod report;
+
+use std::process::ExitCode;
+
+use clap::{ColorChoice, Parser};
+
+use crate::commands::Command;
+use crate::report::{Format, Reporter};
+
+/// Check, link and package NVIDIA PTX.
+#[derive(Parser)]
+#[command(
+    name = "ptx",
+    version,
+    after_help = "Exit status: 0 success, 1 errors in the input, 2 wrong usage or environment."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// How to print diagnostics and results
+    #[arg(long, global = true, value_enum, default_value_t, help_heading = "Output")]
+    format: Format,
+
+    /// When to use colours; `auto` honours NO_COLOR
+    #[arg(long, global = true, value_name = "WHEN", default_value_t, help_heading = "Output")]
+    color: ColorChoice,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let mut reporter = Reporter::new(cli.format, cli.color);
+    let outcome = cli.command.run(&mut reporter);
+    reporter.finish(outcome)
+}

@@ -1,6 +1,12 @@
 //! Errors, warnings and notes, as data.
 
+mod printable;
+mod render;
+
 use std::fmt;
+
+pub use printable::printable;
+pub use render::Style;
 
 use crate::source::Place;
 
@@ -202,11 +208,11 @@ impl Diagnostic {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.primary, &self.file) {
-            (Some(label), _) => write!(f, "{}: ", label.place)?,
-            (None, Some(file)) => write!(f, "{file}: ")?,
+            (Some(label), _) => write!(f, "{}: ", printable(&label.place.to_string()))?,
+            (None, Some(file)) => write!(f, "{}: ", printable(file))?,
             (None, None) => {}
         }
-        write!(f, "{}[{}]: {}", self.severity, self.code, self.message)
+        write!(f, "{}[{}]: {}", self.severity, self.code, printable(&self.message))
     }
 }
 

@@ -1,0 +1,42 @@
+//! Why a command stopped, which decides its exit status.
+
+use std::io;
+use std::path::Path;
+
+use ptx_parser::{Diagnostic, Diagnostics};
+
+use crate::codes;
+
+/// How a command ended. After `Ok` the exit status is still 1 if an error was reported.
+pub(crate) type Outcome<T = ()> = Result<T, Failure>;
+
+pub(crate) enum Failure {
+    /// Errors in the input: exit status 1.
+    Input(Diagnostics),
+    /// Wrong usage or environment: exit status 2.
+    Environment(Diagnostics),
+}
+
+impl Failure {
+    pub(crate) fn usage(message: impl Into<String>) -> Self {
+        Self::Environment(Diagnostic::error(&codes::USAGE, message).into())
+    }
+
+    /// `verb` is what could not be done to `path`, such as "read".
+    pub(crate) fn io(verb: &str, path: &Path, error: &io::Error) -> Self {
+        let diagnostic = Diagnostic::error(&codes::FILE_ACCESS, format!("cannot {verb}: {error}"));
+        Self::Environment(diagnostic.in_file(path.display().to_string()).into())
+    }
+}
+
+impl From<Diagnostics> for Failure {
+    fn from(diagnostics: Diagnostics) -> Self {
+        Self::Input(diagnostics)
+    }
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::Input(diagnostic.into())
+    }
+}

@@ -1,0 +1,128 @@
+//! Everything that `ptx` prints goes through the [`Reporter`].
+
+mod json;
+mod stream;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::ColorChoice;
+use ptx_parser::diagnostic::{Style, printable};
+use ptx_parser::{Diagnostic, Severity};
+
+use self::stream::Stream;
+use crate::failure::{Failure, Outcome};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    /// With source lines, labels and help
+    #[default]
+    Human,
+    /// One line for each diagnostic
+    Short,
+    /// One JSON object a line, on standard output
+    Json,
+}
+
+/// Prints diagnostics and results in the chosen format, and keeps the exit status.
+pub(crate) struct Reporter {
+    format: Format,
+    style: Style,
+    stdout: Stream,
+    stderr: Stream,
+    errors: usize,
+    warnings: usize,
+    environment_failed: bool,
+}
+
+impl Reporter {
+    pub(crate) fn new(format: Format, color: ColorChoice) -> Self {
+        let choice = match color {
+            ColorChoice::Auto => anstream::AutoStream::choice(&io::stderr()),
+            ColorChoice::Always => anstream::ColorChoice::Always,
+            ColorChoice::Never => anstream::ColorChoice::Never,
+        };
+        let plain = choice == anstream::ColorChoice::Never;
+        Self {
+            format,
+            style: if plain { Style::Plain } else { Style::Coloured },
+            stdout: Stream::new(io::stdout()),
+            stderr: Stream::new(anstream::AutoStream::new(io::stderr(), choice)),
+            errors: 0,
+            warnings: 0,
+            environment_failed: false,
+        }
+    }
+
+    /// Whether standard output is for programs, so that only [`Self::json`] may write results there.
+    pub(crate) fn is_json(&self) -> bool {
+        self.format == Format::Json
+    }
+
+    pub(crate) fn diagnostic(&mut self, diagnostic: &Diagnostic) {
+        self.errors += usize::from(diagnostic.is_error());
+        self.warnings += usize::from(diagnostic.severity == Severity::Warning);
+        match self.format {
+            Format::Human => self.stderr.line(&diagnostic.render(self.style)),
+            Format::Short => self.stderr.line(&diagnostic.to_string()),
+            Format::Json => self.json(&json::Record::new(diagnostic)),
+        }
+    }
+
+    pub(crate) fn diagnostics(&mut self, diagnostics: &[Diagnostic]) {
+        diagnostics.iter().for_each(|diagnostic| self.diagnostic(diagnostic));
+    }
+
+    /// Reports a failure and lets the command go on, as with one unreadable file of many.
+    pub(crate) fn failure(&mut self, failure: Failure) {
+        match failure {
+            Failure::Input(diagnostics) => self.diagnostics(&diagnostics),
+            Failure::Environment(diagnostics) => {
+                self.environment_failed = true;
+                self.diagnostics(&diagnostics);
+                if self.is_json() {
+                    self.stderr.line(&diagnostics.to_string());
+                }
+            }
+        }
+    }
+
+    /// Prints a result for people on standard output, with control characters made visible.
+    pub(crate) fn text(&mut self, text: &str) {
+        text.lines().for_each(|line| self.stdout.line(&printable(line)));
+    }
+
+    /// Prints a remark on standard error, in the human format only.
+    pub(crate) fn status(&mut self, text: &str) {
+        if self.format == Format::Human {
+            text.lines().for_each(|line| self.stderr.line(&printable(line)));
+        }
+    }
+
+    /// Prints one JSON object on a line of standard output.
+    pub(crate) fn json(&mut self, value: &impl serde::Serialize) {
+        self.stdout.line(&json::encode(value));
+    }
+
+    /// Writes the contents of a file to standard output, as they are.
+    pub(crate) fn data(&mut self, bytes: &[u8]) {
+        self.stdout.write(bytes);
+    }
+
+    /// How many errors and warnings were reported so far.
+    pub(crate) fn counts(&self) -> (usize, usize) {
+        (self.errors, self.warnings)
+    }
+
+    pub(crate) fn finish(mut self, outcome: Outcome) -> ExitCode {
+        if let Err(failure) = outcome {
+            self.failure(failure);
+        }
+        if let Some(error) = self.stdout.finish() {
+            self.environment_failed = true;
+            self.stderr.line(&format!("error: cannot write to standard output: {error}"));
+        }
+        self.environment_failed |= self.stderr.finish().is_some();
+        ExitCode::from(if self.environment_failed { 2 } else { u8::from(self.errors > 0) })
+    }
+}

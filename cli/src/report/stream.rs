@@ -1,0 +1,31 @@
+//! An output stream whose failure does not stop the command.
+
+use std::io::{self, Write};
+
+/// Remembers its first failure and drops everything after it.
+pub(super) struct Stream {
+    writer: Box<dyn Write + Send>,
+    error: Option<io::Error>,
+}
+
+impl Stream {
+    pub(super) fn new(writer: impl Write + Send + 'static) -> Self {
+        Self { writer: Box::new(writer), error: None }
+    }
+
+    pub(super) fn write(&mut self, bytes: &[u8]) {
+        if self.error.is_none() {
+            self.error = self.writer.write_all(bytes).err();
+        }
+    }
+
+    pub(super) fn line(&mut self, text: &str) {
+        self.write(format!("{text}\n").as_bytes());
+    }
+
+    /// Flushes, and says why output was lost. A reader that has seen enough, as `head` has, is no fault.
+    pub(super) fn finish(&mut self) -> Option<io::Error> {
+        let error = self.error.take().or_else(|| self.writer.flush().err());
+        error.filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
+    }
+}
