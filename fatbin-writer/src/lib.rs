@@ -1,1 +1,3 @@
 //! Read and write CUDA fatbins and cubins, and drive ptxas.
+
+pub mod toolchain;

@@ -1,0 +1,276 @@
+//! Running ptxas on many texts at once, through the cache.
+
+use std::cmp::Reverse;
+use std::ffi::OsString;
+use std::fmt;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use object::LittleEndian;
+use object::elf::FileHeader64;
+use object::read::elf::FileHeader;
+use ptx_parser::Target;
+
+use super::{Cache, Digest, Error, Hasher, Message, Ptxas, Runner};
+
+// Always the same relative names: a cubin with debug information records the input's name, and
+// sccache hashes the command line.
+const INPUT_NAME: &str = "module.ptx";
+const OUTPUT_NAME: &str = "module.cubin";
+
+/// Options that choose the input, output or target, or read a file that the cache key would miss.
+const RESERVED_OPTIONS: [&str; 13] = [
+    "o",
+    "output-file",
+    "arch",
+    "gpu-name",
+    "ias",
+    "input-as-string",
+    "optf",
+    "options-file",
+    "apply-controls",
+    "h",
+    "help",
+    "V",
+    "version",
+];
+
+/// One run of ptxas.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Job<'a> {
+    /// The ptxas to run.
+    pub ptxas: &'a Ptxas,
+    /// The module.
+    pub ptx: &'a str,
+    /// The GPU to make code for.
+    pub target: Target,
+    /// Further arguments for ptxas, one word each.
+    pub options: &'a [String],
+}
+
+impl<'a> Job<'a> {
+    /// A job with no further options.
+    pub fn new(ptxas: &'a Ptxas, ptx: &'a str, target: Target) -> Self {
+        Self { ptxas, ptx, target, options: &[] }
+    }
+
+    /// Sets the further options.
+    #[must_use]
+    pub fn options(mut self, options: &'a [String]) -> Self {
+        self.options = options;
+        self
+    }
+
+    fn key(&self) -> Digest {
+        let mut key = Hasher::new("cubin");
+        key.digest(self.ptxas.identity()).field(self.target.to_string()).field(self.ptx);
+        self.options.iter().fold(&mut key, |key, option| key.field(option)).finish()
+    }
+
+    fn check_options(&self) -> Result<(), Error> {
+        let is_reserved = |option: &&String| {
+            let name = option.trim_start_matches('-').split('=').next().unwrap_or_default();
+            option.starts_with('-') && RESERVED_OPTIONS.contains(&name)
+        };
+        self.options.iter().find(is_reserved).map_or(Ok(()), |option| {
+            Err(Error::Setting(format!(
+                "the ptxas option `{option}` cannot be passed on: the build itself chooses what \
+                 ptxas reads and writes, and for which target"
+            )))
+        })
+    }
+}
+
+/// What one [`Job`] made.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Assembled {
+    /// The machine code.
+    pub cubin: Vec<u8>,
+    /// What ptxas said. The cache keeps it with the cubin.
+    pub messages: Vec<Message>,
+    /// Whether it came from the cache.
+    pub cached: bool,
+}
+
+/// The job that stopped [`Assembler::assemble`].
+#[derive(Debug, thiserror::Error)]
+#[error("{error}")]
+#[non_exhaustive]
+pub struct JobError {
+    /// Its index in the list of jobs.
+    pub job: usize,
+    /// The cause. If ptxas refused the module, it is [`Error::Failed`] with a log for [`Message::parse_log`].
+    pub error: Error,
+}
+
+/// How far [`Assembler::assemble`] has come with the jobs that the cache did not have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Jobs that have finished.
+    pub done: usize,
+    /// Jobs in all.
+    pub total: usize,
+    /// The size of the finished jobs' PTX, a better guide to time than their number.
+    pub done_bytes: u64,
+    /// The size of all the jobs' PTX.
+    pub total_bytes: u64,
+}
+
+/// Turns PTX into cubins. See the [module](super) for an example.
+#[derive(Clone)]
+pub struct Assembler {
+    runner: Runner,
+    cache: Option<Cache>,
+    launcher: Vec<OsString>,
+    on_progress: Arc<dyn Fn(Progress) + Send + Sync>,
+}
+
+impl Assembler {
+    /// An assembler with no cache and no launcher.
+    pub fn new(runner: &Runner) -> Self {
+        Self {
+            runner: runner.clone(),
+            cache: None,
+            launcher: Vec::new(),
+            on_progress: Arc::new(drop),
+        }
+    }
+
+    /// Looks cubins up in `cache`, and stores them there.
+    #[must_use]
+    pub fn cache(mut self, cache: Option<Cache>) -> Self {
+        self.cache = cache;
+        self
+    }
+
+    /// Starts ptxas through another program, such as `sccache`: its name, then any arguments.
+    #[must_use]
+    pub fn launcher(mut self, words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.launcher = words.into_iter().map(Into::into).collect();
+        // ptxas runs in a folder of its own, where a relative path would mean something else.
+        if let Some(program) = self.launcher.first_mut()
+            && Path::new(program).components().count() > 1
+            && let Ok(absolute) = std::path::absolute(&*program)
+        {
+            *program = absolute.into();
+        }
+        self
+    }
+
+    /// Calls `report` before ptxas first runs and after each run, from any thread but never twice at once.
+    #[must_use]
+    pub fn on_progress(mut self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.on_progress = Arc::new(report);
+        self
+    }
+
+    /// The runner that starts ptxas.
+    pub fn runner(&self) -> &Runner {
+        &self.runner
+    }
+
+    /// Assembles the jobs in parallel, largest first, and returns the results in the order given.
+    pub fn assemble(&self, jobs: &[Job<'_>]) -> Result<Vec<Assembled>, JobError> {
+        let mut results = Vec::with_capacity(jobs.len());
+        let mut misses = Vec::new();
+        for (index, job) in jobs.iter().enumerate() {
+            job.check_options().map_err(|error| JobError { job: index, error })?;
+            let key = job.key();
+            match self.look_up(key) {
+                Some(hit) => results.push((index, hit)),
+                None => misses.push((index, key)),
+            }
+        }
+        misses.sort_by_key(|&(index, _)| Reverse(jobs[index].ptx.len()));
+        results.extend(self.assemble_misses(jobs, &misses)?);
+        results.sort_unstable_by_key(|&(index, _)| index);
+        Ok(results.into_iter().map(|(_, assembled)| assembled).collect())
+    }
+
+    fn look_up(&self, key: Digest) -> Option<Assembled> {
+        let [cubin, log] = self.cache.as_ref()?.get(key)?.try_into().ok()?;
+        Some(Assembled {
+            cubin,
+            messages: Message::parse_log(str::from_utf8(&log).ok()?),
+            cached: true,
+        })
+    }
+
+    fn assemble_misses(
+        &self,
+        jobs: &[Job<'_>],
+        misses: &[(usize, Digest)],
+    ) -> Result<Vec<(usize, Assembled)>, JobError> {
+        let size = |index: usize| jobs[index].ptx.len() as u64;
+        let total_bytes = misses.iter().map(|&(index, _)| size(index)).sum();
+        let start = Progress { total: misses.len(), total_bytes, ..Progress::default() };
+        if !misses.is_empty() {
+            (self.on_progress)(start);
+        }
+        let progress = Mutex::new(start);
+        self.runner.try_map(misses, |&(index, key)| {
+            let (cubin, log) =
+                self.run(&jobs[index]).map_err(|error| JobError { job: index, error })?;
+            if let Some(cache) = &self.cache {
+                cache.put(key, &[&cubin, log.as_bytes()]);
+            }
+            let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
+            progress.done += 1;
+            progress.done_bytes += size(index);
+            (self.on_progress)(*progress);
+            Ok((index, Assembled { cubin, messages: Message::parse_log(&log), cached: false }))
+        })
+    }
+
+    fn run(&self, job: &Job<'_>) -> Result<(Vec<u8>, String), Error> {
+        let scratch = self.runner.scratch()?;
+        let folder = scratch.as_ref();
+        let input = folder.join(INPUT_NAME);
+        fs::write(&input, job.ptx).map_err(Error::io("write", &input))?;
+
+        let mut command = match self.launcher.split_first() {
+            Some((launcher, arguments)) => {
+                let mut command = Command::new(launcher);
+                command.args(arguments).arg(job.ptxas.path());
+                command
+            }
+            None => Command::new(job.ptxas.path()),
+        };
+        command.current_dir(folder).arg(format!("-arch={}", job.target));
+        command.args(job.options).args([INPUT_NAME, "-o", OUTPUT_NAME]);
+        let log = self.runner.run(command)?;
+
+        match fs::read(folder.join(OUTPUT_NAME)) {
+            Ok(cubin) if is_whole_elf(&cubin) => Ok((cubin, log)),
+            _ => Err(Error::BadOutput {
+                program: job.ptxas.path().to_owned(),
+                problem: format!(
+                    "reported success but wrote no whole cubin; is the disk of {} full?",
+                    folder.parent().unwrap_or(folder).display()
+                ),
+            }),
+        }
+    }
+}
+
+impl fmt::Debug for Assembler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { runner, cache, launcher, .. } = self;
+        let mut fields = f.debug_struct("Assembler");
+        fields.field("runner", runner).field("cache", cache).field("launcher", launcher);
+        fields.finish_non_exhaustive()
+    }
+}
+
+/// ptxas exits with 0 when its writes fail. It writes the header tables last, so they show a cut.
+fn is_whole_elf(bytes: &[u8]) -> bool {
+    FileHeader64::<LittleEndian>::parse(bytes).is_ok_and(|header| {
+        header.section_headers(LittleEndian, bytes).is_ok()
+            && header.program_headers(LittleEndian, bytes).is_ok()
+    })
+}

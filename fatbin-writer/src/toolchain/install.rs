@@ -1,0 +1,148 @@
+//! Fetching NVIDIA's own wheels with pip.
+
+use std::fmt;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::str::FromStr;
+
+use super::{Env, Error, Runner, cache, places};
+
+/// A set of NVIDIA's wheels, at pinned versions, that [`Toolchain::install`](super::Toolchain::install) fetches.
+///
+/// ```
+/// use fatbin_writer::toolchain::Package;
+///
+/// assert_eq!("12.9".parse::<Package>()?.wheels(), ["nvidia-cuda-nvcc-cu12==12.9.86"]);
+/// # Ok::<(), fatbin_writer::toolchain::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Package {
+    tool: &'static str,
+    release: &'static str,
+    purpose: &'static str,
+    wheels: &'static [&'static str],
+}
+
+impl Package {
+    /// The licence of every package.
+    pub const LICENCE: &str = "NVIDIA's proprietary CUDA Toolkit End User License Agreement (https://docs.nvidia.com/cuda/eula/)";
+
+    /// The reference ptxas, with nvlink.
+    pub const PTXAS: Self = Self {
+        tool: "ptxas",
+        release: "13.5.37",
+        purpose: "ptxas and nvlink for sm_75 and later",
+        wheels: &["nvidia-cuda-nvcc==13.5.37"],
+    };
+
+    /// The last ptxas of CUDA 12.
+    pub const PTXAS_12: Self = Self {
+        tool: "ptxas",
+        release: "12.9.86",
+        purpose: "ptxas for sm_50 to sm_72, and for drivers before 580",
+        wheels: &["nvidia-cuda-nvcc-cu12==12.9.86"],
+    };
+
+    /// libnvvm and libdevice.
+    pub const NVVM: Self = Self {
+        tool: "nvvm",
+        release: "13.5.37",
+        purpose: "libnvvm and libdevice, for --libdevice",
+        wheels: &["nvidia-nvvm==13.5.37"],
+    };
+
+    /// nvcc with all that it needs to compile device code.
+    pub const NVCC: Self = Self {
+        tool: "nvcc",
+        release: "13.5.37",
+        purpose: "nvcc, its headers and libcudadevrt, for .cu inputs",
+        wheels: &[
+            "nvidia-cuda-nvcc==13.5.37",
+            "nvidia-nvvm==13.5.37",
+            "nvidia-cuda-crt==13.5.37",
+            "nvidia-cuda-runtime==13.5.37",
+            "nvidia-cuda-cccl==13.3.5.0.6",
+        ],
+    };
+
+    /// Every package, the default first.
+    pub const ALL: &[Self] = &[Self::PTXAS, Self::PTXAS_12, Self::NVVM, Self::NVCC];
+
+    /// Its full name, such as `ptxas-13.5.37`.
+    pub fn name(self) -> String {
+        format!("{}-{}", self.tool, self.release)
+    }
+
+    /// What it is for.
+    pub fn purpose(self) -> &'static str {
+        self.purpose
+    }
+
+    /// The requirements that pip is given.
+    pub fn wheels(self) -> &'static [&'static str] {
+        self.wheels
+    }
+
+    fn answers_to(self, name: &str) -> bool {
+        let release =
+            name.strip_prefix(self.tool).map_or(name, |rest| rest.trim_start_matches('-'));
+        name == self.tool || format!("{}.", self.release).starts_with(&format!("{release}."))
+    }
+}
+
+impl fmt::Display for Package {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name())
+    }
+}
+
+/// Reads a tool (`nvcc`), a ptxas release (`12.9`) or both (`ptxas-12.9.86`).
+impl FromStr for Package {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Self::ALL.iter().copied().find(|package| package.answers_to(name)).ok_or_else(|| {
+            let names: Vec<_> = Self::ALL.iter().map(|package| package.name()).collect();
+            Error::Setting(format!("`{name}` cannot be installed; there are {}", names.join(", ")))
+        })
+    }
+}
+
+pub(super) fn folder(env: &Env) -> Option<PathBuf> {
+    Some(cache::user_folder(env)?.join("toolchains"))
+}
+
+/// Installs beside the destination and renames, so that a package is there whole or not at all.
+pub(super) fn fetch(package: Package, env: &Env, runner: &Runner) -> Result<PathBuf, Error> {
+    let setting = |problem: &str| Error::Setting(format!("cannot install {package}: {problem}"));
+    let parent =
+        folder(env).ok_or_else(|| setting("there is no home folder; set PTX_CACHE_DIR"))?;
+    let python = places::python(env)
+        .ok_or_else(|| setting("it takes Python with pip, and none is on PATH"))?;
+    fs::create_dir_all(&parent).map_err(Error::io("create", &parent))?;
+    let staging = tempfile::TempDir::with_prefix_in(".installing-", &parent);
+    let staging = staging.map_err(Error::io("write to", &parent))?;
+    let unpacked = staging.path().join("package");
+
+    runner.run(pip_install(&python, package, &unpacked, staging.path()))?;
+    if !unpacked.join("nvidia").is_dir() {
+        let problem = format!("ran pip, which reported success but did not install {package}");
+        return Err(Error::BadOutput { program: python, problem });
+    }
+    let destination = parent.join(package.name());
+    match fs::rename(&unpacked, &destination) {
+        // If it is there now, another process was quicker.
+        Err(error) if !destination.is_dir() => Err(Error::io("create", &destination)(error)),
+        _ => Ok(destination),
+    }
+}
+
+fn pip_install(python: &Path, package: Package, target: &Path, temporary: &Path) -> Command {
+    let mut command = Command::new(python);
+    command.args(["-m", "pip", "install", "--quiet", "--no-input", "--disable-pip-version-check"]);
+    command.args(["--no-deps", "--no-user", "--no-compile", "--only-binary", ":all:", "--target"]);
+    command.arg(target).args(package.wheels);
+    command.env("TMPDIR", temporary).env("PIP_REQUIRE_VIRTUALENV", "0");
+    command
+}

@@ -1,0 +1,182 @@
+//! One ptxas: which release it is, what it can assemble, and what identifies it.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use ptx_parser::{Target, Version};
+
+use super::{Cache, Digest, Error, Hasher, Runner};
+
+/// A real ptxas takes tens of megabytes. A file below this size is a wrapper around one.
+const LARGEST_WRAPPER: u64 = 1 << 20;
+
+/// The release of a CUDA tool, such as 13.5.37.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Release {
+    /// 13 in 13.5.37.
+    pub major: u32,
+    /// 5 in 13.5.37.
+    pub minor: u32,
+    /// 37 in 13.5.37.
+    pub patch: u32,
+}
+
+impl Release {
+    /// Finds `V13.5.37` in what `--version` prints.
+    fn from_banner(banner: &str) -> Option<Self> {
+        banner.split_whitespace().find_map(|word| {
+            let mut numbers = word.strip_prefix('V')?.split('.').map(str::parse);
+            let mut next = || numbers.next()?.ok();
+            Some(Self { major: next()?, minor: next()?, patch: next()? })
+        })
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}.{}", self.major, self.minor, self.patch)
+    }
+}
+
+/// A ptxas that [`Toolchain`](super::Toolchain) found and questioned.
+#[derive(Clone, Debug)]
+pub struct Ptxas {
+    path: PathBuf,
+    found_by: &'static str,
+    identity: Digest,
+    release: Release,
+    targets: Vec<Target>,
+    newest_ptx: Option<Version>,
+}
+
+impl Ptxas {
+    /// The program.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// What led to it, such as `CUDA_HOME` or `PATH`.
+    pub fn found_by(&self) -> &str {
+        self.found_by
+    }
+
+    /// A hash of the program and its version banner: the same for copies, different for any other.
+    pub fn identity(&self) -> Digest {
+        self.identity
+    }
+
+    /// Its CUDA release.
+    pub fn release(&self) -> Release {
+        self.release
+    }
+
+    /// The targets that it lists, in ascending order.
+    pub fn targets(&self) -> &[Target] {
+        &self.targets
+    }
+
+    /// The newest `.version` that it reads, if it told us.
+    pub fn newest_ptx(&self) -> Option<Version> {
+        self.newest_ptx
+    }
+
+    /// Whether it makes code for `target`. One that lists no targets is left to speak for itself.
+    pub fn supports(&self, target: Target) -> bool {
+        self.targets.is_empty() || self.targets.contains(&target)
+    }
+
+    /// Whether it reads PTX of this `.version`.
+    pub fn reads(&self, version: Version) -> bool {
+        self.newest_ptx.is_none_or(|newest| version <= newest)
+    }
+
+    /// Questions the program, unless the cache has its answers.
+    pub(super) fn probe(
+        path: PathBuf,
+        found_by: &'static str,
+        runner: &Runner,
+        cache: Option<&Cache>,
+    ) -> Result<Self, Error> {
+        let unreadable = |source| Error::Start { program: path.clone(), source };
+        let mut key = Hasher::new("ptxas answers");
+        key.file_stamp(&path).map_err(unreadable)?;
+        if path.metadata().map_err(unreadable)?.len() < LARGEST_WRAPPER {
+            // What a wrapper starts can change while the wrapper does not.
+            key.field(ask(&path, &["--version"], runner)?);
+        }
+        let remembered = cache.and_then(|cache| Answers::load(cache, key.finish()));
+        let answers = match remembered {
+            Some(answers) => answers,
+            None => {
+                let answers = Answers::gather(&path, runner)?;
+                cache.inspect(|cache| answers.store(cache, key.finish()));
+                answers
+            }
+        };
+        let Some(release) = Release::from_banner(&answers.banner) else {
+            let problem = "is not ptxas: `--version` names no CUDA release".to_owned();
+            return Err(Error::BadOutput { program: path, problem });
+        };
+        let identity = Hasher::new("ptxas").field(&answers.content).field(&answers.banner).finish();
+        let (targets, newest_ptx) =
+            (listed_targets(&answers.help), current_version(&answers.refusal));
+        Ok(Self { path, found_by, identity, release, targets, newest_ptx })
+    }
+}
+
+/// What a ptxas said, word for word, so that what is made of it can change between our releases.
+struct Answers {
+    content: String,
+    banner: String,
+    help: String,
+    refusal: String,
+}
+
+impl Answers {
+    fn gather(path: &Path, runner: &Runner) -> Result<Self, Error> {
+        let whatever_it_says = |arguments| match ask(path, arguments, runner) {
+            Err(Error::Failed { log, .. }) => Ok(log),
+            other => other,
+        };
+        Ok(Self {
+            banner: ask(path, &["--version"], runner)?,
+            help: whatever_it_says(&["--help"])?,
+            // Only CUDA 13 has --list-version, but every release names its own when it refuses one.
+            refusal: whatever_it_says(&["--input-as-string", ".version 99.9 .target sm_75"])?,
+            content: Digest::of_file(path).map_err(Error::io("read", path))?.to_string(),
+        })
+    }
+
+    fn load(cache: &Cache, key: Digest) -> Option<Self> {
+        let mut parts = cache.get(key)?.into_iter().map(String::from_utf8);
+        let mut next = || parts.next()?.ok();
+        Some(Self { content: next()?, banner: next()?, help: next()?, refusal: next()? })
+    }
+
+    fn store(&self, cache: &Cache, key: Digest) {
+        cache.put(
+            key,
+            &[&self.content, &self.banner, &self.help, &self.refusal].map(String::as_bytes),
+        );
+    }
+}
+
+fn ask(path: &Path, arguments: &[&str], runner: &Runner) -> Result<String, Error> {
+    let mut command = Command::new(path);
+    command.args(arguments);
+    runner.run(command)
+}
+
+/// The quoted `'sm_90a'` values in the help text.
+fn listed_targets(help: &str) -> Vec<Target> {
+    let names = help.split('\'').filter(|word| word.starts_with("sm_"));
+    let mut targets: Vec<Target> = names.filter_map(|name| name.parse().ok()).collect();
+    targets.sort_unstable();
+    targets.dedup();
+    targets
+}
+
+fn current_version(refusal: &str) -> Option<Version> {
+    refusal.split_once("current version is '")?.1.split('\'').next()?.parse().ok()
+}

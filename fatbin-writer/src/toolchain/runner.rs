@@ -1,0 +1,187 @@
+//! The one place where tools are started, and where it is decided how many run at once.
+
+use std::io::{self, Read};
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock, mpsc};
+use std::thread;
+
+use tempfile::TempDir;
+
+use super::{Cancel, Env, Error};
+
+/// More than this of a tool's messages is read and dropped.
+const MAX_LOG_BYTES: u64 = 16 << 20;
+
+/// Starts tools, and runs work in parallel within `-j` and the jobserver of Make, Ninja or Cargo.
+#[derive(Clone, Debug)]
+pub struct Runner {
+    env: Env,
+    jobs: Option<NonZero<usize>>,
+    cancel: Option<Cancel>,
+    scratch: Option<PathBuf>,
+}
+
+impl Runner {
+    /// A runner that uses every core, or as many as the jobserver or Cargo's `NUM_JOBS` grants.
+    pub fn new(env: &Env) -> Self {
+        let env = env.untracked();
+        let jobs = env.text("NUM_JOBS").and_then(|jobs| jobs.parse().ok());
+        Self { env, jobs, cancel: None, scratch: None }
+    }
+
+    /// Runs at most this many tools at once.
+    #[must_use]
+    pub fn jobs(mut self, jobs: NonZero<usize>) -> Self {
+        self.jobs = Some(jobs);
+        self
+    }
+
+    /// Lets `cancel` end the tools.
+    #[must_use]
+    pub fn cancel_with(mut self, cancel: Cancel) -> Self {
+        self.cancel = Some(cancel);
+        self
+    }
+
+    /// Keeps temporary files under `folder`, instead of the system's temporary folder.
+    #[must_use]
+    pub fn scratch_in(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.scratch = Some(folder.into());
+        self
+    }
+
+    /// The most tools that run at once.
+    pub fn width(&self) -> usize {
+        self.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get)
+    }
+
+    /// A new folder for a tool's files, removed when it is dropped.
+    pub fn scratch(&self) -> Result<impl AsRef<std::path::Path> + Send + Sync + use<>, Error> {
+        let parent = self.scratch.clone().unwrap_or_else(std::env::temp_dir);
+        let create = || TempDir::with_prefix_in("ptxkit-", std::path::absolute(&parent)?);
+        create().map_err(Error::io("create a temporary folder in", &parent))
+    }
+
+    /// Fails with [`Error::Cancelled`] once the work has been cancelled.
+    pub fn check_cancelled(&self) -> Result<(), Error> {
+        match &self.cancel {
+            Some(cancel) if cancel.is_cancelled() => Err(Error::Cancelled),
+            _ => Ok(()),
+        }
+    }
+
+    /// Runs a tool to its end and returns all that it printed, on either stream.
+    pub fn run(&self, mut command: Command) -> Result<String, Error> {
+        self.check_cancelled()?;
+        let (program, line) = (PathBuf::from(command.get_program()), command_line(&command));
+        self.env.apply_to(&mut command);
+        let outcome = self.start(command).and_then(|(child, log)| self.finish(child, log));
+        self.check_cancelled()?;
+        match outcome {
+            Ok((status, log)) if status.success() => Ok(log),
+            Ok((status, log)) => Err(Error::Failed { command: line, status, log }),
+            Err(source) => Err(Error::Start { program, source }),
+        }
+    }
+
+    /// Takes the command by value: it holds the pipe's writing end, which must close for the log to end.
+    fn start(&self, mut command: Command) -> io::Result<(Child, io::PipeReader)> {
+        let (reader, writer) = io::pipe()?;
+        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        let child = match &self.cancel {
+            Some(cancel) => cancel.spawn(&mut command)?,
+            None => command.spawn()?,
+        };
+        Ok((child, reader))
+    }
+
+    fn finish(
+        &self,
+        mut child: Child,
+        mut pipe: io::PipeReader,
+    ) -> io::Result<(ExitStatus, String)> {
+        let mut log = Vec::new();
+        let kept = pipe.by_ref().take(MAX_LOG_BYTES).read_to_end(&mut log);
+        let drained = kept.and_then(|_| io::copy(&mut pipe, &mut io::sink()));
+        if let Some(cancel) = &self.cancel {
+            cancel.release(&child);
+        }
+        let status = child.wait()?;
+        drained.map(|_| (status, String::from_utf8_lossy(&log).into_owned()))
+    }
+
+    /// Applies `work` to every item in parallel, starting them in order.
+    ///
+    /// After a failure no further item is started. The error is that of the earliest item that
+    /// failed, so it does not depend on timing. Calls should not be nested.
+    pub fn try_map<T: Sync, R: Send, E: Send>(
+        &self,
+        items: &[T],
+        work: impl Fn(&T) -> Result<R, E> + Sync,
+    ) -> Result<Vec<R>, E> {
+        let next = AtomicUsize::new(0);
+        let (sender, results) = mpsc::channel();
+        self.on_threads(self.width().min(items.len()), || {
+            loop {
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                let Some(item) = items.get(index) else { break };
+                let result = work(item);
+                if result.is_err() {
+                    next.fetch_max(items.len(), Ordering::Relaxed);
+                }
+                let _ = sender.send((index, result));
+            }
+        });
+        let mut results: Vec<_> = results.try_iter().collect();
+        results.sort_unstable_by_key(|&(index, _)| index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// Runs `drain` here, and on up to `width - 1` further threads, each holding a jobserver token.
+    fn on_threads(&self, width: usize, drain: impl Fn() + Sync) {
+        if width <= 1 {
+            return drain();
+        }
+        let (sender, tokens) = mpsc::channel();
+        let tokens = Mutex::new(tokens);
+        let broker = inherited_jobserver()
+            .map(|client| client.clone().into_helper_thread(move |token| drop(sender.send(token))));
+        let metered = broker.is_some();
+        let worker = || {
+            let token = metered.then(|| tokens.lock().ok()?.recv().ok()?.ok());
+            if !matches!(token, Some(None)) {
+                drain();
+            }
+        };
+        thread::scope(|scope| {
+            // Dropped when the work runs out, which wakes the threads that got no token.
+            let broker = broker;
+            for _ in 1..width {
+                // Without the thread the work is only slower.
+                let started = thread::Builder::new().spawn_scoped(scope, worker).is_ok();
+                if let (true, Some(Ok(broker))) = (started, &broker) {
+                    broker.request_token();
+                }
+            }
+            drain();
+        });
+    }
+}
+
+#[allow(unsafe_code)]
+fn inherited_jobserver() -> Option<&'static jobserver::Client> {
+    static CLIENT: OnceLock<Option<jobserver::Client>> = OnceLock::new();
+    // SAFETY: the descriptors that MAKEFLAGS names are checked to be open pipes, and are taken
+    // once and never closed.
+    CLIENT.get_or_init(|| unsafe { jobserver::Client::from_env_ext(true) }.client.ok()).as_ref()
+}
+
+fn command_line(command: &Command) -> String {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    let words: Vec<_> = words.map(|word| word.to_string_lossy()).collect();
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    quoter.join(words.iter().map(AsRef::as_ref)).unwrap_or_default()
+}

@@ -1,0 +1,33 @@
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use fatbin_writer::toolchain::{write_file, write_files};
+
+use crate::fake::{Machine, files_under};
+
+#[test]
+fn a_failure_replaces_nothing_and_leaves_nothing() {
+    let machine = Machine::new();
+    let (first, second) = (machine.path("x.o"), machine.path("absent/x.h"));
+    write_file(&first, "old").unwrap();
+    let error = write_files(&[(&first, b"new"), (&second, b"new")]).unwrap_err();
+    assert!(error.to_string().contains("absent/x.h"), "{error}");
+    assert_eq!(fs::read(&first).unwrap(), b"old");
+    assert_eq!(files_under(&machine.path("")), [first]);
+}
+
+#[test]
+fn links_and_permissions_survive() {
+    let machine = Machine::new();
+    let [plain, file, link] = ["plain", "file", "link"].map(|name| machine.path(name));
+    let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    fs::write(&plain, "").unwrap();
+    write_file(&file, "old").unwrap();
+    assert_eq!(mode(&file), mode(&plain));
+
+    fs::set_permissions(&file, Permissions::from_mode(0o750)).unwrap();
+    symlink(&file, &link).unwrap();
+    write_file(&link, "new").unwrap();
+    assert!(link.is_symlink());
+    assert_eq!((fs::read(&file).unwrap(), mode(&file)), (b"new".to_vec(), 0o750));
+}
