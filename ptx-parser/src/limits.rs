@@ -12,3 +12,7 @@ pub const REGISTERS: u32 = 100_000_000;
 pub const BRANCH_TARGETS: usize = 1_000_000;
 /// The diagnostics that one stage reports for one module.
 pub const DIAGNOSTICS: usize = 1_000;
+/// The size of one fatbin entry, or of one group of entries, after decompression.
+pub const FATBIN_ENTRY_BYTES: usize = 1 << 30;
+/// The name of one member of a static archive.
+pub const MEMBER_NAME_BYTES: usize = 4_096;

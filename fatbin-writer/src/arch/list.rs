@@ -1,0 +1,78 @@
+//! Lists of architectures: ours, `TORCH_CUDA_ARCH_LIST` and `CMAKE_CUDA_ARCHITECTURES`.
+
+use ptx_parser::Target;
+
+use super::{Item, check_suffix};
+use crate::Error;
+
+const EXPECTED: &str =
+    "sm_90, sm_90a, compute_90, 9.0, 9.0+PTX, 90-real, 90-virtual, all, all-major or native";
+
+/// The generations that PyTorch's lists may name.
+const GENERATIONS: [(&str, &str); 8] = [
+    ("Maxwell", "5.0;5.2+PTX"),
+    ("Pascal", "6.0;6.1+PTX"),
+    ("Volta", "7.0+PTX"),
+    ("Turing", "7.5+PTX"),
+    ("Ampere", "8.0;8.6+PTX"),
+    ("Ada", "8.9+PTX"),
+    ("Hopper", "9.0+PTX"),
+    ("Blackwell", "10.0;10.3;12.0;12.1+PTX"),
+];
+
+pub(super) fn parse(text: &str) -> Result<Vec<Item>, Error> {
+    let is_separator = |c: char| matches!(c, ',' | ';') || c.is_whitespace();
+    let mut items = Vec::new();
+    for word in text.split(is_separator).filter(|word| !word.is_empty()) {
+        match GENERATIONS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)) {
+            Some((_, members)) => items.extend(parse(members)?),
+            None => items.extend(parse_word(word)?),
+        }
+    }
+    if items.is_empty() {
+        return Err(Error::spelling(text, "a list of architectures", EXPECTED));
+    }
+    Ok(items)
+}
+
+pub(super) fn keyword(word: &str) -> Option<Item> {
+    match word {
+        "all" => Some(Item::All),
+        "all-major" => Some(Item::AllMajor),
+        "native" => Some(Item::Native),
+        _ => None,
+    }
+}
+
+fn parse_word(word: &str) -> Result<Vec<Item>, Error> {
+    let lower = word.to_ascii_lowercase();
+    if let Some(item) = keyword(&lower) {
+        return Ok(vec![item]);
+    }
+    let misspelt = || Error::spelling(word, "an architecture", EXPECTED);
+    let (name, ending) = lower.split_at(lower.find(['+', '-']).unwrap_or(lower.len()));
+    let target =
+        check_suffix(name.parse().ok().or_else(|| compute_capability(name)).ok_or_else(misspelt)?)?;
+    let (cubin, ptx) = (Item::cubin(target), Item::ptx(target));
+    Ok(match ending {
+        "" if name.starts_with("compute_") => vec![ptx],
+        _ if name.starts_with("compute_") => return Err(misspelt()),
+        "" if name.starts_with("sm_") => vec![Item::Listed(target)],
+        "" if name.contains('.') => vec![cubin],
+        "" | "+ptx" => vec![cubin, ptx],
+        "-real" => vec![cubin],
+        "-virtual" => vec![ptx],
+        _ => return Err(misspelt()),
+    })
+}
+
+/// Reads `9.0a` or `90a` as sm_90a.
+pub(crate) fn compute_capability(text: &str) -> Option<Target> {
+    let (major, minor) = match text.split_once('.') {
+        Some((major, minor)) if minor.trim_end_matches(['a', 'f']).len() == 1 => (major, minor),
+        Some(_) => return None,
+        None => (text, ""),
+    };
+    // A bare `12` is a slip for 12.0 or 120, not a wish for Tesla.
+    format!("sm_{major}{minor}").parse().ok().filter(|target: &Target| target.number() >= 20)
+}

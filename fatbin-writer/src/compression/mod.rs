@@ -1,0 +1,82 @@
+//! The codecs of fatbin entries.
+
+mod lz4;
+#[cfg(feature = "zstd")]
+mod zstd;
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::Error;
+
+/// How the entries of a fatbin are stored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Compression {
+    /// As they are.
+    None,
+    /// LZ4, which every driver reads.
+    #[default]
+    Lz4,
+    /// Zstandard: smaller, but only for driver 550 and later. Needs this crate's `zstd` feature.
+    Zstd,
+}
+
+impl Compression {
+    /// The compressed form of `input`, or `None` if it is best stored as it is.
+    pub(crate) fn compress(self, input: &[u8]) -> Result<Option<Vec<u8>>, Error> {
+        let compressed = match self {
+            Self::None => return Ok(None),
+            Self::Lz4 => lz4::compress(input),
+            #[cfg(feature = "zstd")]
+            Self::Zstd => zstd::compress(input),
+            #[cfg(not(feature = "zstd"))]
+            Self::Zstd => return Err(Error::ZstdDisabled),
+        };
+        Ok((compressed.len() < input.len()).then_some(compressed))
+    }
+
+    /// Decodes `input`, which must hold exactly `size` bytes. `offset` places it for errors.
+    pub(crate) fn decompress(
+        self,
+        input: &[u8],
+        size: usize,
+        offset: usize,
+    ) -> Result<Vec<u8>, Error> {
+        let decoded = match self {
+            Self::None => Ok(input.to_vec()),
+            Self::Lz4 => lz4::decompress(input, size),
+            #[cfg(feature = "zstd")]
+            Self::Zstd => zstd::decompress(input, size),
+            #[cfg(not(feature = "zstd"))]
+            Self::Zstd => return Err(Error::ZstdDisabled),
+        };
+        let reason = match decoded {
+            Ok(output) if output.len() == size => return Ok(output),
+            Ok(output) => format!("it holds {} bytes, not the {size} declared", output.len()),
+            Err(reason) => reason,
+        };
+        Err(Error::fatbin(offset, format!("the entry's {self} data is corrupt: {reason}")))
+    }
+}
+
+impl fmt::Display for Compression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::None => "none",
+            Self::Lz4 => "lz4",
+            Self::Zstd => "zstd",
+        })
+    }
+}
+
+impl FromStr for Compression {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        [Self::None, Self::Lz4, Self::Zstd]
+            .into_iter()
+            .find(|codec| codec.to_string().eq_ignore_ascii_case(text))
+            .ok_or_else(|| Error::spelling(text, "a codec", "none, lz4 or zstd"))
+    }
+}

@@ -1,0 +1,102 @@
+//! What can go wrong with containers, architecture lists and host objects.
+
+use ptx_parser::Target;
+
+use crate::EntryKind;
+
+/// Why a container could not be read or written, or a request was not understood.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A fatbin is truncated or contradicts itself.
+    #[error("invalid fatbin at byte {offset}: {reason}")]
+    Fatbin {
+        /// Where the faulty header starts, counted from the start of the file.
+        offset: usize,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// A cubin is truncated or contradicts itself.
+    #[error("invalid cubin: {0}")]
+    Cubin(String),
+    /// A host object, executable, library or archive cannot be read or written.
+    #[error("{0}")]
+    HostFile(String),
+    /// The fault lies in one member of an archive.
+    #[error("in member `{}`: {error}", name.escape_debug())]
+    Member {
+        /// The member's name.
+        name: String,
+        /// What is wrong with it.
+        error: Box<Error>,
+    },
+    /// The file is of no kind that holds device code.
+    #[error("not a fatbin, cubin, PTX file, object, archive, executable or shared library")]
+    Unrecognised,
+    /// PTX text does not start with `.version` and `.target`.
+    #[error("not PTX: it does not start with `.version` and `.target`")]
+    PtxHeader,
+    /// An entry's label and its contents name different targets.
+    #[error("the {kind} is labelled {label} but was made for {actual}")]
+    Mislabelled {
+        /// The kind of entry.
+        kind: EntryKind,
+        /// The target that the label names.
+        label: Target,
+        /// The target that the contents name.
+        actual: Target,
+    },
+    /// Two entries of one kind are for the same GPUs, and the driver would ignore one of them.
+    #[error("a second {kind} for {target}: the driver loads only one, so link the modules first")]
+    Duplicate {
+        /// The kind of both entries.
+        kind: EntryKind,
+        /// The later entry's target.
+        target: Target,
+        /// The position of the earlier entry, from 0.
+        earlier: usize,
+    },
+    /// A fatbin was finished with nothing in it.
+    #[error("a fatbin needs at least one cubin or PTX entry")]
+    Empty,
+    /// Something is past one of the [limits](ptx_parser::limits).
+    #[error("{what} is {size} bytes, above the limit of {limit}")]
+    TooLarge {
+        /// What is too large.
+        what: &'static str,
+        /// Its size.
+        size: u64,
+        /// The largest size allowed.
+        limit: usize,
+    },
+    /// Zstandard was needed, but this crate was built without it.
+    #[error("zstd is not built in: turn on the `zstd` feature of ptxkit-fatbin")]
+    ZstdDisabled,
+    /// Text does not spell what it should.
+    #[error("`{}` is not {what}; expected {expected}", text.escape_debug())]
+    Spelling {
+        /// The text as given.
+        text: String,
+        /// What it should have been.
+        what: &'static str,
+        /// The forms that are understood.
+        expected: &'static str,
+    },
+    /// The requested architectures do not fit together.
+    #[error("{0}")]
+    Architectures(String),
+}
+
+impl Error {
+    pub(crate) fn fatbin(offset: usize, reason: impl Into<String>) -> Self {
+        Self::Fatbin { offset, reason: reason.into() }
+    }
+
+    pub(crate) fn cubin(reason: impl Into<String>) -> Self {
+        Self::Cubin(reason.into())
+    }
+
+    pub(crate) fn spelling(text: &str, what: &'static str, expected: &'static str) -> Self {
+        Self::Spelling { text: text.to_owned(), what, expected }
+    }
+}

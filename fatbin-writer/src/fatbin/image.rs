@@ -1,0 +1,102 @@
+//! One cubin or PTX module on its way into a fatbin.
+
+use ptx_parser::{Target, limits};
+
+use super::layout::{EntryHeader, flag, kind};
+use super::{EntryKind, ptx_text};
+use crate::{Cubin, Error};
+
+/// A cubin or PTX module for [`FatbinWriter::add`](crate::FatbinWriter::add), labelled with the
+/// target that its contents name.
+#[derive(Clone, Debug)]
+pub struct Image {
+    pub(super) kind: EntryKind,
+    pub(super) target: Target,
+    /// The fields that depend on the contents alone.
+    pub(super) header: EntryHeader,
+    /// What goes into the options record, if there is one.
+    pub(super) options: Option<Vec<u8>>,
+    pub(super) payload: Vec<u8>,
+}
+
+impl Image {
+    /// A cubin.
+    ///
+    /// # Errors
+    /// If `bytes` is not a whole cubin.
+    pub fn cubin(bytes: impl Into<Vec<u8>>) -> Result<Self, Error> {
+        let payload = within_limit("the cubin", bytes.into())?;
+        let cubin = Cubin::parse(&payload)?;
+        let is_recent = cubin.target().number() >= 100;
+        let header = EntryHeader {
+            kind: kind::CUBIN,
+            major: 1,
+            minor: cubin.abi_version.into(),
+            flags: if is_recent { flag::CUBIN_FROM_SM_100 } else { 0 },
+            ..EntryHeader::default()
+        };
+        let target = cubin.target();
+        let options = cubin.compat.filter(|_| is_recent);
+        Ok(Self { kind: EntryKind::Cubin, target, header, options, payload })
+    }
+
+    /// PTX that was checked elsewhere, by ptxas for instance. Only its header is read.
+    ///
+    /// # Errors
+    /// If `text` does not start with `.version` and `.target`.
+    pub fn ptx_unchecked(text: impl AsRef<[u8]>) -> Result<Self, Error> {
+        let text = ptx_text::trim(text.as_ref());
+        let (version, target) = ptx_text::header(text).ok_or(Error::PtxHeader)?;
+        let mut payload = ptx_text::minify(text);
+        payload.push(0);
+        let header = EntryHeader {
+            kind: kind::PTX,
+            major: version.major.into(),
+            minor: version.minor.into(),
+            ..EntryHeader::default()
+        };
+        let payload = within_limit("the PTX", payload)?;
+        Ok(Self { kind: EntryKind::Ptx, target, header, options: Some(Vec::new()), payload })
+    }
+
+    /// Gives the image the label `target`. Beyond confirming the target, this can only add or drop
+    /// the `f` of a cubin, which does not change where it runs.
+    ///
+    /// # Errors
+    /// If the contents are for another target.
+    pub fn labelled(self, target: Target) -> Result<Self, Error> {
+        self.kind.check_label(target, self.target)?;
+        Ok(Self { target, ..self })
+    }
+
+    /// Records ptxas options for the driver to compile PTX with. A cubin stays as it is.
+    #[must_use]
+    pub fn with_ptxas_options(mut self, options: &str) -> Self {
+        if self.kind == EntryKind::Ptx {
+            self.options = Some(options.into());
+        }
+        self
+    }
+
+    /// Marks the image as a debug build, as `fatbinary -g` does.
+    #[must_use]
+    pub fn with_debug_flag(mut self) -> Self {
+        self.header.flags |= flag::DEBUG;
+        self
+    }
+
+    /// Whether this is a cubin or PTX.
+    pub fn kind(&self) -> EntryKind {
+        self.kind
+    }
+
+    /// The target that the entry will be labelled with.
+    pub fn target(&self) -> Target {
+        self.target
+    }
+}
+
+pub(super) fn within_limit<T: AsRef<[u8]>>(what: &'static str, bytes: T) -> Result<T, Error> {
+    let (size, limit) = (bytes.as_ref().len(), limits::FATBIN_ENTRY_BYTES);
+    if size > limit { Err(Error::TooLarge { what, size: size as u64, limit }) } else { Ok(bytes) }
+}

@@ -1,0 +1,139 @@
+//! The table of which GPUs a file serves.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use super::{Failure, Gpu, Load};
+use crate::{Container, Driver};
+
+/// What each GPU generation does with the device code in a file.
+///
+/// It displays as a short table, in which neighbours with the same outcome share a line.
+///
+/// ```
+/// use fatbin_writer::{Coverage, find_device_code};
+///
+/// let containers = find_device_code(b".version 8.0\n.target sm_80\n")?;
+/// assert_eq!(
+///     Coverage::of(&containers, None).to_string(),
+///     "sm_50 to sm_75   nothing (error 209): all code is for later GPUs\n\
+///      sm_80 and later  JIT from PTX compute_80; needs driver 525 (CUDA 12.0)\n",
+/// );
+/// # Ok::<(), fatbin_writer::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Coverage {
+    rows: Vec<CoverageRow>,
+}
+
+/// One outcome on one GPU. A GPU has several rows if the file's containers fare differently on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CoverageRow {
+    /// The GPU.
+    pub gpu: Gpu,
+    /// What the driver does.
+    pub load: Load,
+    /// How many containers this holds for, of how many.
+    pub containers: (usize, usize),
+    /// The oldest driver that can use the chosen entries. `None` if nothing is chosen, or if they
+    /// are newer than every driver we know.
+    pub min_driver: Option<Driver>,
+}
+
+impl Coverage {
+    /// The outcome on every known GPU and on later ones, under `driver` or else one that is new
+    /// enough. With a driver, only the GPUs that it supports are listed.
+    pub fn of(containers: &[Container<'_>], driver: Option<Driver>) -> Self {
+        let gpus = Gpu::known().chain([Gpu::LATER]);
+        let supported =
+            gpus.filter(|gpu| driver.is_none_or(|driver| driver.supports(gpu.target())));
+        Self::on(supported, containers, driver)
+    }
+
+    /// The outcome on the given GPUs.
+    pub fn on(
+        gpus: impl IntoIterator<Item = Gpu>,
+        containers: &[Container<'_>],
+        driver: Option<Driver>,
+    ) -> Self {
+        // A linked program keeps the relocatable inputs beside the result, but never loads them.
+        let has_linked = containers.iter().any(|container| !container.is_relocatable());
+        let loaded: Vec<_> =
+            containers.iter().filter(|c| !(has_linked && c.is_relocatable())).collect();
+        Self { rows: gpus.into_iter().flat_map(|gpu| rows_for(gpu, &loaded, driver)).collect() }
+    }
+
+    /// The rows, by GPU.
+    pub fn rows(&self) -> &[CoverageRow] {
+        &self.rows
+    }
+}
+
+fn rows_for(gpu: Gpu, containers: &[&Container<'_>], driver: Option<Driver>) -> Vec<CoverageRow> {
+    let mut rows: Vec<CoverageRow> = Vec::new();
+    let mut positions = HashMap::new();
+    for container in containers {
+        let load = container.load(gpu, driver);
+        let min_driver = container.entry_for(gpu).and_then(|entry| entry.min_driver());
+        let position = *positions.entry(load).or_insert_with(|| {
+            rows.push(CoverageRow { gpu, load, containers: (0, containers.len()), min_driver });
+            rows.len() - 1
+        });
+        let row = &mut rows[position];
+        row.containers.0 += 1;
+        row.min_driver = row.min_driver.zip(min_driver).map(|(left, right)| left.max(right));
+    }
+    rows
+}
+
+impl CoverageRow {
+    /// What loads or why nothing does, and the driver that it takes, in one line.
+    pub fn outcome(&self) -> String {
+        let oldest = Driver::known().next();
+        let needs = match (self.load, self.min_driver) {
+            (Load::Fails(Failure::GpuUnsupported), _) | (Load::Fails(_), None) => String::new(),
+            (_, None) => "; needs a newer driver than ptxkit knows".to_owned(),
+            (_, driver) if driver == oldest => String::new(),
+            (_, Some(driver)) if self.is_dropped_by(driver) => {
+                format!("; needs {driver}, which no longer supports this GPU")
+            }
+            (_, Some(driver)) => format!("; needs {driver}"),
+        };
+        match self.containers {
+            (some, all) if some < all => format!("{some} of {all} fatbins: {}{needs}", self.load),
+            _ => format!("{}{needs}", self.load),
+        }
+    }
+
+    fn is_dropped_by(&self, needed: Driver) -> bool {
+        !Driver::known().any(|driver| driver >= needed && driver.supports(self.gpu.target()))
+    }
+}
+
+impl fmt::Display for Coverage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let by_gpu = self.rows.chunk_by(|left, right| left.gpu == right.gpu);
+        let outcomes: Vec<(Gpu, Vec<String>)> = by_gpu
+            .map(|rows| (rows[0].gpu, rows.iter().map(CoverageRow::outcome).collect()))
+            .collect();
+        let runs: Vec<_> = outcomes
+            .chunk_by(|left, right| left.1 == right.1)
+            .map(|run| (range_name(run[0].0, run[run.len() - 1].0), &run[0].1))
+            .collect();
+        let width = runs.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+        for (name, outcomes) in &runs {
+            outcomes.iter().try_for_each(|outcome| writeln!(f, "{name:width$}  {outcome}"))?;
+        }
+        Ok(())
+    }
+}
+
+fn range_name(first: Gpu, last: Gpu) -> String {
+    match (first, last) {
+        (Gpu::LATER, _) => "later GPUs".to_owned(),
+        (_, Gpu::LATER) => format!("{first} and later"),
+        _ if first == last => first.to_string(),
+        _ => format!("{first} to {last}"),
+    }
+}
