@@ -3,11 +3,19 @@
 pub mod ast;
 pub mod diagnostic;
 pub mod limits;
+pub mod print;
 pub mod scope;
 pub mod source;
+mod syntax;
 pub mod target;
 
 pub use ast::Module;
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity};
 pub use source::{Place, Source, Span};
+pub use syntax::{Parsed, parse};
 pub use target::{Target, Version};
+
+/// Every code that this crate's diagnostics can have.
+pub fn codes() -> impl Iterator<Item = &'static Code> {
+    [syntax::codes::ALL].into_iter().flatten().copied()
+}

@@ -4,8 +4,8 @@
 pub const SOURCE_BYTES: usize = 1 << 30;
 /// How deep braces and parentheses nest.
 pub const NESTING: usize = 1_000;
-/// The tokens in one constant expression.
-pub const EXPRESSION_TOKENS: usize = 10_000;
+/// The operators in one constant expression.
+pub const EXPRESSION_OPERATORS: usize = 10_000;
 /// The names that one `name<count>` declares.
 pub const REGISTERS: u32 = 100_000_000;
 /// The labels that all `name<count>` lists after `.branchtargets` stand for in one module.

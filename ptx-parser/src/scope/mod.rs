@@ -5,8 +5,10 @@
 
 mod binder;
 mod globals;
+mod references;
 
 pub use globals::{Global, GlobalId, Globals};
+pub use references::{References, Use, UseKind};
 
 use crate::ast::{Function, Name, Names, OperandId, Space, StatementKind, Type, Variable};
 use crate::source::Span;

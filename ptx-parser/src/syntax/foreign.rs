@@ -1,0 +1,51 @@
+//! Says what a file is when it is not PTX at all.
+
+use super::codes::NOT_PTX;
+use super::lexer::Tokens;
+use super::token::Token;
+use crate::diagnostic::Diagnostic;
+use crate::source::Source;
+
+const FROM_LLVM: &str = "compile it with `llc -march=nvptx64`";
+
+/// An error for a text that does not start with a directive, and is empty or recognisably something else.
+pub(super) fn recognise(source: &Source) -> Option<Diagnostic> {
+    let text = source.text();
+    let (what, help) = match Tokens::new(text, 0).find(|&(token, _)| token != Token::Comment) {
+        None => ("empty", "a PTX module starts with `.version` and `.target`"),
+        Some((_, first)) if text[first.range()].starts_with('.') => return None,
+        Some(_) => language(text)?,
+    };
+    let error = Diagnostic::error(&NOT_PTX, format!("this file is {what}"));
+    Some(error.at(source.place(0..0), "").with_help(help))
+}
+
+fn language(text: &str) -> Option<(&'static str, &'static str)> {
+    let has = |marks: &[&str]| marks.iter().any(|mark| text.contains(mark));
+    // Binary magic numbers are matched as they decode, with U+FFFD for each byte that is not UTF-8.
+    Some(if text.starts_with("BC\u{FFFD}") {
+        ("LLVM bitcode, not PTX", FROM_LLVM)
+    } else if text.starts_with("\u{FFFD}CN\x7F") {
+        (
+            "NVIDIA's LTO IR, not PTX",
+            "compile the source without `-dlto`, or with `-gencode` for a `compute_XX` too",
+        )
+    } else if text.starts_with("\x7FELF") {
+        ("an ELF file, not PTX", "`ptx inspect` shows the device code in it")
+    } else if text.contains('\0') {
+        ("binary data, not PTX", "PTX is ASCII text; UTF-16 is read only with a byte-order mark")
+    } else if text.lines().any(|line| line.trim_start().starts_with(".version")) {
+        return None;
+    } else if has(&["; ModuleID", "target triple =", "target datalayout =", "\ndefine "])
+        || text.starts_with("define ")
+    {
+        ("LLVM IR, not PTX", FROM_LLVM)
+    } else if has(&["__global__", "__device__", "#include"]) {
+        (
+            "CUDA C++ source, not PTX",
+            "compile it with `nvcc -ptx`, or give it to `ptx build` as a .cu file",
+        )
+    } else {
+        return None;
+    })
+}

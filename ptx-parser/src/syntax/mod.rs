@@ -1,0 +1,71 @@
+//! Text to tree: a logos lexer, a lalrpop grammar, and recovery at statement boundaries.
+
+pub(crate) mod codes;
+mod constant;
+mod foreign;
+pub(crate) mod lexer;
+mod messages;
+mod recovery;
+mod tree;
+
+#[rustfmt::skip]
+#[allow(clippy::all, unreachable_pub, unused)]
+#[path = "generated/grammar.rs"]
+mod grammar;
+#[rustfmt::skip]
+#[allow(clippy::all, unused)]
+#[path = "generated/token.rs"]
+pub(crate) mod token;
+
+use crate::ast::Module;
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::limits;
+use crate::source::{Source, Span};
+use tree::TreeBuilder;
+
+/// What [`parse`] found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Parsed {
+    /// The statements that could be read.
+    pub module: Module,
+    /// The syntax errors, in the order of the text.
+    pub diagnostics: Vec<Diagnostic>,
+    /// The text that is missing from the tree because of those errors.
+    pub skipped: Vec<Span>,
+}
+
+impl Parsed {
+    /// The module, if there was no syntax error.
+    pub fn into_result(self) -> Result<Module, Diagnostics> {
+        if self.diagnostics.is_empty() { Ok(self.module) } else { Err(self.diagnostics.into()) }
+    }
+}
+
+/// Reads PTX text into a tree, reporting every syntax error. It checks nothing but syntax.
+///
+/// ```
+/// use ptx_parser::{Source, parse};
+///
+/// let source = Source::new("k.ptx", ".version 8.0 .target sm_80 .entry k() { ret; }");
+/// let module = parse(&source).into_result()?;
+/// assert_eq!(module.target().to_string(), "sm_80");
+/// assert_eq!(module.functions().count(), 1);
+/// # Ok::<(), ptx_parser::Diagnostics>(())
+/// ```
+pub fn parse(source: &Source) -> Parsed {
+    let mut builder = TreeBuilder::new(source);
+    match too_large(source).or_else(|| foreign::recognise(source)) {
+        Some(refusal) => builder.give_up(refusal),
+        None => recovery::parse_all(&mut builder),
+    }
+    builder.finish()
+}
+
+fn too_large(source: &Source) -> Option<Diagnostic> {
+    (source.text().len() > limits::SOURCE_BYTES).then(|| {
+        let message =
+            format!("the text is larger than the limit of {} bytes", limits::SOURCE_BYTES);
+        Diagnostic::error(&codes::LIMIT_EXCEEDED, message).in_file(source.name())
+    })
+}

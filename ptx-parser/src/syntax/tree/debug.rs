@@ -1,0 +1,126 @@
+//! Line information and sections.
+
+use std::mem;
+
+use super::TreeBuilder;
+use crate::ast::{
+    Data, File, Inlined, IntermediateSource, Item, Name, Position, Reference, Section,
+    SectionEntry, StatementKind, Symbol, Type,
+};
+use crate::source::Span;
+use crate::syntax::codes::{MISPLACED, SYNTAX};
+use crate::syntax::lexer::{SOURCE_BEGIN, SOURCE_END};
+
+impl TreeBuilder<'_> {
+    pub(crate) fn file(&mut self, span: Span, index: u32, path: Symbol, numbers: &[u64]) {
+        if numbers.len() > 2 {
+            self.error(
+                &SYNTAX,
+                span,
+                "`.file` takes at most a timestamp and a size after the path",
+            );
+        }
+        let (timestamp, size) = (numbers.first().copied(), numbers.get(1).copied());
+        self.item(Item::File(File { index, path, timestamp, size, span }));
+    }
+
+    #[inline]
+    pub(crate) fn loc(&mut self, span: Span, position: Position, inlined: Option<Box<Inlined>>) {
+        self.statement(StatementKind::Loc(position, inlined), span);
+    }
+
+    pub(crate) fn inlined_loc(
+        &mut self,
+        span: Span,
+        position: Position,
+        name: (Span, Reference),
+        at: (Span, Position),
+    ) {
+        self.expect_word(name.0, "function_name");
+        self.expect_word(at.0, "inlined_at");
+        self.loc(span, position, Some(Box::new(Inlined { function_name: name.1, at: at.1 })));
+    }
+
+    pub(crate) fn intermediate_loc(&mut self, span: Span, position: Position) {
+        self.statement(StatementKind::IntermediateLoc(position), span);
+    }
+
+    pub(crate) fn section(&mut self, keyword: Span, name: Span) {
+        self.leave_header(keyword);
+        self.flush_head();
+        self.close_unclosed();
+        let span = Span::new(keyword.start, name.end);
+        self.section = Some(Section { name: self.symbol(name), entries: Vec::new(), span });
+    }
+
+    #[inline]
+    pub(crate) fn data_number(&mut self, number: i64) {
+        self.unit.numbers.push(number);
+    }
+
+    #[inline]
+    pub(crate) fn data_numbers(&mut self, keyword: Span, end: u32) {
+        let (ty, span) = (self.data_type(keyword), Span::new(keyword.start, end));
+        let mut numbers = mem::take(&mut self.unit.numbers);
+        for number in numbers.drain(..) {
+            let last = self.section.as_mut().and_then(|section| section.entries.last_mut());
+            match (u8::try_from(number).ok().filter(|_| ty == Type::B8), last) {
+                (Some(byte), Some(SectionEntry { data: Data::Bytes(bytes), span })) => {
+                    bytes.push(byte);
+                    span.end = end;
+                }
+                (Some(byte), _) => self.data(Data::Bytes(vec![byte]), span),
+                (None, _) => self.data(Data::Integer(ty, number), span),
+            }
+        }
+        self.unit.numbers = numbers;
+    }
+
+    pub(crate) fn data_reference(&mut self, keyword: Span, reference: Reference, end: u32) {
+        self.data(
+            Data::Reference(self.data_type(keyword), reference),
+            Span::new(keyword.start, end),
+        );
+    }
+
+    pub(crate) fn data_difference(&mut self, keyword: Span, last: Name, first: Name, end: u32) {
+        self.data(
+            Data::Difference(self.data_type(keyword), last, first),
+            Span::new(keyword.start, end),
+        );
+    }
+
+    pub(super) fn data(&mut self, data: Data, span: Span) {
+        match &mut self.section {
+            Some(section) => section.entries.push(SectionEntry { data, span }),
+            None => self.error(&MISPLACED, span, "data belongs inside a `.section`"),
+        }
+    }
+
+    #[inline]
+    fn data_type(&self, keyword: Span) -> Type {
+        Type::from_keyword(self.slice(keyword)).unwrap_or(Type::B8)
+    }
+
+    pub(crate) fn code_block(
+        &mut self,
+        keywords: [Span; 3],
+        language: Symbol,
+        file: u32,
+        raw: Span,
+    ) {
+        for (span, word) in keywords.into_iter().zip([".code_block", ".ir_name", ".sourceFileName"])
+        {
+            self.expect_word(span, word);
+        }
+        let raw = self.slice(raw);
+        let text = raw[SOURCE_BEGIN.len()..raw.len() - SOURCE_END.len()].to_owned();
+        self.unit.code_blocks.push(IntermediateSource { language, file, text, span: keywords[0] });
+    }
+
+    pub(crate) fn intermediate_section(&mut self) {
+        for block in mem::take(&mut self.unit.code_blocks) {
+            self.item(Item::IntermediateSource(block));
+        }
+    }
+}
