@@ -1,5 +1,6 @@
 //! The `ptx` command: arguments and rendering. The work is done in the libraries.
 
+mod arch;
 mod codes;
 mod commands;
 mod failure;
@@ -34,7 +35,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::parse_from(arch::with_long_nvcc_options(std::env::args_os()));
     let mut reporter = Reporter::new(cli.format, cli.color);
     let outcome = cli.command.run(&mut reporter);
     reporter.finish(outcome)

@@ -1,8 +1,8 @@
 //! What can go wrong with containers, architecture lists and host objects.
 
-use ptx_parser::Target;
+use ptx_parser::{Diagnostic, Target};
 
-use crate::EntryKind;
+use crate::{EntryKind, codes};
 
 /// Why a container could not be read or written, or a request was not understood.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -98,5 +98,17 @@ impl Error {
 
     pub(crate) fn spelling(text: &str, what: &'static str, expected: &'static str) -> Self {
         Self::Spelling { text: text.to_owned(), what, expected }
+    }
+}
+
+impl From<Error> for Diagnostic {
+    fn from(error: Error) -> Self {
+        let code = match error {
+            Error::Mislabelled { .. } => &codes::MISLABELLED_ENTRY,
+            Error::Duplicate { .. } => &codes::DUPLICATE_ENTRY,
+            Error::Spelling { .. } | Error::Architectures(_) => &codes::ARCHITECTURES,
+            _ => &codes::INVALID_CONTAINER,
+        };
+        Self::error(code, error.to_string())
     }
 }

@@ -13,6 +13,7 @@
 //! Zstandard entries, which nvcc 13 makes unless told otherwise.
 
 mod arch;
+mod codes;
 mod compression;
 mod cubin;
 mod driver;
@@ -32,3 +33,8 @@ pub use fatbin::{Container, Entry, EntryKind, FatbinWriter, Image};
 pub use find::{FileKind, find_device_code};
 pub use gpu::{Coverage, CoverageRow, Failure, Gpu, Limiter, Load, Occupancy};
 pub use host::{Host, HostObject};
+
+/// The codes of this crate's diagnostics.
+pub fn codes() -> impl Iterator<Item = &'static ptx_parser::Code> {
+    codes::ALL.iter().copied()
+}

@@ -2,7 +2,7 @@
 
 mod archive;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use object::write::{
@@ -99,8 +99,8 @@ impl<'a> HostObject<'a> {
     /// The usual name for an object or archive at `path`: `my_kernels` for `libmy-kernels.a`.
     pub fn name_for(path: &Path) -> String {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let is_archive = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("a"));
-        let without_lib = stem.strip_prefix("lib").filter(|rest| is_archive && !rest.is_empty());
+        let without_lib =
+            stem.strip_prefix("lib").filter(|rest| is_archive(path) && !rest.is_empty());
         c_identifier(without_lib.unwrap_or(&stem))
     }
 
@@ -129,6 +129,16 @@ impl<'a> HostObject<'a> {
     /// The C and C++ header that declares the object's symbols.
     pub fn header(&self) -> String {
         include_str!("header.h.in").replace("@NAME@", &self.name)
+    }
+
+    /// The files to write for the output `path`: an archive if it ends in `.a` and an object
+    /// otherwise, then the header beside it.
+    ///
+    /// # Errors
+    /// If the object cannot be laid out.
+    pub fn files(&self, path: &Path) -> Result<[(PathBuf, Vec<u8>); 2], Error> {
+        let code = if is_archive(path) { self.archive()? } else { self.object()? };
+        Ok([(path.to_owned(), code), (path.with_extension("h"), self.header().into_bytes())])
     }
 
     fn symbols(&self) -> [String; 3] {
@@ -177,6 +187,10 @@ fn define(object: &mut Object<'_>, name: String, section: SectionId, data: &[u8]
         section: SymbolSection::Section(section),
         flags: SymbolFlags::None,
     })
+}
+
+fn is_archive(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("a"))
 }
 
 fn c_identifier(text: &str) -> String {

@@ -1,0 +1,171 @@
+//! `ptx pack`.
+
+use std::path::{Path, PathBuf};
+
+use fatbin_writer::toolchain::write_files;
+use fatbin_writer::{
+    Compression, Container, Entry, EntryKind, Error, FatbinWriter, FileKind, Host, HostObject,
+    Image,
+};
+use ptx_parser::{Diagnostic, Source, Target};
+
+use crate::failure::{Failure, Outcome};
+use crate::files;
+use crate::report::Reporter;
+
+/// Pack existing cubins and PTX into a fatbin, in the order given
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Cubins, PTX files and fatbins to repack. `sm_90=FILE` also checks what FILE was made for
+    #[arg(required = true, value_name = "FILE")]
+    inputs: Vec<PathBuf>,
+
+    /// The fatbin to write. A name in `.o` or `.a` gives a host object or archive and a C header
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+
+    /// `none`, `lz4`, or `zstd` for driver 550 and later
+    #[arg(long, value_name = "CODEC", default_value_t)]
+    compress: Compression,
+
+    /// ptxas options for the driver to compile the PTX entries with
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
+    ptxas_options: Option<String>,
+
+    /// Mark the entries as debug builds
+    #[arg(short = 'g', long)]
+    debug: bool,
+
+    /// What the symbols of a host object start with [default: the output's name]
+    #[arg(long, value_name = "NAME")]
+    symbol: Option<String>,
+
+    /// The processor of a host object, `x86_64` or `aarch64` [default: this one]
+    #[arg(long, value_name = "PROCESSOR")]
+    host: Option<Host>,
+}
+
+pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
+    let mut packer = Packer { args, writer: FatbinWriter::new(args.compress), origins: Vec::new() };
+    let mut is_complete = true;
+    for input in &args.inputs {
+        if let Err(failure) = packer.add_file(input) {
+            reporter.failure(failure);
+            is_complete = false;
+        }
+    }
+    if !is_complete {
+        return Ok(());
+    }
+    write(args, &packer.writer.finish().map_err(Diagnostic::from)?, reporter)
+}
+
+struct Packer<'a> {
+    args: &'a Args,
+    writer: FatbinWriter,
+    /// The file that each entry came from.
+    origins: Vec<String>,
+}
+
+impl Packer<'_> {
+    fn add_file(&mut self, input: &Path) -> Outcome {
+        let (label, path) = split_label(input);
+        let name = files::display_name(path);
+        for mut image in images(&name, &files::read(path)?)? {
+            if let Some(label) = label {
+                image = image.labelled(label).map_err(in_file(&name))?;
+            }
+            if let Some(options) = &self.args.ptxas_options {
+                image = image.with_ptxas_options(options);
+            }
+            self.add(if self.args.debug { image.with_debug_flag() } else { image }, &name)?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, image: Image, name: &str) -> Outcome {
+        self.writer.add(image).map_err(|error| match error {
+            Error::Duplicate { earlier, .. } => {
+                in_file(name)(error).with_help(format!("the first is {}", self.origins[earlier]))
+            }
+            _ => in_file(name)(error),
+        })?;
+        self.origins.push(name.to_owned());
+        Ok(())
+    }
+}
+
+/// Parts `sm_90=x.cubin`, unless a file has that very name.
+fn split_label(input: &Path) -> (Option<Target>, &Path) {
+    let parts = input.to_str().and_then(|text| text.split_once('=')).filter(|_| !input.exists());
+    let labelled =
+        parts.and_then(|(label, path)| Some((Some(label.parse().ok()?), Path::new(path))));
+    labelled.unwrap_or((None, input))
+}
+
+fn in_file(name: &str) -> impl Fn(Error) -> Diagnostic {
+    move |error| Diagnostic::from(error).in_file(name)
+}
+
+fn images(name: &str, bytes: &[u8]) -> Outcome<Vec<Image>> {
+    match FileKind::of(bytes) {
+        Some(FileKind::Cubin) => Ok(vec![Image::cubin(bytes).map_err(in_file(name))?]),
+        Some(FileKind::Fatbin) => {
+            let fatbins = fatbin_writer::find_device_code(bytes).map_err(in_file(name))?;
+            fatbins.iter().flat_map(Container::entries).map(|entry| repacked(name, entry)).collect()
+        }
+        Some(FileKind::Ptx) | None => Ok(vec![ptx(name, bytes)?]),
+        Some(other) => {
+            let message =
+                format!("this {other} cannot be packed: only cubins, PTX and fatbins can");
+            let help = "`ptx inspect --extract DIR` writes out the cubins and PTX in it";
+            Err(in_file(name)(Error::HostFile(message)).with_help(help).into())
+        }
+    }
+}
+
+fn ptx(name: &str, bytes: &[u8]) -> Outcome<Image> {
+    Ok(Image::ptx_unchecked(Source::from_bytes(name, bytes).text()).map_err(in_file(name))?)
+}
+
+fn repacked(name: &str, entry: &Entry<'_>) -> Outcome<Image> {
+    let contents = entry.contents().map_err(in_file(name))?;
+    let image = match entry.kind() {
+        EntryKind::Cubin => Image::cubin(contents).map_err(in_file(name))?,
+        EntryKind::Ptx => ptx(name, &contents)?.with_ptxas_options(&entry.ptxas_options()),
+        other => {
+            let message = format!("its {other} entry cannot be packed: only cubins and PTX can");
+            return Err(in_file(name)(Error::HostFile(message)).into());
+        }
+    };
+    let image = image.labelled(entry.target()).map_err(in_file(name))?;
+    Ok(if entry.is_debug() { image.with_debug_flag() } else { image })
+}
+
+fn write(args: &Args, fatbin: &[u8], reporter: &mut Reporter) -> Outcome {
+    let path = &args.output;
+    let ends_in =
+        |ending: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
+    if ends_in("o") || ends_in("a") {
+        return write_host_files(args, fatbin);
+    }
+    if args.symbol.is_some() || args.host.is_some() {
+        return Err(Failure::usage("`--symbol` and `--host` need an output that ends in .o or .a"));
+    }
+    if files::is_standard_stream(path) {
+        reporter.data(fatbin);
+        return Ok(());
+    }
+    files::write(path, fatbin)
+}
+
+fn write_host_files(args: &Args, fatbin: &[u8]) -> Outcome {
+    let name = args.symbol.clone().unwrap_or_else(|| HostObject::name_for(&args.output));
+    let object =
+        HostObject::new(&name, fatbin).map_err(|error| Failure::usage(error.to_string()))?;
+    let object = object.for_host(args.host.unwrap_or_default());
+    let files = object.files(&args.output).map_err(Diagnostic::from)?;
+    write_files(&files.each_ref().map(|(path, bytes)| (path.as_path(), bytes.as_slice())))
+        .map_err(|error| Diagnostic::error(&crate::codes::FILE_ACCESS, error.to_string()))
+        .map_err(|diagnostic| Failure::Environment(diagnostic.into()))
+}
