@@ -7,6 +7,7 @@
 //! | read the device code in any file | [`find_device_code`], [`Container`], [`Cubin`] |
 //! | learn which GPUs and drivers it serves | [`Coverage`], [`Container::load`], [`Driver`] |
 //! | understand a list of architectures | [`ArchRequest`] |
+//! | join cubins that were assembled apart | [`join`] |
 //! | find and run ptxas | [`toolchain`] |
 //!
 //! Only the last needs any of NVIDIA's software. The `zstd` feature, on by default, reads and writes
@@ -22,6 +23,7 @@ mod fatbin;
 mod find;
 mod gpu;
 mod host;
+pub mod join;
 pub mod toolchain;
 
 pub use arch::{ArchRequest, Architectures, CubinRequest, PtxRequest};

@@ -2,7 +2,7 @@
 
 mod elf;
 mod kernel;
-mod records;
+pub(crate) mod records;
 
 use ptx_parser::Target;
 use ptx_parser::target::Suffix;

@@ -3,7 +3,7 @@
 use crate::Error;
 
 /// Attributes in `.nv.info` and `.nv.info.<function>`.
-pub(super) mod info {
+pub(crate) mod info {
     pub(crate) const MAX_THREADS: u8 = 0x05;
     pub(crate) const REQUIRED_THREADS: u8 = 0x10;
     pub(crate) const FRAME_SIZE: u8 = 0x11;
@@ -23,8 +23,10 @@ pub(super) const ARCH_SPECIFIC: u8 = 0x09;
 /// The format whose value follows the record; the others keep it in the record's last two bytes.
 const SIZED_FORMAT: u8 = 4;
 
-pub(super) struct Record<'a> {
-    pub(super) attribute: u8,
+pub(crate) struct Record<'a> {
+    pub(crate) attribute: u8,
+    /// The whole record.
+    pub(crate) bytes: &'a [u8],
     value: &'a [u8],
 }
 
@@ -42,7 +44,7 @@ impl Record<'_> {
 }
 
 /// The records in `data`, up to the first that does not fit.
-pub(super) fn records(mut data: &[u8]) -> impl Iterator<Item = Result<Record<'_>, Error>> {
+pub(crate) fn records(mut data: &[u8]) -> impl Iterator<Item = Result<Record<'_>, Error>> {
     std::iter::from_fn(move || {
         let (head, rest) = data.split_first_chunk::<4>()?;
         let (value, rest) = if head[0] == SIZED_FORMAT {
@@ -55,7 +57,8 @@ pub(super) fn records(mut data: &[u8]) -> impl Iterator<Item = Result<Record<'_>
         } else {
             (&head[2..], rest)
         };
+        let bytes = &data[..data.len() - rest.len()];
         data = rest;
-        Some(Ok(Record { attribute: head[1], value }))
+        Some(Ok(Record { attribute: head[1], bytes, value }))
     })
 }
