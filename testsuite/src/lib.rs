@@ -7,6 +7,7 @@ pub mod corpus;
 pub mod data;
 pub mod gpu;
 mod harness;
+pub mod library;
 pub mod measure;
 mod tools;
 

@@ -1,7 +1,7 @@
 //! The records of `.nv.info` and `.nv.compat`: which of them name symbols, and how they combine.
 
-use super::image::{Piece, SymbolKeys};
-use super::kinds::Rule;
+use super::image::{Image, Piece, SymbolKeys};
+use super::kinds::{Format, Rule};
 use super::{Result, malformed, refuse};
 use crate::cubin::records::{Record, info, records};
 
@@ -10,6 +10,7 @@ const HEAD: usize = 4;
 const PARAMETER_BANK: u8 = 0x0a;
 const EXTERNAL_FUNCTIONS: u8 = 0x0f;
 const MAX_STACK_SIZE: u8 = 0x23;
+const FINALISER_OPTIONS: u8 = 0x5a;
 
 /// Attributes that start with a symbol's index.
 const ABOUT_A_SYMBOL: [u8; 5] =
@@ -39,7 +40,7 @@ const SELF_CONTAINED: &[u8] = &[
     info::LARGE_PARAMETER,
     0x46, // calls of the driver's functions
     0x4f, // code fragments to run on entry
-    0x5a, // options for the finaliser
+    FINALISER_OPTIONS,
     0x66, // source language
 ];
 
@@ -76,6 +77,18 @@ fn piece<'a>(record: &Record<'a>, rule: Rule, keys: &SymbolKeys<'a>) -> Result<P
         (Rule::Gather, it) if !has_payload && MODULE_FLAGS.contains(&it) => Ok(Piece::plain(bytes)),
         _ => refuse!("the attribute {attribute:#04x} is not understood"),
     }
+}
+
+/// From sm_100 each kernel records, in a form that we cannot read, options that belong to the
+/// whole module. A few instructions change them.
+pub(super) fn finaliser_options<'a>(image: &Image<'a>) -> Option<&'a [u8]> {
+    let of_kernels = image.sections.iter().filter(|section| {
+        section.kind.format == Format::Attributes
+            && section.kernel.is_some()
+            && !section.is_relocations
+    });
+    let mut records = of_kernels.flat_map(|section| &section.pieces).map(|piece| piece.bytes);
+    records.find(|record| record[1] == FINALISER_OPTIONS)
 }
 
 const INSTRUCTION_CLASS: u8 = 0x02;

@@ -19,13 +19,16 @@ pub(super) struct Merger<'a> {
     symbols: HashMap<SymbolKey<'a>, usize>,
     /// The order that ptxas gave the groups, which differs between its releases.
     groups: Vec<Group>,
+    finaliser_options: Option<&'a [u8]>,
 }
 
 impl<'a> Merger<'a> {
     pub(super) fn new(data: Image<'a>) -> Result<Self> {
+        let finaliser_options = attributes::finaliser_options(&data);
         let joined = Image { sections: Vec::new(), symbols: Vec::new(), ..data };
         let (sections, symbols) = (HashMap::new(), HashMap::new());
-        let mut merger = Merger { joined, sections, symbols, groups: Vec::new() };
+        let mut merger =
+            Merger { joined, sections, symbols, groups: Vec::new(), finaliser_options };
         merger.learn_order(&data.sections);
         merger.extend(data.sections, data.symbols)?;
         Ok(merger)
@@ -35,8 +38,11 @@ impl<'a> Merger<'a> {
         if identity(&part) != identity(&self.joined) {
             refuse!("the cubins' headers differ");
         }
-        // Only a cubin with a kernel shows which convention its ptxas follows.
-        self.joined.all_symbols_count_as_local = part.all_symbols_count_as_local;
+        let options = attributes::finaliser_options(&part);
+        if options.is_some_and(|options| *self.finaliser_options.get_or_insert(options) != options)
+        {
+            refuse!("a kernel changes how ptxas treats the whole module");
+        }
         self.learn_order(&part.sections);
         part.sections.retain(|section| section.kind.rule != Rule::Data);
         part.symbols.retain(|symbol| symbol.kind.is_none_or(|kind| kind.rule != Rule::Data));

@@ -1,0 +1,73 @@
+//! Where ptxas puts the data of the whole module, which each part then has to reproduce.
+//!
+//! These rules are observed. The joiner compares the parts with the data as assembled, so a wrong
+//! guess costs time and never gives a wrong cubin.
+
+use ptx_parser::ast::Variable;
+use ptx_parser::scope::GlobalId;
+use rustc_hash::FxHashMap;
+
+use super::survey::{Kernel, Role, Survey};
+
+pub(super) struct Banks {
+    /// The table of addresses: the driver's functions that the last kernel calls, the `.global`
+    /// variables, then the driver's functions that the other kernels call, last kernel first.
+    pub(super) slots: Vec<GlobalId>,
+    /// The slots of the variables.
+    pub(super) variable_slots: std::ops::Range<usize>,
+    pub(super) slot_of: FxHashMap<GlobalId, usize>,
+    /// The offset of each `.const` variable.
+    pub(super) offset_of: FxHashMap<GlobalId, u64>,
+    /// Declaring dynamic shared memory anywhere aligns the shared memory of every kernel.
+    pub(super) dynamic_alignment: Option<u64>,
+}
+
+impl Banks {
+    pub(super) fn predict(survey: &Survey) -> Self {
+        let externals = |kernel: &Kernel| {
+            let reach = kernel.reach.iter().copied();
+            reach.filter(|&id| survey.node(id).role == Role::External).collect::<Vec<_>>()
+        };
+        let mut kernels = survey.kernels.iter().rev();
+        let mut slots = kernels.next().map(externals).unwrap_or_default();
+        let start = slots.len();
+        slots.extend(exported_first(survey, Role::Global).map(|(id, _)| id));
+        let variable_slots = start..slots.len();
+        let mut slot_of: FxHashMap<_, _> = slots.iter().copied().zip(0..).collect();
+        for id in kernels.flat_map(externals) {
+            if *slot_of.entry(id).or_insert(slots.len()) == slots.len() {
+                slots.push(id);
+            }
+        }
+        let dynamic = survey.module.variables().filter(|variable| {
+            let id = survey.globals.find(variable.name);
+            id.is_some_and(|id| survey.node(id).role == Role::DynamicShared)
+        });
+        let dynamic_alignment = dynamic.map(Variable::alignment).max();
+        Self {
+            slots,
+            variable_slots,
+            slot_of,
+            offset_of: constant_offsets(survey),
+            dynamic_alignment,
+        }
+    }
+}
+
+fn exported_first<'m>(
+    survey: &Survey<'m>,
+    role: Role,
+) -> impl Iterator<Item = (GlobalId, &'m Variable)> {
+    let exported = survey.variables(role).filter(|(_, variable)| variable.linkage.is_some());
+    exported.chain(survey.variables(role).filter(|(_, variable)| variable.linkage.is_none()))
+}
+
+fn constant_offsets(survey: &Survey) -> FxHashMap<GlobalId, u64> {
+    let mut end = 0_u64;
+    let place = |(id, variable): (GlobalId, &Variable)| {
+        let offset = end.checked_next_multiple_of(variable.alignment()).unwrap_or(end);
+        end = offset.saturating_add(variable.size().unwrap_or(0));
+        (id, offset)
+    };
+    exported_first(survey, Role::Constant).map(place).collect()
+}
