@@ -42,6 +42,7 @@ const SELF_CONTAINED: &[u8] = &[
     0x4f, // code fragments to run on entry
     FINALISER_OPTIONS,
     0x66, // source language
+    0x6c, // other instructions, by kind
 ];
 
 /// Attributes of the module that hold if they hold for any kernel.
@@ -94,6 +95,7 @@ pub(super) fn finaliser_options<'a>(image: &Image<'a>) -> Option<&'a [u8]> {
 const INSTRUCTION_CLASS: u8 = 0x02;
 const TENSOR_MAP_USES: u8 = 0x03;
 const TCGEN05_MMA: u8 = 0x05;
+const ENCODING_VERSION: u8 = 0x0d;
 /// A bit for each related architecture to which the driver can convert the code cheaply.
 const CHEAP_CONVERSIONS: u8 = 0x0b;
 
@@ -124,7 +126,7 @@ fn supersedes(new: &[u8], old: &[u8]) -> Result<bool> {
         |a: &[u8], b: &[u8]| a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a & !b == 0);
     Ok(match old[1] {
         _ if new == old => false,
-        INSTRUCTION_CLASS => new > old,
+        INSTRUCTION_CLASS | ENCODING_VERSION => new.iter().rev().gt(old.iter().rev()),
         TENSOR_MAP_USES | TCGEN05_MMA if is_subset(old, new) => true,
         TENSOR_MAP_USES | TCGEN05_MMA if is_subset(new, old) => false,
         CHEAP_CONVERSIONS if is_subset(new, old) => true,

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use object::elf;
 
 use super::image::{Image, Section, Symbol, SymbolKey, field};
-use super::kinds::{ADDRESS_TABLE, CONSTANT_VARIABLES, MERCURY_ADDRESS_TABLE, Rule};
+use super::kinds::{ADDRESS_TABLE, CONSTANT_VARIABLES, MERCURY_ADDRESS_TABLE, Place, Rule};
 use super::{Result, refuse};
 
 const ADDRESS_BYTES: u64 = 8;
@@ -16,6 +16,8 @@ pub(super) struct Banks<'a> {
     /// What each slot of the address table points to, by offset.
     slots: HashMap<u64, SymbolKey<'a>>,
     variables: HashMap<&'a str, Variable>,
+    /// Whether code finds addresses in the table, once a cubin has shown it.
+    uses_table: Option<bool>,
 }
 
 /// What code may know of a variable.
@@ -31,10 +33,14 @@ impl<'a> Banks<'a> {
         Ok(Banks {
             slots: slots(image)?.into_iter().collect(),
             variables: variables(image).collect(),
+            uses_table: uses_table(image),
         })
     }
 
-    pub(super) fn check(&self, part: &Image<'a>) -> Result<()> {
+    pub(super) fn check(&mut self, part: &Image<'a>) -> Result<()> {
+        if uses_table(part).is_some_and(|it| *self.uses_table.get_or_insert(it) != it) {
+            refuse!("a kernel makes ptxas address all data in another way, as `txq` and `suq` do");
+        }
         for (offset, symbol) in slots(part)? {
             if !symbol.is_scaffold() && self.slots.get(&offset) != Some(&symbol) {
                 refuse!("the parts disagree on where the address of `{}` is kept", symbol.name);
@@ -72,6 +78,13 @@ fn slots<'a>(image: &Image<'a>) -> Result<Vec<(u64, SymbolKey<'a>)>> {
         refuse!("the address table holds more than the addresses of symbols");
     }
     Ok(slots)
+}
+
+/// `None` for a cubin with no `.global` variable to show it.
+fn uses_table(image: &Image) -> Option<bool> {
+    let data = || image.sections.iter().filter(|section| section.kind.rule == Rule::Data);
+    let has_globals = data().any(|it| matches!(it.kind.place, Place::Initialised | Place::Zeroed));
+    has_globals.then(|| data().any(|section| section.kind.name == ADDRESS_TABLE))
 }
 
 fn is_data(symbol: &Symbol) -> bool {

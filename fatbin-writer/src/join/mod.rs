@@ -60,7 +60,7 @@ fn malformed(what: impl std::fmt::Display) -> JoinError {
 /// ```
 pub fn join_cubins(data: &[u8], parts: &[&[u8]]) -> Result<Vec<u8>> {
     let data = read::image(data)?;
-    let banks = banks::Banks::of(&data)?;
+    let mut banks = banks::Banks::of(&data)?;
     let mut joined = merge::Merger::new(data)?;
     for part in parts {
         let part = read::image(part)?;

@@ -8,6 +8,8 @@ mod banks;
 mod groups;
 mod names;
 mod part;
+mod scaffold;
+mod shared;
 mod survey;
 #[cfg(test)]
 mod tests;

@@ -3,15 +3,11 @@
 //! Compilers put the function's position into them (`$L__BB7_2`, `__local_depot7`) or count
 //! through the module (`$L__tmp40`), so editing one function renames those of all that follow.
 
-use fatbin_writer::join::SCAFFOLD_PREFIX;
 use ptx_parser::ast::{Function, Name, Names, Rewrite, Space, StatementKind, Symbol};
 use ptx_parser::scope::Globals;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// The `number`th name of one sort that the splitter makes up.
-pub(super) fn scaffold(names: &mut Names, sort: &str, number: usize) -> Name {
-    names.name(&format!("{SCAFFOLD_PREFIX}{sort}{number}"))
-}
+use super::scaffold;
 
 /// A copy of `function` with its labels and locals numbered in the order of their definitions.
 ///
@@ -33,7 +29,7 @@ pub(super) fn renumbered(function: &Function, globals: &Globals, names: &mut Nam
         let may_be_special = names.text(name.stem()).starts_with('%');
         if !may_be_special && !ranges.contains(&name.stem()) && globals.find(name).is_none() {
             let number = renames.0.len();
-            renames.0.entry(name).or_insert_with(|| scaffold(names, "local", number));
+            renames.0.entry(name).or_insert_with(|| scaffold::name(names, "local", number));
         }
     }
     let mut function = function.clone();

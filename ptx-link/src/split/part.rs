@@ -1,14 +1,14 @@
 //! The text of each part.
 
-use ptx_parser::ast::{Body, Function, FunctionKind, Instruction, Item, Linkage, Module};
-use ptx_parser::ast::{Operand, Space, StatementKind, Type, Variable};
+use ptx_parser::ast::{Function, Item, Linkage, Module, Space, Type, Variable};
 use ptx_parser::print::{Printed, Printer};
 use ptx_parser::scope::GlobalId;
 
 use super::WhyWhole;
 use super::banks::Banks;
 use super::groups::Group;
-use super::names::{renumbered, scaffold};
+use super::names::renumbered;
+use super::scaffold;
 use super::survey::{Role, Survey};
 
 pub(super) struct PartPrinter<'s> {
@@ -58,6 +58,9 @@ impl<'s> PartPrinter<'s> {
         let calls_driver = reach.iter().any(|&id| survey.node(id).role == Role::External);
         let first_slot = if calls_driver { banks.variable_slots.start } else { 0 };
         self.declare_globals(first_slot..slots.min(banks.variable_slots.end), &reach);
+        if self.items.is_empty() {
+            self.declare_witness();
+        }
         self.declare_constants(&reach);
         self.declare_dynamic_alignment();
         if calls_driver {
@@ -65,6 +68,10 @@ impl<'s> PartPrinter<'s> {
         }
         reach.retain(|id| !banks.slot_of.contains_key(id) && !banks.offset_of.contains_key(id));
         self.copy_in_order(&reach);
+        for (number, stand_in) in group.stand_ins.iter().enumerate() {
+            let variables = stand_in.variables.iter().map(|&id| survey.globals[id].name);
+            self.items.push(scaffold::stand_in(&mut self.shell.names, number, variables));
+        }
         if calls_driver {
             self.anchor_externals(slots);
         }
@@ -100,11 +107,18 @@ impl<'s> PartPrinter<'s> {
             let used = self.survey.item(id).variable().filter(|_| reach.binary_search(&id).is_ok());
             linkage = used.map_or(linkage, placeholder_linkage);
             variables.push(used.map(blank).unwrap_or_else(|| {
-                let name = scaffold(&mut self.shell.names, "slot", slot);
+                let name = scaffold::name(&mut self.shell.names, "slot", slot);
                 with_linkage(Variable::new(Space::Global, Type::B8, name), linkage)
             }));
         }
         self.items.extend(variables.into_iter().rev().map(Item::Variable));
+    }
+
+    /// Some instructions make ptxas do without the address table in the whole module. The joiner
+    /// can tell only if the part has a variable.
+    fn declare_witness(&mut self) {
+        let name = scaffold::name(&mut self.shell.names, "witness", 0);
+        self.items.push(Item::Variable(Variable::new(Space::Global, Type::B8, name)));
     }
 
     fn declare_constants(&mut self, reach: &[GlobalId]) {
@@ -115,7 +129,7 @@ impl<'s> PartPrinter<'s> {
         let mut end = 0;
         for (index, (offset, variable)) in constants.into_iter().enumerate() {
             if offset > end {
-                let name = scaffold(&mut self.shell.names, "gap", index);
+                let name = scaffold::name(&mut self.shell.names, "gap", index);
                 let mut gap = Variable::new(Space::Const, Type::B8, name);
                 gap.dimensions.push(Some(offset - end));
                 self.items.push(Item::Variable(with_linkage(gap, placeholder_linkage(variable))));
@@ -127,7 +141,7 @@ impl<'s> PartPrinter<'s> {
 
     fn declare_dynamic_alignment(&mut self) {
         let Some(alignment) = self.banks.dynamic_alignment else { return };
-        let name = scaffold(&mut self.shell.names, "dynamic", 0);
+        let name = scaffold::name(&mut self.shell.names, "dynamic", 0);
         let mut dynamic = Variable::new(Space::Shared, Type::B8, name);
         dynamic.align = u32::try_from(alignment).ok();
         dynamic.dimensions.push(None);
@@ -151,40 +165,10 @@ impl<'s> PartPrinter<'s> {
     fn anchor_externals(&mut self, slots: usize) {
         let [before, after] = self.externals(slots);
         if !after.is_empty() {
-            self.anchor(1, &after);
+            self.items.push(scaffold::anchor(&mut self.shell.names, 1, &after));
         }
         // Even with nothing to call: ptxas lays out a module that has no kernel in its own way.
-        self.anchor(0, &before);
-    }
-
-    fn anchor(&mut self, number: usize, callees: &[&Function]) {
-        let mut body = Body::default();
-        for callee in callees {
-            self.call(callee, &mut body);
-        }
-        let mut kernel =
-            Function::new(FunctionKind::Kernel, scaffold(&mut self.shell.names, "anchor", number));
-        kernel.body = Some(body);
-        self.items.push(Item::Function(kernel));
-    }
-
-    fn call(&mut self, callee: &Function, body: &mut Body) {
-        let [results, arguments] =
-            [&callee.signature.results, &callee.signature.parameters].map(|formals| {
-                let actuals = formals.iter().map(|formal| {
-                    let mut actual = formal.clone();
-                    actual.name = scaffold(&mut self.shell.names, "value", body.statements.len());
-                    let operand = Operand::Name(actual.name);
-                    body.statements.push(StatementKind::Variable(Box::new(actual)).into());
-                    operand
-                });
-                let actuals: Vec<_> = actuals.collect();
-                (!actuals.is_empty()).then(|| Operand::List(body.operands.list(actuals)))
-            });
-        let operands = [results, Some(Operand::Name(callee.name)), arguments].into_iter().flatten();
-        let call =
-            Instruction::new(self.shell.names.symbol("call.uni"), body.operands.list(operands));
-        body.statements.push(StatementKind::Instruction(call).into());
+        self.items.push(scaffold::anchor(&mut self.shell.names, 0, &before));
     }
 }
 

@@ -83,7 +83,7 @@ fn a_part_does_not_change_when_the_compiler_renumbers() {
 fn a_label_that_could_mean_something_else_keeps_its_name() {
     let body = ".reg .b32 x<4>; mov.u32 x1, 0; { bra x1; x1: } ld.global.u32 %r0, [g1]; { g1: }";
     let parts = parts(&format!(".global .u32 g1; {}", kernel("k", body)));
-    assert!(!parts[1].contains("$ptxkit$"), "{}", parts[1]);
+    assert!(!parts[1].contains("$ptxkit$local"), "{}", parts[1]);
 }
 
 #[test]
@@ -98,7 +98,20 @@ fn a_first_printf_leaves_unrelated_kernels_alone() {
 }
 
 #[test]
-fn kernels_that_share_shared_memory_stay_together() {
+fn stand_ins_replace_the_other_users_of_a_shared_variable() {
+    let users = |edit: &str| {
+        let user =
+            |n| kernel(&format!("k{n}"), if n == 0 { edit } else { "st.shared.u32 [s], 1;" });
+        parts(&format!(".shared .u32 s; {}", (0..5).map(user).collect::<String>()))
+    };
+    let before = users("st.shared.u32 [s], 2;");
+    assert_eq!(before.len(), 6);
+    assert_eq!(before[1].matches(".entry $ptxkit$stand_in").count(), 2);
+    assert_eq!(changed(&before, &users("st.shared.u32 [s], 3;")), 1);
+}
+
+#[test]
+fn kernels_that_share_a_function_s_shared_memory_stay_together() {
     let shared = ".shared .u32 s; .func f() { .shared .u32 own; }";
     let uses = ["st.shared.u32 [s], 1;", "", "call f;", "st.shared.u32 [s], 2; call f;"];
     let kernels = uses.iter().enumerate().map(|(n, body)| kernel(&format!("k{n}"), body));
@@ -155,9 +168,10 @@ fn splits_only_where_it_pays() {
     let why = |items: String| plan(&items, Split::Auto, &[]).unwrap_err();
     assert!(why(kernel("only", &filler(1000))).contains("too few"));
     assert!(why(kernel("a", "") + &kernel("b", "")).contains("too few"));
-    let tied = |name| kernel(name, &format!("st.shared.u32 [s], 1; {}", filler(300)));
+    let tied = |name| kernel(name, &format!("call f; {}", filler(300)));
     let free = kernel("c", &filler(300));
-    assert!(why(format!(".shared .u32 s; {}{}{free}", tied("a"), tied("b"))).contains("tied"));
+    let function = ".func f() { .shared .u32 s; }";
+    assert!(why(format!("{function} {}{}{free}", tied("a"), tied("b"))).contains("tied"));
 }
 
 #[test]
