@@ -2,6 +2,7 @@
 
 pub mod ast;
 pub mod diagnostic;
+pub mod isa;
 pub mod limits;
 pub mod print;
 pub mod scope;
@@ -17,5 +18,5 @@ pub use target::{Target, Version};
 
 /// Every code that this crate's diagnostics can have.
 pub fn codes() -> impl Iterator<Item = &'static Code> {
-    [syntax::codes::ALL].into_iter().flatten().copied()
+    [syntax::codes::ALL].into_iter().flatten().copied().chain(isa::codes())
 }

@@ -1,6 +1,7 @@
 //! Writes the generated files that the repository commits. `cargo codegen --check` fails if one is stale.
 
 mod grammar;
+mod isa;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -16,7 +17,7 @@ struct Generated {
 
 type Generator = fn(root: &Path) -> Result<Vec<Generated>>;
 
-const GENERATORS: &[(&str, Generator)] = &[("grammar", grammar::generate)];
+const GENERATORS: &[(&str, Generator)] = &[("grammar", grammar::generate), ("isa", isa::generate)];
 
 fn main() -> Result<()> {
     let (flags, chosen): (Vec<_>, Vec<_>) =

@@ -1,0 +1,75 @@
+//! Checks an address.
+
+use super::operand::{Fault, Problem, Verdict, ensure};
+use super::value::{Site, Value};
+use crate::ast::{Operand, OperandId, Space, Type};
+use crate::isa::expected::Expected;
+use crate::isa::table::{Flag, Role};
+use crate::scope::{Binding, Declaration};
+
+/// Whether `modifier`, such as `shared::cta`, names the state space of a variable.
+pub(super) fn is_named_by(space: Space, modifier: &str) -> bool {
+    let rest = modifier.strip_prefix(&space.keyword()[1..]);
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
+}
+
+impl Site<'_> {
+    pub(super) fn check_address(&self, id: OperandId, expected: &Expected) -> Result<(), Fault> {
+        let base = match self.pool[id] {
+            Operand::UnifiedAddress(_) if !expected.has(Flag::Unified) => None,
+            Operand::Address(parts) | Operand::UnifiedAddress(parts) => parts.get(0),
+            _ => Some(id),
+        };
+        let base = base.ok_or(Fault { id, problem: Problem::Kind })?;
+        self.check_base(base, expected).map_err(|problem| Fault { id: base, problem })
+    }
+
+    fn check_base(&self, id: OperandId, expected: &Expected) -> Verdict {
+        let operand = self.pool[id];
+        let is_simple = matches!(operand, Operand::Name(_) | Operand::Offset(..));
+        match self.value(id) {
+            Value::Undeclared => Ok(()),
+            Value::Register(ty, None) if is_simple => self.check_pointer(ty, expected),
+            Value::Special(it) if is_simple && !it.is_vector() => {
+                self.check_pointer(it.ty(), expected)
+            }
+            Value::Constant(constant) => {
+                ensure(constant.integer().is_some(), Problem::Base)?;
+                ensure(expected.spaces.contains(&"local"), Problem::Absolute)
+            }
+            Value::Variable(space, ty) if is_simple || matches!(operand, Operand::Element(..)) => {
+                ensure(!ty.is_opaque(), Problem::Base)?;
+                self.check_variable(id, space, expected)
+            }
+            _ => Err(Problem::Base),
+        }
+    }
+
+    fn check_pointer(&self, ty: Type, expected: &Expected) -> Verdict {
+        ensure((ty.is_untyped() || ty.is_integer()) && ty != Type::B128, Problem::Base)?;
+        if ty.bits() != 32 {
+            return ensure(expected.spaces != ["tmem"], Problem::Base);
+        }
+        let needs_64_bits = self.has_wide_addresses()
+            && !expected.has(Flag::Narrow)
+            && expected.spaces.iter().all(|&space| matches!(space, "global" | "generic"));
+        ensure(!needs_64_bits, Problem::Narrow)
+    }
+
+    pub(super) fn has_wide_addresses(&self) -> bool {
+        self.module.header.address_size != Some(32)
+    }
+
+    fn check_variable(&self, id: OperandId, space: Space, expected: &Expected) -> Verdict {
+        let has_window =
+            matches!(space, Space::Global | Space::Shared | Space::Local | Space::Const);
+        let reaches = |&it: &&str| is_named_by(space, it) || (it == "generic" && has_window);
+        ensure(expected.spaces.iter().any(reaches), Problem::Space)?;
+        let Binding::Variable(local) = self.bindings[id] else { return Ok(()) };
+        let backwards = matches!(
+            (self.bindings[local].declaration, expected.role()),
+            (Declaration::Parameter(_), Role::Store) | (Declaration::Result(_), Role::Load)
+        );
+        ensure(!backwards, Problem::Direction)
+    }
+}

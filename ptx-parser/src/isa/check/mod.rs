@@ -1,0 +1,181 @@
+//! Checks instructions against the table.
+//!
+//! Finding a fault allocates nothing and yields plain data; only `report` and `modifiers` make words.
+
+mod address;
+mod gates;
+mod modifiers;
+mod operand;
+mod report;
+mod value;
+mod vector;
+
+use self::gates::Gates;
+use self::operand::Fault;
+use self::value::Site;
+use super::assign::{Assignment, Misshapen};
+use super::candidate::Candidate;
+use super::gate::Requirement;
+use super::mnemonic::{BySymbol, Mnemonic};
+use super::table::{Demand, Rule};
+use crate::ast::{Function, Instruction, Module, StatementKind};
+use crate::diagnostic::Diagnostic;
+use crate::scope::{Bindings, Globals};
+use crate::source::Span;
+use crate::target::Target;
+
+/// Checks the instructions of one module: modifiers, operands, versions and targets.
+///
+/// It is silent about names that are not declared, and does not compare a call with its callee.
+#[derive(Debug)]
+pub struct Checker<'m> {
+    module: &'m Module,
+    globals: &'m Globals,
+    mnemonics: BySymbol<Entry>,
+    gates: Gates,
+}
+
+/// What is known about one mnemonic of the module.
+#[derive(Debug)]
+struct Entry {
+    mnemonic: Mnemonic,
+    /// For each candidate, the target under which its fixed gates were found open.
+    cleared: Vec<Option<Target>>,
+    /// What is wrong with the mnemonic, if it has no candidate.
+    complaint: Option<modifiers::Complaint>,
+}
+
+/// One instruction where it stands.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    site: &'a Site<'a>,
+    instruction: &'a Instruction,
+    span: Span,
+}
+
+/// Why the operands do not suit a candidate.
+#[derive(Clone, Copy)]
+enum Failure {
+    Shape(Misshapen),
+    /// The operand with this index has a fault.
+    Operand(usize, Fault),
+    Rule(&'static Rule, Assignment),
+}
+
+impl<'m> Checker<'m> {
+    /// A checker for `module`, under its own `.version` and `.target`.
+    pub fn new(module: &'m Module, globals: &'m Globals) -> Self {
+        let gates = Gates::new(&module.header);
+        Self { module, globals, mnemonics: BySymbol::default(), gates }
+    }
+
+    /// Reports the first fault of each instruction of `function`, whose names `bindings` binds.
+    pub fn check_function(
+        &mut self,
+        function: &Function,
+        bindings: &Bindings,
+        report: &mut dyn FnMut(Diagnostic),
+    ) {
+        let Some(body) = &function.body else { return };
+        let site = Site::new(self.module, self.globals, function, body, bindings);
+        for statement in &body.statements {
+            match &statement.kind {
+                StatementKind::Instruction(instruction) => {
+                    let subject = Subject { site: &site, instruction, span: statement.span };
+                    if let Err(diagnostic) = self.check(subject) {
+                        report(*diagnostic);
+                    }
+                }
+                StatementKind::Target(directive) => self.gates.retarget(directive),
+                _ => {}
+            }
+        }
+    }
+
+    /// What the instructions checked so far ask of `.version` and `.target`, each at its first use.
+    pub fn requirements(&self) -> &[Requirement] {
+        self.gates.requirements()
+    }
+
+    #[inline]
+    fn check(&mut self, subject: Subject) -> Result<(), Box<Diagnostic>> {
+        let symbol = subject.instruction.mnemonic;
+        let entry = self.mnemonics.get_or_insert(symbol, || Entry::new(subject.text()));
+        if let Some(complaint) = &entry.complaint {
+            return Err(complaint.diagnostic(subject).into());
+        }
+        let mut closed = None;
+        for (candidate, cleared) in entry.mnemonic.candidates().iter().zip(&mut entry.cleared) {
+            let Ok(assignment) = subject.fit(candidate) else { continue };
+            if self.gates.admit(subject, candidate, &assignment, cleared) {
+                subject.check_guard()?;
+                return self.gates.check_special_registers(subject);
+            }
+            closed = closed.or(Some((candidate, assignment)));
+        }
+        Err(Box::new(match closed {
+            Some((candidate, assignment)) => self.gates.refuse(subject, candidate, &assignment),
+            None => report::unfit(subject, entry.mnemonic.candidates()),
+        }))
+    }
+}
+
+impl Entry {
+    fn new(text: &str) -> Self {
+        let mnemonic = Mnemonic::new(text);
+        let count = mnemonic.candidates().len();
+        let complaint = (count == 0).then(|| modifiers::Complaint::new(text));
+        Self { mnemonic, cleared: vec![None; count], complaint }
+    }
+}
+
+impl<'a> Subject<'a> {
+    fn text(self) -> &'a str {
+        self.site.module.names.text(self.instruction.mnemonic)
+    }
+
+    fn mnemonic_span(self) -> Span {
+        self.instruction.mnemonic_span(self.span)
+    }
+
+    /// Where a modifier is written, given the length of the instruction's name and its position after it.
+    fn modifier_span(self, name_length: usize, position: usize) -> Span {
+        let whole = self.mnemonic_span();
+        let mut lengths = self.text()[name_length..].split('.').skip(1).map(|word| word.len() + 1);
+        let start = name_length + lengths.by_ref().take(position).sum::<usize>();
+        let end = start + lengths.next().unwrap_or(0);
+        // Space between the modifiers, or a mnemonic that comes from no text, leaves offsets meaningless.
+        if whole.range().len() != self.text().len() {
+            return whole;
+        }
+        Span::new(whole.start + start as u32, whole.start + end as u32)
+    }
+
+    /// Names the operands and checks them, leaving the gates aside.
+    #[inline]
+    fn fit(self, candidate: &Candidate) -> Result<Assignment, Failure> {
+        let site = self.site;
+        let assignment =
+            candidate.assign(site.pool, self.instruction.operands).map_err(Failure::Shape)?;
+        for (index, (expected, id)) in candidate.operands.iter().zip(&assignment).enumerate() {
+            if let Some(id) = *id {
+                site.check_operand(id, expected).map_err(|fault| Failure::Operand(index, fault))?;
+            }
+        }
+        let is_constraint =
+            |rule: &Rule| matches!(rule.demand, Demand::Require(_) | Demand::Forbid(_));
+        let mut constraints = candidate.open_rules.iter().filter(|open| is_constraint(open.rule));
+        match constraints.find(|open| site.triggers(open, &assignment)) {
+            Some(open) => Err(Failure::Rule(open.rule, assignment)),
+            None => Ok(assignment),
+        }
+    }
+
+    #[inline]
+    fn check_guard(self) -> Result<(), Box<Diagnostic>> {
+        match self.instruction.guard {
+            Some(guard) if !self.site.is_guard(guard) => Err(report::bad_guard(self, guard).into()),
+            _ => Ok(()),
+        }
+    }
+}
