@@ -2,15 +2,13 @@
 
 use fatbin_writer::{Compression, CoverageRow, Cubin, Entry, FileKind, Gpu, Kernel};
 
+use super::declared::DeclaredKernel;
 use super::table::Align::{Left, Right};
 use super::table::{one_line, table};
 use super::{Listed, Report};
 
 pub(super) fn render(report: &Report<'_>) -> String {
-    let containers: Vec<_> = report
-        .entries
-        .chunk_by(|left, right| left.container_number == right.container_number)
-        .collect();
+    let containers: Vec<_> = report.containers().collect();
     let count = counted(report.entries.len(), "entry", "entries");
     let mut sections = vec![format!("{}: {}, {count}\n", one_line(report.name), report.kind)];
     let is_alone = matches!(report.kind, FileKind::Fatbin | FileKind::Cubin | FileKind::Ptx);
@@ -18,7 +16,10 @@ pub(super) fn render(report: &Report<'_>) -> String {
         let title =
             if is_alone && containers.len() == 1 { String::new() } else { title(&entries[0]) };
         sections.push(title + &entry_table(entries));
-        sections.extend(kernel_sections(entries, report.gpu));
+        let detailed = entries.iter().filter(|listed| listed.is_detailed);
+        sections.extend(
+            detailed.filter_map(|it| cubin_kernels(it, report.gpu).or_else(|| ptx_kernels(it))),
+        );
     }
     sections.push(gpu_table(report));
     if let Some(folder) = report.entries[0].extracted_to.as_ref().and_then(|path| path.parent()) {
@@ -79,21 +80,25 @@ fn details(entry: &Entry<'_>, cubin: Option<&Cubin>) -> String {
     details.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-/// The kernels of each cubin, or of the one that `gpu` loads.
-fn kernel_sections(entries: &[Listed<'_>], gpu: Option<Gpu>) -> Vec<String> {
-    let chosen = gpu.map(|gpu| entries[0].container.entry_for(gpu));
-    let shown = entries.iter().filter(|listed| chosen.is_none_or(|entry| listed.is(entry)));
-    let section = |listed: &Listed<'_>| {
-        let cubin = listed.cubin().filter(|cubin| !cubin.kernels().is_empty())?;
-        let gpu = gpu.unwrap_or(Gpu::of(cubin.target()));
-        let (number, constant, global) = (listed.number, cubin.constant(), cubin.global());
-        let data = format!("{constant} bytes of .const and {global} of .global data");
-        Some(format!(
-            "Kernels of entry {number} on {gpu}, with {data}\n{}",
-            kernel_table(cubin, gpu)
-        ))
+fn ptx_kernels(listed: &Listed<'_>) -> Option<String> {
+    let kernels = listed.declared.get().filter(|kernels| !kernels.is_empty())?;
+    let line = |kernel: &DeclaredKernel| {
+        let types: Vec<_> =
+            kernel.parameters.iter().map(|parameter| parameter.ty.as_str()).collect();
+        format!("  {}({})\n", kernel.name, types.join(", "))
     };
-    shown.filter_map(section).collect()
+    let (number, lines) = (listed.number, kernels.iter().map(line).collect::<String>());
+    Some(format!(
+        "Kernels of entry {number}, whose resources the driver's compiler decides\n{lines}"
+    ))
+}
+
+fn cubin_kernels(listed: &Listed<'_>, gpu: Option<Gpu>) -> Option<String> {
+    let cubin = listed.cubin().filter(|cubin| !cubin.kernels().is_empty())?;
+    let gpu = gpu.unwrap_or(Gpu::of(cubin.target()));
+    let (number, constant, global) = (listed.number, cubin.constant(), cubin.global());
+    let data = format!("{constant} bytes of .const and {global} of .global data");
+    Some(format!("Kernels of entry {number} on {gpu}, with {data}\n{}", kernel_table(cubin, gpu)))
 }
 
 fn kernel_table(cubin: &Cubin, gpu: Gpu) -> String {

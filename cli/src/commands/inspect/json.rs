@@ -3,14 +3,12 @@
 use fatbin_writer::{CoverageRow, Cubin, Driver, Entry, EntryKind, Gpu, Kernel, Load};
 use serde_json::{Value, json};
 
-use super::{Listed, Report};
+use super::{Listed, Report, is_same};
 use crate::report::Reporter;
 
 /// Prints an object for each entry, then, if a machine was asked about, one for each GPU.
 pub(super) fn print(report: &Report<'_>, with_gpus: bool, reporter: &mut Reporter) {
-    for entries in
-        report.entries.chunk_by(|left, right| left.container_number == right.container_number)
-    {
+    for entries in report.containers() {
         let container = entries[0].container;
         let choices: Vec<_> = Gpu::known().map(|gpu| (gpu, container.entry_for(gpu))).collect();
         for listed in entries {
@@ -25,8 +23,12 @@ pub(super) fn print(report: &Report<'_>, with_gpus: bool, reporter: &mut Reporte
 fn entry(report: &Report<'_>, listed: &Listed<'_>, choices: &[(Gpu, Option<&Entry<'_>>)]) -> Value {
     let (entry, cubin) = (listed.entry, listed.cubin());
     let chosen_by: Vec<Gpu> =
-        choices.iter().filter(|(_, chosen)| listed.is(*chosen)).map(|&(gpu, _)| gpu).collect();
+        choices.iter().filter(|(_, chosen)| is_same(*chosen, entry)).map(|&(gpu, _)| gpu).collect();
     let gpu = report.gpu.filter(|gpu| chosen_by.contains(gpu)).unwrap_or(Gpu::of(entry.target()));
+    let kernels = match cubin {
+        Some(cubin) => cubin.kernels().iter().map(|each| kernel(each, gpu)).collect(),
+        None => json!(listed.declared.get()),
+    };
     json!({
         "type": "entry",
         "file": report.name,
@@ -54,7 +56,7 @@ fn entry(report: &Report<'_>, listed: &Listed<'_>, choices: &[(Gpu, Option<&Entr
         "chosen_by": chosen_by.iter().map(Gpu::to_string).collect::<Value>(),
         "constant": cubin.map(Cubin::constant),
         "global": cubin.map(Cubin::global),
-        "kernels": cubin.map(|cubin| cubin.kernels().iter().map(|k| kernel(k, gpu)).collect::<Value>()),
+        "kernels": kernels,
         "extracted_to": listed.extracted_to.as_ref().map(|path| path.to_string_lossy()),
     })
 }

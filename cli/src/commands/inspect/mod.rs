@@ -1,5 +1,6 @@
 //! `ptx inspect`.
 
+mod declared;
 mod extract;
 mod human;
 mod json;
@@ -7,11 +8,13 @@ mod table;
 
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::OnceLock;
 
 use fatbin_writer::toolchain::{Env, Runner};
-use fatbin_writer::{Container, Coverage, Cubin, Driver, Entry, Error, FileKind, Gpu};
+use fatbin_writer::{Container, Coverage, Cubin, Driver, Entry, EntryKind, Error, FileKind, Gpu};
 use ptx_parser::{Diagnostic, Severity};
 
+use self::declared::DeclaredKernel;
 use self::extract::Extraction;
 use crate::failure::Outcome;
 use crate::files;
@@ -58,16 +61,16 @@ struct Listed<'a> {
     container_number: usize,
     container: &'a Container<'a>,
     entry: &'a Entry<'a>,
+    /// Whether to list the entry's kernels.
+    is_detailed: bool,
+    /// The kernels of a PTX entry that is detailed.
+    declared: OnceLock<Vec<DeclaredKernel>>,
     extracted_to: Option<PathBuf>,
 }
 
 impl Listed<'_> {
     fn cubin(&self) -> Option<&Cubin> {
         self.entry.cubin().ok().flatten()
-    }
-
-    fn is(&self, entry: Option<&Entry<'_>>) -> bool {
-        entry.is_some_and(|entry| std::ptr::eq(entry, self.entry))
     }
 }
 
@@ -81,13 +84,21 @@ struct Report<'a> {
     driver: Option<Driver>,
 }
 
+impl<'a> Report<'a> {
+    /// The entries, container by container.
+    fn containers(&self) -> impl Iterator<Item = &[Listed<'a>]> {
+        self.entries.chunk_by(|left, right| left.container_number == right.container_number)
+    }
+}
+
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     let name = &files::display_name(&args.file);
     let bytes = files::read(&args.file)?;
     let in_file = |error| Diagnostic::from(error).in_file(name);
     let kind = FileKind::of(&bytes).ok_or(Error::Unrecognised).map_err(in_file)?;
     let containers = fatbin_writer::find_device_code(&bytes).map_err(in_file)?;
-    let mut entries = list(&containers);
+    let gpu = if let Some(Gpus::One(gpu)) = args.gpu { Some(gpu) } else { None };
+    let mut entries = list(&containers, gpu);
     if entries.is_empty() {
         return Err(in_file(Error::HostFile(format!("this {kind} holds no device code"))).into());
     }
@@ -98,9 +109,9 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     }
     let warnings = read_contents(name, &entries, extraction.as_ref())?;
 
-    let (gpu, coverage) = match args.gpu {
-        Some(Gpus::One(gpu)) => (Some(gpu), Coverage::on([gpu], &containers, args.driver)),
-        _ => (None, Coverage::of(&containers, args.driver)),
+    let coverage = match gpu {
+        Some(gpu) => Coverage::on([gpu], &containers, args.driver),
+        None => Coverage::of(&containers, args.driver),
     };
     let report = Report { name, kind, entries, coverage, gpu, driver: args.driver };
     if reporter.is_json() {
@@ -112,18 +123,30 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     Ok(())
 }
 
-fn list<'a>(containers: &'a [Container<'a>]) -> Vec<Listed<'a>> {
-    let entries = (1..).zip(containers).flat_map(|(container_number, container)| {
-        container.entries().iter().map(move |entry| (container_number, container, entry))
-    });
-    let listed = |(number, (container_number, container, entry))| Listed {
-        number,
-        container_number,
-        container,
-        entry,
-        extracted_to: None,
-    };
-    (1..).zip(entries).map(listed).collect()
+/// Details the entries that `gpu` loads, or else the cubins, and PTX only where there are none.
+fn list<'a>(containers: &'a [Container<'a>], gpu: Option<Gpu>) -> Vec<Listed<'a>> {
+    let mut listed = Vec::new();
+    for (container_number, container) in (1..).zip(containers) {
+        let is_cubin = |entry: &Entry<'_>| entry.kind() == EntryKind::Cubin;
+        let has_cubins = container.entries().iter().any(is_cubin);
+        let chosen = gpu.map(|gpu| container.entry_for(gpu));
+        for entry in container.entries() {
+            listed.push(Listed {
+                number: listed.len() + 1,
+                container_number,
+                container,
+                entry,
+                is_detailed: chosen.map_or(is_cubin(entry) || !has_cubins, |it| is_same(it, entry)),
+                declared: OnceLock::new(),
+                extracted_to: None,
+            });
+        }
+    }
+    listed
+}
+
+fn is_same(chosen: Option<&Entry<'_>>, entry: &Entry<'_>) -> bool {
+    chosen.is_some_and(|chosen| std::ptr::eq(chosen, entry))
 }
 
 /// Decodes and checks every entry, and extracts them if all are sound. Returns the warnings.
@@ -144,6 +167,9 @@ fn read_contents(
             Err(error @ Error::Mislabelled { .. }) => Some(located(error)),
             Err(error) => return Err(located(error).into()),
         };
+        if listed.is_detailed && listed.entry.kind().is_ptx() {
+            listed.declared.get_or_init(|| declared::kernels(&contents));
+        }
         let destination = extraction.zip(listed.extracted_to.as_deref());
         Ok((warning, destination.map(|(into, path)| into.stage(path, &contents)).transpose()?))
     })?;

@@ -1,0 +1,118 @@
+//! Truncated and inconsistent containers.
+
+use fatbin_writer::{Compression, Container, Coverage, Cubin, Error, HostObject, find_device_code};
+use proptest::prelude::*;
+
+use crate::samples::{CODECS, cubin, fatbin, seeded};
+
+/// Where the first entry starts.
+const ENTRY: usize = 16;
+
+fn read_everything(bytes: &[u8]) -> Result<(), Error> {
+    let containers = find_device_code(bytes)?;
+    Coverage::of(&containers, Some("580".parse()?)).to_string();
+    let mut entries = containers.iter().flat_map(Container::entries);
+    entries.try_for_each(|entry| entry.check(&entry.contents()?))
+}
+
+fn error_with(mut bytes: Vec<u8>, offset: usize, value: &[u8]) -> String {
+    bytes[offset..offset + value.len()].copy_from_slice(value);
+    read_everything(&bytes).unwrap_err().to_string()
+}
+
+#[test]
+fn every_truncation_is_an_error() {
+    let packed = fatbin("sm_90 compute_90", Compression::Lz4);
+    let host = HostObject::new("k", &packed).unwrap();
+    for whole in [packed.clone(), cubin("sm_90", 130), host.object().unwrap()] {
+        read_everything(&whole).unwrap();
+        assert!((0..whole.len()).all(|size| read_everything(&whole[..size]).is_err()));
+    }
+    let archive = host.archive().unwrap();
+    assert!(read_everything(&archive[..archive.len() - 9]).is_err());
+}
+
+#[test]
+fn a_false_field_is_named() {
+    let cases: [(usize, &[u8], &str); 10] = [
+        (4, &[2], "unknown version"),
+        (8, &[0xff; 8], "truncated: the header declares 18446744073709551615 bytes"),
+        (ENTRY + 4, &[0; 4], "header size, 0"),
+        (ENTRY + 8, &[0xff; 8], "declares 18446744073709551615 bytes"),
+        (ENTRY + 16, &[0xff; 4], "4294967295 compressed bytes"),
+        (ENTRY + 20, &[0xff; 4], "options lie outside"),
+        (ENTRY + 28, &[75], "labelled sm_75 but was made for sm_80"),
+        (ENTRY + 36, &[0xff; 4], "identifier lies outside"),
+        (ENTRY + 41, &[0xa0], "both LZ4 and zstd"),
+        (ENTRY + 56, &[0xff; 8], "above the limit"),
+    ];
+    for (offset, value, expected) in cases {
+        let error = error_with(fatbin("compute_80", Compression::Lz4), offset, value);
+        assert!(error.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn a_false_decompressed_size_is_found_out() {
+    for &codec in &CODECS[1..] {
+        for size in [0u64, 10, 1 << 29] {
+            let error = error_with(fatbin("compute_80", codec), ENTRY + 56, &size.to_le_bytes());
+            assert!(
+                error.contains(&format!("the {size} ")) && error.contains("corrupt"),
+                "{error}"
+            );
+        }
+    }
+}
+
+#[test]
+fn bytes_after_a_fatbin_are_an_error_unless_they_are_another() {
+    let one = fatbin("sm_80", Compression::None);
+    assert_eq!(find_device_code(&[&one[..], &[0; 8], &one].concat()).unwrap().len(), 2);
+    let error = read_everything(&[&one[..], b"junk"].concat()).unwrap_err().to_string();
+    assert_eq!(error, format!("invalid fatbin at byte {}: the magic number is missing", one.len()));
+}
+
+/// A group with the PTX entry of `plain` twice as its members, the second at `second_offset`.
+fn group(plain: &[u8], second_offset: Option<u32>) -> Vec<u8> {
+    let (header, payload) = plain[ENTRY..].split_at(80);
+    let size = payload.len() as u32;
+    let member = |offset: u32| [&header[..4], &offset.to_le_bytes(), &header[8..]].concat();
+    let words =
+        [0x0101_0100, 64 + 168, 2 * size, 0, 0, 64, 1, 0, 0, 0, 0x11, 0, 0, 0, 0, 0, 2, 168];
+    let head = words.map(u32::to_le_bytes).as_flattened().to_vec();
+    let body = [head, member(0), member(second_offset.unwrap_or(size)), payload.repeat(2)].concat();
+    [&plain[..8], &(body.len() as u64).to_le_bytes(), &body].concat()
+}
+
+#[test]
+fn members_of_a_group_must_lie_inside_it_and_apart() {
+    let plain = fatbin("compute_80", Compression::None);
+    let sound = group(&plain, None);
+    read_everything(&sound).unwrap();
+    assert_eq!(Container::parse(&sound).unwrap().entries().len(), 2);
+    for offset in [0, u32::MAX] {
+        let error = read_everything(&group(&plain, Some(offset))).unwrap_err().to_string();
+        assert!(error.contains("outside its group or over another"), "{error}");
+    }
+    assert!(error_with(sound, ENTRY + 64, &[0xff; 4]).contains("too few for an entry"));
+}
+
+proptest! {
+    #![proptest_config(seeded(1500))]
+
+    #[test]
+    fn changed_bytes_never_panic(
+        codec in prop::sample::select(CODECS),
+        edits in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..6),
+    ) {
+        let packed = fatbin("sm_100@130 compute_80", codec);
+        let archive = HostObject::new("k", &packed).unwrap().archive().unwrap();
+        for mut bytes in [cubin("sm_90a", 130), archive, packed] {
+            edits.iter().for_each(|(index, byte)| *index.get_mut(&mut bytes) = *byte);
+            if read_everything(&bytes).is_ok() && bytes.starts_with(b"\x7fELF") && bytes[18..20] == [190, 0] {
+                prop_assert!(Cubin::parse(&bytes).is_ok());
+            }
+        }
+    }
+}

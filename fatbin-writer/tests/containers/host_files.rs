@@ -1,0 +1,68 @@
+//! Objects and archives, written and searched.
+
+use std::path::Path;
+
+use fatbin_writer::{Compression, FileKind, HostObject, find_device_code};
+
+use crate::samples::{cubin, fatbin, ptx};
+
+#[test]
+fn the_fatbin_is_found_again_in_objects_and_archives() {
+    let packed = fatbin("sm_90 compute_90", Compression::Lz4);
+    for host in ["x86_64", "aarch64-unknown-linux-gnu"] {
+        let embedded = HostObject::new("k", &packed).unwrap().for_host(host.parse().unwrap());
+        for (name, kind, member) in
+            [("k.o", FileKind::Object, None), ("k.a", FileKind::Archive, Some("fatbin.o"))]
+        {
+            let [(_, bytes), (header, _)] = embedded.files(Path::new(name)).unwrap();
+            assert_eq!((FileKind::of(&bytes), header.to_str()), (Some(kind), Some("k.h")));
+            let found = find_device_code(&bytes).unwrap();
+            let [container] = &found[..] else { panic!("{found:?}") };
+            assert_eq!((container.size(), container.member()), (packed.len(), member));
+        }
+    }
+}
+
+#[test]
+fn names_become_c_identifiers_or_are_refused() {
+    let names = ["out/libmy-kernels.a", "libx.o", "3d é.o", "lib.a"]
+        .map(|it| HostObject::name_for(Path::new(it)));
+    assert_eq!(names, ["my_kernels", "libx", "_3d__", "lib"]);
+    let packed = fatbin("sm_90", Compression::None);
+    for name in ["", "1k", "k[]; int main() {} //"] {
+        assert!(HostObject::new(name, &packed).is_err());
+    }
+    assert!("x86_64-pc-windows-msvc".parse::<fatbin_writer::Host>().is_err());
+}
+
+fn archive(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut bytes = b"!<arch>\n".to_vec();
+    for (name, data) in members {
+        bytes.extend(format!("{:<48}{:<10}`\n", format!("{name}/"), data.len()).bytes());
+        bytes.extend(*data);
+        bytes.resize(bytes.len().next_multiple_of(2), b'\n');
+    }
+    bytes
+}
+
+#[test]
+fn archive_members_are_told_by_their_contents() {
+    let (text, code) = (ptx("8.0", "sm_80"), cubin("sm_90", 130));
+    let bytes = archive(&[("a.o", text.as_bytes()), ("notes.ptx", b"hello"), ("b.o", &code)]);
+    let found = find_device_code(&bytes).unwrap();
+    let members: Vec<_> = found
+        .iter()
+        .map(|it| format!("{} {}", it.member().unwrap(), it.entries()[0].kind()))
+        .collect();
+    assert_eq!(members, ["a.o PTX", "b.o cubin"]);
+
+    let error = find_device_code(&archive(&[("cut.o", &code[..100])])).unwrap_err().to_string();
+    assert!(error.starts_with("in member `cut.o`: invalid cubin"), "{error}");
+}
+
+#[test]
+fn a_program_without_the_sections_is_searched() {
+    let packed = fatbin("sm_90", Compression::Lz4);
+    let program = [b"MZ padding", &packed[..40], &packed, b"more", &packed].concat();
+    assert_eq!(find_device_code(&program).unwrap().len(), 2);
+}

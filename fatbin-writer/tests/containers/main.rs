@@ -1,0 +1,9 @@
+//! Fatbins, cubins, host files and the driver model, without any of NVIDIA's tools.
+
+mod architectures;
+mod cubins;
+mod damage;
+mod host_files;
+mod loading;
+mod round_trip;
+mod samples;
