@@ -56,6 +56,9 @@ impl<'a> Elf<'a> {
         let header = Header::parse(bytes).map_err(broken("ELF header"))?;
         header.program_headers(Le, bytes).map_err(broken("program header table"))?;
         let table = header.sections(Le, bytes).map_err(broken("section table"))?;
+        if table.is_empty() {
+            return Err(Error::cubin("it has no sections"));
+        }
         let allowance = Cell::new(bytes.len().saturating_mul(4));
         let mut file = Self { bytes, header, table, sections: HashMap::new(), allowance };
         for section in table.iter() {

@@ -170,6 +170,9 @@ impl<'a> Entry<'a> {
     /// The bytes that the payload takes in the file. Entries that were compressed together each
     /// get their share.
     pub fn stored_size(&self) -> usize {
+        if self.group.is_none() {
+            return self.stored.bytes.len();
+        }
         let share = self.stored.bytes.len() as u128 * self.size() as u128;
         share.checked_div(self.stored.decoded_size as u128).unwrap_or(0) as usize
     }

@@ -82,6 +82,9 @@ impl<'a> RawEntry<'a> {
     fn stored(&self, payload: &'a [u8]) -> Result<Stored<'a>, Error> {
         let EntryHeader { flags, compressed_size, decompressed_size, .. } = self.header;
         let compression = match flags & (flag::LZ4 | flag::ZSTD) {
+            0 if compressed_size != 0 || decompressed_size > payload.len() as u64 => {
+                return Err(self.error("the entry has the sizes of a compressed one, but no codec"));
+            }
             0 => return Ok(Stored::plain(payload, self.offset)),
             flag::LZ4 => Compression::Lz4,
             flag::ZSTD => Compression::Zstd,
@@ -99,7 +102,8 @@ impl<'a> RawEntry<'a> {
                  above the limit of {limit}"
             ))
         })?;
-        let is_opaque = flags & flag::OPAQUE != 0 && self.header.kind != kind::GROUP;
+        let must_decode = [kind::CUBIN, kind::PTX, kind::RELOCATABLE_PTX, kind::GROUP];
+        let is_opaque = flags & flag::OPAQUE != 0 && !must_decode.contains(&self.header.kind);
         Ok(Stored { bytes, offset: self.offset, compression, is_opaque, decoded_size })
     }
 

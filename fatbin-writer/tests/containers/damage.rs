@@ -34,7 +34,7 @@ fn every_truncation_is_an_error() {
 
 #[test]
 fn a_false_field_is_named() {
-    let cases: [(usize, &[u8], &str); 10] = [
+    let cases: [(usize, &[u8], &str); 11] = [
         (4, &[2], "unknown version"),
         (8, &[0xff; 8], "truncated: the header declares 18446744073709551615 bytes"),
         (ENTRY + 4, &[0; 4], "header size, 0"),
@@ -43,6 +43,7 @@ fn a_false_field_is_named() {
         (ENTRY + 20, &[0xff; 4], "options lie outside"),
         (ENTRY + 28, &[75], "labelled sm_75 but was made for sm_80"),
         (ENTRY + 36, &[0xff; 4], "identifier lies outside"),
+        (ENTRY + 41, &[0], "but no codec"),
         (ENTRY + 41, &[0xa0], "both LZ4 and zstd"),
         (ENTRY + 56, &[0xff; 8], "above the limit"),
     ];
@@ -63,6 +64,15 @@ fn a_false_decompressed_size_is_found_out() {
             );
         }
     }
+}
+
+#[test]
+fn the_stored_size_does_not_rest_on_the_declared_one() {
+    let mut bytes = fatbin("compute_80", Compression::Lz4);
+    let stored_size = |bytes: &[u8]| Container::parse(bytes).unwrap().entries()[0].stored_size();
+    let before = stored_size(&bytes);
+    bytes[ENTRY + 56..ENTRY + 64].fill(0);
+    assert_eq!(stored_size(&bytes), before);
 }
 
 #[test]

@@ -1,11 +1,17 @@
 //! Comparisons with NVIDIA's tools. Each module has a `tests` function, listed in `main`.
 
+mod arch_spellings;
+mod containers;
 mod inputs;
+mod resources;
 
 fn main() -> std::process::ExitCode {
     #[rustfmt::skip]
     let modules = [
+        arch_spellings::tests(),
+        containers::tests(),
         inputs::tests(),
+        resources::tests(),
     ];
     testsuite::run_tests(modules)
 }

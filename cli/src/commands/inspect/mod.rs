@@ -34,7 +34,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "VERSION")]
     driver: Option<Driver>,
 
-    /// Write every entry into this folder, under the name that cuobjdump would give it
+    /// Write every entry into this folder, as `NAME.1.sm_90.cubin` and so on
     #[arg(long, value_name = "DIR")]
     extract: Option<PathBuf>,
 }

@@ -2,11 +2,17 @@
 //!
 //! The binary needs a driver but no Rust; start it in the repository's root.
 
+mod embedding;
+mod loading;
+mod resources;
 mod runner;
 
 fn main() -> std::process::ExitCode {
     #[rustfmt::skip]
     let modules = [
+        embedding::tests(),
+        loading::tests(),
+        resources::tests(),
         runner::tests(),
     ];
     testsuite::run_tests(modules)

@@ -1,0 +1,93 @@
+//! The resources that we read from cubins, against `cuobjdump -res-usage`.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use fatbin_writer::{Container, Cubin, Kernel, find_device_code};
+use testsuite::{CommandExt, Release, Trial, data, reference_library, test};
+
+pub(crate) fn tests() -> Vec<Trial> {
+    let mut tests = vec![
+        test("resources::libnvjpeg", || agree(&reference_library("libnvjpeg.so.13")?)),
+        test("resources::libcurand", || agree(&reference_library("libcurand.so.10")?)),
+    ];
+    let oldest = [(Release::V12_9, "sm_52"), (Release::V13_0, "sm_75"), (Release::V13_5, "sm_80")];
+    for (release, oldest) in oldest {
+        for arch in [oldest, "sm_90a", "sm_120f"] {
+            let name = format!("resources::{}::{arch}", release.name());
+            tests.push(test(name, move || sample_is_read(release, arch)));
+        }
+    }
+    tests
+}
+
+fn sample_is_read(release: Release, arch: &str) -> Result<()> {
+    let text = std::fs::read(data::folder()?.join("containers/resources.ptx"))?;
+    for options in [&[][..], &["-c"]] {
+        let bytes = release.tool("ptxas")?.assemble(&text, arch, options)?;
+        let cubin = Cubin::parse(&bytes)?;
+        let toolkit = cubin.toolkit().map(|toolkit| toolkit.to_string());
+        ensure!(
+            cubin.target().to_string() == arch && toolkit.as_deref() == Some(release.name()),
+            "{cubin:?}"
+        );
+        ensure!(
+            (cubin.constant(), cubin.global(), cubin.is_relocatable())
+                == (400, 28, !options.is_empty())
+        );
+        let kernel = cubin.kernels().iter().find(|kernel| kernel.name == "memories");
+        let sizes =
+            |kernel: &Kernel| kernel.parameters.iter().map(|it| it.size).collect::<Vec<_>>();
+        let facts = kernel.map(|kernel| (sizes(kernel), kernel.barriers, kernel.max_threads));
+        ensure!(facts == Some((vec![8, 24, 4], 3, Some([128, 2, 1]))), "{kernel:?}");
+        if options.is_empty() {
+            let file = tempfile::NamedTempFile::new()?;
+            std::fs::write(&file, bytes)?;
+            agree(file.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// cuobjdump counts the reserved shared memory, where the cubin lays it out, as the kernel's.
+fn as_cuobjdump_may_say(cubin: &Cubin, kernel: &Kernel) -> [String; 2] {
+    let stack = kernel.stack.map_or("UNKNOWN".to_owned(), |bytes| bytes.to_string());
+    let reserved = if cubin.target().number() >= 90 { 1024 } else { 0 };
+    let laid_out = if kernel.shared == 0 { 0 } else { kernel.shared + reserved };
+    [laid_out, kernel.shared + reserved].map(|shared| {
+        let Kernel { name, registers, constant, .. } = kernel;
+        format!("{name}: REG:{registers} STACK:{stack} SHARED:{shared} CONSTANT[0]:{constant}")
+    })
+}
+
+fn agree(file: &Path) -> Result<()> {
+    let report =
+        Release::REFERENCE.tool("cuobjdump")?.command().arg("-res-usage").arg(file).run()?;
+    let compared = |word: &&str| {
+        ["REG:", "STACK:", "SHARED:", "CONSTANT[0]:"].iter().any(|key| word.starts_with(key))
+    };
+    let summary = |text: &str| {
+        let mut words = text.lines().take(2).flat_map(str::split_whitespace);
+        words.next().into_iter().chain(words.filter(compared)).collect::<Vec<_>>().join(" ")
+    };
+    let theirs: Vec<String> = report
+        .split(" Function ")
+        .skip(1)
+        .map(summary)
+        .filter(|it| it.contains("CONSTANT[0]"))
+        .collect();
+    let known: BTreeSet<_> = theirs.iter().collect();
+
+    let (bytes, mut count) = (std::fs::read(file)?, 0);
+    for entry in find_device_code(&bytes)?.iter().flat_map(Container::entries) {
+        let Some(cubin) = entry.cubin()? else { continue };
+        for kernel in cubin.kernels() {
+            let ours = as_cuobjdump_may_say(cubin, kernel);
+            ensure!(ours.iter().any(|line| known.contains(line)), "cuobjdump has no {}", ours[0]);
+            count += 1;
+        }
+    }
+    ensure!(count > 0 && count == theirs.len(), "{count} kernels, not {}", theirs.len());
+    Ok(())
+}
