@@ -9,14 +9,16 @@ pub mod scope;
 pub mod source;
 mod syntax;
 pub mod target;
+pub mod validate;
 
 pub use ast::Module;
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity};
 pub use source::{Place, Source, Span};
 pub use syntax::{Parsed, parse};
 pub use target::{Target, Version};
+pub use validate::{CheckOptions, Checked, Requirements, check, validate};
 
 /// Every code that this crate's diagnostics can have.
 pub fn codes() -> impl Iterator<Item = &'static Code> {
-    [syntax::codes::ALL].into_iter().flatten().copied().chain(isa::codes())
+    [syntax::codes::ALL, validate::codes::ALL].into_iter().flatten().copied().chain(isa::codes())
 }

@@ -16,3 +16,7 @@ pub const DIAGNOSTICS: usize = 1_000;
 pub const FATBIN_ENTRY_BYTES: usize = 1 << 30;
 /// The name of one member of a static archive.
 pub const MEMBER_NAME_BYTES: usize = 4_096;
+/// The names that are compared for "did you mean" in one module. Later errors come without a suggestion.
+pub const SUGGESTION_CANDIDATES: usize = 2_000_000;
+/// The calls that are followed to add up the shared memory of a module's kernels. The rest is left to ptxas.
+pub const CALL_GRAPH_STEPS: usize = 20_000_000;

@@ -7,9 +7,11 @@ use crate::ast::{Function, Name, Names, OperandId, Space, Statement, StatementKi
 use crate::source::Span;
 
 pub(super) fn bind(function: &Function, globals: &Globals, names: &Names) -> Bindings {
+    let own = globals.find(function.name);
     let mut binder = Binder {
         globals,
         names,
+        position: own.and_then(|id| globals[id].definition).unwrap_or(usize::MAX),
         out: Bindings::default(),
         singles: FxHashMap::default(),
         innermost_range: FxHashMap::default(),
@@ -80,6 +82,8 @@ struct Waiting {
 struct Binder<'a> {
     globals: &'a Globals,
     names: &'a Names,
+    /// The function's index among the items. Globals after it are not visible to it yet.
+    position: usize,
     out: Bindings,
     singles: FxHashMap<Name, Single>,
     innermost_range: FxHashMap<Name, usize>,
@@ -193,6 +197,7 @@ impl Binder<'_> {
         let bound_at = match found {
             None => None,
             Some((Binding::Label(_), depth)) if depth < self.scopes.len() => Some(depth),
+            Some((Binding::Global(id), _)) if self.globals[id].first > self.position => None,
             Some(_) => return,
         };
         self.waiting.entry(name).or_default().push(Waiting { operand, statement, bound_at });

@@ -75,10 +75,13 @@ impl Globals {
     /// What a name means at module scope, wherever in the module it is declared.
     #[inline]
     pub fn find(&self, name: Name) -> Option<GlobalId> {
-        self.by_name.get(&name).copied().or_else(|| {
-            let &(count, id) = self.ranges.get(&name.unnumbered())?;
-            (name.number()? < count).then_some(id)
-        })
+        self.by_name.get(&name).copied().or_else(|| self.find_in_range(name))
+    }
+
+    /// The `name<count>` that has this name as a member.
+    pub(crate) fn find_in_range(&self, name: Name) -> Option<GlobalId> {
+        let &(count, id) = self.ranges.get(&name.unnumbered())?;
+        (name.number()? < count).then_some(id)
     }
 
     /// The global that an item of the indexed module declares or defines.

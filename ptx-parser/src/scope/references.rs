@@ -85,6 +85,15 @@ impl References {
     ///
     /// The cost depends on what is reached, not on the size of the module.
     pub fn reachable(&self, roots: impl IntoIterator<Item = GlobalId>) -> Vec<GlobalId> {
+        self.reachable_through(roots, |_| true)
+    }
+
+    /// [`Self::reachable`], leaving out what `enters` refuses and all that only that leads to.
+    pub(crate) fn reachable_through(
+        &self,
+        roots: impl IntoIterator<Item = GlobalId>,
+        enters: impl Fn(GlobalId) -> bool,
+    ) -> Vec<GlobalId> {
         let mut seen = rustc_hash::FxHashSet::default();
         let mut reached: Vec<_> = roots.into_iter().filter(|&root| seen.insert(root)).collect();
         let mut next = 0;
@@ -93,7 +102,7 @@ impl References {
                 self.uses(user)
                     .iter()
                     .map(|used| used.target)
-                    .filter(|&target| seen.insert(target)),
+                    .filter(|&target| seen.insert(target) && enters(target)),
             );
             next += 1;
         }

@@ -26,9 +26,10 @@ pub(super) fn too_complex(source: &Source, what: TooComplex) -> Diagnostic {
     Diagnostic::error(&LIMIT_EXCEEDED, message).at(source.place(span.range()), "")
 }
 
-pub(super) fn too_many_errors(source: &Source) -> Diagnostic {
+pub(crate) fn too_many_errors(source: Option<&Source>) -> Diagnostic {
     let message = format!("stopped after {} errors", limits::DIAGNOSTICS);
-    Diagnostic::error(&LIMIT_EXCEEDED, message).in_file(source.name())
+    let file = source.map(|source| source.name().to_owned());
+    Diagnostic { file, ..Diagnostic::error(&LIMIT_EXCEEDED, message) }
 }
 
 pub(super) fn missing_semicolon(source: &Source, at: u32) -> Diagnostic {

@@ -21,6 +21,7 @@ use crate::ast::Module;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::limits;
 use crate::source::{Source, Span};
+pub(crate) use messages::too_many_errors;
 use tree::TreeBuilder;
 
 /// What [`parse`] found.

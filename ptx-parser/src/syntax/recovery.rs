@@ -30,7 +30,7 @@ pub(super) fn parse_all(builder: &mut TreeBuilder<'_>) {
         };
         recover(builder, token, span, &expected);
         if builder.has_too_many_errors() {
-            return builder.give_up(messages::too_many_errors(builder.source()));
+            return builder.give_up(messages::too_many_errors(Some(builder.source())));
         }
     }
 }

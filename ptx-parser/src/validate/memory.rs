@@ -1,0 +1,140 @@
+//! The limits on constant memory in a module, and on static shared memory in a kernel.
+
+use std::cell::LazyCell;
+
+use super::codes::{CONSTANT_LIMIT, SHARED_LIMIT};
+use crate::ast::{Function, Item, Module, Space, Variable};
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::scope::{Globals, References};
+use crate::target::{Suffix, Target};
+
+const KIB: u64 = 1024;
+const CONSTANT_BYTES: u64 = 64 * KIB;
+/// How many of the largest variables an error points at.
+const SHOWN: usize = 4;
+
+/// Checks only the totals of constant and shared memory, which can be exceeded by merging valid modules.
+///
+/// [`validate`](super::validate) includes this. With no `architectures`, the module's `.target` sets the limits.
+pub fn memory_limits(module: &Module, architectures: &[Target]) -> Vec<Diagnostic> {
+    check(module, &Globals::new(module), architectures)
+}
+
+pub(super) fn check(
+    module: &Module,
+    globals: &Globals,
+    architectures: &[Target],
+) -> Vec<Diagnostic> {
+    let tightest = architectures.iter().copied().min_by_key(|&real| shared_limit(real));
+    let mut errors = shared(module, globals, tightest.unwrap_or(module.target()));
+    errors.extend(constant(module));
+    errors
+}
+
+/// The bytes that variables take when placed in order, each at its alignment.
+pub(super) fn laid_out<'v>(variables: impl IntoIterator<Item = &'v Variable>) -> u64 {
+    variables.into_iter().fold(0, |offset: u64, variable| {
+        let start = offset.checked_next_multiple_of(variable.alignment()).unwrap_or(offset);
+        start.saturating_add(size(variable))
+    })
+}
+
+fn size(variable: &Variable) -> u64 {
+    variable.size().unwrap_or(0).saturating_mul(variable.count.unwrap_or(1).into())
+}
+
+/// Only the `a` targets let static data take all of a multiprocessor's shared memory.
+fn shared_limit(target: Target) -> u64 {
+    match (target.suffix(), target.major()) {
+        (Suffix::Arch, 12) => 99 * KIB,
+        (Suffix::Arch, _) => 227 * KIB,
+        _ => 48 * KIB,
+    }
+}
+
+/// The variables of one state space that an item is, or declares in its body.
+fn variables_in(item: &Item, space: Space) -> impl Iterator<Item = &Variable> {
+    let body = item.function().and_then(|function| function.body.as_ref());
+    let variables =
+        item.variable().into_iter().chain(body.into_iter().flat_map(|body| body.variables()));
+    variables.filter(move |variable| variable.space == space)
+}
+
+fn constant(module: &Module) -> Option<Diagnostic> {
+    let defined = module.items.iter().filter(|item| item.is_definition());
+    let variables: Vec<_> = defined.flat_map(|item| variables_in(item, Space::Const)).collect();
+    let bytes = laid_out(variables.iter().copied());
+    let largest = variables
+        .iter()
+        .max_by_key(|variable| size(variable))
+        .filter(|_| bytes > CONSTANT_BYTES)?;
+    let message =
+        format!("the module has {bytes} bytes of `.const` data, and {CONSTANT_BYTES} is the most");
+    let label = format!("`{}` takes {} bytes", module.names.display(largest.name), size(largest));
+    let error =
+        Diagnostic::error(&CONSTANT_LIMIT, message).at(module.place(largest.name_span), label);
+    let others = variables.iter().copied().filter(|&variable| !std::ptr::eq(variable, *largest));
+    Some(
+        with_largest(error, module, others.collect())
+            .with_help("move the large tables to `.global`"),
+    )
+}
+
+fn shared(module: &Module, globals: &Globals, target: Target) -> Vec<Diagnostic> {
+    let owned: Vec<Vec<&Variable>> = globals
+        .iter()
+        .map(|(_, global)| variables_in(global.item(module), Space::Shared).collect())
+        .collect();
+    let kernels = globals.iter().filter_map(|(id, global)| {
+        Some((id, global.item(module).function().filter(|function| function.is_kernel())?))
+    });
+    let is_kernel = |item: &Item| item.function().is_some_and(Function::is_kernel);
+    let elsewhere = globals.iter().filter(|(_, global)| !is_kernel(global.item(module)));
+    let bytes: Vec<_> = owned.iter().map(|variables| laid_out(variables.iter().copied())).collect();
+    let at_most_elsewhere = elsewhere.map(|(id, _)| bytes[id.index()]).fold(0, u64::saturating_add);
+
+    let references = LazyCell::new(|| References::new(module, globals));
+    let (mut errors, mut steps) = (Vec::new(), 0);
+    for (id, kernel) in kernels {
+        if bytes[id.index()].saturating_add(at_most_elsewhere) <= shared_limit(target) {
+            continue;
+        }
+        if steps > limits::CALL_GRAPH_STEPS || errors.len() >= limits::DIAGNOSTICS {
+            break;
+        }
+        // A kernel that this one launches has shared memory of its own.
+        let reached =
+            references.reachable_through([id], |next| !is_kernel(globals[next].item(module)));
+        steps += reached.iter().map(|&user| 1 + references.uses(user).len()).sum::<usize>();
+        let total = reached.iter().map(|user| bytes[user.index()]).fold(0, u64::saturating_add);
+        if total > shared_limit(target) {
+            let variables = reached.iter().flat_map(|user| &owned[user.index()]).copied().collect();
+            errors.push(with_largest(
+                too_much_shared(module, kernel, total, target),
+                module,
+                variables,
+            ));
+        }
+    }
+    errors
+}
+
+fn too_much_shared(module: &Module, kernel: &Function, bytes: u64, target: Target) -> Diagnostic {
+    let (name, limit) = (module.names.display(kernel.name), shared_limit(target));
+    let message = format!(
+        "`{name}` uses {bytes} bytes of static shared memory, and {limit} is the most on {target}"
+    );
+    Diagnostic::error(&SHARED_LIMIT, message).at(module.place(kernel.name_span), "").with_help(
+        "use dynamic shared memory: an `.extern .shared` array without a length, sized at launch",
+    )
+}
+
+fn with_largest(error: Diagnostic, module: &Module, mut variables: Vec<&Variable>) -> Diagnostic {
+    variables.sort_by_key(|variable| std::cmp::Reverse(size(variable)));
+    variables.iter().take(SHOWN).fold(error, |error, variable| {
+        let label =
+            format!("`{}` takes {} bytes", module.names.display(variable.name), size(variable));
+        error.with_related(module.place(variable.name_span), label)
+    })
+}

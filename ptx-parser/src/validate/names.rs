@@ -1,0 +1,149 @@
+//! Names that mean nothing where they are used, and what the writer may have meant.
+
+use super::body::Scope;
+use super::codes::{UNDECLARED_NAME, USED_BEFORE_DECLARATION};
+use super::validator::Validator;
+use crate::ast::{Item, Name, StatementKind, Variable};
+use crate::isa::SpecialRegister;
+use crate::source::Span;
+
+/// Longer names are mangled, so they are not mistyped, and comparing them is slow.
+const LONGEST_SUGGESTION: usize = 64;
+
+impl<'a> Validator<'a> {
+    pub(super) fn is_special_register(&self, name: Name) -> bool {
+        SpecialRegister::of(name, &self.module.names).is_some()
+    }
+
+    pub(super) fn undeclared_global(&mut self, name: Name, span: Span) {
+        if !self.damage.hides(name, &self.module.names) && !self.declared_later(name, span) {
+            let candidates = self.module.items[..self.position].iter().filter_map(Item::name);
+            let help = self.similar(name, candidates);
+            self.error(&UNDECLARED_NAME, span, format!("`{}` is not declared", self.text(name)))
+                .help(help);
+        }
+    }
+
+    /// Reports a name once in each function.
+    #[cold]
+    pub(super) fn undeclared(&mut self, scope: &mut Scope<'a, '_>, name: Name, span: Span) {
+        if !scope.undeclared.insert(name)
+            || self.damage.hides(name, &self.module.names)
+            || self.declared_later(name, span)
+        {
+            return;
+        }
+        let text = self.text(name);
+        let message = format!("`{text}` is not declared");
+        let (related, help) = match self.near_miss(scope, name, span) {
+            Some(related) => (Some(related), None),
+            None => {
+                let locals = scope.bindings.locals().map(|(_, local)| local.name);
+                let labels =
+                    scope.body.statements.iter().filter_map(|statement| statement.kind.label());
+                let globals = self.module.items.iter().filter_map(Item::name);
+                (None, self.similar(name, locals.chain(labels).chain(globals)))
+            }
+        };
+        let may_be_new_register =
+            text.starts_with('%') && related.is_none() && self.is_newer_than_table();
+        let error = if may_be_new_register {
+            self.unknown(&UNDECLARED_NAME, span, message)
+        } else {
+            self.error(&UNDECLARED_NAME, span, message)
+        };
+        let (related, label) = related.unwrap_or_default();
+        error.related(related, label).help(help);
+    }
+
+    /// Reports a name of the module that is declared only further down, and says whether it was one.
+    fn declared_later(&mut self, name: Name, span: Span) -> bool {
+        let Some(global) =
+            self.globals.find(name).filter(|&id| self.globals[id].first > self.position)
+        else {
+            return false;
+        };
+        let item = &self.module.items[self.globals[global].first];
+        let help = if item.function().is_some() {
+            "put a prototype before this use"
+        } else {
+            "move the declaration up"
+        };
+        self.used_before_declaration(name, span, item.span(), help);
+        true
+    }
+
+    pub(super) fn used_before_declaration(
+        &mut self,
+        name: Name,
+        span: Span,
+        declaration: Span,
+        help: &str,
+    ) {
+        self.error(
+            &USED_BEFORE_DECLARATION,
+            span,
+            format!("`{}` is used before its declaration", self.text(name)),
+        )
+        .related(declaration, "declared here")
+        .hint(help);
+    }
+
+    /// A declaration in this function that nearly covers the use, and why it does not.
+    fn near_miss(
+        &mut self,
+        scope: &Scope<'a, '_>,
+        name: Name,
+        span: Span,
+    ) -> Option<(Span, String)> {
+        self.suggestion_budget = self.suggestion_budget.checked_sub(scope.body.statements.len())?;
+        let out_of_reach = |at: Span| {
+            let why = if at > span {
+                "declared only here, after the use"
+            } else {
+                "declared in a scope that has ended"
+            };
+            (at, why.to_owned())
+        };
+        scope.body.statements.iter().find_map(|statement| match &statement.kind {
+            StatementKind::Variable(variable) => match **variable {
+                Variable { count: None, name: declared, name_span, .. } if declared == name => {
+                    Some(out_of_reach(name_span))
+                }
+                Variable { count: Some(count), name: stem, name_span, .. }
+                    if stem == name.unnumbered() =>
+                {
+                    Some(match (name.number()?, count.checked_sub(1)) {
+                        (number, _) if number < count => out_of_reach(name_span),
+                        (_, Some(last)) => (
+                            name_span,
+                            format!("this range ends at `{}`", self.text(stem.numbered(last))),
+                        ),
+                        (_, None) => (name_span, "this range is empty".to_owned()),
+                    })
+                }
+                _ => None,
+            },
+            other => (other.label() == Some(name))
+                .then(|| (statement.span, "this label is in another scope".to_owned())),
+        })
+    }
+
+    fn similar(&mut self, name: Name, candidates: impl Iterator<Item = Name>) -> Option<String> {
+        let (names, text) = (&self.module.names, self.text(name));
+        let budget = std::mem::take(&mut self.suggestion_budget);
+        let mut compared = 0;
+        let candidates = candidates.take(budget).inspect(|_| compared += 1);
+        let short = candidates.filter(|other| names.text(other.stem()).len() <= LONGEST_SUGGESTION);
+        let close = short
+            .map(|other| names.string(other))
+            .filter(|other| other.len().abs_diff(text.len()) <= 2);
+        let best = close
+            .map(|other| (strsim::osa_distance(&other, &text), other))
+            .min_by_key(|&(distance, _)| distance);
+        self.suggestion_budget = budget - compared;
+        let (_, other) = best
+            .filter(|&(distance, _)| distance > 0 && distance <= text.len().div_ceil(4).min(3))?;
+        Some(format!("did you mean `{other}`?"))
+    }
+}
