@@ -6,6 +6,7 @@ mod commands;
 mod failure;
 mod files;
 mod report;
+mod walk;
 
 use std::process::ExitCode;
 

@@ -2,6 +2,7 @@
 
 mod completions;
 mod inspect;
+mod lint;
 mod pack;
 
 use crate::failure::Outcome;
@@ -9,6 +10,7 @@ use crate::report::Reporter;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    Lint(lint::Args),
     Pack(pack::Args),
     Inspect(inspect::Args),
     Completions(completions::Args),
@@ -17,6 +19,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, reporter: &mut Reporter) -> Outcome {
         match self {
+            Self::Lint(args) => lint::run(&args, reporter),
             Self::Pack(args) => pack::run(&args, reporter),
             Self::Inspect(args) => inspect::run(&args, reporter),
             Self::Completions(args) => completions::run(&args, reporter),
