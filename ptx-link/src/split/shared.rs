@@ -26,14 +26,17 @@ pub(super) struct StandIn {
 pub(super) fn units<'s>(survey: &'s Survey) -> Vec<Group<'s>> {
     let mut units = Vec::new();
     for kernels in connected_kernels(survey) {
-        match stand_ins(survey, &kernels) {
-            Some(stand_ins) => units.extend(
-                kernels
-                    .into_iter()
-                    .map(|it| Group { kernels: vec![it], stand_ins: stand_ins.clone() }),
-            ),
-            None => units.push(Group { kernels, stand_ins: Vec::new() }),
-        }
+        let Some(stand_ins) = stand_ins(survey, &kernels) else {
+            units.push(Group { kernels, stand_ins: Vec::new() });
+            continue;
+        };
+        let one_is_common = stand_ins.iter().all(|stand_in| stand_in.variables.len() == 1);
+        units.extend(kernels.into_iter().map(|kernel| {
+            // The only common variable comes first, as does a kernel's only variable.
+            let is_alone = one_is_common && shared_of(survey, kernel).count() == 1;
+            let stand_ins = if is_alone { Vec::new() } else { stand_ins.clone() };
+            Group { kernels: vec![kernel], stand_ins }
+        }));
     }
     units.sort_by_key(|unit| unit.kernels[0].id);
     units

@@ -104,9 +104,10 @@ fn stand_ins_replace_the_other_users_of_a_shared_variable() {
             |n| kernel(&format!("k{n}"), if n == 0 { edit } else { "st.shared.u32 [s], 1;" });
         parts(&format!(".shared .u32 s; {}", (0..5).map(user).collect::<String>()))
     };
-    let before = users("st.shared.u32 [s], 2;");
+    let before = users(".shared .u32 own; st.shared.u32 [s], 2;");
     assert_eq!(before.len(), 6);
     assert_eq!(before[1].matches(".entry $ptxkit$stand_in").count(), 2);
+    assert!(!before[2].contains("stand_in"), "a kernel's only variable needs none");
     assert_eq!(changed(&before, &users("st.shared.u32 [s], 3;")), 1);
 }
 
