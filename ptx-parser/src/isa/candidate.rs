@@ -96,6 +96,24 @@ impl Candidate {
         &self.operands
     }
 
+    /// The operands of a group by their names, put together as they are written.
+    pub(super) fn synopsis(&self, group: &Group) -> String {
+        let mark = |optional| if optional { "?" } else { "" };
+        let operands = self.operands[group.operands.clone()].iter();
+        let names: Vec<_> =
+            operands.map(|it| format!("{}{}", it.name, mark(it.optional))).collect();
+        match group.layout {
+            Layout::Plain | Layout::Pair => names.join("|"),
+            _ => format!("[{}]{}", names.join(", "), mark(group.optional)),
+        }
+    }
+
+    /// A line of help that shows the operands after `mnemonic`.
+    pub(super) fn usage(&self, mnemonic: &str) -> String {
+        let groups: Vec<_> = self.groups.iter().map(|group| self.synopsis(group)).collect();
+        format!("the form is `{}`", format!("{mnemonic} {}", groups.join(", ")).trim_end())
+    }
+
     /// The gate that applies whatever the operands are.
     pub fn gate(&self) -> Gate {
         Logic::All(self.gates.iter().filter_map(|rule| gate_of(rule)).collect())

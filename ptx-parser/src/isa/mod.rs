@@ -14,6 +14,7 @@ mod matching;
 mod mnemonic;
 mod special;
 mod table;
+pub mod typed;
 
 pub use check::Checker;
 pub use gate::Requirement;

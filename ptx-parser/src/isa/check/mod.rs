@@ -4,7 +4,7 @@
 
 mod address;
 mod gates;
-mod modifiers;
+pub(super) mod modifiers;
 mod operand;
 mod report;
 mod value;

@@ -12,7 +12,7 @@ use crate::isa::{catalogue, codes};
 
 /// A diagnostic that is not yet placed.
 #[derive(Debug)]
-pub(super) struct Complaint {
+pub(in crate::isa) struct Complaint {
     code: &'static Code,
     message: String,
     /// The length of the instruction's name and the position of the guilty modifier, if there is one.
@@ -22,7 +22,7 @@ pub(super) struct Complaint {
 }
 
 impl Complaint {
-    pub(super) fn new(text: &str) -> Self {
+    pub(in crate::isa) fn new(text: &str) -> Self {
         let readings = catalogue::starting(text).flat_map(|opcode| {
             let words = modifiers(opcode, text);
             opcode.forms.iter().map(move |form| Reading::new(opcode, form, &words))
@@ -51,8 +51,11 @@ impl Complaint {
             Some((name_length, position)) => subject.modifier_span(name_length, position),
             None => subject.mnemonic_span(),
         };
-        let mut diagnostic = Diagnostic::error(self.code, &self.message)
-            .at(subject.site.module.place(span), &self.label);
+        self.unplaced().at(subject.site.module.place(span), &self.label)
+    }
+
+    pub(in crate::isa) fn unplaced(&self) -> Diagnostic {
+        let mut diagnostic = Diagnostic::error(self.code, &self.message);
         diagnostic.help.clone_from(&self.help);
         diagnostic
     }

@@ -6,7 +6,7 @@ use super::{Failure, Subject};
 use crate::ast::{Constant, Operand, OperandId, Space, Type};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::isa::assign::{Assignment, Misshapen};
-use crate::isa::candidate::{Candidate, Group, Layout};
+use crate::isa::candidate::{Candidate, Layout};
 use crate::isa::codes;
 use crate::isa::expected::Expected;
 use crate::isa::table::{Condition, Demand, Flag, Rule, Test, TypeRule, alternatives};
@@ -99,24 +99,7 @@ fn conflict(
     };
     Diagnostic::error(&codes::OPERAND_CONFLICT, message)
         .at(subject.site.module.place(span), "")
-        .with_help(usage(subject, candidate))
-}
-
-/// The operands of a group by their names, put together as they are written.
-fn group_synopsis(candidate: &Candidate, group: &Group) -> String {
-    let operands = candidate.operands[group.operands.clone()].iter();
-    let names: Vec<_> =
-        operands.map(|it| format!("{}{}", it.name, if it.optional { "?" } else { "" })).collect();
-    match group.layout {
-        Layout::Plain | Layout::Pair => names.join("|"),
-        _ => format!("[{}]{}", names.join(", "), if group.optional { "?" } else { "" }),
-    }
-}
-
-fn usage(subject: Subject, candidate: &Candidate) -> String {
-    let groups: Vec<_> = candidate.groups.iter().map(|it| group_synopsis(candidate, it)).collect();
-    let line = format!("{} {}", subject.text(), groups.join(", "));
-    format!("the form is `{}`", line.trim_end())
+        .with_help(candidate.usage(subject.text()))
 }
 
 fn wrong_count(subject: Subject, candidates: &[Candidate]) -> Diagnostic {
@@ -138,7 +121,7 @@ fn wrong_count(subject: Subject, candidates: &[Candidate]) -> Diagnostic {
     };
     let mut diagnostic =
         Diagnostic::error(&codes::OPERAND_COUNT, message).at(site.module.place(span), label);
-    diagnostic.help.extend(candidates.iter().map(|candidate| usage(subject, candidate)));
+    diagnostic.help.extend(candidates.iter().map(|candidate| candidate.usage(subject.text())));
     diagnostic.help.dedup();
     diagnostic
 }
@@ -147,13 +130,13 @@ fn misshapen(subject: Subject, candidate: &Candidate, id: OperandId, group: usiz
     let group = &candidate.groups[group];
     let wanted = match group.layout {
         Layout::Address => "an address in brackets".to_owned(),
-        _ => format!("`{}`", group_synopsis(candidate, group)),
+        _ => format!("`{}`", candidate.synopsis(group)),
     };
     let message =
         format!("`{}` needs {wanted} here, but {}", subject.text(), subject.site.statement(id));
     let diagnostic =
         subject.site.error(&codes::OPERAND_KIND, message, id, &format!("expected {wanted}"));
-    diagnostic.with_help(usage(subject, candidate))
+    diagnostic.with_help(candidate.usage(subject.text()))
 }
 
 fn faulty(subject: Subject, expected: &Expected, Fault { id, problem }: Fault) -> Diagnostic {

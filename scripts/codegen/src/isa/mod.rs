@@ -1,11 +1,13 @@
 //! Derives from the ISA table the list of its files, the typed instructions and the reference.
 
 mod audit;
+mod identifier;
 mod reference;
 // The library's own reader, of which the generator needs only a part.
 #[allow(dead_code, unreachable_pub, unused_imports)]
 #[path = "../../../../ptx-parser/src/isa/table/mod.rs"]
 mod table;
+mod typed;
 
 use std::fs;
 use std::path::Path;
@@ -32,6 +34,7 @@ pub(crate) fn generate(root: &Path) -> Result<Vec<Generated>> {
     let mistakes = audit::mistakes(&families);
     ensure!(mistakes.is_empty(), "the table has mistakes:\n{}", mistakes.join("\n"));
     let mut files = vec![file_list(&families)];
+    files.extend(typed::sources(&families)?);
     files.extend(reference::pages(&families));
     Ok(files)
 }
