@@ -5,10 +5,11 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use fatbin_writer::{Container, Cubin, Kernel, find_device_code};
-use testsuite::{CommandExt, Release, Trial, data, reference_library, test};
+use testsuite::{CommandExt, Release, Trial, data, ptx, reference_library, test};
 
 pub(crate) fn tests() -> Vec<Trial> {
     let mut tests = vec![
+        test("resources::inspect_shows_them", inspect_shows_them),
         test("resources::libnvjpeg", || agree(&reference_library("libnvjpeg.so.13")?)),
         test("resources::libcurand", || agree(&reference_library("libcurand.so.10")?)),
     ];
@@ -47,6 +48,22 @@ fn sample_is_read(release: Release, arch: &str) -> Result<()> {
             agree(file.path())?;
         }
     }
+    Ok(())
+}
+
+fn inspect_shows_them() -> Result<()> {
+    let text = std::fs::read(data::folder()?.join("containers/resources.ptx"))?;
+    let file = tempfile::NamedTempFile::new()?;
+    std::fs::write(&file, Release::REFERENCE.tool("ptxas")?.assemble(text, "sm_80", &[])?)?;
+    let inspect = |options: &[&str]| ptx()?.command().arg("inspect").arg(file.path()).args(options).run();
+
+    let words = inspect(&[])?.split_whitespace().collect::<Vec<_>>().join(" ");
+    ensure!(words.contains("11 1008 388 640 256 100% at 256 - memories(8, 24, 4)"), "{words}");
+    let lines = inspect(&["--gpu", "sm_86", "--format", "json"])?;
+    let entry: serde_json::Value = serde_json::from_str(lines.lines().next().unwrap_or_default())?;
+    let mut kernels = entry["kernels"].as_array().into_iter().flatten();
+    let occupancy = kernels.find(|kernel| kernel["name"] == "memories").map(|it| &it["occupancy"]);
+    ensure!(occupancy.is_some_and(|it| it["gpu"] == "sm_86" && it["blocks"] == 6), "{entry}");
     Ok(())
 }
 

@@ -1,0 +1,153 @@
+//! `ptx pack` and `ptx inspect`, on PTX entries. The testsuite has the cases that need cubins.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+struct Folder(TempDir);
+
+impl Folder {
+    /// A folder with `80.ptx` and `90a.ptx`.
+    fn new() -> Self {
+        let folder = Self(TempDir::new().unwrap());
+        for number in ["80", "90a"] {
+            let text = format!(
+                ".version 8.4\n.target sm_{number}\n.address_size 64\n\
+                 .visible .entry scale(.param .u64 data, .param .align 4 .b8 by[12])\n{{\n{}}}\n",
+                "bar.sync 0;\n".repeat(20)
+            );
+            folder.write(&format!("{number}.ptx"), text);
+        }
+        folder
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.0.path().join(name), contents).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.0.path().join(name)).unwrap()
+    }
+
+    /// Runs `ptx`, which must end with `status`, and returns all that it printed.
+    fn ptx(&self, arguments: &str, status: i32) -> String {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_ptx"));
+        let output = command.current_dir(&self.0).args(arguments.split(' ')).output().unwrap();
+        let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        assert_eq!(output.status.code(), Some(status), "{printed}");
+        printed
+    }
+}
+
+#[test]
+fn inspect_explains_one_machine() {
+    let folder = Folder::new();
+    folder.ptx("pack 80.ptx 90a.ptx --ptxas-options -O2 --compress none -o x.fatbin", 0);
+    insta::assert_snapshot!(folder.ptx("inspect x.fatbin --gpu H100 --driver 535", 0), @"");
+}
+
+#[test]
+fn json_has_an_object_for_each_entry_and_for_each_gpu_asked_about() {
+    let folder = Folder::new();
+    folder.ptx("pack 90a.ptx 80.ptx -o libx.a", 0);
+    let objects = |arguments| -> Vec<Value> {
+        folder.ptx(arguments, 0).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    };
+    let entries = objects("inspect libx.a --format json");
+    let summary: Vec<_> = entries.iter().map(|it| format!("{} {} {}", it["kind"], it["arch"], it["compression"])).collect();
+    assert_eq!(summary, [r#""ptx" "sm_90a" "lz4""#, r#""ptx" "sm_80" "lz4""#]);
+    assert_eq!(entries[0]["chosen_by"], serde_json::json!(["sm_90"]));
+    assert_eq!(entries[0]["kernels"][0]["parameters"][1]["size"], 12);
+    assert_eq!(objects("inspect libx.a --format json --gpu 7.5")[2]["error"], 209);
+    assert!(String::from_utf8(folder.read("libx.h")).unwrap().contains(" x_fatbin[];"));
+}
+
+#[test]
+fn a_refusal_names_the_cause_and_keeps_the_old_output() {
+    let folder = Folder::new();
+    folder.write("x.fatbin", "old");
+    folder.write("bad.ptx", ".version 8.0\n.target sm_80\n.entry k() { add.u32 %r1, 1; }\n");
+    folder.write("k.cu", "__global__ void k() {}\n");
+    let cases = [
+        ("80.ptx 80.ptx", 1, "a second PTX for sm_80"),
+        ("sm_90=90a.ptx", 1, "labelled sm_90 but was made for sm_90a"),
+        ("80.ptx bad.ptx", 1, "bad.ptx:3"),
+        ("k.cu", 1, "CUDA C++ source"),
+        ("80.ptx missing.cubin", 2, "cannot read"),
+        ("80.ptx --symbol k", 2, "ends in .o or .a"),
+    ];
+    for (inputs, status, expected) in cases {
+        let printed = folder.ptx(&format!("pack {inputs} -o x.fatbin"), status);
+        assert!(printed.contains(expected), "{printed}");
+        assert_eq!(folder.read("x.fatbin"), b"old");
+    }
+}
+
+#[test]
+fn repacking_changes_only_the_codec() {
+    let folder = Folder::new();
+    folder.ptx("pack 80.ptx 90a.ptx -g --ptxas-options -O1 --compress none -o plain.fatbin", 0);
+    folder.ptx("pack plain.fatbin --compress zstd -o small.fatbin", 0);
+    folder.ptx("pack small.fatbin --compress none -o again.fatbin", 0);
+    assert!(folder.read("small.fatbin").len() < folder.read("plain.fatbin").len());
+    assert_eq!(folder.read("again.fatbin"), folder.read("plain.fatbin"));
+}
+
+#[test]
+fn utf_16_is_read_like_any_text() {
+    let folder = Folder::new();
+    let text = format!("\u{feff}{}", String::from_utf8(folder.read("80.ptx")).unwrap());
+    folder.write("wide.ptx", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    folder.ptx("pack wide.ptx -o wide.fatbin", 0);
+    folder.ptx("pack 80.ptx -o narrow.fatbin", 0);
+    assert_eq!(folder.read("wide.fatbin"), folder.read("narrow.fatbin"));
+    assert!(folder.ptx("inspect wide.ptx", 0).contains("scale(.u64, .b8[12])"));
+}
+
+#[test]
+fn damage_is_an_error_and_extracts_nothing() {
+    let folder = Folder::new();
+    folder.ptx("pack 80.ptx 90a.ptx -o x.fatbin", 0);
+    let mut bytes = folder.read("x.fatbin");
+    folder.write("cut.fatbin", &bytes[..bytes.len() - 1]);
+    assert!(folder.ptx("inspect cut.fatbin", 1).contains("truncated"));
+
+    let end = bytes.len();
+    bytes[end - 40..].fill(0xff);
+    folder.write("corrupt.fatbin", bytes);
+    assert!(folder.ptx("inspect corrupt.fatbin --extract out", 1).contains("entry 2: invalid fatbin"));
+    assert_eq!(fs::read_dir(folder.0.path().join("out")).unwrap().count(), 0);
+
+    folder.write("empty", "");
+    assert!(folder.ptx("inspect empty", 1).contains("this file is empty"));
+}
+
+#[test]
+fn a_wrong_label_is_a_warning_when_reading() {
+    let folder = Folder::new();
+    folder.ptx("pack 80.ptx -o x.fatbin", 0);
+    let mut bytes = folder.read("x.fatbin");
+    bytes[16 + 28] = 75;
+    folder.write("x.fatbin", bytes);
+    assert!(folder.ptx("inspect x.fatbin", 0).contains("labelled sm_75 but was made for sm_80"));
+}
+
+#[test]
+#[cfg(unix)]
+fn names_from_the_input_reach_neither_paths_nor_the_terminal() {
+    let folder = Folder::new();
+    let text = folder.read("80.ptx");
+    let name = "../\x1b[2J\nup.ptx";
+    let header = format!("!<arch>\n{:<48}{:<10}`\n{name}", format!("#1/{}", name.len()), name.len() + text.len());
+    folder.write("x.a", [header.as_bytes(), &text].concat());
+    folder.write("precious", "kept");
+    fs::create_dir(folder.0.path().join("out")).unwrap();
+    std::os::unix::fs::symlink("../precious", folder.0.path().join("out/x.1.sm_80.ptx")).unwrap();
+
+    let printed = folder.ptx("inspect x.a --extract out", 0);
+    assert!(printed.contains("up.ptx") && !printed.contains('\x1b') && !printed.contains("\nup.ptx"));
+    assert_eq!(folder.read("out/x.1.sm_80.ptx"), text);
+    assert_eq!(folder.read("precious"), b"kept");
+}
