@@ -35,7 +35,8 @@ impl Folder {
     fn ptx(&self, arguments: &str, status: i32) -> String {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ptx"));
         let output = command.current_dir(&self.0).args(arguments.split(' ')).output().unwrap();
-        let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        let printed =
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         assert_eq!(output.status.code(), Some(status), "{printed}");
         printed
     }
@@ -45,7 +46,20 @@ impl Folder {
 fn inspect_explains_one_machine() {
     let folder = Folder::new();
     folder.ptx("pack 80.ptx 90a.ptx --ptxas-options -O2 --compress none -o x.fatbin", 0);
-    insta::assert_snapshot!(folder.ptx("inspect x.fatbin --gpu H100 --driver 535", 0), @"");
+    insta::assert_snapshot!(folder.ptx("inspect x.fatbin --gpu H100 --driver 535", 0), @r"
+    x.fatbin: fatbin, 2 entries
+
+      Entry  Kind  Target  Size  Stored  Codec  Details
+          1  PTX   sm_80    360     360  -      .version 8.4, options -O2
+          2  PTX   sm_90a   360     360  -      .version 8.4, options -O2
+
+    Kernels of entry 2, whose resources the driver's compiler decides
+      scale(.u64, .b8[12])
+
+    What each GPU loads under driver 535 (CUDA 12.2)
+      GPU    Generation  Such as  Loads
+      sm_90  Hopper      H100     nothing (error 222): the driver does not know PTX 8.4; needs driver 550 (CUDA 12.4)
+    ");
 }
 
 #[test]
@@ -56,7 +70,10 @@ fn json_has_an_object_for_each_entry_and_for_each_gpu_asked_about() {
         folder.ptx(arguments, 0).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     };
     let entries = objects("inspect libx.a --format json");
-    let summary: Vec<_> = entries.iter().map(|it| format!("{} {} {}", it["kind"], it["arch"], it["compression"])).collect();
+    let summary: Vec<_> = entries
+        .iter()
+        .map(|it| format!("{} {} {}", it["kind"], it["arch"], it["compression"]))
+        .collect();
     assert_eq!(summary, [r#""ptx" "sm_90a" "lz4""#, r#""ptx" "sm_80" "lz4""#]);
     assert_eq!(entries[0]["chosen_by"], serde_json::json!(["sm_90"]));
     assert_eq!(entries[0]["kernels"][0]["parameters"][1]["size"], 12);
@@ -82,6 +99,19 @@ fn a_refusal_names_the_cause_and_keeps_the_old_output() {
         let printed = folder.ptx(&format!("pack {inputs} -o x.fatbin"), status);
         assert!(printed.contains(expected), "{printed}");
         assert_eq!(folder.read("x.fatbin"), b"old");
+    }
+}
+
+#[test]
+fn an_unknown_instruction_passes_only_under_a_newer_version() {
+    let folder = Folder::new();
+    for (version, options, status) in [("8.0", "", 1), ("8.0", " --no-check", 0), ("12.0", "", 0)] {
+        folder.write(
+            "k.ptx",
+            format!(".version {version}\n.target sm_80\n.entry k() {{ novel.sync; }}"),
+        );
+        let printed = folder.ptx(&format!("pack k.ptx -o x.fatbin{options}"), status);
+        assert_eq!(printed.contains("novel"), options.is_empty(), "{printed}");
     }
 }
 
@@ -117,7 +147,9 @@ fn damage_is_an_error_and_extracts_nothing() {
     let end = bytes.len();
     bytes[end - 40..].fill(0xff);
     folder.write("corrupt.fatbin", bytes);
-    assert!(folder.ptx("inspect corrupt.fatbin --extract out", 1).contains("entry 2: invalid fatbin"));
+    assert!(
+        folder.ptx("inspect corrupt.fatbin --extract out", 1).contains("entry 2: invalid fatbin")
+    );
     assert_eq!(fs::read_dir(folder.0.path().join("out")).unwrap().count(), 0);
 
     folder.write("empty", "");
@@ -140,14 +172,20 @@ fn names_from_the_input_reach_neither_paths_nor_the_terminal() {
     let folder = Folder::new();
     let text = folder.read("80.ptx");
     let name = "../\x1b[2J\nup.ptx";
-    let header = format!("!<arch>\n{:<48}{:<10}`\n{name}", format!("#1/{}", name.len()), name.len() + text.len());
+    let header = format!(
+        "!<arch>\n{:<48}{:<10}`\n{name}",
+        format!("#1/{}", name.len()),
+        name.len() + text.len()
+    );
     folder.write("x.a", [header.as_bytes(), &text].concat());
     folder.write("precious", "kept");
     fs::create_dir(folder.0.path().join("out")).unwrap();
     std::os::unix::fs::symlink("../precious", folder.0.path().join("out/x.1.sm_80.ptx")).unwrap();
 
     let printed = folder.ptx("inspect x.a --extract out", 0);
-    assert!(printed.contains("up.ptx") && !printed.contains('\x1b') && !printed.contains("\nup.ptx"));
+    assert!(
+        printed.contains("up.ptx") && !printed.contains('\x1b') && !printed.contains("\nup.ptx")
+    );
     assert_eq!(folder.read("out/x.1.sm_80.ptx"), text);
     assert_eq!(folder.read("precious"), b"kept");
 }

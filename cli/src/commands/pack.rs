@@ -32,6 +32,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
     ptxas_options: Option<String>,
 
+    /// Pack PTX without validating it
+    #[arg(long)]
+    no_check: bool,
+
     /// Mark the entries as debug builds
     #[arg(short = 'g', long)]
     debug: bool,
@@ -49,7 +53,7 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     let mut packer = Packer { args, writer: FatbinWriter::new(args.compress), origins: Vec::new() };
     let mut is_complete = true;
     for input in &args.inputs {
-        if let Err(failure) = packer.add_file(input) {
+        if let Err(failure) = packer.add_file(input, reporter) {
             reporter.failure(failure);
             is_complete = false;
         }
@@ -68,10 +72,11 @@ struct Packer<'a> {
 }
 
 impl Packer<'_> {
-    fn add_file(&mut self, input: &Path) -> Outcome {
+    fn add_file(&mut self, input: &Path, reporter: &mut Reporter) -> Outcome {
         let (label, path) = split_label(input);
         let name = files::display_name(path);
-        for mut image in images(&name, &files::read(path)?)? {
+        for mut image in images(self.args, &name, &files::read(path)?)? {
+            reporter.diagnostics(image.warnings());
             if let Some(label) = label {
                 image = image.labelled(label).map_err(in_file(&name))?;
             }
@@ -107,14 +112,18 @@ fn in_file(name: &str) -> impl Fn(Error) -> Diagnostic {
     move |error| Diagnostic::from(error).in_file(name)
 }
 
-fn images(name: &str, bytes: &[u8]) -> Outcome<Vec<Image>> {
+fn images(args: &Args, name: &str, bytes: &[u8]) -> Outcome<Vec<Image>> {
     match FileKind::of(bytes) {
         Some(FileKind::Cubin) => Ok(vec![Image::cubin(bytes).map_err(in_file(name))?]),
         Some(FileKind::Fatbin) => {
             let fatbins = fatbin_writer::find_device_code(bytes).map_err(in_file(name))?;
-            fatbins.iter().flat_map(Container::entries).map(|entry| repacked(name, entry)).collect()
+            fatbins
+                .iter()
+                .flat_map(Container::entries)
+                .map(|entry| repacked(args, name, entry))
+                .collect()
         }
-        Some(FileKind::Ptx) | None => Ok(vec![ptx(name, bytes)?]),
+        Some(FileKind::Ptx) | None => Ok(vec![ptx(args, name, bytes)?]),
         Some(other) => {
             let message =
                 format!("this {other} cannot be packed: only cubins, PTX and fatbins can");
@@ -124,15 +133,19 @@ fn images(name: &str, bytes: &[u8]) -> Outcome<Vec<Image>> {
     }
 }
 
-fn ptx(name: &str, bytes: &[u8]) -> Outcome<Image> {
-    Ok(Image::ptx_unchecked(Source::from_bytes(name, bytes).text()).map_err(in_file(name))?)
+fn ptx(args: &Args, name: &str, bytes: &[u8]) -> Outcome<Image> {
+    let source = Source::from_bytes(name, bytes);
+    if args.no_check {
+        return Ok(Image::ptx_unchecked(source.text()).map_err(in_file(name))?);
+    }
+    Ok(Image::ptx(&source)?)
 }
 
-fn repacked(name: &str, entry: &Entry<'_>) -> Outcome<Image> {
+fn repacked(args: &Args, name: &str, entry: &Entry<'_>) -> Outcome<Image> {
     let contents = entry.contents().map_err(in_file(name))?;
     let image = match entry.kind() {
         EntryKind::Cubin => Image::cubin(contents).map_err(in_file(name))?,
-        EntryKind::Ptx => ptx(name, &contents)?.with_ptxas_options(&entry.ptxas_options()),
+        EntryKind::Ptx => ptx(args, name, &contents)?.with_ptxas_options(&entry.ptxas_options()),
         other => {
             let message = format!("its {other} entry cannot be packed: only cubins and PTX can");
             return Err(in_file(name)(Error::HostFile(message)).into());

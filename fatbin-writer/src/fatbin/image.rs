@@ -1,6 +1,6 @@
 //! One cubin or PTX module on its way into a fatbin.
 
-use ptx_parser::{Target, limits};
+use ptx_parser::{CheckOptions, Diagnostic, Diagnostics, Source, Target, Version, limits};
 
 use super::layout::{EntryHeader, flag, kind};
 use super::{EntryKind, ptx_text};
@@ -17,6 +17,7 @@ pub struct Image {
     /// What goes into the options record, if there is one.
     pub(super) options: Option<Vec<u8>>,
     pub(super) payload: Vec<u8>,
+    warnings: Vec<Diagnostic>,
 }
 
 impl Image {
@@ -37,7 +38,25 @@ impl Image {
         };
         let target = cubin.target();
         let options = cubin.compat.filter(|_| is_recent);
-        Ok(Self { kind: EntryKind::Cubin, target, header, options, payload })
+        Ok(Self { kind: EntryKind::Cubin, target, header, options, payload, warnings: Vec::new() })
+    }
+
+    /// A PTX module, which is validated first. Under a `.version` or `.target` that is newer than
+    /// ptxkit, what it cannot judge gives [`warnings`](Self::warnings).
+    ///
+    /// # Errors
+    /// If ptxas would refuse the module.
+    pub fn ptx(source: &Source) -> Result<Self, Diagnostics> {
+        let header = ptx_text::header(source.text().as_bytes());
+        let is_newer =
+            header.is_some_and(|(version, target)| version > Version::LATEST || !target.is_known());
+        let options = CheckOptions::default().allow_newer(is_newer);
+        let (_, warnings) = ptx_parser::check(source, &options).into_result()?;
+        let image = Self::ptx_unchecked(source.text());
+        Ok(Self {
+            warnings,
+            ..image.map_err(|error| Diagnostic::from(error).in_file(source.name()))?
+        })
     }
 
     /// PTX that was checked elsewhere, by ptxas for instance. Only its header is read.
@@ -56,7 +75,14 @@ impl Image {
             ..EntryHeader::default()
         };
         let payload = within_limit("the PTX", payload)?;
-        Ok(Self { kind: EntryKind::Ptx, target, header, options: Some(Vec::new()), payload })
+        Ok(Self {
+            kind: EntryKind::Ptx,
+            target,
+            header,
+            options: Some(Vec::new()),
+            payload,
+            warnings: Vec::new(),
+        })
     }
 
     /// Gives the image the label `target`. Beyond confirming the target, this can only add or drop
@@ -83,6 +109,11 @@ impl Image {
     pub fn with_debug_flag(mut self) -> Self {
         self.header.flags |= flag::DEBUG;
         self
+    }
+
+    /// What validation found that is no error.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
     }
 
     /// Whether this is a cubin or PTX.

@@ -11,16 +11,17 @@ use crate::{Compression, Error};
 ///
 /// ```
 /// use fatbin_writer::{Compression, Container, FatbinWriter, Image};
+/// use ptx_parser::Source;
 ///
 /// let ptx = ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry nothing() { ret; }\n";
 /// let mut writer = FatbinWriter::new(Compression::Lz4);
-/// writer.add(Image::ptx_unchecked(ptx)?)?;
+/// writer.add(Image::ptx(&Source::new("nothing.ptx", ptx))?)?;
 /// let bytes = writer.finish()?;
 ///
 /// let fatbin = Container::parse(&bytes)?;
 /// assert_eq!(fatbin.entries()[0].target().to_string(), "sm_80");
 /// assert_eq!(fatbin.entries()[0].contents()?, ptx.as_bytes());
-/// # Ok::<(), fatbin_writer::Error>(())
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct FatbinWriter {

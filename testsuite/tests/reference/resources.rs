@@ -55,7 +55,8 @@ fn inspect_shows_them() -> Result<()> {
     let text = std::fs::read(data::folder()?.join("containers/resources.ptx"))?;
     let file = tempfile::NamedTempFile::new()?;
     std::fs::write(&file, Release::REFERENCE.tool("ptxas")?.assemble(text, "sm_80", &[])?)?;
-    let inspect = |options: &[&str]| ptx()?.command().arg("inspect").arg(file.path()).args(options).run();
+    let inspect =
+        |options: &[&str]| ptx()?.command().arg("inspect").arg(file.path()).args(options).run();
 
     let words = inspect(&[])?.split_whitespace().collect::<Vec<_>>().join(" ");
     ensure!(words.contains("11 1008 388 640 256 100% at 256 - memories(8, 24, 4)"), "{words}");

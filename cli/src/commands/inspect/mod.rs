@@ -134,7 +134,9 @@ fn recognise(name: &str, bytes: Vec<u8>) -> Outcome<(FileKind, Vec<u8>)> {
     }
     let mut error = Diagnostic::from(Error::Unrecognised).in_file(name);
     let findings = ptx_parser::parse(&sample).diagnostics;
-    error.help.extend(findings.iter().find(|it| it.code.name() == "not-ptx").map(|it| it.message.clone()));
+    error.help.extend(
+        findings.iter().find(|it| it.code.name() == "not-ptx").map(|it| it.message.clone()),
+    );
     Err(error.into())
 }
 
