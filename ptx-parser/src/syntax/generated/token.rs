@@ -105,7 +105,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                 { let action = _get_action($lex, $offset, $context); match action {
                 CallbackResult::Emit(tok) => { return _Option::Some(_Result::Ok(tok)); },
                 CallbackResult::Skip => { $lex .trivia(); $offset = $lex .offset();
-                $context = _Option::None; $state = LogosState::State30; continue; },
+                $context = _Option::None; $state = LogosState::State34; continue; },
                 CallbackResult::Error(err) => { return _Option::Some(_Result::Err(err));
                 }, CallbackResult::DefaultError => { return
                 _Option::Some(_Result::Err(_make_error($lex))); }, } }
@@ -280,6 +280,10 @@ impl<'s> ::logos::Logos<'s> for Token {
             State0,
             State1,
             State10,
+            State100,
+            State101,
+            State102,
+            State103,
             State11,
             State12,
             State13,
@@ -378,7 +382,7 @@ impl<'s> ::logos::Logos<'s> for Token {
             State98,
             State99,
         }
-        let mut state = LogosState::State30;
+        let mut state = LogosState::State34;
         let mut offset = lex.offset();
         let mut context: _Option<LogosLeaf> = _Option::None;
         loop {
@@ -720,7 +724,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     if let _Option::Some(byte) = other {
                         if (byte == b':') {
                             offset += 1;
-                            state = LogosState::State64;
+                            state = LogosState::State66;
                             continue;
                         }
                     } else {
@@ -737,6 +741,311 @@ impl<'s> ::logos::Logos<'s> for Token {
                         byte: ::core::primitive::u8,
                     ) -> ::core::primitive::bool {
                         _TABLE_0[byte as ::core::primitive::usize] & 2u8 == 0
+                    }
+                    _fast_loop!(lex, loop_test, offset);
+                    lex.end(offset);
+                    context = _Option::Some(LogosLeaf::Leaf5);
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        const TABLE: [_Option<LogosState>; 256] = [
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::Some(LogosState::State2),
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::Some(LogosState::State6),
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                        ];
+                        let next_state = TABLE[byte as ::core::primitive::usize];
+                        if let _Option::Some(next_state) = next_state {
+                            offset += 1;
+                            state = next_state;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State6 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if (::core::matches!(byte, b'0'..= b'9')) {
+                            offset += 1;
+                            state = LogosState::State7;
+                            continue;
+                        }
+                        if (byte == b':') {
+                            offset += 1;
+                            state = LogosState::State66;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State7 => {
+                    #[inline]
+                    fn loop_test(
+                        byte: ::core::primitive::u8,
+                    ) -> ::core::primitive::bool {
+                        _TABLE_0[byte as ::core::primitive::usize] & 4u8 == 0
                     }
                     _fast_loop!(lex, loop_test, offset);
                     lex.end(offset);
@@ -1015,7 +1324,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State6 => {
+                LogosState::State8 => {
                     #[inline]
                     fn loop_test(
                         byte: ::core::primitive::u8,
@@ -1040,7 +1349,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State7 => {
+                LogosState::State9 => {
                     #[inline]
                     fn loop_test(
                         byte: ::core::primitive::u8,
@@ -1054,7 +1363,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     if let _Option::Some(byte) = other {
                         if (byte == b'E') || (byte == b'e') {
                             offset += 1;
-                            state = LogosState::State12;
+                            state = LogosState::State14;
                             continue;
                         }
                     } else {
@@ -1065,7 +1374,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State8 => {
+                LogosState::State10 => {
                     #[inline]
                     fn loop_test(
                         byte: ::core::primitive::u8,
@@ -1124,29 +1433,6 @@ impl<'s> ::logos::Logos<'s> for Token {
                             _Option::None,
                             _Option::None,
                             _Option::None,
-                            _Option::Some(LogosState::State7),
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
                             _Option::Some(LogosState::State9),
                             _Option::None,
                             _Option::None,
@@ -1163,7 +1449,14 @@ impl<'s> ::logos::Logos<'s> for Token {
                             _Option::None,
                             _Option::None,
                             _Option::None,
-                            _Option::Some(LogosState::State10),
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::Some(LogosState::State11),
                             _Option::None,
                             _Option::None,
                             _Option::None,
@@ -1179,7 +1472,23 @@ impl<'s> ::logos::Logos<'s> for Token {
                             _Option::None,
                             _Option::None,
                             _Option::None,
-                            _Option::Some(LogosState::State9),
+                            _Option::Some(LogosState::State12),
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::Some(LogosState::State11),
                             _Option::None,
                             _Option::None,
                             _Option::None,
@@ -1349,54 +1658,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State9 => {
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if (::core::matches!(byte, b'0'..= b'9')) {
-                            offset += 1;
-                            state = LogosState::State11;
-                            continue;
-                        }
-                        if _TABLE_0[byte as ::core::primitive::usize] & 8u8 != 0 {
-                            offset += 1;
-                            state = LogosState::State88;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State10 => {
-                    lex.end(offset);
-                    context = _Option::Some(LogosLeaf::Leaf7);
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {} else {}
-                    _take_action!(lex, offset, context, state)
-                }
                 LogosState::State11 => {
-                    #[inline]
-                    fn loop_test(
-                        byte: ::core::primitive::u8,
-                    ) -> ::core::primitive::bool {
-                        _TABLE_0[byte as ::core::primitive::usize] & 4u8 == 0
-                    }
-                    _fast_loop!(lex, loop_test, offset);
-                    lex.end(offset);
-                    context = _Option::Some(LogosLeaf::Leaf10);
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {} else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State12 => {
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {
                         if (::core::matches!(byte, b'0'..= b'9')) {
@@ -1406,7 +1668,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                         }
                         if _TABLE_0[byte as ::core::primitive::usize] & 8u8 != 0 {
                             offset += 1;
-                            state = LogosState::State27;
+                            state = LogosState::State85;
                             continue;
                         }
                     } else {
@@ -1415,6 +1677,13 @@ impl<'s> ::logos::Logos<'s> for Token {
                             return _Option::None;
                         }
                     }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State12 => {
+                    lex.end(offset);
+                    context = _Option::Some(LogosLeaf::Leaf7);
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {} else {}
                     _take_action!(lex, offset, context, state)
                 }
                 LogosState::State13 => {
@@ -1439,9 +1708,14 @@ impl<'s> ::logos::Logos<'s> for Token {
                 LogosState::State14 => {
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {
-                        if (::core::matches!(byte, b'0'..= b'1')) {
+                        if (::core::matches!(byte, b'0'..= b'9')) {
                             offset += 1;
-                            state = LogosState::State19;
+                            state = LogosState::State15;
+                            continue;
+                        }
+                        if _TABLE_0[byte as ::core::primitive::usize] & 8u8 != 0 {
+                            offset += 1;
+                            state = LogosState::State31;
                             continue;
                         }
                     } else {
@@ -1453,14 +1727,17 @@ impl<'s> ::logos::Logos<'s> for Token {
                     _take_action!(lex, offset, context, state)
                 }
                 LogosState::State15 => {
+                    #[inline]
+                    fn loop_test(
+                        byte: ::core::primitive::u8,
+                    ) -> ::core::primitive::bool {
+                        _TABLE_0[byte as ::core::primitive::usize] & 4u8 == 0
+                    }
+                    _fast_loop!(lex, loop_test, offset);
+                    lex.end(offset);
+                    context = _Option::Some(LogosLeaf::Leaf10);
                     let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if _TABLE_0[byte as ::core::primitive::usize] & 16u8 != 0 {
-                            offset += 1;
-                            state = LogosState::State44;
-                            continue;
-                        }
-                    } else {
+                    if let _Option::Some(byte) = other {} else {
                         if lex.is_prefix() {
                             lex.end(lex.offset());
                             return _Option::None;
@@ -1471,9 +1748,9 @@ impl<'s> ::logos::Logos<'s> for Token {
                 LogosState::State16 => {
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {
-                        if _TABLE_0[byte as ::core::primitive::usize] & 16u8 != 0 {
+                        if (::core::matches!(byte, b'0'..= b'1')) {
                             offset += 1;
-                            state = LogosState::State36;
+                            state = LogosState::State21;
                             continue;
                         }
                     } else {
@@ -1489,7 +1766,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     if let _Option::Some(byte) = other {
                         if _TABLE_0[byte as ::core::primitive::usize] & 16u8 != 0 {
                             offset += 1;
-                            state = LogosState::State18;
+                            state = LogosState::State48;
                             continue;
                         }
                     } else {
@@ -1501,6 +1778,38 @@ impl<'s> ::logos::Logos<'s> for Token {
                     _take_action!(lex, offset, context, state)
                 }
                 LogosState::State18 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if _TABLE_0[byte as ::core::primitive::usize] & 16u8 != 0 {
+                            offset += 1;
+                            state = LogosState::State39;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State19 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if _TABLE_0[byte as ::core::primitive::usize] & 16u8 != 0 {
+                            offset += 1;
+                            state = LogosState::State20;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State20 => {
                     #[inline]
                     fn loop_test(
                         byte: ::core::primitive::u8,
@@ -1514,7 +1823,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     if let _Option::Some(byte) = other {
                         if (byte == b'U') {
                             offset += 1;
-                            state = LogosState::State10;
+                            state = LogosState::State12;
                             continue;
                         }
                     } else {
@@ -1525,7 +1834,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State19 => {
+                LogosState::State21 => {
                     #[inline]
                     fn loop_test(
                         byte: ::core::primitive::u8,
@@ -1539,7 +1848,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     if let _Option::Some(byte) = other {
                         if (byte == b'U') {
                             offset += 1;
-                            state = LogosState::State10;
+                            state = LogosState::State12;
                             continue;
                         }
                     } else {
@@ -1550,21 +1859,21 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State20 => {
+                LogosState::State22 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf3);
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {} else {}
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State21 => {
+                LogosState::State23 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf1);
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {} else {}
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State22 => {
+                LogosState::State24 => {
                     #[inline]
                     fn loop_test(
                         byte: ::core::primitive::u8,
@@ -1578,7 +1887,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     if let _Option::Some(byte) = other {
                         if (byte == b':') {
                             offset += 1;
-                            state = LogosState::State23;
+                            state = LogosState::State25;
                             continue;
                         }
                     } else {
@@ -1589,12 +1898,12 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State23 => {
+                LogosState::State25 => {
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {
                         if (byte == b':') {
                             offset += 1;
-                            state = LogosState::State67;
+                            state = LogosState::State70;
                             continue;
                         }
                     } else {
@@ -1605,7 +1914,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State24 => {
+                LogosState::State26 => {
                     #[inline]
                     fn loop_test(
                         byte: ::core::primitive::u8,
@@ -1619,568 +1928,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     if let _Option::Some(byte) = other {
                         if (byte == b':') {
                             offset += 1;
-                            state = LogosState::State23;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State25 => {
-                    #[inline]
-                    fn loop_test(
-                        byte: ::core::primitive::u8,
-                    ) -> ::core::primitive::bool {
-                        _TABLE_0[byte as ::core::primitive::usize] & 4u8 == 0
-                    }
-                    _fast_loop!(lex, loop_test, offset);
-                    lex.end(offset);
-                    context = _Option::Some(LogosLeaf::Leaf10);
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        const TABLE: [_Option<LogosState>; 256] = [
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::Some(LogosState::State22),
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::Some(LogosState::State23),
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State26),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::Some(LogosState::State22),
-                            _Option::None,
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State26),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                        ];
-                        let next_state = TABLE[byte as ::core::primitive::usize];
-                        if let _Option::Some(next_state) = next_state {
-                            offset += 1;
-                            state = next_state;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State26 => {
-                    lex.end(offset);
-                    context = _Option::Some(LogosLeaf::Leaf6);
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        const TABLE: [_Option<LogosState>; 256] = [
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::Some(LogosState::State22),
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::Some(LogosState::State27),
-                            _Option::None,
-                            _Option::Some(LogosState::State27),
-                            _Option::None,
-                            _Option::None,
-                            _Option::Some(LogosState::State28),
-                            _Option::Some(LogosState::State28),
-                            _Option::Some(LogosState::State28),
-                            _Option::Some(LogosState::State28),
-                            _Option::Some(LogosState::State28),
-                            _Option::Some(LogosState::State28),
-                            _Option::Some(LogosState::State28),
-                            _Option::Some(LogosState::State28),
-                            _Option::Some(LogosState::State28),
-                            _Option::Some(LogosState::State28),
-                            _Option::Some(LogosState::State23),
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::Some(LogosState::State22),
-                            _Option::None,
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                        ];
-                        let next_state = TABLE[byte as ::core::primitive::usize];
-                        if let _Option::Some(next_state) = next_state {
-                            offset += 1;
-                            state = next_state;
+                            state = LogosState::State27;
                             continue;
                         }
                     } else {
@@ -2196,7 +1944,12 @@ impl<'s> ::logos::Logos<'s> for Token {
                     if let _Option::Some(byte) = other {
                         if (::core::matches!(byte, b'0'..= b'9')) {
                             offset += 1;
-                            state = LogosState::State13;
+                            state = LogosState::State28;
+                            continue;
+                        }
+                        if (byte == b':') {
+                            offset += 1;
+                            state = LogosState::State70;
                             continue;
                         }
                     } else {
@@ -2216,6 +1969,31 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _fast_loop!(lex, loop_test, offset);
                     lex.end(offset);
+                    context = _Option::Some(LogosLeaf::Leaf6);
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if (byte == b':') {
+                            offset += 1;
+                            state = LogosState::State25;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State29 => {
+                    #[inline]
+                    fn loop_test(
+                        byte: ::core::primitive::u8,
+                    ) -> ::core::primitive::bool {
+                        _TABLE_0[byte as ::core::primitive::usize] & 4u8 == 0
+                    }
+                    _fast_loop!(lex, loop_test, offset);
+                    lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf10);
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {
@@ -2256,7 +2034,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                             _Option::None,
                             _Option::None,
                             _Option::None,
-                            _Option::Some(LogosState::State22),
+                            _Option::Some(LogosState::State24),
                             _Option::None,
                             _Option::None,
                             _Option::None,
@@ -2278,71 +2056,71 @@ impl<'s> ::logos::Logos<'s> for Token {
                             _Option::None,
                             _Option::None,
                             _Option::None,
-                            _Option::Some(LogosState::State23),
+                            _Option::Some(LogosState::State25),
                             _Option::None,
                             _Option::None,
                             _Option::None,
                             _Option::None,
                             _Option::None,
                             _Option::None,
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State30),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
                             _Option::None,
                             _Option::None,
                             _Option::None,
                             _Option::None,
-                            _Option::Some(LogosState::State22),
+                            _Option::Some(LogosState::State24),
                             _Option::None,
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
-                            _Option::Some(LogosState::State22),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State30),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
                             _Option::None,
                             _Option::None,
                             _Option::None,
@@ -2491,7 +2269,584 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State29 => {
+                LogosState::State30 => {
+                    lex.end(offset);
+                    context = _Option::Some(LogosLeaf::Leaf6);
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        const TABLE: [_Option<LogosState>; 256] = [
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::Some(LogosState::State24),
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::Some(LogosState::State31),
+                            _Option::None,
+                            _Option::Some(LogosState::State31),
+                            _Option::None,
+                            _Option::None,
+                            _Option::Some(LogosState::State32),
+                            _Option::Some(LogosState::State32),
+                            _Option::Some(LogosState::State32),
+                            _Option::Some(LogosState::State32),
+                            _Option::Some(LogosState::State32),
+                            _Option::Some(LogosState::State32),
+                            _Option::Some(LogosState::State32),
+                            _Option::Some(LogosState::State32),
+                            _Option::Some(LogosState::State32),
+                            _Option::Some(LogosState::State32),
+                            _Option::Some(LogosState::State25),
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::Some(LogosState::State24),
+                            _Option::None,
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                        ];
+                        let next_state = TABLE[byte as ::core::primitive::usize];
+                        if let _Option::Some(next_state) = next_state {
+                            offset += 1;
+                            state = next_state;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State31 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if (::core::matches!(byte, b'0'..= b'9')) {
+                            offset += 1;
+                            state = LogosState::State15;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State32 => {
+                    #[inline]
+                    fn loop_test(
+                        byte: ::core::primitive::u8,
+                    ) -> ::core::primitive::bool {
+                        _TABLE_0[byte as ::core::primitive::usize] & 4u8 == 0
+                    }
+                    _fast_loop!(lex, loop_test, offset);
+                    lex.end(offset);
+                    context = _Option::Some(LogosLeaf::Leaf10);
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        const TABLE: [_Option<LogosState>; 256] = [
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::Some(LogosState::State24),
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::Some(LogosState::State25),
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::Some(LogosState::State24),
+                            _Option::None,
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::Some(LogosState::State24),
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                        ];
+                        let next_state = TABLE[byte as ::core::primitive::usize];
+                        if let _Option::Some(next_state) = next_state {
+                            offset += 1;
+                            state = next_state;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State33 => {
                     #[inline]
                     fn loop_test(
                         byte: ::core::primitive::u8,
@@ -2510,7 +2865,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State30 => {
+                LogosState::State34 => {
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {
                         const TABLE: [_Option<LogosState>; 256] = [
@@ -2523,124 +2878,124 @@ impl<'s> ::logos::Logos<'s> for Token {
                             _Option::None,
                             _Option::None,
                             _Option::None,
-                            _Option::Some(LogosState::State29),
-                            _Option::Some(LogosState::State29),
-                            _Option::None,
-                            _Option::Some(LogosState::State29),
-                            _Option::Some(LogosState::State29),
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::Some(LogosState::State29),
-                            _Option::Some(LogosState::State97),
-                            _Option::Some(LogosState::State98),
-                            _Option::Some(LogosState::State99),
-                            _Option::Some(LogosState::State31),
-                            _Option::Some(LogosState::State32),
+                            _Option::Some(LogosState::State33),
                             _Option::Some(LogosState::State33),
                             _Option::None,
-                            _Option::Some(LogosState::State34),
+                            _Option::Some(LogosState::State33),
+                            _Option::Some(LogosState::State33),
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::Some(LogosState::State33),
+                            _Option::Some(LogosState::State84),
+                            _Option::Some(LogosState::State100),
+                            _Option::Some(LogosState::State101),
+                            _Option::Some(LogosState::State102),
+                            _Option::Some(LogosState::State103),
                             _Option::Some(LogosState::State35),
+                            _Option::None,
+                            _Option::Some(LogosState::State36),
+                            _Option::Some(LogosState::State37),
                             _Option::Some(LogosState::State0),
-                            _Option::Some(LogosState::State60),
-                            _Option::Some(LogosState::State61),
-                            _Option::Some(LogosState::State62),
-                            _Option::Some(LogosState::State63),
+                            _Option::Some(LogosState::State38),
+                            _Option::Some(LogosState::State47),
+                            _Option::Some(LogosState::State64),
                             _Option::Some(LogosState::State65),
-                            _Option::Some(LogosState::State66),
-                            _Option::Some(LogosState::State8),
-                            _Option::Some(LogosState::State8),
-                            _Option::Some(LogosState::State8),
-                            _Option::Some(LogosState::State8),
-                            _Option::Some(LogosState::State8),
-                            _Option::Some(LogosState::State8),
-                            _Option::Some(LogosState::State8),
-                            _Option::Some(LogosState::State8),
-                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State67),
                             _Option::Some(LogosState::State68),
+                            _Option::Some(LogosState::State10),
+                            _Option::Some(LogosState::State10),
+                            _Option::Some(LogosState::State10),
+                            _Option::Some(LogosState::State10),
+                            _Option::Some(LogosState::State10),
+                            _Option::Some(LogosState::State10),
+                            _Option::Some(LogosState::State10),
+                            _Option::Some(LogosState::State10),
+                            _Option::Some(LogosState::State10),
                             _Option::Some(LogosState::State69),
-                            _Option::Some(LogosState::State70),
                             _Option::Some(LogosState::State71),
                             _Option::Some(LogosState::State72),
                             _Option::Some(LogosState::State73),
                             _Option::Some(LogosState::State74),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
                             _Option::Some(LogosState::State75),
-                            _Option::None,
                             _Option::Some(LogosState::State76),
-                            _Option::Some(LogosState::State0),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
                             _Option::Some(LogosState::State77),
                             _Option::None,
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
-                            _Option::Some(LogosState::State6),
                             _Option::Some(LogosState::State78),
+                            _Option::Some(LogosState::State0),
                             _Option::Some(LogosState::State79),
+                            _Option::None,
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
+                            _Option::Some(LogosState::State8),
                             _Option::Some(LogosState::State80),
                             _Option::Some(LogosState::State81),
+                            _Option::Some(LogosState::State82),
+                            _Option::Some(LogosState::State83),
                             _Option::None,
                             _Option::None,
                             _Option::None,
@@ -2788,41 +3143,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State31 => {
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if _TABLE_0[byte as ::core::primitive::usize] & 1u8 != 0 {
-                            offset += 1;
-                            state = LogosState::State1;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State32 => {
-                    lex.end(offset);
-                    context = _Option::Some(LogosLeaf::Leaf32);
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if _TABLE_0[byte as ::core::primitive::usize] & 1u8 != 0 {
-                            offset += 1;
-                            state = LogosState::State1;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State33 => {
+                LogosState::State35 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf32);
                     let other = lex.read::<::core::primitive::u8>(offset);
@@ -2840,66 +3161,25 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State34 => {
+                LogosState::State36 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf20);
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {} else {}
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State35 => {
+                LogosState::State37 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf21);
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {} else {}
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State36 => {
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if _TABLE_0[byte as ::core::primitive::usize] & 16u8 != 0 {
-                            offset += 1;
-                            state = LogosState::State37;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State37 => {
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if _TABLE_0[byte as ::core::primitive::usize] & 16u8 != 0 {
-                            offset += 1;
-                            state = LogosState::State38;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
                 LogosState::State38 => {
+                    lex.end(offset);
+                    context = _Option::Some(LogosLeaf::Leaf24);
                     let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if _TABLE_0[byte as ::core::primitive::usize] & 16u8 != 0 {
-                            offset += 1;
-                            state = LogosState::State39;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
+                    if let _Option::Some(byte) = other {} else {}
                     _take_action!(lex, offset, context, state)
                 }
                 LogosState::State39 => {
@@ -2967,10 +3247,19 @@ impl<'s> ::logos::Logos<'s> for Token {
                     _take_action!(lex, offset, context, state)
                 }
                 LogosState::State43 => {
-                    lex.end(offset);
-                    context = _Option::Some(LogosLeaf::Leaf8);
                     let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {} else {}
+                    if let _Option::Some(byte) = other {
+                        if _TABLE_0[byte as ::core::primitive::usize] & 16u8 != 0 {
+                            offset += 1;
+                            state = LogosState::State44;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
                     _take_action!(lex, offset, context, state)
                 }
                 LogosState::State44 => {
@@ -3006,35 +3295,17 @@ impl<'s> ::logos::Logos<'s> for Token {
                     _take_action!(lex, offset, context, state)
                 }
                 LogosState::State46 => {
+                    lex.end(offset);
+                    context = _Option::Some(LogosLeaf::Leaf8);
                     let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if _TABLE_0[byte as ::core::primitive::usize] & 16u8 != 0 {
-                            offset += 1;
-                            state = LogosState::State47;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
+                    if let _Option::Some(byte) = other {} else {}
                     _take_action!(lex, offset, context, state)
                 }
                 LogosState::State47 => {
+                    lex.end(offset);
+                    context = _Option::Some(LogosLeaf::Leaf13);
                     let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if _TABLE_0[byte as ::core::primitive::usize] & 16u8 != 0 {
-                            offset += 1;
-                            state = LogosState::State48;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
+                    if let _Option::Some(byte) = other {} else {}
                     _take_action!(lex, offset, context, state)
                 }
                 LogosState::State48 => {
@@ -3214,44 +3485,11 @@ impl<'s> ::logos::Logos<'s> for Token {
                     _take_action!(lex, offset, context, state)
                 }
                 LogosState::State59 => {
-                    lex.end(offset);
-                    context = _Option::Some(LogosLeaf::Leaf9);
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {} else {}
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State60 => {
-                    lex.end(offset);
-                    context = _Option::Some(LogosLeaf::Leaf24);
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {} else {}
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State61 => {
-                    lex.end(offset);
-                    context = _Option::Some(LogosLeaf::Leaf13);
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {} else {}
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State62 => {
-                    lex.end(offset);
-                    context = _Option::Some(LogosLeaf::Leaf25);
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {} else {}
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State63 => {
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {
-                        if _TABLE_0[byte as ::core::primitive::usize] & 128u8 != 0 {
+                        if _TABLE_0[byte as ::core::primitive::usize] & 16u8 != 0 {
                             offset += 1;
-                            state = LogosState::State22;
-                            continue;
-                        }
-                        if (::core::matches!(byte, b'0'..= b'9')) {
-                            offset += 1;
-                            state = LogosState::State25;
+                            state = LogosState::State60;
                             continue;
                         }
                     } else {
@@ -3262,7 +3500,90 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
+                LogosState::State60 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if _TABLE_0[byte as ::core::primitive::usize] & 16u8 != 0 {
+                            offset += 1;
+                            state = LogosState::State61;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State61 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if _TABLE_0[byte as ::core::primitive::usize] & 16u8 != 0 {
+                            offset += 1;
+                            state = LogosState::State62;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State62 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if _TABLE_0[byte as ::core::primitive::usize] & 16u8 != 0 {
+                            offset += 1;
+                            state = LogosState::State63;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State63 => {
+                    lex.end(offset);
+                    context = _Option::Some(LogosLeaf::Leaf9);
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {} else {}
+                    _take_action!(lex, offset, context, state)
+                }
                 LogosState::State64 => {
+                    lex.end(offset);
+                    context = _Option::Some(LogosLeaf::Leaf25);
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {} else {}
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State65 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if _TABLE_0[byte as ::core::primitive::usize] & 128u8 != 0 {
+                            offset += 1;
+                            state = LogosState::State24;
+                            continue;
+                        }
+                        if (::core::matches!(byte, b'0'..= b'9')) {
+                            offset += 1;
+                            state = LogosState::State29;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State66 => {
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {
                         if _TABLE_0[byte as ::core::primitive::usize] & 2u8 != 0 {
@@ -3278,19 +3599,19 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State65 => {
+                LogosState::State67 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf32);
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {
                         if (byte == b'*') {
                             offset += 1;
-                            state = LogosState::State20;
+                            state = LogosState::State22;
                             continue;
                         }
                         if (byte == b'/') {
                             offset += 1;
-                            state = LogosState::State21;
+                            state = LogosState::State23;
                             continue;
                         }
                     } else {
@@ -3301,7 +3622,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State66 => {
+                LogosState::State68 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf7);
                     let other = lex.read::<::core::primitive::u8>(offset);
@@ -3353,64 +3674,31 @@ impl<'s> ::logos::Logos<'s> for Token {
                             _Option::None,
                             _Option::None,
                             _Option::None,
-                            _Option::Some(LogosState::State7),
-                            _Option::None,
-                            _Option::Some(LogosState::State8),
-                            _Option::Some(LogosState::State8),
-                            _Option::Some(LogosState::State8),
-                            _Option::Some(LogosState::State8),
-                            _Option::Some(LogosState::State8),
-                            _Option::Some(LogosState::State8),
-                            _Option::Some(LogosState::State8),
-                            _Option::Some(LogosState::State8),
-                            _Option::Some(LogosState::State8),
-                            _Option::Some(LogosState::State8),
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::Some(LogosState::State14),
-                            _Option::None,
-                            _Option::Some(LogosState::State15),
                             _Option::Some(LogosState::State9),
-                            _Option::Some(LogosState::State16),
                             _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
+                            _Option::Some(LogosState::State10),
+                            _Option::Some(LogosState::State10),
+                            _Option::Some(LogosState::State10),
+                            _Option::Some(LogosState::State10),
+                            _Option::Some(LogosState::State10),
+                            _Option::Some(LogosState::State10),
+                            _Option::Some(LogosState::State10),
+                            _Option::Some(LogosState::State10),
+                            _Option::Some(LogosState::State10),
                             _Option::Some(LogosState::State10),
                             _Option::None,
                             _Option::None,
-                            _Option::Some(LogosState::State17),
                             _Option::None,
                             _Option::None,
                             _Option::None,
                             _Option::None,
                             _Option::None,
                             _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::Some(LogosState::State14),
-                            _Option::None,
-                            _Option::Some(LogosState::State15),
-                            _Option::Some(LogosState::State9),
                             _Option::Some(LogosState::State16),
                             _Option::None,
+                            _Option::Some(LogosState::State17),
+                            _Option::Some(LogosState::State11),
+                            _Option::Some(LogosState::State18),
                             _Option::None,
                             _Option::None,
                             _Option::None,
@@ -3425,9 +3713,42 @@ impl<'s> ::logos::Logos<'s> for Token {
                             _Option::None,
                             _Option::None,
                             _Option::None,
+                            _Option::Some(LogosState::State12),
                             _Option::None,
+                            _Option::None,
+                            _Option::Some(LogosState::State19),
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::Some(LogosState::State16),
                             _Option::None,
                             _Option::Some(LogosState::State17),
+                            _Option::Some(LogosState::State11),
+                            _Option::Some(LogosState::State18),
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::Some(LogosState::State19),
                             _Option::None,
                             _Option::None,
                             _Option::None,
@@ -3578,12 +3899,19 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State67 => {
+                LogosState::State69 => {
+                    lex.end(offset);
+                    context = _Option::Some(LogosLeaf::Leaf14);
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {} else {}
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State70 => {
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {
                         if _TABLE_0[byte as ::core::primitive::usize] & 2u8 != 0 {
                             offset += 1;
-                            state = LogosState::State24;
+                            state = LogosState::State26;
                             continue;
                         }
                     } else {
@@ -3594,21 +3922,14 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State68 => {
-                    lex.end(offset);
-                    context = _Option::Some(LogosLeaf::Leaf14);
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {} else {}
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State69 => {
+                LogosState::State71 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf12);
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {} else {}
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State70 => {
+                LogosState::State72 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf29);
                     let other = lex.read::<::core::primitive::u8>(offset);
@@ -3626,7 +3947,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State71 => {
+                LogosState::State73 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf17);
                     let other = lex.read::<::core::primitive::u8>(offset);
@@ -3644,7 +3965,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State72 => {
+                LogosState::State74 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf30);
                     let other = lex.read::<::core::primitive::u8>(offset);
@@ -3662,35 +3983,35 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State73 => {
+                LogosState::State75 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf31);
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {} else {}
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State74 => {
+                LogosState::State76 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf15);
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {} else {}
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State75 => {
+                LogosState::State77 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf22);
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {} else {}
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State76 => {
+                LogosState::State78 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf23);
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {} else {}
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State77 => {
+                LogosState::State79 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf16);
                     let other = lex.read::<::core::primitive::u8>(offset);
@@ -3708,14 +4029,14 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State78 => {
+                LogosState::State80 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf18);
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {} else {}
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State79 => {
+                LogosState::State81 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf28);
                     let other = lex.read::<::core::primitive::u8>(offset);
@@ -3733,250 +4054,21 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State80 => {
+                LogosState::State82 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf19);
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {} else {}
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State81 => {
+                LogosState::State83 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf27);
                     let other = lex.read::<::core::primitive::u8>(offset);
                     if let _Option::Some(byte) = other {} else {}
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State82 => {
-                    lex.end(offset);
-                    context = _Option::Some(LogosLeaf::Leaf2);
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {} else {}
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State83 => {
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if (byte == b'i') {
-                            offset += 1;
-                            state = LogosState::State84;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
                 LogosState::State84 => {
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if (byte == b'n') {
-                            offset += 1;
-                            state = LogosState::State85;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State85 => {
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if (byte == b'e') {
-                            offset += 1;
-                            state = LogosState::State86;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State86 => {
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if (byte == 9u8) || (byte == 32u8) {
-                            offset += 1;
-                            state = LogosState::State87;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State87 => {
-                    #[inline]
-                    fn loop_test(
-                        byte: ::core::primitive::u8,
-                    ) -> ::core::primitive::bool {
-                        _TABLE_1[byte as ::core::primitive::usize] & 1u8 == 0
-                    }
-                    _fast_loop!(lex, loop_test, offset);
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if (::core::matches!(byte, b'0'..= b'9')) {
-                            offset += 1;
-                            state = LogosState::State82;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State88 => {
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if (::core::matches!(byte, b'0'..= b'9')) {
-                            offset += 1;
-                            state = LogosState::State11;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State89 => {
-                    lex.end(offset);
-                    context = _Option::Some(LogosLeaf::Leaf11);
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {} else {}
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State90 => {
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if (::core::matches!(byte, 128u8..= 191u8)) {
-                            offset += 1;
-                            state = LogosState::State98;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State91 => {
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if (::core::matches!(byte, 160u8..= 191u8)) {
-                            offset += 1;
-                            state = LogosState::State90;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State92 => {
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if (::core::matches!(byte, 128u8..= 191u8)) {
-                            offset += 1;
-                            state = LogosState::State90;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State93 => {
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if (::core::matches!(byte, 128u8..= 159u8)) {
-                            offset += 1;
-                            state = LogosState::State90;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State94 => {
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if (::core::matches!(byte, 144u8..= 191u8)) {
-                            offset += 1;
-                            state = LogosState::State92;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State95 => {
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if (::core::matches!(byte, 128u8..= 191u8)) {
-                            offset += 1;
-                            state = LogosState::State92;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State96 => {
-                    let other = lex.read::<::core::primitive::u8>(offset);
-                    if let _Option::Some(byte) = other {
-                        if (::core::matches!(byte, 128u8..= 143u8)) {
-                            offset += 1;
-                            state = LogosState::State92;
-                            continue;
-                        }
-                    } else {
-                        if lex.is_prefix() {
-                            lex.end(lex.offset());
-                            return _Option::None;
-                        }
-                    }
-                    _take_action!(lex, offset, context, state)
-                }
-                LogosState::State97 => {
                     lex.end(offset);
                     context = _Option::Some(LogosLeaf::Leaf26);
                     let other = lex.read::<::core::primitive::u8>(offset);
@@ -3994,7 +4086,236 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
+                LogosState::State85 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if (::core::matches!(byte, b'0'..= b'9')) {
+                            offset += 1;
+                            state = LogosState::State13;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State86 => {
+                    lex.end(offset);
+                    context = _Option::Some(LogosLeaf::Leaf2);
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {} else {}
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State87 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if (byte == b'i') {
+                            offset += 1;
+                            state = LogosState::State88;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State88 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if (byte == b'n') {
+                            offset += 1;
+                            state = LogosState::State89;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State89 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if (byte == b'e') {
+                            offset += 1;
+                            state = LogosState::State90;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State90 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if (byte == 9u8) || (byte == 32u8) {
+                            offset += 1;
+                            state = LogosState::State91;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State91 => {
+                    #[inline]
+                    fn loop_test(
+                        byte: ::core::primitive::u8,
+                    ) -> ::core::primitive::bool {
+                        _TABLE_1[byte as ::core::primitive::usize] & 1u8 == 0
+                    }
+                    _fast_loop!(lex, loop_test, offset);
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if (::core::matches!(byte, b'0'..= b'9')) {
+                            offset += 1;
+                            state = LogosState::State86;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State92 => {
+                    lex.end(offset);
+                    context = _Option::Some(LogosLeaf::Leaf11);
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {} else {}
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State93 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if (::core::matches!(byte, 128u8..= 191u8)) {
+                            offset += 1;
+                            state = LogosState::State100;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State94 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if (::core::matches!(byte, 160u8..= 191u8)) {
+                            offset += 1;
+                            state = LogosState::State93;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State95 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if (::core::matches!(byte, 128u8..= 191u8)) {
+                            offset += 1;
+                            state = LogosState::State93;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State96 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if (::core::matches!(byte, 128u8..= 159u8)) {
+                            offset += 1;
+                            state = LogosState::State93;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State97 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if (::core::matches!(byte, 144u8..= 191u8)) {
+                            offset += 1;
+                            state = LogosState::State95;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
                 LogosState::State98 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if (::core::matches!(byte, 128u8..= 191u8)) {
+                            offset += 1;
+                            state = LogosState::State95;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State99 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if (::core::matches!(byte, 128u8..= 143u8)) {
+                            offset += 1;
+                            state = LogosState::State95;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State100 => {
                     #[inline]
                     fn loop_test(
                         byte: ::core::primitive::u8,
@@ -4039,217 +4360,217 @@ impl<'s> ::logos::Logos<'s> for Token {
                             _Option::None,
                             _Option::None,
                             _Option::None,
-                            _Option::Some(LogosState::State89),
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::None,
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State90),
-                            _Option::Some(LogosState::State91),
                             _Option::Some(LogosState::State92),
-                            _Option::Some(LogosState::State92),
-                            _Option::Some(LogosState::State92),
-                            _Option::Some(LogosState::State92),
-                            _Option::Some(LogosState::State92),
-                            _Option::Some(LogosState::State92),
-                            _Option::Some(LogosState::State92),
-                            _Option::Some(LogosState::State92),
-                            _Option::Some(LogosState::State92),
-                            _Option::Some(LogosState::State92),
-                            _Option::Some(LogosState::State92),
-                            _Option::Some(LogosState::State92),
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
+                            _Option::None,
                             _Option::Some(LogosState::State93),
-                            _Option::Some(LogosState::State92),
-                            _Option::Some(LogosState::State92),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
+                            _Option::Some(LogosState::State93),
                             _Option::Some(LogosState::State94),
                             _Option::Some(LogosState::State95),
                             _Option::Some(LogosState::State95),
                             _Option::Some(LogosState::State95),
+                            _Option::Some(LogosState::State95),
+                            _Option::Some(LogosState::State95),
+                            _Option::Some(LogosState::State95),
+                            _Option::Some(LogosState::State95),
+                            _Option::Some(LogosState::State95),
+                            _Option::Some(LogosState::State95),
+                            _Option::Some(LogosState::State95),
+                            _Option::Some(LogosState::State95),
+                            _Option::Some(LogosState::State95),
                             _Option::Some(LogosState::State96),
+                            _Option::Some(LogosState::State95),
+                            _Option::Some(LogosState::State95),
+                            _Option::Some(LogosState::State97),
+                            _Option::Some(LogosState::State98),
+                            _Option::Some(LogosState::State98),
+                            _Option::Some(LogosState::State98),
+                            _Option::Some(LogosState::State99),
                             _Option::None,
                             _Option::None,
                             _Option::None,
@@ -4276,7 +4597,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                     }
                     _take_action!(lex, offset, context, state)
                 }
-                LogosState::State99 => {
+                LogosState::State101 => {
                     #[inline]
                     fn loop_test(
                         byte: ::core::primitive::u8,
@@ -4335,16 +4656,16 @@ impl<'s> ::logos::Logos<'s> for Token {
                             _Option::None,
                             _Option::None,
                             _Option::None,
-                            _Option::Some(LogosState::State82),
-                            _Option::Some(LogosState::State82),
-                            _Option::Some(LogosState::State82),
-                            _Option::Some(LogosState::State82),
-                            _Option::Some(LogosState::State82),
-                            _Option::Some(LogosState::State82),
-                            _Option::Some(LogosState::State82),
-                            _Option::Some(LogosState::State82),
-                            _Option::Some(LogosState::State82),
-                            _Option::Some(LogosState::State82),
+                            _Option::Some(LogosState::State86),
+                            _Option::Some(LogosState::State86),
+                            _Option::Some(LogosState::State86),
+                            _Option::Some(LogosState::State86),
+                            _Option::Some(LogosState::State86),
+                            _Option::Some(LogosState::State86),
+                            _Option::Some(LogosState::State86),
+                            _Option::Some(LogosState::State86),
+                            _Option::Some(LogosState::State86),
+                            _Option::Some(LogosState::State86),
                             _Option::None,
                             _Option::None,
                             _Option::None,
@@ -4395,7 +4716,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                             _Option::None,
                             _Option::None,
                             _Option::None,
-                            _Option::Some(LogosState::State83),
+                            _Option::Some(LogosState::State87),
                             _Option::None,
                             _Option::None,
                             _Option::None,
@@ -4548,6 +4869,40 @@ impl<'s> ::logos::Logos<'s> for Token {
                         if let _Option::Some(next_state) = next_state {
                             offset += 1;
                             state = next_state;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State102 => {
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if _TABLE_0[byte as ::core::primitive::usize] & 1u8 != 0 {
+                            offset += 1;
+                            state = LogosState::State1;
+                            continue;
+                        }
+                    } else {
+                        if lex.is_prefix() {
+                            lex.end(lex.offset());
+                            return _Option::None;
+                        }
+                    }
+                    _take_action!(lex, offset, context, state)
+                }
+                LogosState::State103 => {
+                    lex.end(offset);
+                    context = _Option::Some(LogosLeaf::Leaf32);
+                    let other = lex.read::<::core::primitive::u8>(offset);
+                    if let _Option::Some(byte) = other {
+                        if _TABLE_0[byte as ::core::primitive::usize] & 1u8 != 0 {
+                            offset += 1;
+                            state = LogosState::State1;
                             continue;
                         }
                     } else {
