@@ -164,7 +164,9 @@ impl SpecialRegister {
         version >= self.version && target.number() >= self.first_target
     }
 
-    pub(super) fn gate(&self) -> Gate {
+    /// Where it exists, for the tests that draw from the table.
+    #[doc(hidden)]
+    pub fn gate(&self) -> Gate {
         let version = Limit::Version(self.version.major, self.version.minor);
         Logic::All([version, Limit::Since(self.first_target)].map(Logic::Atom).into())
     }

@@ -4,6 +4,8 @@ mod arch_spellings;
 mod containers;
 mod inputs;
 mod resources;
+mod table;
+mod verdicts;
 
 fn main() -> std::process::ExitCode {
     #[rustfmt::skip]
@@ -12,6 +14,8 @@ fn main() -> std::process::ExitCode {
         containers::tests(),
         inputs::tests(),
         resources::tests(),
+        table::tests(),
+        verdicts::tests(),
     ];
     testsuite::run_tests(modules)
 }
