@@ -2,8 +2,10 @@
 
 pub mod ast;
 pub mod diagnostic;
+pub mod flow;
 pub mod isa;
 pub mod limits;
+pub mod lint;
 pub mod print;
 pub mod scope;
 pub mod source;
@@ -20,5 +22,6 @@ pub use validate::{CheckOptions, Checked, Requirements, check, validate};
 
 /// Every code that this crate's diagnostics can have.
 pub fn codes() -> impl Iterator<Item = &'static Code> {
-    [syntax::codes::ALL, validate::codes::ALL].into_iter().flatten().copied().chain(isa::codes())
+    let own = [syntax::codes::ALL, validate::codes::ALL].into_iter().flatten().copied();
+    own.chain(isa::codes()).chain(lint::rules().iter().map(|rule| rule.code()))
 }

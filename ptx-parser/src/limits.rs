@@ -20,3 +20,5 @@ pub const MEMBER_NAME_BYTES: usize = 4_096;
 pub const SUGGESTION_CANDIDATES: usize = 2_000_000;
 /// The calls that are followed to add up the shared memory of a module's kernels. The rest is left to ptxas.
 pub const CALL_GRAPH_STEPS: usize = 20_000_000;
+/// The steps, for each statement of a function, that one flow analysis takes before it settles for less.
+pub const ANALYSIS_STEPS: usize = 64;

@@ -1,0 +1,193 @@
+//! Which values differ between threads.
+//!
+//! This collects evidence: where it cannot tell, as for a function's parameters, it reports no difference.
+//! It follows single bits, so it knows that `%tid.x >> 5` and `%tid.x < 64` are the same in a whole warp.
+
+use super::contents::Contents;
+use super::number::low_mask;
+use super::opcode::{Opcode, Operation};
+use super::solver::{Domain, solve};
+use super::special::Special;
+use super::variation::{
+    Team, Term, Variation, add, bitwise, by_constant, compare, multiply, of_special, subtract,
+    within,
+};
+use super::{FunctionFacts, Number};
+use crate::ast::{Operand, OperandId, OperandList};
+use crate::flow::{Origin, Ssa, Value};
+use crate::scope::Binding;
+
+/// The [`Variation`] of every value of a function.
+pub(crate) struct Threads(Vec<Variation>);
+
+impl Threads {
+    pub(super) fn new(function: &FunctionFacts, ssa: &Ssa, contents: &Contents) -> Self {
+        Self(solve(function, ssa, &Tracer { function, ssa, contents }))
+    }
+
+    /// How an operand that is read differs. For one in brackets, that is its address.
+    pub(crate) fn read_by(&self, function: &FunctionFacts, operand: OperandId) -> Variation {
+        let Some((ssa, contents)) = function.ssa().zip(function.contents()) else {
+            return Variation::UNKNOWN;
+        };
+        Tracer { function, ssa, contents }.operand(operand, &self.0)
+    }
+}
+
+struct Tracer<'a> {
+    function: &'a FunctionFacts<'a>,
+    ssa: &'a Ssa,
+    contents: &'a Contents,
+}
+
+impl Domain for Tracer<'_> {
+    type Fact = Variation;
+    const UNKNOWN: Variation = Variation::UNKNOWN;
+
+    fn transfer(&self, statement: usize, position: usize, facts: &[Variation]) -> Variation {
+        let Some((instruction, opcode)) = self.function.instruction(statement) else {
+            return Variation::UNKNOWN;
+        };
+        let variation = self.evaluate(opcode, instruction.operands, position, facts);
+        let value = Ssa::written_by(&self.function.effects, statement).nth(position);
+        let number = value.map_or(Number::ANY, |value| self.contents.of(value).absolute());
+        let width = low_mask(opcode.result.map_or(64, |ty| ty.bits));
+        within(variation.unwrap_or(Variation::UNKNOWN), number.unknown_bits() & width)
+    }
+
+    fn join(a: Variation, b: Variation) -> Variation {
+        a.union(b).with_step(a.step.filter(|_| a.step == b.step))
+    }
+
+    /// A flag that is set to different constants differs as the condition that chooses between them does.
+    fn chosen(&self, value: Value, fact: Variation, facts: &[Variation]) -> Variation {
+        let Some((chooser, among_constants)) = self.chooser(value) else { return fact };
+        let choice = self.operand(chooser, facts);
+        let step = fact.step.filter(|_| choice.step == Some(0));
+        let differing = self.contents.of(value).absolute().unknown_bits();
+        let added = within(choice.spread(), if among_constants { differing } else { 0 });
+        fact.union(added).with_step(step)
+    }
+}
+
+impl Tracer<'_> {
+    /// The operand that decides which source a value has, and whether the sources are constants.
+    fn chooser(&self, value: Value) -> Option<(OperandId, bool)> {
+        let is_constant = |value| self.contents.of(value).absolute().constant().is_some();
+        match self.ssa.origin(value) {
+            Origin::Write { statement, kept } => {
+                let (instruction, opcode) = self.function.instruction(statement)?;
+                let constant = || self.number(instruction.operands.get(1)?).constant();
+                let sets = opcode.operation == Operation::Move && constant().is_some();
+                Some((instruction.guard?, sets && is_constant(kept?)))
+            }
+            Origin::Merge { block, inputs } => {
+                let cfg = &self.function.cfg;
+                let fork = self.function.dominators().immediate(block)?;
+                let loops =
+                    cfg.predecessors(block).iter().any(|&from| cfg.is_back_edge(from, block));
+                let chooser = self.function.branch_operand(fork).filter(|_| !loops)?;
+                Some((chooser, inputs.len() == 2 && inputs.iter().copied().all(is_constant)))
+            }
+            _ => None,
+        }
+    }
+
+    fn evaluate(
+        &self,
+        opcode: &Opcode,
+        operands: OperandList,
+        position: usize,
+        facts: &[Variation],
+    ) -> Option<Variation> {
+        let input = |position| Some(self.operand(operands.get(position)?, facts));
+        let term = |position| {
+            let number = self.number(operands.get(position)?).wrap(opcode.source?.bits);
+            Some(Term { variation: input(position)?, number })
+        };
+        let inputs = || operands.iter().skip(1).map(|it| self.operand(it, facts));
+        let is_scalar = |&operand: &Operand| !matches!(operand, Operand::Vector(_));
+        let scalar = self.function.body.operands[operands].iter().all(is_scalar);
+        Some(match opcode.operation {
+            Operation::Move
+            | Operation::Convert
+            | Operation::ToGeneric(_)
+            | Operation::FromGeneric(_)
+                if scalar =>
+            {
+                input(1)?
+            }
+            Operation::Negate | Operation::Not => input(1)?.scaled(-1),
+            Operation::Add => add(term(1)?, term(2)?),
+            Operation::Subtract => subtract(term(1)?, term(2)?),
+            Operation::Multiply => multiply(term(1)?, term(2)?).variation,
+            Operation::MultiplyAdd => add(multiply(term(1)?, term(2)?), term(3)?),
+            Operation::Compare(comparison) => compare(term(1)?, comparison.relation, term(2)?),
+            Operation::Select => input(1)?.union(input(2)?).union(input(3)?.spread()),
+            Operation::Minimum | Operation::Maximum => input(1)?.union(input(2)?),
+            Operation::ExtractBits => {
+                let length = u32::try_from(term(3)?.number.constant()?).ok()?;
+                let shifted =
+                    by_constant(Operation::ShiftRight, input(1)?, term(2)?.number.constant()?)?;
+                shifted.map(|bits| bits & low_mask(length))
+            }
+            Operation::And | Operation::Or | Operation::Xor => {
+                bitwise(opcode.operation, term(1)?, term(2)?)
+            }
+            Operation::ShiftLeft
+            | Operation::ShiftRight
+            | Operation::Divide
+            | Operation::Remainder => {
+                match term(2)?.number.constant() {
+                    Some(amount) => by_constant(opcode.operation, input(1)?, amount)?,
+                    // An unknown divisor may well be the size of a warp.
+                    None if matches!(
+                        opcode.operation,
+                        Operation::ShiftRight | Operation::Divide
+                    ) =>
+                    {
+                        input(1)?.map(|_| 0).union(input(2)?.spread())
+                    }
+                    None => input(1)?.union(input(2)?.spread()),
+                }
+            }
+            // The entries of a table that has one for each warp are often equal.
+            Operation::Load if input(1)?.splits() != Some(Team::Warp) => input(1)?.map(|_| 0),
+            Operation::Atomic => Variation::PER_THREAD,
+            Operation::Elect => {
+                let results = self.function.body.operands[operands.get(0)?].children();
+                let leader = self.function.body.operands[results.get(0)?] != Operand::Sink;
+                (position == usize::from(leader)).then_some(Variation::PER_THREAD)?
+            }
+            Operation::Exchange => input(1)?.exchanged(),
+            Operation::Scramble => inputs().reduce(Variation::union)?.map(|_| 0),
+            Operation::Barrier | Operation::Mbarrier | Operation::Call => return None,
+            _ => inputs().reduce(Variation::union)?.spread(),
+        })
+    }
+
+    fn number(&self, operand: OperandId) -> Number {
+        self.contents.read_by(self.function, operand).absolute()
+    }
+
+    fn operand(&self, operand: OperandId, facts: &[Variation]) -> Variation {
+        let written = self.function.body.operands[operand];
+        let inner = written.children().iter().map(|child| self.operand(child, facts));
+        match self.function.bindings[operand] {
+            _ if matches!(written, Operand::Element(..)) => {
+                inner.fold(Variation::UNIFORM, Variation::union).spread()
+            }
+            Binding::Register(_) => facts[self.ssa.read_by(operand).index()],
+            Binding::Unbound if written.name().is_some() => {
+                let shape = self.function.shape;
+                Special::named_by(written, self.function.names()).map_or(
+                    Variation::UNKNOWN,
+                    |special| {
+                        within(of_special(special, shape), special.number(shape).unknown_bits())
+                    },
+                )
+            }
+            _ => inner.reduce(Variation::union).unwrap_or(Variation::UNIFORM),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Finds the faults that ptxas lets through.
+//!
+//! [`lint`] runs the [`rules`] that [`Levels`] switches on. `docs/rules.md` describes each.
+//!
+//! ```
+//! use ptx_parser::lint::{Level, Levels, lint};
+//!
+//! let text = "
+//!     .version 8.0
+//!     .target sm_80
+//!     .visible .entry scale() .reqntid 2048 { ret; }";
+//! let module = ptx_parser::parse(&ptx_parser::Source::new("scale.ptx", text)).module;
+//!
+//! let mut levels = Levels::default();
+//! assert_eq!(lint(&module, &levels)[0].code.name(), "impossible-launch-bounds");
+//!
+//! levels.set("impossible-launch-bounds", Level::Allow)?;
+//! assert!(lint(&module, &levels).is_empty());
+//! # Ok::<(), ptx_parser::lint::UnknownRule>(())
+//! ```
+
+mod analysis;
+mod comments;
+mod levels;
+mod rule;
+mod rules;
+
+use self::analysis::{FunctionFacts, ModuleFacts};
+use self::comments::Comments;
+pub use self::levels::{Level, Levels, UnknownRule};
+use self::rule::Check;
+pub use self::rule::{Group, Rule};
+use crate::{Diagnostic, Module, Severity, limits};
+
+/// Every rule, in the order of their groups.
+pub fn rules() -> &'static [&'static Rule] {
+    rules::ALL
+}
+
+/// Runs the rules on a module and gives their findings in the order of the text.
+///
+/// The module should be free of errors: otherwise the findings may be wrong. A comment such as
+/// `// ptx-lint: allow(divergent-barrier)` overrides `levels` for the statement that it follows or precedes,
+/// for a function if that statement is its header, and for the file if it is `.version`.
+pub fn lint(module: &Module, levels: &Levels) -> Vec<Diagnostic> {
+    let comments = Comments::read(module);
+    let runs = |&index: &usize| levels.at(index) != Level::Allow || comments.switch_on(index);
+    let active: Vec<_> = (0..rules().len()).filter(runs).collect();
+    if active.is_empty() {
+        return Vec::new();
+    }
+    let facts = ModuleFacts::new(module);
+    let mut report = Report { levels, comments: &comments, rule: 0, found: Vec::new() };
+    let mut function_checks = Vec::new();
+    for index in active {
+        match rules()[index].check {
+            Check::Module(check) => check(&facts, report.of(index)),
+            Check::Function(check) => function_checks.push((index, check)),
+        }
+    }
+    for function in module.functions().filter(|_| !function_checks.is_empty()) {
+        if let Some(function) = FunctionFacts::new(&facts, function) {
+            function_checks.iter().for_each(|&(index, check)| check(&function, report.of(index)));
+        }
+    }
+    report.finish()
+}
+
+/// Takes the findings of one rule after another.
+struct Report<'a> {
+    levels: &'a Levels,
+    comments: &'a Comments,
+    /// The index of the rule that is running.
+    rule: usize,
+    found: Vec<Diagnostic>,
+}
+
+impl Report<'_> {
+    fn of(&mut self, rule: usize) -> &mut Self {
+        self.rule = rule;
+        self
+    }
+
+    /// Adds a finding at the level that its place has.
+    fn add(&mut self, mut finding: Diagnostic) {
+        let place = finding.primary.as_ref().map(|label| &label.place);
+        let commented = place.and_then(|place| self.comments.level(self.rule, place));
+        let level = commented.unwrap_or(self.levels.at(self.rule));
+        // Past the limit there is still room for one error, so that a denied rule is never lost.
+        let Some(severity) = self.levels.severity(level) else { return };
+        let room = limits::DIAGNOSTICS + usize::from(severity == Severity::Error);
+        if self.found.len() <= room {
+            finding.severity = severity;
+            self.found.push(finding);
+        }
+    }
+
+    fn finish(mut self) -> Vec<Diagnostic> {
+        let beyond = self.found.split_off(self.found.len().min(limits::DIAGNOSTICS));
+        self.found.sort_by_cached_key(|finding| {
+            let place = finding.primary.as_ref().map(|label| &label.place);
+            place.map(|place| (place.source().name().to_owned(), place.range().start))
+        });
+        if let Some(mut last) = beyond.into_iter().max_by_key(|finding| finding.severity) {
+            last.help
+                .push(format!("there may be more findings than these {}", limits::DIAGNOSTICS));
+            self.found.push(last);
+        }
+        self.found
+    }
+}

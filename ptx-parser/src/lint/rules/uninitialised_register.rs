@@ -1,0 +1,135 @@
+//! `uninitialised-register`
+
+use std::cell::OnceCell;
+
+use rustc_hash::FxHashSet;
+
+use crate::flow::{Access, Origin, Ssa, Value};
+use crate::lint::Report;
+use crate::lint::analysis::{FunctionFacts, Operation};
+use crate::lint::rule::declare_rule;
+use crate::scope::LocalId;
+
+declare_rule! {
+    name: "uninitialised-register",
+    group: Correctness,
+    check: Function(check),
+    summary: "A register is read before anything writes it.",
+    reason: "
+A register starts with whatever an earlier kernel left there, and ptxas is free to drop the code that depends
+on it. The rule reports a read that no write reaches, and one that the first pass through a loop makes before
+the write, as with a sum that is never set to zero.
+
+Compilers move undefined values about on purpose, so a copy is reported only if its result is used. A register
+that only some paths write is left to `maybe-uninitialised-register`.
+",
+    bad: "
+.visible .entry store(.param .u64 out) {
+    .reg .b64 %rd<2>;
+    ld.param.u64 %rd0, [out];
+    st.u32 [%rd1], 1;
+}
+",
+    good: "
+.visible .entry store(.param .u64 out) {
+    .reg .b64 %rd<2>;
+    ld.param.u64 %rd0, [out];
+    st.u32 [%rd0], 1;
+}
+",
+}
+
+fn check(function: &FunctionFacts, report: &mut Report) {
+    let Some(ssa) = function.ssa() else { return };
+    let (consumed, first_writes) = (OnceCell::new(), OnceCell::new());
+    let mut reported = FxHashSet::default();
+    for at in function.reachable().filter(|&at| function.effects.is_known(at)) {
+        for read in function.effects.reads(at) {
+            if !is_certain(function, ssa, at, read) || reported.contains(&read.register) {
+                continue;
+            }
+            let matters = !function.only_passes_on(at, read)
+                || Ssa::written_by(&function.effects, at).any(|copy| {
+                    consumed.get_or_init(|| consumed_values(function, ssa))[copy.index()]
+                });
+            if matters && !function.never_runs(at) {
+                reported.insert(read.register);
+                let writes = first_writes.get_or_init(|| first_write_of_each(function));
+                report.add(describe(function, read, writes[read.register.index()]));
+            }
+        }
+    }
+}
+
+/// Whether a read sees an undefined value whenever it runs, or at least the first time.
+#[inline]
+pub(super) fn is_certain(
+    function: &FunctionFacts,
+    ssa: &Ssa,
+    statement: usize,
+    read: &Access,
+) -> bool {
+    /// How many loops may lie around the read.
+    const LOOPS: usize = 8;
+    let mut value = ssa.read_by(read.operand);
+    for _ in 0..LOOPS {
+        let Origin::Merge { block, inputs } = ssa.origin(value) else { break };
+        let cfg = &function.cfg;
+        let before = cfg.predecessors(block).iter().zip(inputs).take(LOOPS);
+        let mut ways_in = before.filter(|&(&from, _)| !cfg.is_back_edge(from, block));
+        match (ways_in.next(), ways_in.next()) {
+            (Some((_, &initial)), None) if inputs.len() <= LOOPS => value = initial,
+            _ => return false,
+        }
+        let may_be_undefined = !matches!(ssa.origin(value), Origin::Write { .. });
+        if !may_be_undefined || !function.runs_after(block, statement) {
+            return false;
+        }
+    }
+    value == Value::UNDEFINED
+}
+
+/// For each value, whether an instruction uses it or a plain copy of it.
+fn consumed_values(function: &FunctionFacts, ssa: &Ssa) -> Vec<bool> {
+    let mut consumed = vec![false; ssa.len()];
+    for &block in function.cfg.reverse_postorder().iter().rev() {
+        for at in function.cfg.statements(block).rev() {
+            let copy_is_used = function.operation(at) == Operation::Move
+                && Ssa::written_by(&function.effects, at).any(|copy| consumed[copy.index()]);
+            for read in function.effects.reads(at) {
+                consumed[ssa.read_by(read.operand).index()] |=
+                    copy_is_used || !function.only_passes_on(at, read);
+            }
+        }
+    }
+    consumed
+}
+
+fn first_write_of_each<'a>(function: &'a FunctionFacts) -> Vec<Option<&'a Access>> {
+    let mut first = vec![None; function.bindings.locals().len()];
+    for write in (0..function.statement_count()).flat_map(|at| function.effects.writes(at)) {
+        first[write.register.index()].get_or_insert(write);
+    }
+    first
+}
+
+fn describe(function: &FunctionFacts, read: &Access, write: Option<&Access>) -> crate::Diagnostic {
+    let name = function.local_name(read.register);
+    let finding = match write {
+        None => RULE
+            .finding(format!("`{name}` is read but never written"))
+            .with_related(declaration(function, read.register), "declared here"),
+        Some(write) => RULE
+            .finding(format!("`{name}` is read before it is written"))
+            .with_related(function.operand_place(write.operand), "this write does not come first"),
+    };
+    finding
+        .at(function.operand_place(read.operand), "holds no value here")
+        .with_help(format!("give `{name}` a value first, or read the register that was meant"))
+}
+
+fn declaration(function: &FunctionFacts, register: LocalId) -> Option<crate::Place> {
+    function
+        .outer
+        .place(function.bindings[register].declaration.variable(function.function)?.name_span)
+}
