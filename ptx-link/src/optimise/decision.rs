@@ -1,0 +1,144 @@
+//! What the inliner is asked to do, and what it reports.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// Which calls to inline.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Inline {
+    /// None: the modules are only merged.
+    None,
+    /// Calls from one input to another. Calls inside an input stay as its compiler left them.
+    #[default]
+    CrossModule,
+    /// Calls inside one input too.
+    All,
+}
+
+impl Inline {
+    const ALL: [Self; 3] = [Self::None, Self::CrossModule, Self::All];
+
+    fn keyword(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::CrossModule => "cross-module",
+            Self::All => "all",
+        }
+    }
+}
+
+impl fmt::Display for Inline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.keyword())
+    }
+}
+
+impl FromStr for Inline {
+    type Err = ParseInlineError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::ALL.into_iter().find(|mode| mode.keyword() == text).ok_or(ParseInlineError(()))
+    }
+}
+
+/// The text names no [`Inline`] mode.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected `none`, `cross-module` or `all`")]
+pub struct ParseInlineError(());
+
+/// What became of the calls from one function to another.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Decision {
+    /// The function that holds the calls.
+    pub caller: String,
+    /// The function called; `None` for an indirect call whose target is not known.
+    pub callee: Option<String>,
+    /// How many calls had this outcome.
+    pub calls: usize,
+    /// What was done, or why not.
+    pub outcome: Outcome,
+}
+
+/// What became of a call. `Display` gives a phrase for people.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The callee's body took its place.
+    Inlined,
+    /// It was indirect with only this possible target, whose body took its place.
+    Resolved,
+    /// It is indirect. The callee's body runs if the pointer is this function, and the call otherwise.
+    Guarded,
+    /// It stays a call.
+    Kept(Reason),
+}
+
+impl Outcome {
+    /// A stable word for programs, such as `inlined` or `recursive`.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::Inlined => "inlined",
+            Self::Resolved => "resolved",
+            Self::Guarded => "guarded",
+            Self::Kept(reason) => reason.describe().0,
+        }
+    }
+}
+
+impl fmt::Display for Decision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let callee = self.callee.as_deref().unwrap_or("(indirect)");
+        write!(f, "{} -> {callee} ({}x): {}", self.caller, self.calls, self.outcome)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Inlined => f.write_str("inlined"),
+            Self::Resolved => f.write_str("inlined as the only target of an indirect call"),
+            Self::Guarded => f.write_str("inlined behind a test of the function pointer"),
+            Self::Kept(reason) => write!(f, "not inlined: {}", reason.describe().1),
+        }
+    }
+}
+
+macro_rules! reasons {
+    ($($variant:ident = $code:literal, $text:literal;)+) => {
+        /// Why a call stays a call.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Reason {
+            $(#[doc = concat!("`", $code, "`: ", $text, ".")] $variant,)+
+        }
+
+        impl Reason {
+            fn describe(self) -> (&'static str, &'static str) {
+                match self {
+                    $(Self::$variant => ($code, $text),)+
+                }
+            }
+        }
+    };
+}
+
+reasons! {
+    SameModule = "same-module", "both are in one module, whose compiler left the call";
+    Excluded = "excluded", "the callee is excluded by name";
+    Debug = "debug-build", "this is a debug build";
+    Undefined = "undefined", "the callee has no body in this link";
+    Replaceable = "replaceable", "the callee is weak, so a later link may replace it";
+    Indirect = "indirect", "the target is not known";
+    Recursive = "recursive", "the callee is recursive";
+    NoReturn = "no-return", "the callee never returns";
+    DynamicStack = "alloca", "the callee allocates stack at run time";
+    StackGrowth = "stack-growth", "the callee's local arrays would add to a stack that recursion needs";
+    UnknownInstruction = "unknown-instruction", "the callee has an instruction that ptxkit does not know";
+    Directive = "directive", "a pragma or declaration applies to one of the two functions as a whole";
+    Parameters = "parameters", "a parameter is passed or used in a way that has no proven replacement";
+    TooLarge = "too-large", "the copies of the callee would be too large";
+    CallerFull = "caller-full", "the caller has reached its size limit";
+    LinkFull = "link-full", "the program has reached its growth limit";
+}

@@ -1,0 +1,79 @@
+//! Whether a function's body means the same inside its caller, and what a copy of it costs.
+
+use ptx_parser::ast::{DirectiveKind, Function, Space, StatementKind, Symbol};
+
+use super::cost::Size;
+use super::parameters::{Usages, moves_to_copy};
+use crate::optimise::Reason;
+use crate::optimise::context::Context;
+use crate::optimise::ir::{Job, Kind, Node, Op, Plainness, Ref, Routine};
+use crate::optimise::passes::Values;
+
+/// Pragmas that are about the loop or block in which they stand.
+const LOCAL_PRAGMAS: [&str; 2] = ["nounroll", "frequency"];
+
+/// What is known about a function that can be inlined.
+pub(super) struct Callee {
+    pub(super) size: Size,
+    pub(super) has_frame: bool,
+    pub(super) usages: Usages,
+    pub(super) is_used: Vec<bool>,
+}
+
+impl Callee {
+    pub(super) fn new(function: &Function, routine: &Routine, context: &Context) -> Result<Self, Reason> {
+        check_directives(function, routine, context)?;
+        for op in routine.ops() {
+            match op.facts.job {
+                Job::DynamicStack => return Err(Reason::DynamicStack),
+                Job::Unknown => return Err(Reason::UnknownInstruction),
+                _ => {}
+            }
+        }
+        let usages = Usages::new(routine, context);
+        let is_regular = |id| !usages.of(id).is_irregular && routine.locals[id].size().is_some();
+        if !routine.signature().all(is_regular) || !reaches_only_own_parameters(routine, context) {
+            return Err(Reason::Parameters);
+        }
+        let is_used = routine.used();
+        let copied = routine.signature().filter(|&id| usages.of(id).is_address_taken);
+        let moves = copied.fold(0, |sum: u64, id| sum.saturating_add(moves_to_copy(&routine.locals[id])));
+        let has_slots = routine.locals.iter().any(|(id, it)| it.kind == Kind::Slot && is_used[id.index()]);
+        Ok(Self { size: Size::of(routine, moves), has_frame: has_slots || moves > 0, usages, is_used })
+    }
+}
+
+fn check_directives(function: &Function, routine: &Routine, context: &Context) -> Result<(), Reason> {
+    if function.signature.directive(DirectiveKind::NoReturn).is_some() {
+        return Err(Reason::NoReturn);
+    }
+    let is_local = |&string: &Symbol| {
+        let word = context.names.text(string).split_whitespace().next();
+        word.is_some_and(|word| LOCAL_PRAGMAS.contains(&word))
+    };
+    let is_portable = |node: &Node| match node {
+        Node::Verbatim(StatementKind::Pragma(pragma)) => pragma.strings.iter().all(is_local),
+        _ => true,
+    };
+    let has_pragma = function.signature.directive(DirectiveKind::Pragma).is_some();
+    if has_pragma || !routine.code.iter().all(is_portable) { Err(Reason::Directive) } else { Ok(()) }
+}
+
+/// Whether `op` reaches the `.param` space other than through a variable's name. clang does that
+/// with the address of a parameter, which ptxas treats as a local address.
+pub(super) fn is_indirect_parameter_access(op: &Op, routine: &Routine) -> bool {
+    let is_named = |(base, _)| matches!(base, Ref::Local(id) if routine.locals[id].kind != Kind::Register);
+    op.facts.is_param && !op.address().is_some_and(is_named)
+}
+
+fn reaches_only_own_parameters(routine: &Routine, context: &Context) -> bool {
+    let mut indirect = routine.ops().filter(|op| is_indirect_parameter_access(op, routine)).peekable();
+    if indirect.peek().is_none() {
+        return true;
+    }
+    let values = Values::new(routine, context);
+    indirect.all(|op| {
+        op.facts.job.access().is_some_and(|it| it.plainness == Plainness::Plain)
+            && values.address(op).is_some_and(|it| it.space == Space::Local && !it.is_generic)
+    })
+}

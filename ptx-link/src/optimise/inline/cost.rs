@@ -1,0 +1,77 @@
+//! The cost model, which bounds code growth and with it the time that ptxas takes.
+//!
+//! Short of the limit on the whole link, a decision depends only on the caller and the callee.
+//! Editing one kernel therefore never changes the code of another.
+
+use crate::optimise::Reason;
+use crate::optimise::ir::{Job, Op, Routine};
+
+/// A callee of at most this many instructions costs about as much as calling it.
+const SMALL: usize = 40;
+/// The instructions that all copies of one larger callee may add to one caller.
+const COPIES: usize = 8_000;
+/// The instructions that larger callees may add to one caller, and that all callees may.
+const GROWTH_BY_LARGE: usize = 30_000;
+const GROWTH: usize = 100_000;
+/// The statements that the whole link may gain: a start, and more for each that it has.
+const LINK_START: usize = 1_000_000;
+const LINK_FACTOR: usize = 16;
+/// Moves are nearly free, but not so free that a body made of them could double without end.
+const STATEMENTS_PER_INSTRUCTION: usize = 8;
+
+/// The most targets that an indirect call is tested against, and the most instructions of each.
+pub(super) const GUARDED_TARGETS: usize = 4;
+const GUARDED_SIZE: usize = 200;
+
+#[derive(Clone, Copy)]
+pub(super) struct Size {
+    /// The instructions that ptxas will not simply remove.
+    instructions: usize,
+    statements: usize,
+}
+
+impl Size {
+    /// The size of a copy of `routine` whose parameters take `moves` to set up.
+    pub(super) fn of(routine: &Routine, moves: u64) -> Self {
+        let is_free = |op: &Op| op.facts.is_param || matches!(op.facts.job, Job::Move | Job::Return);
+        let moves = moves.min(u32::MAX.into()) as usize;
+        let statements = routine.code.len().saturating_add(moves.saturating_mul(2));
+        let instructions = routine.ops().filter(|op| !is_free(op)).count();
+        Self { instructions: instructions.max(statements / STATEMENTS_PER_INSTRUCTION), statements }
+    }
+
+    pub(super) fn is_worth_a_guard(self) -> bool {
+        self.instructions <= GUARDED_SIZE
+    }
+}
+
+/// What the link, and the caller at hand, may still grow by.
+pub(super) struct Budget {
+    link: usize,
+    caller_growth: usize,
+}
+
+impl Budget {
+    pub(super) fn for_link(statements: usize) -> Self {
+        Self { link: statements.saturating_mul(LINK_FACTOR).saturating_add(LINK_START), caller_growth: 0 }
+    }
+
+    pub(super) fn start_caller(&mut self) {
+        self.caller_growth = 0;
+    }
+
+    /// Pays for one copy of a callee that the caller calls from `sites` places.
+    pub(super) fn spend(&mut self, size: Size, sites: usize) -> Result<(), Reason> {
+        let is_small = size.instructions <= SMALL;
+        let growth = self.caller_growth.saturating_add(size.instructions);
+        if !is_small && size.instructions.saturating_mul(sites) > COPIES {
+            return Err(Reason::TooLarge);
+        }
+        if growth > if is_small { GROWTH } else { GROWTH_BY_LARGE } {
+            return Err(Reason::CallerFull);
+        }
+        self.link = self.link.checked_sub(size.statements).ok_or(Reason::LinkFull)?;
+        self.caller_growth = growth;
+        Ok(())
+    }
+}

@@ -1,0 +1,172 @@
+//! The inliner: callees first, so that each function is improved once and then copied.
+
+mod callee;
+mod cost;
+mod expand;
+mod parameters;
+mod planner;
+mod statics;
+
+use ptx_parser::ast::{Item, Name, Names, Variable};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::callee::Callee;
+use self::cost::Budget;
+use self::expand::expand;
+use self::planner::{Planner, Plans};
+use super::call_graph::CallGraph;
+use super::context::Context;
+use super::ir::{Job, Node, Routine, lift};
+use super::{Decision, Outcome, Reason, Request, passes};
+
+/// Each round inlines the indirect calls whose targets the one before has revealed.
+const ROUNDS: u32 = 4;
+
+/// What the inliner has made of a module.
+pub(super) struct Inlined {
+    /// The new bodies, each with the position of its function among the items.
+    pub(super) routines: Vec<(usize, Routine)>,
+    /// Variables that have moved to module scope.
+    pub(super) hoisted: Vec<Variable>,
+    pub(super) decisions: Vec<Decision>,
+}
+
+/// A function into which its own callees have been inlined.
+struct Unit {
+    routine: Routine,
+    is_changed: bool,
+    callee: Result<Callee, Reason>,
+}
+
+struct Program<'a> {
+    graph: CallGraph<'a>,
+    request: &'a Request<'a>,
+    spares_debug_build: bool,
+    /// `None` for a function that is still to come, cannot be lifted, or has nothing to do with calls.
+    units: Vec<Option<Unit>>,
+}
+
+pub(super) fn inline(items: &[Item], request: &Request, context: &mut Context) -> Inlined {
+    let graph = CallGraph::new(items, context.names);
+    let bodies = graph.functions.iter().filter_map(|(_, function)| function.body.as_ref());
+    let mut budget = Budget::for_link(bodies.map(|body| body.statements.len()).sum());
+    let mut report = Report::default();
+    let units = graph.functions.iter().map(|_| None).collect();
+    let spares_debug_build = context.is_debug && request.inline.is_none();
+    let mut program = Program { graph, request, spares_debug_build, units };
+    for index in program.graph.bottom_up.clone() {
+        program.units[index] = program.unit(index, &mut budget, &mut report, context);
+    }
+    let guarded = Vec::from_iter(
+        (0..program.units.len()).map(|index| program.guard(index, &mut budget, &mut report, context)),
+    );
+    let Program { graph, units, .. } = program;
+    let copied = report.copied(&graph);
+    let (mut routines, mut hoisted) = (Vec::new(), Vec::new());
+    for (index, (unit, guarded)) in units.into_iter().zip(guarded).enumerate() {
+        let Some(unit) = unit else { continue };
+        let is_changed = unit.is_changed || guarded.is_some();
+        let mut routine = guarded.unwrap_or(unit.routine);
+        let variables = copied.contains(&index).then(|| statics::hoist(&mut routine, context));
+        let variables = variables.unwrap_or_default();
+        if is_changed || !variables.is_empty() {
+            routines.push((graph.functions[index].0, routine));
+        }
+        hoisted.extend(variables);
+    }
+    Inlined { routines, hoisted, decisions: report.decisions(&graph, context.names) }
+}
+
+impl Program<'_> {
+    fn unit(&self, index: usize, budget: &mut Budget, report: &mut Report, context: &mut Context) -> Option<Unit> {
+        let (function, role) = (self.graph.functions[index].1, self.graph.roles[index]);
+        if !role.makes_calls && !role.may_be_called {
+            return None;
+        }
+        let Some(mut routine) = lift(function, context) else {
+            if role.makes_calls {
+                report.add(index, None, Outcome::Kept(Reason::Directive));
+            }
+            return None;
+        };
+        budget.start_caller();
+        let mut is_changed = false;
+        for round in (0..ROUNDS).take_while(|_| role.makes_calls) {
+            let planner = Planner::new(self, index, &routine, is_changed, context);
+            let plans = planner.known_calls(budget, report, context);
+            if !apply(&plans, &mut routine, round, context) {
+                break;
+            }
+            is_changed = true;
+        }
+        if is_changed {
+            passes::finish(&mut routine, context);
+        }
+        let callee = Callee::new(function, &routine, context);
+        Some(Unit { routine, is_changed, callee })
+    }
+
+    /// Guards go into a copy, since a caller of this function may know the target for certain.
+    fn guard(&self, index: usize, budget: &mut Budget, report: &mut Report, context: &mut Context) -> Option<Routine> {
+        let unit = self.units[index].as_ref()?;
+        unit.routine.ops().find(|op| op.facts.job == Job::Call && !op.settled)?;
+        budget.start_caller();
+        let planner = Planner::new(self, index, &unit.routine, unit.is_changed, context);
+        let plans = planner.guarded_calls(budget, report);
+        let mut routine = unit.routine.clone();
+        apply(&plans, &mut routine, ROUNDS, context).then(|| {
+            passes::finish(&mut routine, context);
+            routine
+        })
+    }
+}
+
+/// Returns whether anything was inlined.
+fn apply(plans: &Plans, routine: &mut Routine, round: u32, context: &mut Context) -> bool {
+    for &at in &plans.settled {
+        if let Node::Op(op) = &mut routine.code[at] {
+            op.settled = true;
+        }
+    }
+    if plans.by_position.is_empty() {
+        return false;
+    }
+    expand(routine, &plans.by_position, round, context);
+    passes::simplify(routine, context);
+    true
+}
+
+/// A caller, a callee and an outcome.
+type Case = (usize, Option<Name>, Outcome);
+
+/// How often each case has come up, in the order in which they first did.
+#[derive(Default)]
+struct Report {
+    cases: Vec<Case>,
+    counts: FxHashMap<Case, usize>,
+}
+
+impl Report {
+    fn add(&mut self, caller: usize, callee: Option<Name>, outcome: Outcome) {
+        let count = self.counts.entry((caller, callee, outcome)).or_default();
+        self.cases.extend((*count == 0).then_some((caller, callee, outcome)));
+        *count += 1;
+    }
+
+    /// The functions whose bodies were copied somewhere.
+    fn copied(&self, graph: &CallGraph) -> FxHashSet<usize> {
+        let inlined = self.cases.iter().filter(|(.., outcome)| !matches!(outcome, Outcome::Kept(_)));
+        inlined.filter_map(|&(_, callee, _)| Some(graph.definition(callee?)?.index)).collect()
+    }
+
+    fn decisions(mut self, graph: &CallGraph, names: &Names) -> Vec<Decision> {
+        self.cases.sort_by_key(|&(caller, ..)| caller);
+        let decision = |case @ &(caller, callee, outcome): &Case| Decision {
+            caller: names.string(graph.functions[caller].1.name),
+            callee: callee.map(|name| names.string(name)),
+            calls: self.counts[case],
+            outcome,
+        };
+        self.cases.iter().map(decision).collect()
+    }
+}

@@ -1,0 +1,168 @@
+//! Decides what becomes of each call in one routine.
+
+use ptx_parser::ast::Name;
+use rustc_hash::FxHashMap;
+
+use super::callee::Callee;
+use super::cost::{Budget, GUARDED_TARGETS};
+use super::expand::{Plan, Target};
+use super::parameters::Usages;
+use super::{Program, Report};
+use crate::optimise::context::Context;
+use crate::optimise::ir::{Call, Id, Node, Ref, Routine, Term};
+use crate::optimise::passes::{Value, Values};
+use crate::optimise::{Inline, Outcome, Reason};
+
+/// The plans for one routine, and the calls that need no further look.
+#[derive(Default)]
+pub(super) struct Plans<'p> {
+    pub(super) by_position: FxHashMap<usize, Plan<'p>>,
+    pub(super) settled: Vec<usize>,
+}
+
+pub(super) struct Planner<'a, 'p> {
+    program: &'p Program<'p>,
+    caller: usize,
+    routine: &'a Routine,
+    /// Whether the routine has code from another input, which its compiler never saw.
+    is_changed: bool,
+    usages: Usages,
+    /// The position of each prototype and list of targets.
+    tables: FxHashMap<Id, usize>,
+}
+
+impl<'a, 'p> Planner<'a, 'p> {
+    pub(super) fn new(
+        program: &'p Program<'p>,
+        caller: usize,
+        routine: &'a Routine,
+        is_changed: bool,
+        context: &Context,
+    ) -> Self {
+        let tables = routine.code.iter().enumerate().filter_map(|(at, node)| match node {
+            Node::CallTargets(id, _) | Node::CallPrototype(id, _) => Some((*id, at)),
+            _ => None,
+        });
+        let (usages, tables) = (Usages::new(routine, context), tables.collect());
+        Self { program, caller, routine, is_changed, usages, tables }
+    }
+
+    /// Plans the calls whose target is known.
+    pub(super) fn known_calls(&self, budget: &mut Budget, report: &mut Report, context: &Context) -> Plans<'p> {
+        let is_indirect = |(_, call): (usize, Call)| call.target.local().is_some();
+        let values = self.open_calls().any(is_indirect).then(|| Values::new(self.routine, context));
+        let known = |(at, call)| Some((at, call, self.only_target(call, values.as_ref())?));
+        let calls = Vec::from_iter(self.open_calls().filter_map(known));
+        let mut sites = FxHashMap::<Name, usize>::default();
+        calls.iter().for_each(|&(.., name)| *sites.entry(name).or_default() += 1);
+        let mut plans = Plans::default();
+        for (at, call, name) in calls {
+            let admitted = self.admit(call, name, false).and_then(|target| {
+                budget.spend(target.callee.size, sites[&name]).map(|()| target)
+            });
+            let outcome = match admitted {
+                Ok(target) => {
+                    plans.by_position.insert(at, Plan::Replace(target));
+                    if is_indirect((at, call)) { Outcome::Resolved } else { Outcome::Inlined }
+                }
+                Err(reason) => {
+                    plans.settled.push(at);
+                    Outcome::Kept(reason)
+                }
+            };
+            report.add(self.caller, Some(name), outcome);
+        }
+        plans
+    }
+
+    /// Plans the indirect calls that are left, if they can reach only a few functions.
+    pub(super) fn guarded_calls(&self, budget: &mut Budget, report: &mut Report) -> Plans<'p> {
+        let mut plans = Plans::default();
+        let sites = self.open_calls().count();
+        for (at, call) in self.open_calls() {
+            let candidates = self.few_targets(call).into_iter();
+            let admitted = candidates.filter_map(|name| self.admit(call, name, true).ok());
+            let targets = Vec::from_iter(admitted.filter(|target| {
+                target.callee.size.is_worth_a_guard() && budget.spend(target.callee.size, sites).is_ok()
+            }));
+            targets.iter().for_each(|it| report.add(self.caller, Some(it.name), Outcome::Guarded));
+            if targets.is_empty() {
+                report.add(self.caller, None, Outcome::Kept(Reason::Indirect));
+            } else {
+                plans.by_position.insert(at, Plan::Guard(targets));
+            }
+        }
+        plans
+    }
+
+    fn open_calls(&self) -> impl Iterator<Item = (usize, Call<'a>)> + use<'a> {
+        let open = |(at, node): (usize, &'a Node)| Some((at, node.op().filter(|op| !op.settled)?.call()?));
+        self.routine.code.iter().enumerate().filter_map(open)
+    }
+
+    fn table(&self, call: Call) -> Option<&'a Node> {
+        Some(&self.routine.code[*self.tables.get(&call.prototype?.local()?)?])
+    }
+
+    fn only_target(&self, call: Call, values: Option<&Values>) -> Option<Name> {
+        let Some(pointer) = call.target.local() else { return global(call.target) };
+        match (values?.of_local(pointer), self.table(call)) {
+            (Value::Function(name), _) => Some(name),
+            (_, Some(Node::CallTargets(_, list))) if list.len() == 1 => global(&list[0]),
+            _ => None,
+        }
+    }
+
+    fn few_targets(&self, call: Call) -> Vec<Name> {
+        let is_wide = |id| self.routine.locals[id].ty.bits() == 64;
+        match self.table(call).filter(|_| call.target.local().is_some_and(is_wide)) {
+            Some(Node::CallTargets(_, list)) if list.len() <= GUARDED_TARGETS => {
+                list.iter().filter_map(global).collect()
+            }
+            Some(Node::CallPrototype(_, prototype)) => match self.program.graph.targets(prototype) {
+                targets if targets.len() <= GUARDED_TARGETS => targets.to_vec(),
+                _ => Vec::new(),
+            },
+            _ => Vec::new(),
+        }
+    }
+
+    /// Checks everything but the cost. `stays` says that the call is needed beside the copy.
+    fn admit(&self, call: Call, name: Name, stays: bool) -> Result<Target<'p>, Reason> {
+        let (routine, callee) = self.body(name, call.target.local().is_some())?;
+        if callee.has_frame && self.program.graph.roles[self.caller].reaches_recursion {
+            return Err(Reason::StackGrowth);
+        }
+        let fits = self.usages.fit(call, self.routine, routine, stays);
+        fits.then_some(Target { name, routine, callee }).ok_or(Reason::Parameters)
+    }
+
+    fn body(&self, name: Name, is_indirect: bool) -> Result<(&'p Routine, &'p Callee), Reason> {
+        let Program { graph, request, units, .. } = self.program;
+        let definition = graph.definition(name).ok_or(Reason::Undefined)?;
+        let [caller, callee] = [self.caller, definition.index].map(|it| graph.functions[it].1.name);
+        let is_new = (request.origin)(caller) != (request.origin)(callee) || is_indirect && self.is_changed;
+        let refusals = [
+            (self.program.spares_debug_build, Reason::Debug),
+            (request.no_inline.contains(&name) || request.no_inline.contains(&callee), Reason::Excluded),
+            (!is_new && request.inline != Some(Inline::All), Reason::SameModule),
+            (definition.is_weak && request.relocatable, Reason::Replaceable),
+            (graph.roles[definition.index].is_recursive, Reason::Recursive),
+        ];
+        if let Some((_, reason)) = refusals.into_iter().find(|&(applies, _)| applies) {
+            return Err(reason);
+        }
+        match &units[definition.index] {
+            Some(unit) => Ok((&unit.routine, unit.callee.as_ref().map_err(|reason| *reason)?)),
+            None if is_indirect => Err(Reason::Indirect),
+            None => Err(Reason::Directive),
+        }
+    }
+}
+
+fn global(term: &Term) -> Option<Name> {
+    match *term {
+        Term::Name(Ref::Global(name)) => Some(name),
+        _ => None,
+    }
+}

@@ -1,0 +1,28 @@
+//! Removes computations whose results nothing needs, such as the address of a promoted slot.
+
+use super::values::OpIndex;
+use crate::optimise::ir::{Id, Node, Routine};
+
+pub(super) fn remove(routine: &mut Routine) {
+    let mut is_live = Vec::from_iter(routine.code.iter().map(|it| !it.op().is_some_and(|op| op.facts.is_pure)));
+    let writers = OpIndex::new(routine, |op, mut visit| op.each_written(&mut visit));
+    let mut is_needed = vec![false; routine.locals.len()];
+    let mut pending = Vec::from_iter(routine.results.iter().copied());
+    let need = |node: &Node, pending: &mut Vec<Id>| {
+        node.terms().for_each(|term| term.each_local(&mut |id| pending.push(id)));
+    };
+    for (node, _) in routine.code.iter().zip(&is_live).filter(|(_, is_live)| **is_live) {
+        need(node, &mut pending);
+    }
+    while let Some(id) = pending.pop() {
+        if !std::mem::replace(&mut is_needed[id.index()], true) {
+            for at in writers.of(id) {
+                if !std::mem::replace(&mut is_live[at], true) {
+                    need(&routine.code[at], &mut pending);
+                }
+            }
+        }
+    }
+    let mut is_live = is_live.into_iter();
+    routine.code.retain(|_| is_live.next().unwrap_or(true));
+}

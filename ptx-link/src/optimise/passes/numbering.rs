@@ -1,0 +1,101 @@
+//! Reuses a value that straight-line code has already computed.
+//!
+//! Two inlined calls often repeat work. ptxas finds that within a basic block, but it first expands
+//! each square root and division into blocks of their own.
+
+use ptx_parser::ast::{Constant, Symbol};
+use rustc_hash::FxHashMap;
+
+use crate::optimise::context::Context;
+use crate::optimise::ir::{Emitter, Id, Job, Kind, Locals, Node, Op, Ref, Routine, Term};
+
+/// Stands for one value. Registers with the same number hold the same bits.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Number(u32);
+
+#[derive(PartialEq, Eq, Hash)]
+enum Input {
+    Register(Number),
+    Constant(Constant),
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Expression {
+    mnemonic: Symbol,
+    result_bits: u32,
+    inputs: Vec<Input>,
+}
+
+#[derive(Default)]
+struct Table {
+    count: u32,
+    registers: FxHashMap<Id, Number>,
+    /// Each expression's value, and the register that last received it.
+    expressions: FxHashMap<Expression, (Number, Id)>,
+}
+
+pub(super) fn reuse_values(routine: &mut Routine, context: &mut Context) {
+    let is_used = routine.used();
+    // Nothing is known after a label. Nor is anything kept across a call, where it might spill.
+    let is_boundary = |node: &Node| match node {
+        Node::Label(label) => is_used[label.index()],
+        Node::Op(op) => matches!(op.facts.job, Job::Call | Job::Unknown),
+        _ => false,
+    };
+    let mut stretches = 0;
+    let stretch_of = Vec::from_iter(routine.code.iter().map(|node| {
+        stretches += u32::from(is_boundary(node));
+        stretches
+    }));
+    let (mut stretch, mut table) = (0, Table::default());
+    Emitter::rewrite(routine, context, |emitter, at, op| {
+        if std::mem::replace(&mut stretch, stretch_of[at]) != stretch_of[at] {
+            table = Table::default();
+        }
+        match table.record(&op, emitter.locals) {
+            Some((to, from)) => emitter.copy(None, emitter.locals[to].ty.bits(), to.into(), from.into()),
+            None => emitter.keep(op),
+        }
+    });
+}
+
+impl Table {
+    /// Notes what `op` does. If a register has its result already, returns the copy to make instead.
+    fn record(&mut self, op: &Op, locals: &Locals) -> Option<(Id, Id)> {
+        let Some((to, expression)) = self.expression(op, locals) else {
+            op.each_written(&mut |id| _ = self.registers.remove(&id));
+            return None;
+        };
+        if let (Job::Move, &[Input::Register(number)]) = (op.facts.job, &expression.inputs[..]) {
+            self.registers.insert(to, number);
+            return None;
+        }
+        let fresh = self.fresh();
+        let (number, holder) = self.expressions.entry(expression).or_insert((fresh, to));
+        let is_held = self.registers.get(holder) == Some(number);
+        if !is_held {
+            *holder = to;
+        }
+        self.registers.insert(to, *number);
+        (is_held && op.facts.job != Job::Move).then_some((to, *holder))
+    }
+
+    fn expression(&mut self, op: &Op, locals: &Locals) -> Option<(Id, Expression)> {
+        let to = op.destination(locals).filter(|_| op.facts.is_pure && op.guard.is_none())?;
+        let input = |term: &Term| match *term {
+            Term::Constant(constant) => Some(Input::Constant(constant)),
+            Term::Name(Ref::Local(id)) if locals[id].kind == Kind::Register => {
+                let fresh = self.fresh();
+                Some(Input::Register(*self.registers.entry(id).or_insert(fresh)))
+            }
+            _ => None,
+        };
+        let inputs = op.operands[1..].iter().map(input).collect::<Option<_>>()?;
+        Some((to, Expression { mnemonic: op.mnemonic, result_bits: locals[to].ty.bits(), inputs }))
+    }
+
+    fn fresh(&mut self) -> Number {
+        self.count += 1;
+        Number(self.count)
+    }
+}

@@ -1,0 +1,87 @@
+//! Gives a generic access the state space that its pointer is now known to be in.
+//!
+//! Each generic pointer gets a twin that is computed the same way but within the space. ptxas then
+//! sees plain offsets into a `.local` array, and can keep it in registers once it has unrolled.
+
+use ptx_parser::ast::{Space, Type};
+use rustc_hash::FxHashMap;
+
+use super::values::{Pointer, Value, Values};
+use crate::optimise::context::Context;
+use crate::optimise::ir::{Emitter, Id, Job, Op, Plainness, Ref, Routine, Term};
+
+/// Leaves unneeded twins for the dead-code pass.
+pub(super) fn name_spaces(routine: &mut Routine, context: &mut Context) {
+    let values = Values::new(routine, context);
+    if !routine.ops().any(|op| known_space(op, &values).is_some()) {
+        return;
+    }
+    let mut twins = Twins { values, registers: FxHashMap::default() };
+    Emitter::rewrite(routine, context, |emitter, _, mut op| {
+        if let Some(space) = known_space(&op, &twins.values) {
+            twins.redirect(&mut op, space, emitter);
+        }
+        let defined = op.destination(emitter.locals).filter(|&id| twins.is_generic(id));
+        let original = defined.map(|id| (id, op.clone()));
+        emitter.keep(op);
+        if let Some((pointer, op)) = original {
+            twins.define(pointer, op, emitter);
+        }
+    });
+}
+
+fn known_space(op: &Op, values: &Values) -> Option<Space> {
+    let access = op.facts.job.access().filter(|access| access.space.is_none())?;
+    let pointer = values.address(op).filter(|pointer| pointer.is_generic)?;
+    let allowed = if pointer.space == Space::Local { Plainness::Plain } else { Plainness::Ordered };
+    (access.plainness <= allowed).then_some(pointer.space)
+}
+
+struct Twins {
+    values: Values,
+    registers: FxHashMap<Id, Id>,
+}
+
+impl Twins {
+    fn is_generic(&self, id: Id) -> bool {
+        matches!(self.values.of_local(id), Value::Pointer(Pointer { is_generic: true, .. }))
+    }
+
+    fn twin(&mut self, id: Id, emitter: &mut Emitter) -> Id {
+        *self.registers.entry(id).or_insert_with(|| emitter.register(Type::B64))
+    }
+
+    fn redirect(&mut self, op: &mut Op, space: Space, emitter: &mut Emitter) {
+        for term in &mut op.operands {
+            if let Term::Address(Ref::Local(base), _) = term {
+                *base = self.twin(*base, emitter);
+            }
+        }
+        emitter.context.move_access(op, space);
+    }
+
+    /// Emits the twin of `op`, which defines `pointer`.
+    fn define(&mut self, pointer: Id, mut op: Op, emitter: &mut Emitter) {
+        let (twin, guard) = (Term::from(self.twin(pointer, emitter)), op.guard.as_ref());
+        let first_pointer = match op.facts.job {
+            Job::Load(_) => return emitter.emit(guard, "cvta.to.global.u64", [twin, pointer.into()]),
+            Job::ToGeneric(_) if op.operands[1].local() != Some(pointer) => {
+                return emitter.emit(guard, "mov.u64", [twin, op.operands[1].clone()]);
+            }
+            Job::ToGeneric(space) => {
+                return emitter.emit(guard, &format!("cvta.to{space}.u64"), [twin, pointer.into()]);
+            }
+            Job::Multiply => 3,
+            _ => 1,
+        };
+        op.operands[0] = twin;
+        for term in op.operands.iter_mut().skip(first_pointer) {
+            if let Term::Name(Ref::Local(id)) | Term::Offset(Ref::Local(id), _) = term
+                && self.is_generic(*id)
+            {
+                *id = self.twin(*id, emitter);
+            }
+        }
+        emitter.keep(op);
+    }
+}
