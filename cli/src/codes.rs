@@ -8,4 +8,7 @@ ptx_parser::declare_codes! {
 
 The message holds the reason that the operating system gave. An output that already existed is left as it \
 was. The exit status is 2.";
+    MACHINE_CODE = "machine-code", "An input of `ptx link` has machine code and no PTX.
+
+Only nvlink can link machine code. `ptx build` runs it on such inputs, as for libcudadevrt.a.";
 }

@@ -5,8 +5,10 @@ mod codes;
 mod commands;
 mod failure;
 mod files;
+mod link_args;
 mod report;
 mod walk;
+mod response_files;
 
 use std::process::ExitCode;
 
@@ -36,7 +38,13 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse_from(arch::with_long_nvcc_options(std::env::args_os()));
+    let arguments = match response_files::expand(std::env::args_os()) {
+        Ok(arguments) => arguments,
+        Err(failure) => {
+            return Reporter::new(Format::default(), ColorChoice::Auto).finish(Err(failure));
+        }
+    };
+    let cli = Cli::parse_from(arch::with_long_nvcc_options(arguments.into_iter()));
     let mut reporter = Reporter::new(cli.format, cli.color);
     let outcome = cli.command.run(&mut reporter);
     reporter.finish(outcome)

@@ -3,6 +3,7 @@
 mod completions;
 mod inspect;
 mod lint;
+mod link;
 mod pack;
 
 use crate::failure::Outcome;
@@ -11,6 +12,7 @@ use crate::report::Reporter;
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     Lint(lint::Args),
+    Link(link::Args),
     Pack(pack::Args),
     Inspect(inspect::Args),
     Completions(completions::Args),
@@ -20,6 +22,7 @@ impl Command {
     pub(crate) fn run(self, reporter: &mut Reporter) -> Outcome {
         match self {
             Self::Lint(args) => lint::run(&args, reporter),
+            Self::Link(args) => link::run(&args, reporter),
             Self::Pack(args) => pack::run(&args, reporter),
             Self::Inspect(args) => inspect::run(&args, reporter),
             Self::Completions(args) => completions::run(&args, reporter),

@@ -1,0 +1,33 @@
+//! `@file` arguments, which stand for the words in a file.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use ptx_parser::Source;
+
+use crate::failure::{Failure, Outcome};
+use crate::files;
+
+/// Replaces each `@file` before `--` by the file's words, quoted as in a POSIX shell. Those are not expanded again.
+pub(crate) fn expand(mut arguments: impl Iterator<Item = OsString>) -> Outcome<Vec<OsString>> {
+    let mut expanded: Vec<_> = arguments.next().into_iter().collect();
+    for argument in arguments.by_ref() {
+        match argument.to_str().and_then(|text| text.strip_prefix('@')) {
+            Some(path) => expanded.extend(words(Path::new(path))?),
+            None => expanded.push(argument),
+        }
+        if expanded.last().is_some_and(|last| last == "--") {
+            break;
+        }
+    }
+    expanded.extend(arguments);
+    Ok(expanded)
+}
+
+fn words(path: &Path) -> Outcome<impl Iterator<Item = OsString> + use<>> {
+    let source = Source::from_bytes(files::display_name(path), &files::read(path)?);
+    let words = shlex::split(&source.text().replace("\r\n", "\n"));
+    let words = words
+        .ok_or_else(|| Failure::usage(format!("a quote in {} is never closed", source.name())))?;
+    Ok(words.into_iter().map(OsString::from))
+}

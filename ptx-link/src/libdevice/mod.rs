@@ -1,0 +1,73 @@
+//! Makes a PTX module of the `__nv_*` math functions that the inputs call.
+
+mod nvvm;
+
+use std::fmt::Write;
+
+use fatbin_writer::toolchain::Libdevice;
+use ptx_parser::ast::{Item, Linkage};
+use ptx_parser::{Diagnostic, Diagnostics, Module, Requirements, Source, Target};
+
+use crate::link::codes::LIBDEVICE;
+
+pub(crate) const PREFIX: &str = "__nv_";
+/// The name of the module in messages and maps.
+pub(crate) const NAME: &str = "libdevice";
+
+/// A module with weak definitions of those of `wanted` that libdevice has.
+///
+/// Its header asks for no more than its code needs, since the output's header is the highest of all.
+pub(crate) fn module(libdevice: &Libdevice, wanted: &[String]) -> Result<Module, Diagnostics> {
+    let failed =
+        |why: String| Diagnostic::error(&LIBDEVICE, format!("cannot compile libdevice: {why}"));
+    let bitcode = std::fs::read(&libdevice.bitcode)
+        .map_err(|error| failed(format!("{}: {error}", libdevice.bitcode.display())))?;
+    // Every libnvvm from CUDA 10 to 13 knows this architecture.
+    let ptx =
+        nvvm::compile(&libdevice.libnvvm, &address_takers(wanted), &bitcode, c"-arch=compute_75")
+            .map_err(failed)?;
+    let parsed = ptx_parser::parse(&Source::from_bytes(NAME, &ptx));
+    let mut module = parsed.into_result().map_err(|errors| failed(errors.to_string()))?;
+
+    let wanted: rustc_hash::FxHashSet<_> =
+        wanted.iter().filter_map(|name| module.names.find_name(name)).collect();
+    // The address takers are the only visible variables, and a name that libdevice lacks stays `.extern`.
+    module.items.retain(|item| match item {
+        Item::Variable(variable) => variable.linkage.is_none(),
+        _ => item.linkage() != Some(Linkage::Extern),
+    });
+    for item in &mut module.items {
+        if let Item::Function(function) = item {
+            function.linkage = wanted.contains(&function.name).then_some(Linkage::Weak);
+        }
+    }
+    lower_header(&mut module);
+    Ok(module)
+}
+
+/// IR that stores each function's address. That makes libnvvm emit it, without our knowing its signature.
+fn address_takers(wanted: &[String]) -> String {
+    let mut ir = String::from(
+        "target triple = \"nvptx64-nvidia-cuda\"\n\
+         target datalayout = \"e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64\"\n\
+         !nvvmir.version = !{!0}\n\
+         !0 = !{i32 2, i32 0}\n",
+    );
+    for (number, name) in wanted.iter().enumerate() {
+        // Writing to a string cannot fail.
+        _ = writeln!(
+            ir,
+            "declare void @\"{name}\"()\n@address{number} = addrspace(1) global void ()* @\"{name}\""
+        );
+    }
+    ir
+}
+
+fn lower_header(module: &mut Module) {
+    let requirements = Requirements::of(module);
+    let target =
+        requirements.targets().find(|&target| target >= Target::sm(50)).unwrap_or(module.target());
+    if let Some(version) = requirements.lowest_version(target) {
+        (module.header.version, module.header.target.target) = (version, target);
+    }
+}

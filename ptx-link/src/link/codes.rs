@@ -1,0 +1,39 @@
+//! The codes of the linker's diagnostics.
+
+ptx_parser::declare_codes! {
+    UNDEFINED_SYMBOL = "undefined-symbol", "A function or variable is used, and no input defines it.\n\n\
+        Add the module that defines it, with `.visible` or `.weak`, or leave it for a later link with \
+        `--relocatable`. Calls from functions that no kernel reaches do not count.";
+    UNUSED_EXTERN = "unused-extern", "An `.extern` variable is neither defined nor used.\n\n\
+        nvlink refuses this. The declaration is dropped, which cannot change what a kernel does.";
+    DUPLICATE_SYMBOL = "duplicate-symbol", "Two inputs define the same visible name.\n\n\
+        Remove one definition, make one private by dropping `.visible`, or mark copies of one thing `.weak`.";
+    SYMBOL_MISMATCH = "symbol-mismatch", "Two inputs disagree about what a name is.\n\n\
+        Variables must agree in size, state space and `.managed`. Functions must agree in the number and width of \
+        their parameters and results, in integer or float, and in array sizes.";
+    WRONG_TARGET = "wrong-target", "An input's `.target` does not fit the architecture or the other inputs.\n\n\
+        A plain target serves its own GPU and all later ones, an `f` target the later ones of its family, and an \
+        `a` target its own only.";
+    HEADER_MISMATCH = "header-mismatch", "Two inputs need headers that one module cannot have.\n\n\
+        `.address_size`, the texturing mode and `map_f64_to_f32` hold for a whole module.";
+    RENAMED_KERNEL = "renamed-kernel", "A private kernel has the name of another input's symbol, and was renamed.\n\n\
+        Host code that looks up the old name finds the other symbol. Give the kernels different names.";
+    UNMATCHED_PATTERN = "unmatched-pattern", "A `--keep` or `--no-inline` pattern matches no symbol.\n\n\
+        A pattern is matched against the PTX name, and against the demangled name without parameters. \
+        `*` stands for any text and `?` for one character.";
+    NO_INPUTS = "no-inputs", "There is no PTX to link.\n\n\
+        Host objects and archives hold linkable device code only if they were compiled with `nvcc -dc`.";
+    INVALID_INPUT = "invalid-input", "An input is damaged, or of a kind that cannot be linked.\n\n\
+        The linker reads PTX, fatbins, relocatable cubins, host objects and static archives.";
+    NO_PTX = "no-ptx", "An input has no PTX for the architecture.\n\n\
+        Linking happens before ptxas, so it needs PTX. `ptx build` hands relocatable machine code, such as \
+        libcudadevrt.a, to nvlink.";
+    LIBRARY_NOT_FOUND = "library-not-found", "No `-L` folder holds the library that `-l` names.\n\n\
+        `-l name` looks for `libname.a` and `name.lib`, and `-l :file` for that file.";
+    LIBDEVICE = "libdevice", "libnvvm could not turn libdevice's functions into PTX.\n\n\
+        libnvvm and libdevice.10.bc must come from one CUDA release.";
+    DWARF_DROPPED = "dwarf-dropped", "An input's DWARF could not be merged.\n\n\
+        Line tables remain, but a debugger will not see variables and types.";
+    LINK_TOO_LARGE = "link-too-large", "The inputs together are past the limit on PTX text.\n\n\
+        Link them into several modules.";
+}

@@ -1,0 +1,65 @@
+//! Reads and checks one module, once however many links it takes part in.
+
+use ptx_parser::ast::{Item, StatementKind};
+use ptx_parser::scope::{Globals, References};
+use ptx_parser::{CheckOptions, Diagnostic, Module, Source};
+
+/// A module with all that can be known of it without the other inputs.
+pub(crate) struct Loaded {
+    pub(crate) module: Module,
+    pub(super) diagnostics: Vec<Diagnostic>,
+    pub(super) references: References,
+}
+
+impl Loaded {
+    pub(crate) fn from_source(source: &Source, judge: Judge) -> Self {
+        let checked = ptx_parser::check(source, &judge.options());
+        Self::new(checked.module, checked.diagnostics)
+    }
+
+    pub(crate) fn from_module(module: Module, judge: Judge) -> Self {
+        let diagnostics = ptx_parser::validate(&module, &judge.options());
+        Self::new(module, diagnostics)
+    }
+
+    pub(super) fn new(mut module: Module, diagnostics: Vec<Diagnostic>) -> Self {
+        hoist_prototypes(&mut module);
+        let references = References::new(&module, &Globals::new(&module));
+        Self { module, diagnostics, references }
+    }
+}
+
+/// Who has the last word on whether an instruction is valid.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Judge {
+    /// Our table, except for what is newer than it.
+    #[default]
+    Table,
+    /// ptxas, which will see the output.
+    Ptxas,
+}
+
+impl Judge {
+    fn options(self) -> CheckOptions {
+        CheckOptions::default().allow_newer(true).defer_instructions(self == Self::Ptxas)
+    }
+}
+
+/// A prototype inside a function names a symbol like any other, so it moves to module scope.
+fn hoist_prototypes(module: &mut Module) {
+    for mut item in std::mem::take(&mut module.items) {
+        if let Item::Function(function) = &mut item
+            && let Some(body) = &mut function.body
+        {
+            let is_prototype = |kind: &StatementKind| matches!(kind, StatementKind::Prototype(_));
+            for statement in
+                body.statements.extract_if(.., |statement| is_prototype(&statement.kind))
+            {
+                if let StatementKind::Prototype(prototype) = statement.kind {
+                    module.items.push(Item::Function(*prototype));
+                }
+            }
+        }
+        module.items.push(item);
+    }
+}

@@ -1,0 +1,263 @@
+//! Keeps apart the names that were apart while each input was a module of its own.
+//!
+//! A new name is the old one, `$` and the number of its input, so it does not depend on what else clashes.
+
+use ptx_parser::Diagnostic;
+use ptx_parser::ast::{
+    Base, Data, Function, Initial, Item, Name, Names, Reference, Space, StatementKind, Variable,
+};
+use ptx_parser::scope::{Binding, Bindings, Globals};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::codes::RENAMED_KERNEL;
+use super::mark::Marks;
+use super::program::{Program, Unit};
+
+/// The new names in one unit.
+#[derive(Default)]
+struct Renames {
+    /// Functions, variables and the labels of sections.
+    module_scope: FxHashMap<Name, Name>,
+    /// Labels and variables inside functions.
+    function_scope: FxHashMap<Name, Name>,
+}
+
+/// Hands out names that no input has.
+struct Namer {
+    /// Symbols from this index on are ours.
+    first_own_symbol: usize,
+    issued: FxHashSet<Name>,
+}
+
+impl Namer {
+    fn fresh(&mut self, names: &mut Names, old: Name, unit: usize) -> Name {
+        let mut stem = names.string(old);
+        loop {
+            stem.push('$');
+            let name = names.name(&format!("{stem}{unit}"));
+            if name.stem().index() >= self.first_own_symbol && self.issued.insert(name) {
+                return name;
+            }
+        }
+    }
+}
+
+pub(super) fn rename(program: &mut Program<'_>, marks: &Marks, warnings: &mut Vec<Diagnostic>) {
+    let mut namer =
+        Namer { first_own_symbol: program.module.names.len(), issued: FxHashSet::default() };
+    let mut renames: Vec<_> = program.units.iter().map(|_| Renames::default()).collect();
+    let mut taken = FxHashSet::default();
+    // Kept symbols go first, so that a dropped one costs nothing its name.
+    let (kept, dropped): (Vec<_>, Vec<_>) = program.ids().partition(|&id| marks.keeps(id));
+    for id in kept.into_iter().chain(dropped) {
+        let (old, site) = (program[id].name, program[id].chosen);
+        if program[id].is_public || (!program.is_public_name(old) && !taken.contains(&old)) {
+            taken.insert(old);
+            continue;
+        }
+        program[id].name = namer.fresh(&mut program.module.names, old, site.unit);
+        renames[site.unit].module_scope.insert(old, program[id].name);
+        if marks.keeps(id) && program.chosen(id).function().is_some_and(Function::is_kernel) {
+            let new = program.module.names.display(program[id].name);
+            let message =
+                format!("private kernel {} is called `{new}` in the output", program.quoted(id));
+            warnings.push(
+                Diagnostic::warning(&RENAMED_KERNEL, message)
+                    .at(program.place(site), "another input has this name"),
+            );
+        }
+    }
+
+    let Program { module, units, .. } = program;
+    for (index, (unit, renames)) in units.iter().zip(&mut renames).enumerate() {
+        for label in
+            section_data(unit).filter_map(section_label).filter(|&label| !taken.insert(label))
+        {
+            renames.module_scope.insert(label, namer.fresh(&mut module.names, label, index));
+        }
+    }
+    let shared = names_inside_several_units(units);
+    for (index, (unit, mut renames)) in units.iter_mut().zip(renames).enumerate() {
+        // A forward branch would find a symbol of the label's name, and DWARF finds names module-wide.
+        let labels = unit
+            .items
+            .iter()
+            .filter_map(Item::function)
+            .flat_map(labels)
+            .filter(|label| taken.contains(label));
+        let described =
+            section_data(unit).flat_map(referenced_names).filter(|name| shared.contains(name));
+        for name in labels.chain(described) {
+            renames
+                .function_scope
+                .entry(name)
+                .or_insert_with(|| namer.fresh(&mut module.names, name, index));
+        }
+        if !renames.module_scope.is_empty() || !renames.function_scope.is_empty() {
+            unit.items
+                .iter_mut()
+                .for_each(|item| renames.apply(item, &unit.globals, &module.names));
+        }
+    }
+}
+
+fn section_data<'u>(unit: &'u Unit<'_>) -> impl Iterator<Item = &'u Data> {
+    let sections = unit
+        .items
+        .iter()
+        .filter_map(|item| if let Item::Section(section) = item { Some(section) } else { None });
+    sections.flat_map(|section| &section.entries).map(|entry| &entry.data)
+}
+
+fn section_label(data: &Data) -> Option<Name> {
+    if let Data::Label(name) = data { Some(*name) } else { None }
+}
+
+fn referenced_names(data: &Data) -> impl Iterator<Item = Name> + use<> {
+    let names = match *data {
+        Data::Reference(_, Reference { base: Base::Name(name), .. }) => [Some(name), None],
+        Data::Difference(_, end, start) => [Some(end), Some(start)],
+        _ => [None, None],
+    };
+    names.into_iter().flatten()
+}
+
+fn labels(function: &Function) -> impl Iterator<Item = Name> {
+    function
+        .body
+        .iter()
+        .flat_map(|body| &body.statements)
+        .filter_map(|statement| statement.kind.label())
+}
+
+/// Whether DWARF can name a declaration. It describes registers in another way.
+fn is_addressable(variable: &Variable) -> bool {
+    variable.space != Space::Reg && variable.count.is_none()
+}
+
+/// The labels and variables that functions of more than one unit declare, if any section could refer to them.
+fn names_inside_several_units(units: &[Unit<'_>]) -> FxHashSet<Name> {
+    let (mut owners, mut shared) = (FxHashMap::default(), FxHashSet::default());
+    if units.iter().flat_map(section_data).flat_map(referenced_names).next().is_none() {
+        return shared;
+    }
+    for (index, unit) in units.iter().enumerate() {
+        for function in unit.items.iter().filter_map(Item::function) {
+            let Some(body) = &function.body else { continue };
+            let variables = function
+                .signature
+                .results
+                .iter()
+                .chain(&function.signature.parameters)
+                .chain(body.variables());
+            let names = variables
+                .filter(|variable| is_addressable(variable))
+                .map(|variable| variable.name)
+                .chain(labels(function));
+            shared.extend(names.filter(|&name| *owners.entry(name).or_insert(index) != index));
+        }
+    }
+    shared
+}
+
+fn replace(name: &mut Name, renames: &FxHashMap<Name, Name>) {
+    *name = renames.get(name).copied().unwrap_or(*name);
+}
+
+impl Renames {
+    /// `globals` indexes the unit under its old names.
+    fn apply(&self, item: &mut Item, globals: &Globals, names: &Names) {
+        match item {
+            Item::Function(function) => self.function(function, globals, names),
+            Item::Variable(variable) => {
+                replace(&mut variable.name, &self.module_scope);
+                addresses(variable).for_each(|name| replace(name, &self.module_scope));
+            }
+            Item::Alias(alias) => [&mut alias.name, &mut alias.target]
+                .into_iter()
+                .for_each(|name| replace(name, &self.module_scope)),
+            Item::Section(section) => {
+                section.entries.iter_mut().for_each(|entry| self.data(&mut entry.data, globals))
+            }
+            _ => {}
+        }
+    }
+
+    fn function(&self, function: &mut Function, globals: &Globals, names: &Names) {
+        let bindings = Bindings::new(function, globals, names);
+        let renamable: Vec<_> = bindings
+            .locals()
+            .map(|(_, local)| local.declaration.variable(function).is_some_and(is_addressable))
+            .collect();
+        let follow = |name: &mut Name, binding| match binding {
+            Binding::Global(_) => replace(name, &self.module_scope),
+            Binding::Label(_) => replace(name, &self.function_scope),
+            Binding::Variable(local) if renamable[local.index()] => {
+                replace(name, &self.function_scope)
+            }
+            _ => {}
+        };
+
+        replace(&mut function.name, &self.module_scope);
+        let Some(body) = &mut function.body else { return };
+        function
+            .signature
+            .results
+            .iter_mut()
+            .chain(&mut function.signature.parameters)
+            .for_each(|slot| self.local(slot));
+        for id in body.operands.all().iter() {
+            if let Some(name) = body.operands[id].name_mut() {
+                follow(name, bindings[id]);
+            }
+        }
+        for (at, statement) in body.statements.iter_mut().enumerate() {
+            match &mut statement.kind {
+                StatementKind::Variable(variable) => {
+                    self.local(variable);
+                    addresses(variable)
+                        .zip(bindings.initialiser(at))
+                        .for_each(|(name, binding)| follow(name, binding));
+                }
+                StatementKind::Label(name)
+                | StatementKind::BranchTargets(name, _)
+                | StatementKind::CallTargets(name, _)
+                | StatementKind::CallPrototype(name, _) => replace(name, &self.function_scope),
+                StatementKind::Loc(_, Some(inlined)) => {
+                    if let Base::Name(name) = &mut inlined.function_name.base {
+                        replace(name, &self.module_scope);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn local(&self, variable: &mut Variable) {
+        if is_addressable(variable) {
+            replace(&mut variable.name, &self.function_scope);
+        }
+    }
+
+    fn data(&self, data: &mut Data, globals: &Globals) {
+        let follow = |name: &mut Name| {
+            let is_module_scope =
+                self.module_scope.contains_key(name) || globals.find(*name).is_some();
+            replace(name, if is_module_scope { &self.module_scope } else { &self.function_scope });
+        };
+        match data {
+            Data::Label(name) | Data::Reference(_, Reference { base: Base::Name(name), .. }) => {
+                follow(name)
+            }
+            Data::Difference(_, end, start) => [end, start].into_iter().for_each(follow),
+            _ => {}
+        }
+    }
+}
+
+fn addresses(variable: &mut Variable) -> impl Iterator<Item = &mut Name> {
+    variable.initialiser.iter_mut().filter_map(|initial| match initial {
+        Initial::Address(address) => Some(&mut address.name),
+        _ => None,
+    })
+}
