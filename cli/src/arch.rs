@@ -9,8 +9,12 @@ use crate::commands::Command;
 use crate::failure::{Failure, Outcome};
 
 /// nvcc's options with one dash, which clap would take for a row of letters, and their long forms.
-const NVCC_OPTIONS: [(&str, &str); 3] =
-    [("-arch", "--gpu-architecture"), ("-code", "--gpu-code"), ("-gencode", "--generate-code")];
+const NVCC_OPTIONS: [(&str, &str); 4] = [
+    ("-arch", "--gpu-architecture"),
+    ("-code", "--gpu-code"),
+    ("-gencode", "--generate-code"),
+    ("-Xptxas", "--ptxas-options"),
+];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Architectures")]

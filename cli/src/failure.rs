@@ -3,6 +3,8 @@
 use std::io;
 use std::path::Path;
 
+use fatbin_writer::toolchain;
+use ptx_link::BuildError;
 use ptx_parser::{Diagnostic, Diagnostics};
 
 use crate::codes;
@@ -15,6 +17,8 @@ pub(crate) enum Failure {
     Input(Diagnostics),
     /// Wrong usage or environment: exit status 2.
     Environment(Diagnostics),
+    /// Stopped by a signal: exit status 130.
+    Interrupted,
 }
 
 impl Failure {
@@ -38,5 +42,21 @@ impl From<Diagnostics> for Failure {
 impl From<Diagnostic> for Failure {
     fn from(diagnostic: Diagnostic) -> Self {
         Self::Input(diagnostic.into())
+    }
+}
+
+impl From<BuildError> for Failure {
+    fn from(error: BuildError) -> Self {
+        match error {
+            BuildError::Input(diagnostics) => Self::Input(diagnostics),
+            BuildError::Cancelled => Self::Interrupted,
+            other => Self::Environment(other.diagnostics().to_vec().into()),
+        }
+    }
+}
+
+impl From<toolchain::Error> for Failure {
+    fn from(error: toolchain::Error) -> Self {
+        BuildError::from(error).into()
     }
 }

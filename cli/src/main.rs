@@ -6,6 +6,7 @@ mod commands;
 mod failure;
 mod files;
 mod link_args;
+mod interrupt;
 mod report;
 mod walk;
 mod response_files;

@@ -1,14 +1,15 @@
 //! Link and inline PTX modules, and build fatbins from build scripts.
 
+mod build;
 mod demangle;
 mod input;
 mod libdevice;
 mod link;
 mod linker;
 mod optimise;
-#[allow(dead_code, reason = "`Build` is about to use it")]
 mod split;
 
+pub use build::{Assembly, Build, BuildError, BuildEvent, Built, Kernel, Parameter};
 pub use input::{Input, MachineCode};
 pub use link::MapEntry;
 pub use linker::{Linked, Linker};
@@ -17,5 +18,5 @@ pub use split::Split;
 
 /// Every code that this crate's own diagnostics can have.
 pub fn codes() -> impl Iterator<Item = &'static ptx_parser::Code> {
-    [link::codes::ALL].into_iter().flatten().copied()
+    [link::codes::ALL, build::codes::ALL].into_iter().flatten().copied()
 }

@@ -32,7 +32,7 @@ pub struct Linker {
     pub(crate) relocatable: bool,
     pub(crate) libdevice: Option<Libdevice>,
     pub(crate) judge: Judge,
-    libraries: Vec<String>,
+    pub(crate) libraries: Vec<String>,
     library_folders: Vec<PathBuf>,
 }
 

@@ -1,10 +1,13 @@
 //! One module per subcommand, each with its `Args` and a `run`.
 
+mod build;
+mod cache;
 mod completions;
 mod inspect;
 mod lint;
 mod link;
 mod pack;
+mod toolchain;
 
 use crate::failure::Outcome;
 use crate::report::Reporter;
@@ -13,8 +16,11 @@ use crate::report::Reporter;
 pub(crate) enum Command {
     Lint(lint::Args),
     Link(link::Args),
+    Build(Box<build::Args>),
     Pack(pack::Args),
     Inspect(inspect::Args),
+    Toolchain(toolchain::Args),
+    Cache(cache::Args),
     Completions(completions::Args),
 }
 
@@ -23,8 +29,11 @@ impl Command {
         match self {
             Self::Lint(args) => lint::run(&args, reporter),
             Self::Link(args) => link::run(&args, reporter),
+            Self::Build(args) => build::run(&args, reporter),
             Self::Pack(args) => pack::run(&args, reporter),
             Self::Inspect(args) => inspect::run(&args, reporter),
+            Self::Toolchain(args) => toolchain::run(&args, reporter),
+            Self::Cache(args) => cache::run(&args, reporter),
             Self::Completions(args) => completions::run(&args, reporter),
         }
     }

@@ -77,6 +77,7 @@ impl Reporter {
     pub(crate) fn failure(&mut self, failure: Failure) {
         match failure {
             Failure::Input(diagnostics) => self.diagnostics(&diagnostics),
+            Failure::Interrupted => self.notice("interrupted"),
             Failure::Environment(diagnostics) => {
                 self.environment_failed = true;
                 self.diagnostics(&diagnostics);
@@ -95,8 +96,13 @@ impl Reporter {
     /// Prints a remark on standard error, in the human format only.
     pub(crate) fn status(&mut self, text: &str) {
         if self.format == Format::Human {
-            text.lines().for_each(|line| self.stderr.line(&printable(line)));
+            self.notice(text);
         }
+    }
+
+    /// Prints something that must be seen on standard error, whatever the format.
+    pub(crate) fn notice(&mut self, text: &str) {
+        text.lines().for_each(|line| self.stderr.line(&printable(line)));
     }
 
     /// Prints one JSON object on a line of standard output.
@@ -115,6 +121,7 @@ impl Reporter {
     }
 
     pub(crate) fn finish(mut self, outcome: Outcome) -> ExitCode {
+        let is_interrupted = matches!(outcome, Err(Failure::Interrupted));
         if let Err(failure) = outcome {
             self.failure(failure);
         }
@@ -123,6 +130,9 @@ impl Reporter {
             self.stderr.line(&format!("error: cannot write to standard output: {error}"));
         }
         self.environment_failed |= self.stderr.finish().is_some();
+        if is_interrupted {
+            return ExitCode::from(crate::interrupt::EXIT_STATUS);
+        }
         ExitCode::from(if self.environment_failed { 2 } else { u8::from(self.errors > 0) })
     }
 }

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use object::LittleEndian;
 use object::elf::FileHeader64;
-use object::read::elf::FileHeader;
+use object::read::elf::{FileHeader, SectionHeader};
 use ptx_parser::Target;
 
 use super::{Cache, Digest, Error, Hasher, Message, Ptxas, Runner};
@@ -19,6 +19,8 @@ use super::{Cache, Digest, Error, Hasher, Message, Ptxas, Runner};
 // sccache hashes the command line.
 const INPUT_NAME: &str = "module.ptx";
 const OUTPUT_NAME: &str = "module.cubin";
+
+const THREADS_OPTION: &str = "-split-compile";
 
 /// Options that choose the input, output or target, or read a file that the cache key would miss.
 const RESERVED_OPTIONS: [&str; 13] = [
@@ -49,12 +51,14 @@ pub struct Job<'a> {
     pub target: Target,
     /// Further arguments for ptxas, one word each.
     pub options: &'a [String],
+    /// Whether ptxas may work on several functions at once.
+    pub multithreaded: bool,
 }
 
 impl<'a> Job<'a> {
     /// A job with no further options.
     pub fn new(ptxas: &'a Ptxas, ptx: &'a str, target: Target) -> Self {
-        Self { ptxas, ptx, target, options: &[] }
+        Self { ptxas, ptx, target, options: &[], multithreaded: false }
     }
 
     /// Sets the further options.
@@ -64,9 +68,19 @@ impl<'a> Job<'a> {
         self
     }
 
+    /// Lets ptxas use the cores that the other jobs leave, with `--split-compile`. The cubin does
+    /// not depend on how many those are.
+    #[must_use]
+    pub fn multithreaded(mut self) -> Self {
+        let is_chosen = self.options.iter().any(|option| option.contains(THREADS_OPTION));
+        self.multithreaded = self.ptxas.has_threads() && !is_chosen;
+        self
+    }
+
     fn key(&self) -> Digest {
         let mut key = Hasher::new("cubin");
         key.digest(self.ptxas.identity()).field(self.target.to_string()).field(self.ptx);
+        key.field([u8::from(self.multithreaded)]);
         self.options.iter().fold(&mut key, |key, option| key.field(option)).finish()
     }
 
@@ -212,10 +226,10 @@ impl Assembler {
         if !misses.is_empty() {
             (self.on_progress)(start);
         }
-        let progress = Mutex::new(start);
+        let (progress, threads) = (Mutex::new(start), self.threads_for_each(misses.len()));
         self.runner.try_map(misses, |&(index, key)| {
             let (cubin, log) =
-                self.run(&jobs[index]).map_err(|error| JobError { job: index, error })?;
+                self.run(&jobs[index], threads).map_err(|error| JobError { job: index, error })?;
             if let Some(cache) = &self.cache {
                 cache.put(key, &[&cubin, log.as_bytes()]);
             }
@@ -227,7 +241,15 @@ impl Assembler {
         })
     }
 
-    fn run(&self, job: &Job<'_>) -> Result<(Vec<u8>, String), Error> {
+    /// One digit, so that [`forget_threads`] can overwrite it. 0 stands for every core.
+    fn threads_for_each(&self, jobs: usize) -> usize {
+        let share = self.runner.width().div_ceil(jobs.max(1));
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        // A launcher caches by command line, which must then be the same on every machine.
+        if share >= cores || !self.launcher.is_empty() { 0 } else { share.min(9) }
+    }
+
+    fn run(&self, job: &Job<'_>, threads: usize) -> Result<(Vec<u8>, String), Error> {
         let scratch = self.runner.scratch()?;
         let folder = scratch.as_ref();
         let input = folder.join(INPUT_NAME);
@@ -242,11 +264,17 @@ impl Assembler {
             None => Command::new(job.ptxas.path()),
         };
         command.current_dir(folder).arg(format!("-arch={}", job.target));
+        command.args(job.multithreaded.then(|| format!("-{THREADS_OPTION}={threads}")));
         command.args(job.options).args([INPUT_NAME, "-o", OUTPUT_NAME]);
         let log = self.runner.run(command)?;
 
         match fs::read(folder.join(OUTPUT_NAME)) {
-            Ok(cubin) if is_whole_elf(&cubin) => Ok((cubin, log)),
+            Ok(mut cubin) if is_whole_elf(&cubin) => {
+                if job.multithreaded {
+                    forget_threads(&mut cubin);
+                }
+                Ok((cubin, log))
+            }
             _ => Err(Error::BadOutput {
                 program: job.ptxas.path().to_owned(),
                 problem: format!(
@@ -273,4 +301,17 @@ fn is_whole_elf(bytes: &[u8]) -> bool {
         header.section_headers(LittleEndian, bytes).is_ok()
             && header.program_headers(LittleEndian, bytes).is_ok()
     })
+}
+
+/// ptxas notes its options in the cubin. Sets the number of threads there to 0, whatever it was.
+fn forget_threads(cubin: &mut [u8]) -> Option<()> {
+    let header = FileHeader64::<LittleEndian>::parse(&*cubin).ok()?;
+    let sections = header.sections(LittleEndian, &*cubin).ok()?;
+    let (_, section) = sections.section_by_name(LittleEndian, b".note.nv.tkinfo")?;
+    let (start, size) = section.file_range(LittleEndian)?;
+    let note = cubin.get_mut(start.try_into().ok()?..)?.get_mut(..size.try_into().ok()?)?;
+    let option = format!("{THREADS_OPTION} ");
+    let at = note.windows(option.len()).position(|window| window == option.as_bytes())?;
+    *note.get_mut(at + option.len())? = b'0';
+    Some(())
 }

@@ -48,6 +48,7 @@ pub struct Ptxas {
     release: Release,
     targets: Vec<Target>,
     newest_ptx: Option<Version>,
+    has_threads: bool,
 }
 
 impl Ptxas {
@@ -91,6 +92,10 @@ impl Ptxas {
         self.newest_ptx.is_none_or(|newest| version <= newest)
     }
 
+    pub(super) fn has_threads(&self) -> bool {
+        self.has_threads
+    }
+
     /// Questions the program, unless the cache has its answers.
     pub(super) fn probe(
         path: PathBuf,
@@ -121,7 +126,8 @@ impl Ptxas {
         let identity = Hasher::new("ptxas").field(&answers.content).field(&answers.banner).finish();
         let (targets, newest_ptx) =
             (listed_targets(&answers.help), current_version(&answers.refusal));
-        Ok(Self { path, found_by, identity, release, targets, newest_ptx })
+        let has_threads = answers.help.contains("--split-compile");
+        Ok(Self { path, found_by, identity, release, targets, newest_ptx, has_threads })
     }
 }
 

@@ -87,7 +87,7 @@ fn kernel(kernel: &Kernel, gpu: Gpu) -> Value {
     })
 }
 
-fn gpu(row: &CoverageRow) -> Value {
+pub(crate) fn gpu(row: &CoverageRow) -> Value {
     let (loads, target, error) = match row.load {
         Load::Cubin(target) => ("cubin", Some(target), None),
         Load::Jit(target) => ("ptx", Some(target), None),

@@ -3,7 +3,7 @@
 mod declared;
 mod extract;
 mod human;
-mod json;
+pub(super) mod json;
 mod table;
 
 use std::path::PathBuf;

@@ -1,0 +1,60 @@
+//! What a build ends with: what it made, and which GPUs that serves.
+
+use std::path::Path;
+
+use fatbin_writer::{Container, Coverage};
+use indicatif::HumanBytes;
+use ptx_link::{Assembly, Built};
+use ptx_parser::Diagnostic;
+use serde_json::{Value, json};
+
+use crate::commands::inspect;
+use crate::failure::Outcome;
+use crate::report::Reporter;
+
+pub(super) fn print(built: &Built, output: &Path, reporter: &mut Reporter) -> Outcome {
+    // The output may be standard output under another name, where a summary would spoil it.
+    let Some(size) = output.metadata().ok().filter(|it| it.is_file()).map(|it| it.len()) else {
+        return Ok(());
+    };
+    let containers = [Container::parse(built.fatbin()).map_err(Diagnostic::from)?];
+    let entries = containers[0].entries();
+    let coverage = Coverage::of(&containers, None);
+    if reporter.is_json() {
+        let entry = |it: &fatbin_writer::Entry<'_>| json!({ "kind": if it.kind().is_ptx() { "ptx" } else { "cubin" }, "arch": it.target().to_string(), "size": it.size() });
+        reporter.json(&json!({
+            "type": "build",
+            "output": output.to_string_lossy(),
+            "size": size,
+            "entries": entries.iter().map(entry).collect::<Value>(),
+            "kernels": built.kernels().iter().map(|kernel| kernel.name.as_str()).collect::<Value>(),
+            "ptxas_runs": built.ptxas_runs(),
+            "assemblies": built.assemblies().iter().map(assembly).collect::<Value>(),
+            "gpus": coverage.rows().iter().map(inspect::json::gpu).collect::<Value>(),
+        }));
+        return Ok(());
+    }
+    let ptx = entries.iter().filter(|entry| entry.kind().is_ptx()).count();
+    let contents = [
+        count(built.kernels().len(), "kernel", "kernels"),
+        count(entries.len() - ptx, "cubin", "cubins"),
+        count(ptx, "PTX entry", "PTX entries"),
+    ];
+    reporter.text(&format!("{}: {}; {}", output.display(), contents.join(", "), HumanBytes(size)));
+    coverage.to_string().lines().for_each(|line| reporter.text(&format!("  {line}")));
+    Ok(())
+}
+
+fn count(number: usize, one: &str, many: &str) -> String {
+    format!("{number} {}", if number == 1 { one } else { many })
+}
+
+fn assembly(assembly: &Assembly) -> Value {
+    json!({
+        "arch": assembly.target.to_string(),
+        "ptxas": assembly.ptxas.to_string(),
+        "parts": assembly.parts,
+        "ptxas_runs": assembly.ptxas_runs,
+        "whole_because": assembly.whole_because,
+    })
+}

@@ -1,0 +1,58 @@
+//! `ptx cache`.
+
+use fatbin_writer::toolchain::{Cache, Env};
+use indicatif::HumanBytes;
+use serde_json::json;
+
+use crate::failure::{Failure, Outcome};
+use crate::report::Reporter;
+
+/// Show or clear the cache of cubins
+#[derive(clap::Args)]
+#[command(
+    after_help = "PTX_CACHE_DIR moves the cache, PTX_CACHE_SIZE (as in 500M) bounds it, and PTX_NO_CACHE=1 turns it off."
+)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show where the cache is and how much it holds (the default)
+    Show,
+    /// Remove every entry; installed toolchains stay
+    #[command(alias = "clean")]
+    Clear,
+}
+
+pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
+    let env = Env::process();
+    let homeless =
+        || Failure::usage("there is no cache, because there is no home folder; set PTX_CACHE_DIR");
+    let cache = Cache::of_user(&env)?.ok_or_else(homeless)?;
+    if matches!(args.action, Some(Action::Clear)) {
+        cache.clear()?;
+    }
+    let (usage, enabled) = (cache.usage(), Cache::from_env(&env)?.is_some());
+    if reporter.is_json() {
+        reporter.json(&json!({
+            "type": "cache",
+            "folder": cache.folder().to_string_lossy(),
+            "enabled": enabled,
+            "entries": usage.entries,
+            "size": usage.bytes,
+            "limit": cache.limit(),
+        }));
+    } else {
+        let state = if enabled { "" } else { " (turned off by PTX_NO_CACHE)" };
+        reporter.text(&format!("folder   {}{state}", cache.folder().display()));
+        reporter.text(&format!("entries  {}", usage.entries));
+        reporter.text(&format!(
+            "size     {} of {}",
+            HumanBytes(usage.bytes),
+            HumanBytes(cache.limit())
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! The diagnostics of a build, other than the linker's.
+
+ptx_parser::declare_codes! {
+    TOOL_NOT_FOUND = "tool-not-found", "One of NVIDIA's tools is needed and was not found.
+
+The message lists the places that were searched. `ptx toolchain install` fetches the tools into your \
+cache, and `--ptxas` or the variable PTXAS names a ptxas outright. A build script that finds no ptxas \
+gives this as a warning and embeds PTX only, unless it requires cubins.";
+    TOOL_FAILED = "tool-failed", "A tool could not be started, crashed, or made something unusable.
+
+The message holds the command line and all that the tool printed. After a crash of ptxas it points at \
+the kernel that was being assembled; a lower optimisation level (`-Xptxas -O2`) or another release often \
+avoids the crash.";
+    BUILD_SETTING = "build-setting", "An option or an environment variable of the build cannot be used.
+
+The message names the setting. The exit status is 2.";
+    BUILD_FILE = "build-file", "A build cannot read an input or write an output.
+
+The message holds the reason that the operating system gave. Outputs that already existed are left as \
+they were.";
+    NO_SUITABLE_PTXAS = "no-suitable-ptxas", "No installed ptxas can assemble this module for this target.
+
+Each target goes to the first ptxas that supports it, reads the module's .version and suits \
+`--min-driver`. CUDA 13 dropped the targets below sm_75, for which `ptx toolchain install 12.9` fetches \
+a ptxas. `ptx toolchain list` shows what is installed.";
+    DRIVER_TOO_OLD = "driver-too-old", "The output would not load on the driver that `--min-driver` names.
+
+A driver compiles PTX only up to the .version of its own CUDA release, loads cubins only of its own \
+major release or an older one, and reads zstd only from 550 on. The message points at what needs more.";
+    PTXAS = "ptxas", "A message from ptxas, moved from the linked module to the line that it came from.
+
+Where ptxas runs it has the last word, so it may refuse what `ptx lint` accepts. A message about a \
+kernel's resources points at the kernel.";
+    NVCC = "nvcc", "A message from nvcc about a .cu input.
+
+A .cu file is compiled to relocatable PTX once for each virtual target, with the include folders, \
+definitions and nvcc options of the build.";
+    NVLINK = "nvlink", "nvlink finished the link, or has something to say about it.
+
+An input that holds machine code only, such as libcudadevrt.a, cannot be merged as PTX. The rest is then \
+assembled with `ptxas -c` and joined to it by nvlink, and the output has no PTX entry.";
+    KERNEL_SIGNATURES_DIFFER = "kernel-signatures-differ", "A kernel takes different parameters on different targets.
+
+Host code launches a kernel in one way, whichever entry of the fatbin the driver picks. Give the \
+variants the same parameters, or different names.";
+    BUILD_CHOICE = "build-choice", "A choice that the build made, shown with `-v`.
+
+Examples are the ptxas that a target went to, and why a module was assembled whole rather than by kernel.";
+}

@@ -1,0 +1,103 @@
+//! Moving what ptxas says about the text that we printed back to the user's own lines.
+
+use std::cell::LazyCell;
+use std::collections::HashMap;
+
+use fatbin_writer::toolchain::{Error, Message};
+use ptx_parser::print::Printed;
+use ptx_parser::{Diagnostic, Module, Place, Severity, Source, Target, limits};
+
+use super::{BuildError, codes, error};
+
+/// A crash is blamed on this many of the kernels that were being assembled.
+const SUSPECTS_SHOWN: usize = 4;
+
+pub(super) fn relocate(
+    messages: &[Message],
+    printed: &Printed,
+    module: &Module,
+) -> Vec<Diagnostic> {
+    let definitions = LazyCell::new(|| -> HashMap<_, _> {
+        let defined = module.items.iter().filter(|item| item.is_definition());
+        defined.filter_map(|item| Some((item.name()?, item.span()))).collect()
+    });
+    // A message about resources has no line, but names its kernel or variable in quotes.
+    let named = |text: &str| {
+        let mut quoted = text.split('\'').skip(1).step_by(2);
+        quoted.find_map(|word| definitions.get(&module.names.find_name(word)?).copied())
+    };
+    let relocated = messages.iter().take(limits::DIAGNOSTICS).map(|message| {
+        let span = match message.line {
+            Some(line) => Some(printed.origin(line as usize)),
+            None if message.severity == Severity::Note => None,
+            None => named(&message.text),
+        };
+        Diagnostic::new(message.severity, &codes::PTXAS, &message.text)
+            .at(span.and_then(|it| module.place(it)), "")
+    });
+    relocated.collect()
+}
+
+/// The messages of a ptxas that ended by itself and found fault with the module.
+pub(super) fn refusal(error: &Error) -> Option<Vec<Message>> {
+    let Error::Failed { status, log, .. } = error else { return None };
+    let messages = Message::parse_log(log);
+    let errors = || messages.iter().filter(|message| message.severity == Severity::Error);
+    let is_about_itself = |message: &Message| {
+        let text = message.text.to_ascii_lowercase();
+        message.line.is_none()
+            && ["option", "internal", "memory allocation"]
+                .iter()
+                .any(|word| text.split('\'').step_by(2).any(|unquoted| unquoted.contains(word)))
+    };
+    (status.code().is_some() && errors().count() > 0 && !errors().any(is_about_itself))
+        .then_some(messages)
+}
+
+pub(super) fn failure(
+    error: Error,
+    printed: &Printed,
+    module: &Module,
+    target: Target,
+) -> BuildError {
+    if let Some(messages) = refusal(&error) {
+        let mut diagnostics = relocate(&messages, printed, module);
+        for diagnostic in diagnostics.iter_mut().filter(|diagnostic| diagnostic.is_error()) {
+            diagnostic.help.push(format!("ptxas said this while assembling for {target}"));
+            // Inputs are merged, so only a lone one can be blamed for an error without a place.
+            if let [only] = module.sources.iter().collect::<Vec<_>>()[..] {
+                diagnostic.file = Some(only.name().to_owned());
+            }
+        }
+        return BuildError::Input(diagnostics.into());
+    }
+    let mut diagnostic = error::describe(&error);
+    if matches!(error, Error::Failed { .. }) {
+        let command = std::mem::replace(
+            &mut diagnostic.message,
+            format!("ptxas failed while assembling for {target}"),
+        );
+        diagnostic.help.insert(0, command);
+        let mut suspects = kernels_in(printed, module).take(SUSPECTS_SHOWN);
+        diagnostic = diagnostic.at(suspects.next(), "it was given this kernel");
+        diagnostic = suspects
+            .fold(diagnostic, |diagnostic, place| diagnostic.with_related(place, "and this one"));
+    }
+    BuildError::environment(diagnostic)
+}
+
+fn kernels_in<'a>(printed: &'a Printed, module: &'a Module) -> impl Iterator<Item = Place> + 'a {
+    let heads = printed
+        .text
+        .lines()
+        .zip(1..)
+        .filter(|(line, _)| line.starts_with('.') && line.contains(".entry "));
+    heads.filter_map(|(_, number)| module.place(printed.origin(number)))
+}
+
+/// A line of `source`, counted from 1, without its indentation.
+pub(super) fn whole_line(source: &Source, line: usize) -> Option<Place> {
+    let range = source.line_range(line)?;
+    let length = source.text()[range.clone()].trim_start().len();
+    Some(source.place(range.end - length..range.end))
+}

@@ -1,0 +1,217 @@
+//! The tools of one run of a build, and what it has to report.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fatbin_writer::Driver;
+use fatbin_writer::toolchain::{
+    Assembler, Cache, Env, Error, Libdevice, Package, Ptxas, Runner, Tool, Toolchain,
+};
+use ptx_parser::{Diagnostic, Severity, Target, Version};
+
+use super::pipeline::Caller;
+use super::{Assembly, Build, BuildError, BuildEvent, codes, error};
+
+/// CUDA 13 makes no code for earlier targets.
+pub(super) const OLDEST_IN_CUDA_13: Target = Target::sm(75);
+
+pub(super) struct Session<'a> {
+    pub(super) build: &'a Build,
+    pub(super) caller: Caller<'a>,
+    pub(super) env: &'a Env,
+    pub(super) runner: Runner,
+    pub(super) cache: Option<Cache>,
+    pub(super) toolchain: Toolchain,
+    pub(super) report: Report,
+}
+
+/// What a run finds out on its way, for [`Built`](super::Built).
+#[derive(Default)]
+pub(super) struct Report {
+    pub(super) warnings: Vec<Diagnostic>,
+    pub(super) choices: Vec<Diagnostic>,
+    pub(super) dependencies: Vec<PathBuf>,
+    pub(super) assemblies: Vec<Assembly>,
+    /// Whether a cubin was left out for want of a ptxas.
+    pub(super) lacks_ptxas: bool,
+    said: HashSet<String>,
+    listed: HashSet<PathBuf>,
+}
+
+impl Report {
+    /// Each target meets the same warnings. They are kept once.
+    pub(super) fn warn(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
+        for diagnostic in diagnostics {
+            let is_statistic =
+                diagnostic.severity == Severity::Note && diagnostic.code == &codes::PTXAS;
+            if is_statistic || self.said.insert(diagnostic.to_string()) {
+                self.warnings.push(diagnostic);
+            }
+        }
+    }
+
+    pub(super) fn choose(&mut self, message: String) {
+        self.choices.push(Diagnostic::note(&codes::BUILD_CHOICE, message));
+    }
+
+    pub(super) fn depend_on(&mut self, path: &Path) {
+        if self.listed.insert(path.to_owned()) {
+            self.dependencies.push(path.to_owned());
+        }
+    }
+}
+
+impl<'a> Session<'a> {
+    pub(super) fn new(build: &'a Build, caller: Caller<'a>) -> Result<Self, BuildError> {
+        if let Some(mistake) = build.mistakes.first() {
+            return Err(BuildError::setting(mistake));
+        }
+        let env = if let Caller::Script { env, .. } = caller { env } else { &build.env };
+        let mut runner = Runner::new(env);
+        if let Some(jobs) = build.jobs {
+            runner = runner.jobs(jobs);
+        }
+        if let Some(cancel) = &build.cancel {
+            runner = runner.cancel_with(cancel.clone());
+        }
+        if let Caller::Script { out_dir, .. } = caller {
+            runner = runner.scratch_in(out_dir);
+        }
+        let cache = build.cache.clone().map_or_else(|| Cache::from_env(env), Ok)?;
+        let toolchain = Toolchain::new(env, &runner).cache(cache.clone());
+        let toolchain = build.ptxas_paths.iter().fold(toolchain, Toolchain::ptxas_path);
+        Ok(Self { build, caller, env, runner, cache, toolchain, report: Report::default() })
+    }
+
+    pub(super) fn requires_cubins(&self) -> bool {
+        self.build.require_cubins
+            || matches!(self.caller, Caller::OneCubin)
+            || self.env.var("PTX_REQUIRE_CUBINS").is_some_and(|value| value != "0")
+    }
+
+    /// The oldest driver that the code for `target` must suit. A GPU that is newer than the one
+    /// asked for cannot be driven by it, so its code may rely on the first driver that knows it.
+    pub(super) fn driver_for(&self, target: Target) -> Option<Driver> {
+        let asked = self.build.min_driver?;
+        let first = target.first_version().unwrap_or(Version::LATEST);
+        Driver::known().find(|driver| *driver >= asked && driver.ptx_version() >= first)
+    }
+
+    /// The first ptxas whose cubins for `target` the driver loads, and that `also` agrees to.
+    /// `None` if there is none, or no ptxas at all.
+    pub(super) fn ptxas_for(
+        &self,
+        target: Target,
+        also: impl Fn(&Ptxas) -> bool,
+    ) -> Result<Option<Arc<Ptxas>>, BuildError> {
+        let driver = self.driver_for(target);
+        let loads =
+            |ptxas: &Ptxas| driver.is_none_or(|it| it.loads_cubins_from(ptxas.release().major));
+        match self
+            .toolchain
+            .find_ptxas(|ptxas| ptxas.supports(target) && loads(ptxas) && also(ptxas))
+        {
+            Err(Error::NotFound { .. }) => Ok(None),
+            found => Ok(found?),
+        }
+    }
+
+    /// Why [`ptxas_for`](Self::ptxas_for) found none.
+    pub(super) fn no_ptxas(&self, target: Target) -> Diagnostic {
+        let all = match self.toolchain.all_ptxas() {
+            Ok(all) => all,
+            Err(error) => return error::describe(&error),
+        };
+        let message = match self.driver_for(target) {
+            Some(driver) if all.iter().any(|ptxas| ptxas.supports(target)) => {
+                format!("no installed ptxas makes {target} cubins that {driver} loads")
+            }
+            _ => format!("no installed ptxas supports {target}"),
+        };
+        let found =
+            all.iter().map(|it| format!("found ptxas {} at {}", it.release(), it.path().display()));
+        let install = self.package_for(target).map(error::install_command);
+        let help = found.chain(install.map(|command| format!("{command} fetches one that does")));
+        help.fold(Diagnostic::error(&codes::NO_SUITABLE_PTXAS, message), Diagnostic::with_help)
+    }
+
+    /// If the build may download, makes sure that there is a ptxas for `target`.
+    pub(super) fn provide_ptxas(&self, target: Target) -> Result<(), BuildError> {
+        let is_named = || !self.build.ptxas_paths.is_empty() || self.env.var("PTXAS").is_some();
+        if self.build.install_toolchain
+            && !is_named()
+            && self.ptxas_for(target, |_| true)?.is_none()
+            && let Some(package) = self.package_for(target)
+        {
+            self.install(package)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn tool(&mut self, tool: Tool) -> Result<PathBuf, BuildError> {
+        let path = self.find_or_install(|toolchain| toolchain.find(tool))?;
+        self.report.depend_on(&path);
+        Ok(path)
+    }
+
+    pub(super) fn libdevice(&mut self) -> Result<Libdevice, BuildError> {
+        let libdevice = self.find_or_install(Toolchain::libdevice)?;
+        self.report.depend_on(&libdevice.libnvvm);
+        self.report.depend_on(&libdevice.bitcode);
+        Ok(libdevice)
+    }
+
+    pub(super) fn assembler(&self) -> Assembler {
+        let listener = self.build.listener.clone();
+        Assembler::new(&self.runner)
+            .cache(self.cache.clone())
+            .launcher(self.build.launcher.clone().unwrap_or_else(|| self.default_launcher()))
+            .on_progress(move |progress| listener.0(BuildEvent::Assembling(progress)))
+    }
+
+    fn default_launcher(&self) -> Vec<OsString> {
+        let env = self.env.untracked();
+        let sccache = || {
+            let wrapper = env
+                .path("RUSTC_WRAPPER")
+                .filter(|_| matches!(self.caller, Caller::Script { .. }))?;
+            (wrapper.file_stem()? == "sccache").then(|| wrapper.into_os_string())
+        };
+        env.var("PTX_LAUNCHER").or_else(sccache).into_iter().collect()
+    }
+
+    fn package_for(&self, target: Target) -> Option<Package> {
+        let driver = self.driver_for(target);
+        let loads = |major| driver.is_none_or(|driver| driver.loads_cubins_from(major));
+        if !target.is_known() || target < Target::sm(50) {
+            None
+        } else if target >= OLDEST_IN_CUDA_13 && target.renamed().is_none() && loads(13) {
+            Some(Package::PTXAS)
+        } else {
+            loads(12).then_some(Package::PTXAS_12)
+        }
+    }
+
+    fn find_or_install<T>(
+        &self,
+        find: impl Fn(&Toolchain) -> Result<T, Error>,
+    ) -> Result<T, BuildError> {
+        match find(&self.toolchain) {
+            Err(Error::NotFound { tool, .. }) if self.build.install_toolchain => {
+                self.install(tool.package())?;
+                Ok(find(&self.toolchain)?)
+            }
+            found => Ok(found?),
+        }
+    }
+
+    fn install(&self, package: Package) -> Result<(), BuildError> {
+        if self.toolchain.installed(package).is_none() {
+            self.build.listener.0(BuildEvent::Installing(package));
+            self.toolchain.install(package)?;
+        }
+        Ok(())
+    }
+}

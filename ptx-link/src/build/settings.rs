@@ -1,0 +1,373 @@
+//! The builder.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fatbin_writer::toolchain::{Cache, Cancel, Env, Package, Progress};
+use fatbin_writer::{ArchRequest, Compression, Driver, Host};
+use ptx_parser::{Module, Target};
+
+use super::files::{Destination, FileOptions};
+use super::nvcc::CudaOptions;
+use super::pipeline::{self, Caller};
+use super::sources::{Given, Origin};
+use super::{BuildError, Built, cargo};
+use crate::{Inline, Linker, Split};
+
+/// Links PTX and CUDA sources, assembles them for each target and packs a fatbin.
+///
+/// In a build script it works like `cc::Build`:
+///
+/// ```no_run
+/// ptx_link::Build::new().input("kernels").cudarc_loader(true).compile("kernels");
+/// ```
+///
+/// and the crate takes the result with `include!(concat!(env!("OUT_DIR"), "/kernels.rs"));`.
+///
+/// Anywhere else, [`build`](Self::build) returns the result in memory. For PTX alone, as for a
+/// driver to compile, it needs neither a tool nor the disk:
+///
+/// ```
+/// let built = ptx_link::Build::new()
+///     .text("k.ptx", ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry k(.param .u64 p) { ret; }")
+///     .arch("compute_80")
+///     .build()?;
+/// assert_eq!(built.kernels()[0].parameters[0].size, 8);
+/// assert!(built.ptx().is_some_and(|ptx| ptx.contains(".entry k")));
+/// # Ok::<(), ptx_link::BuildError>(())
+/// ```
+///
+/// No setter fails. A value that cannot be used is reported when the build runs.
+#[derive(Clone, Debug, Default)]
+pub struct Build {
+    pub(super) given: Vec<Given>,
+    pub(super) dependencies: Vec<String>,
+    pub(super) arch: ArchRequest,
+    pub(super) linker: Linker,
+    pub(super) libdevice: bool,
+    pub(super) cuda: CudaOptions,
+    pub(super) ptxas_paths: Vec<PathBuf>,
+    pub(super) ptxas_options: Vec<String>,
+    pub(super) launcher: Option<Vec<OsString>>,
+    pub(super) min_driver: Option<Driver>,
+    pub(super) compression: Compression,
+    pub(super) split: Split,
+    pub(super) require_cubins: bool,
+    pub(super) install_toolchain: bool,
+    pub(super) jobs: Option<NonZero<usize>>,
+    /// `None` leaves it to the environment.
+    pub(super) cache: Option<Option<Cache>>,
+    pub(super) env: Env,
+    pub(super) cancel: Option<Cancel>,
+    pub(super) listener: Listener,
+    pub(super) files: FileOptions,
+    pub(super) mistakes: Vec<String>,
+}
+
+/// Something that a running [`Build`] tells its caller.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum BuildEvent {
+    /// This package is about to be downloaded, under [`Package::LICENCE`].
+    Installing(Package),
+    /// ptxas is about to start, or has finished a part.
+    Assembling(Progress),
+}
+
+#[derive(Clone)]
+pub(super) struct Listener(pub(super) Arc<dyn Fn(BuildEvent) + Send + Sync>);
+
+impl Default for Listener {
+    fn default() -> Self {
+        Self(Arc::new(drop))
+    }
+}
+
+impl fmt::Debug for Listener {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Listener")
+    }
+}
+
+/// # Running
+impl Build {
+    /// A build with no inputs, for the portable default targets.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// In a build script: writes `NAME.fatbin` and `NAME.rs` into `OUT_DIR` and tells Cargo what
+    /// they depend on. On failure it shows the errors and ends the process.
+    pub fn compile(&self, name: &str) -> Built {
+        self.try_compile(name).unwrap_or_else(|error| cargo::fail(&error))
+    }
+
+    /// Like [`compile`](Self::compile), but returns the errors.
+    pub fn try_compile(&self, name: &str) -> Result<Built, BuildError> {
+        cargo::compile(self, name)
+    }
+
+    /// In the build script of a crate with a `links` key: offers the inputs and the include folders to
+    /// the crates that depend on it, which take them with [`dependency`](Self::dependency).
+    /// On failure it shows the errors and ends the process.
+    pub fn export(&self) {
+        self.try_export().unwrap_or_else(|error| cargo::fail(&error));
+    }
+
+    /// Like [`export`](Self::export), but returns the errors.
+    pub fn try_export(&self) -> Result<(), BuildError> {
+        cargo::export(self)
+    }
+
+    /// Builds in memory. It prints nothing, and writes only to the cache and to temporary files.
+    pub fn build(&self) -> Result<Built, BuildError> {
+        pipeline::run(self, Caller::Program)
+    }
+
+    /// Builds, and writes `output` in the format that its name ends in: `.fatbin`, `.cubin`, or `.o`
+    /// or `.a` with a C header beside it. If anything fails, no file is changed.
+    pub fn build_to(&self, output: impl AsRef<Path>) -> Result<Built, BuildError> {
+        let destination = Destination::new(output.as_ref(), &self.files)?;
+        let built = pipeline::run(self, destination.caller())?;
+        destination.write(&built)?;
+        Ok(built)
+    }
+}
+
+/// # Inputs
+impl Build {
+    /// Adds a file or a folder.
+    ///
+    /// A file is PTX, CUDA source (`.cu`), a fatbin, a cubin, a host object or an archive. A folder
+    /// stands for the `.ptx` files in and below it, or for the `.cu` files if it has no others.
+    pub fn input(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.add(Origin::Path(path.as_ref().to_owned()), Vec::new())
+    }
+
+    /// Adds several files or folders.
+    pub fn inputs(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> &mut Self {
+        paths.into_iter().fold(self, Self::input)
+    }
+
+    /// Adds a file or folder for some targets only, such as `"sm_90a"` or `"sm_80,sm_86"`.
+    ///
+    /// `sm_90` covers `sm_90a` too. Let the general version be `.weak`, or list its targets as well.
+    pub fn input_for(&mut self, targets: &str, path: impl AsRef<Path>) -> &mut Self {
+        match targets.split(',').map(|name| name.trim().parse()).collect() {
+            Ok(only) => self.add(Origin::Path(path.as_ref().to_owned()), only),
+            Err(error) => self.mistake(error),
+        }
+    }
+
+    /// Adds PTX text, or the bytes of any other input but CUDA source. Messages call it `name`.
+    pub fn text(&mut self, name: &str, contents: impl Into<Vec<u8>>) -> &mut Self {
+        self.add(Origin::Bytes { name: name.to_owned(), bytes: contents.into().into() }, Vec::new())
+    }
+
+    /// Adds a module that was parsed or built in memory. Messages call it `name`.
+    pub fn module(&mut self, name: &str, module: Module) -> &mut Self {
+        self.add(Origin::Module { name: name.to_owned(), module: module.into() }, Vec::new())
+    }
+
+    /// In a build script: adds what the dependency with this `links` key [exports](Self::export).
+    pub fn dependency(&mut self, links: &str) -> &mut Self {
+        self.dependencies.push(links.to_owned());
+        self
+    }
+
+    /// Adds a folder in which nvcc looks for headers.
+    pub fn include(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.cuda.includes.push(folder.as_ref().to_owned());
+        self
+    }
+
+    /// Defines a macro for nvcc.
+    pub fn define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
+        self.cuda
+            .defines
+            .push(value.into().map_or(name.to_owned(), |value| format!("{name}={value}")));
+        self
+    }
+
+    /// Passes one argument to nvcc, such as `--use_fast_math` or `-lineinfo`.
+    pub fn nvcc_option(&mut self, option: impl Into<String>) -> &mut Self {
+        self.cuda.options.push(option.into());
+        self
+    }
+
+    pub(super) fn add(&mut self, origin: Origin, only: Vec<Target>) -> &mut Self {
+        self.given.push(Given { origin, only });
+        self
+    }
+
+    fn mistake(&mut self, error: impl fmt::Display) -> &mut Self {
+        self.mistakes.push(error.to_string());
+        self
+    }
+}
+
+/// # Linking
+impl Build {
+    /// Sets which calls are inlined.
+    pub fn inline(&mut self, inline: Inline) -> &mut Self {
+        self.linker.inline(inline);
+        self
+    }
+
+    /// Keeps only the kernels that match this name or glob, or another given here.
+    pub fn keep(&mut self, pattern: &str) -> &mut Self {
+        self.linker.keep(pattern);
+        self
+    }
+
+    /// Takes undefined `__nv_*` math functions from NVIDIA's libdevice.
+    pub fn libdevice(&mut self, libdevice: bool) -> &mut Self {
+        self.libdevice = libdevice;
+        self
+    }
+
+    /// Replaces all the settings of the link. The build sets the architecture itself.
+    pub fn linker(&mut self, linker: Linker) -> &mut Self {
+        self.linker = linker;
+        self
+    }
+}
+
+/// # Targets
+impl Build {
+    /// Adds targets, in any spelling that [`ArchRequest`] reads, such as `"sm_80,sm_90"` or `"8.6+PTX"`.
+    ///
+    /// In a build script `CUDA_COMPUTE_CAP`, `CUDAARCHS` and `TORCH_CUDA_ARCH_LIST` override them;
+    /// elsewhere those apply when no target is set. With neither, the build makes a cubin for each GPU
+    /// generation from sm_75 on that the inputs allow, and PTX for all the rest.
+    pub fn arch(&mut self, targets: &str) -> &mut Self {
+        match targets.parse() {
+            Ok(request) => self.arch_request(request),
+            Err(error) => self.mistake(error),
+        }
+    }
+
+    /// Like [`arch`](Self::arch), for targets that are already parsed.
+    pub fn arch_request(&mut self, request: ArchRequest) -> &mut Self {
+        self.arch = std::mem::take(&mut self.arch).merge(request);
+        self
+    }
+
+    /// Makes the output load on this driver, such as `"535"` or `"12.2"`, or fails and says why it cannot.
+    pub fn min_driver(&mut self, driver: &str) -> &mut Self {
+        match driver.parse() {
+            Ok(driver) => self.min_driver = Some(driver),
+            Err(error) => return self.mistake(error),
+        }
+        self
+    }
+
+    /// Fails where no ptxas can make a cubin, instead of warning and embedding PTX in its place.
+    /// `PTX_REQUIRE_CUBINS=1` does the same.
+    pub fn require_cubins(&mut self, require: bool) -> &mut Self {
+        self.require_cubins = require;
+        self
+    }
+}
+
+/// # Tools
+impl Build {
+    /// Uses this ptxas instead of searching. Repeat it to offer several, in order of preference.
+    pub fn ptxas(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.ptxas_paths.push(path.as_ref().to_owned());
+        self
+    }
+
+    /// Passes one argument to ptxas, such as `-O2`, and records it with the PTX for the driver.
+    pub fn ptxas_option(&mut self, option: impl Into<String>) -> &mut Self {
+        self.ptxas_options.push(option.into());
+        self
+    }
+
+    /// Starts ptxas through another program, such as `["sccache"]`, or directly if `words` is empty.
+    ///
+    /// The default is `PTX_LAUNCHER`, and in a build script `RUSTC_WRAPPER` if that is sccache.
+    pub fn launcher(&mut self, words: impl IntoIterator<Item = impl Into<OsString>>) -> &mut Self {
+        self.launcher = Some(words.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Downloads the tools that turn out to be missing, with pip, into the user's cache.
+    pub fn install_toolchain(&mut self, install: bool) -> &mut Self {
+        self.install_toolchain = install;
+        self
+    }
+
+    /// Sets whether kernels are assembled apart, so that an edit reassembles only what it changes.
+    pub fn split(&mut self, split: Split) -> &mut Self {
+        self.split = split;
+        self
+    }
+
+    /// Runs at most this many tools at once. A jobserver may allow fewer.
+    pub fn jobs(&mut self, jobs: NonZero<usize>) -> &mut Self {
+        self.jobs = Some(jobs);
+        self
+    }
+
+    /// Uses this cache, or none, instead of the one that the environment describes.
+    pub fn cache(&mut self, cache: Option<Cache>) -> &mut Self {
+        self.cache = Some(cache);
+        self
+    }
+
+    /// Overrides an environment variable for this build and its tools. An empty value unsets it.
+    pub fn env(&mut self, name: &str, value: impl Into<OsString>) -> &mut Self {
+        self.env = std::mem::take(&mut self.env).with(name, value);
+        self
+    }
+
+    /// Lets another thread stop the build.
+    pub fn cancel_with(&mut self, cancel: Cancel) -> &mut Self {
+        self.cancel = Some(cancel);
+        self
+    }
+
+    /// Calls `listener` as the build goes on, from any thread.
+    pub fn on_event(&mut self, listener: impl Fn(BuildEvent) + Send + Sync + 'static) -> &mut Self {
+        self.listener = Listener(Arc::new(listener));
+        self
+    }
+}
+
+/// # Outputs
+impl Build {
+    /// Sets how the fatbin's entries are stored.
+    pub fn compression(&mut self, compression: Compression) -> &mut Self {
+        self.compression = compression;
+        self
+    }
+
+    /// Adds to the generated Rust a `Module` for cudarc 0.19, with a typed method for each kernel.
+    /// The crate needs cudarc with its `driver` and `nvrtc` features.
+    pub fn cudarc_loader(&mut self, loader: bool) -> &mut Self {
+        self.files.cudarc_loader = loader;
+        self
+    }
+
+    /// Has [`build_to`](Self::build_to) also write a depfile for Make, Ninja or CMake.
+    pub fn depfile(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.files.depfile = Some(path.as_ref().to_owned());
+        self
+    }
+
+    /// Sets what the symbols of a `.o` or `.a` output start with, instead of the file's name.
+    pub fn symbol(&mut self, name: &str) -> &mut Self {
+        self.files.symbol = Some(name.to_owned());
+        self
+    }
+
+    /// Sets the processor of a `.o` or `.a` output, instead of this machine's.
+    pub fn host(&mut self, host: Host) -> &mut Self {
+        self.files.host = Some(host);
+        self
+    }
+}

@@ -1,0 +1,160 @@
+//! Fitting a module's header to the ptxas that assembles it and to the driver that loads it.
+
+use std::sync::Arc;
+
+use fatbin_writer::toolchain::Ptxas;
+use ptx_parser::{CheckOptions, Diagnostic, Module, Requirements, Target, Version, validate};
+
+use super::session::Session;
+use super::{Build, BuildError, codes};
+
+/// From here on, the threads of a warp are scheduled apart. Code for an earlier `.target` keeps the old
+/// behaviour on any GPU, and may rely on it.
+const INDEPENDENT_THREADS: Target = Target::sm(70);
+
+/// No later version has dropped anything that this one has.
+const LAST_REMOVALS: Version = Version::new(7, 0);
+
+pub(super) fn check_compression(build: &Build) -> Result<(), BuildError> {
+    match build.min_driver {
+        Some(driver) if !driver.reads(build.compression) => {
+            let message = format!("{driver} cannot read {} entries", build.compression);
+            let help = "every driver reads lz4, the default";
+            Err(BuildError::environment(
+                Diagnostic::error(&codes::DRIVER_TOO_OLD, message).with_help(help),
+            ))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The ptxas for `module` on `target`, or why there is none. If all that support the target are older
+/// than the module's `.version`, that is lowered where the module allows.
+pub(super) fn ptxas_that_reads(
+    module: &mut Module,
+    target: Target,
+    session: &mut Session<'_>,
+) -> Result<Result<Arc<Ptxas>, Diagnostic>, BuildError> {
+    let version = module.version();
+    if let Some(ptxas) = session.ptxas_for(target, |ptxas| ptxas.reads(version))? {
+        return Ok(Ok(ptxas));
+    }
+    let Some(first) = session.ptxas_for(target, |_| true)? else {
+        return Ok(Err(session.no_ptxas(target)));
+    };
+    let lowest = Requirements::of(module).lowest_version(module.target());
+    let ptxas = session
+        .ptxas_for(target, |ptxas| lowest.is_some_and(|it| ptxas.reads(it)))?
+        .unwrap_or(first);
+    let reader = format!("ptxas {}", ptxas.release());
+    Ok(match lower(module, ptxas.newest_ptx().unwrap_or(version), &reader, session) {
+        Ok(()) => Ok(ptxas),
+        Err(obstacle) => {
+            let problem = obstacle.into_diagnostic(&codes::NO_SUITABLE_PTXAS);
+            Err(problem.with_help(format!(
+                "{reader} is at {}; {target} needs a newer one",
+                ptxas.path().display()
+            )))
+        }
+    })
+}
+
+/// Gives `module` the header of the PTX entry for `target`.
+pub(super) fn label_for(
+    module: &mut Module,
+    target: Target,
+    session: &mut Session<'_>,
+) -> Result<(), BuildError> {
+    if let Err(reason) = raise_target(module, target) {
+        session.report.choose(format!(
+            "the PTX for {target} keeps `.target {}`, because {reason}",
+            module.target()
+        ));
+    }
+    match session.driver_for(module.target()) {
+        Some(driver) if module.version() > driver.ptx_version() => {
+            let lowered = lower(module, driver.ptx_version(), &driver.to_string(), session);
+            lowered.map_err(|obstacle| {
+                let help = "a cubin does not depend on the driver's PTX version: `90-real` asks for one without PTX";
+                obstacle.into_diagnostic(&codes::DRIVER_TOO_OLD).with_help(help).into()
+            })
+        }
+        _ => Ok(()),
+    }
+}
+
+fn raise_target(module: &mut Module, target: Target) -> Result<(), &'static str> {
+    let before = module.header.clone();
+    if module.target() == target {
+        return Ok(());
+    }
+    if module.target() < INDEPENDENT_THREADS && target >= INDEPENDENT_THREADS {
+        return Err("the code may rely on warps running in lockstep");
+    }
+    if !target.includes(module.target()) {
+        return Err("the code needs that target's features");
+    }
+    let first =
+        target.first_version().ok_or("ptxkit does not know which .version has that target")?;
+    module.header.target.target = target;
+    module.header.version = before.version.max(first);
+    if before.version < LAST_REMOVALS && first_error(module).is_some() {
+        module.header = before;
+        return Err("the code uses something that later versions dropped");
+    }
+    Ok(())
+}
+
+/// What keeps a module from a lower `.version`.
+struct Obstacle {
+    message: String,
+    place: Option<ptx_parser::Place>,
+}
+
+impl Obstacle {
+    fn into_diagnostic(self, code: &'static ptx_parser::Code) -> Diagnostic {
+        Diagnostic::error(code, self.message).at(self.place, "")
+    }
+}
+
+/// Sets the `.version` to `limit`, the newest that `reader` takes, if the module is valid then.
+fn lower(
+    module: &mut Module,
+    limit: Version,
+    reader: &str,
+    session: &mut Session<'_>,
+) -> Result<(), Obstacle> {
+    let (declared, target) = (module.version(), module.target());
+    let obstacle = |cause: String, place| Obstacle {
+        message: format!("{reader} reads PTX up to {limit}, but {cause}"),
+        place,
+    };
+    if let Some(first) = target.first_version().filter(|&first| first > limit) {
+        return Err(obstacle(
+            format!("{target} needs {first}"),
+            module.place(module.header.target.span),
+        ));
+    }
+    if let Some(need) = Requirements::of(module).unmet(limit, target).next() {
+        let first =
+            Version::known().find(|&version| version > limit && need.allows(version, target));
+        let cause = format!("{} needs {}", need.subject(), first.unwrap_or(declared));
+        return Err(obstacle(cause, module.place(need.span())));
+    }
+    module.header.version = limit;
+    // What ptxkit does not know may be as new as the module says.
+    if let Some(error) = first_error(module) {
+        module.header.version = declared;
+        let cause = format!(
+            "the module declares {declared} and cannot be shown to need less: {}",
+            error.message
+        );
+        return Err(obstacle(cause, error.primary.map(|label| label.place)));
+    }
+    session.report.choose(format!("`.version` is lowered from {declared} to {limit} for {reader}"));
+    Ok(())
+}
+
+fn first_error(module: &Module) -> Option<Diagnostic> {
+    validate(module, &CheckOptions::default()).into_iter().find(Diagnostic::is_error)
+}
