@@ -90,7 +90,7 @@ pub(super) fn starting(mnemonic: &str) -> impl Iterator<Item = &'static Opcode> 
 /// Whether any instruction has this word in its name or among its modifiers.
 pub(super) fn knows_word(word: &str) -> bool {
     static WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
-        let slots = all().flat_map(|opcode| &opcode.forms).flat_map(|form| &form.slots);
+        let slots = all().flat_map(Opcode::slots);
         let modifiers = slots.flat_map(|slot| slot.values.iter().map(|value| &**value));
         modifiers.chain(names().flat_map(|name| name.split('.').skip(1))).collect()
     });

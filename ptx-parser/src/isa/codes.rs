@@ -29,6 +29,11 @@ One is repeated, two fill the same place (`.rn.rz`), or one belongs to another f
 Most modifiers may come in any order. Types keep their order among themselves, so do state spaces, and some \
 modifiers are part of the instruction's name, as in `mul.lo`.";
 
+    IGNORED_MODIFIER = "ignored-modifier", "A modifier has no effect, and ptxas says nothing.
+
+ptxas reads a few modifiers, such as `.finite`, after any instruction, and lets a few, such as `.approx`, be \
+repeated. Remove the modifier.";
+
     OPERAND_COUNT = "operand-count", "The instruction has too few or too many operands.
 
 Some modifiers bring an operand with them: `.L2::cache_hint` needs a cache policy.";

@@ -64,7 +64,7 @@ impl Expected {
         let registers = Types::matching(|ty| {
             !has(Flag::Constant) && formats.iter().any(|&format| holds(ty, format, declaration))
         });
-        let is_plain = count == 0 && !has(Flag::Selected) && !has(Flag::Pointer);
+        let is_plain = count == 0 && !has(Flag::Pointer);
         Some(Self {
             name: item.name,
             optional: item.optional,
@@ -114,6 +114,11 @@ impl Expected {
     /// Whether it can be a constant of some kind.
     pub(super) fn takes_constants(&self) -> bool {
         self.role() == Role::Read && !self.has(Flag::Register)
+    }
+
+    /// Whether its type has literals of some kind.
+    pub(super) fn has_literals(&self) -> bool {
+        self.is_integral() || self.takes_float(32)
     }
 
     /// Whether its type has integer literals.

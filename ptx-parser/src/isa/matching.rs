@@ -19,6 +19,8 @@ pub(super) struct Reading {
     pub(super) slots: Vec<Option<Filled>>,
     /// The positions of the modifiers that no slot took.
     pub(super) strays: Vec<usize>,
+    /// The position of the first modifier that ptxas drops.
+    pub(super) dropped: Option<usize>,
 }
 
 /// A modifier that stands too late.
@@ -32,8 +34,13 @@ pub(super) enum Disorder {
 
 impl Reading {
     pub(super) fn new(opcode: &'static Opcode, form: &'static Form, words: &[&str]) -> Self {
-        let mut reading =
-            Self { opcode, form, slots: vec![None; form.slots.len()], strays: Vec::new() };
+        let mut reading = Self {
+            opcode,
+            form,
+            slots: vec![None; form.slots.len()],
+            strays: Vec::new(),
+            dropped: None,
+        };
         for (position, word) in words.iter().enumerate() {
             let mut free = form.slots.iter().zip(&mut reading.slots).filter(|it| it.1.is_none());
             match free.find_map(|(slot, place)| Some((slot.find(word)?, place))) {
@@ -42,6 +49,17 @@ impl Reading {
             }
         }
         reading
+    }
+
+    /// The reading without the strays that ptxas drops.
+    pub(super) fn forgiving(mut self, words: &[&str]) -> Self {
+        let (opcode, slots) = (self.opcode, &self.slots);
+        let is_repeat =
+            |word| slots.iter().flatten().any(|it| it.word == word) && opcode.lets_repeat(word);
+        let dropped =
+            self.strays.extract_if(.., |&mut at| is_repeat(words[at]) || opcode.ignores(words[at]));
+        self.dropped = dropped.min();
+        self
     }
 
     /// Whether every modifier has a slot, every slot that needs one has one, and the order is right.

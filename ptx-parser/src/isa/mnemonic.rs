@@ -9,7 +9,7 @@ use super::matching::Reading;
 use super::table::{Opcode, Role};
 use crate::ast::{Instruction, Names, OperandId, Operands, Symbol};
 
-/// More modifiers than any form has slots. Those after it cannot change a verdict.
+/// More modifiers than any form has slots. A mnemonic with so many is refused unread.
 const MAX_MODIFIERS: usize = 40;
 
 /// The modifiers that follow the name of `opcode` in `text`.
@@ -47,16 +47,17 @@ pub struct OperandUse {
 impl Mnemonic {
     /// Looks up an opcode with its modifiers, such as `ld.global.u32`.
     pub fn new(text: &str) -> Self {
-        let mut candidates = Vec::new();
-        for opcode in catalogue::starting(text) {
-            let words = modifiers(opcode, text);
-            let readings = opcode.forms.iter().map(|form| Reading::new(opcode, form, &words));
-            candidates.extend(readings.filter(Reading::fits).flat_map(Candidate::new));
-            if !candidates.is_empty() {
-                break;
-            }
-        }
-        Self(candidates.into())
+        let read = |forgiving: bool| {
+            catalogue::starting(text).find_map(|opcode| {
+                let words = modifiers(opcode, text);
+                let readings = opcode.forms.iter().map(|form| Reading::new(opcode, form, &words));
+                let readings = readings.map(|it| if forgiving { it.forgiving(&words) } else { it });
+                let found: Vec<_> =
+                    readings.filter(Reading::fits).flat_map(Candidate::new).collect();
+                (!found.is_empty() && words.len() < MAX_MODIFIERS).then_some(found)
+            })
+        };
+        Self(read(false).or_else(|| read(true)).unwrap_or_default().into())
     }
 
     /// The instruction's name, such as `cp.async.bulk`; `None` if no form has these modifiers.

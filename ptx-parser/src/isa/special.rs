@@ -1,7 +1,7 @@
 //! The special registers.
 
 use super::table::{Gate, Limit, Logic};
-use crate::ast::{Name, Names, Type};
+use crate::ast::{DirectiveKind, Name, Names, Type};
 use crate::target::{Target, Version};
 
 /// A read-only register that PTX declares itself, such as `%tid`.
@@ -109,7 +109,7 @@ impl SpecialRegister {
         "%dynamic_smem_size" U32 Scalar, Constant, (4, 1) 20, "The block's dynamic shared memory, in bytes.";
         "%current_graph_exec" U64 Scalar, Constant, (8, 0) 50, "The device graph being run, or zero.";
         "%perctamemoryoffset" U64 Scalar, Constant, (9, 4) 90, "Where the block's own global memory starts.";
-        "%perctamemorysize" U64 Scalar, Constant, (9, 4) 90, "The size of the block's own global memory.";
+        "%perctamemorysize" U32 Scalar, Constant, (9, 4) 90, "The size of the block's own global memory.";
     };
 
     /// The register of this name, given with its `%` and without a selector.
@@ -158,6 +158,11 @@ impl SpecialRegister {
             "%gridid" => bits == 16 || bits == 32,
             _ => false,
         }
+    }
+
+    /// The directive without which a kernel cannot read it.
+    pub(super) fn directive(&self) -> Option<DirectiveKind> {
+        self.name.starts_with("%perctamemory").then_some(DirectiveKind::MinPerCtaMemory)
     }
 
     pub(super) fn exists(&self, version: Version, target: Target) -> bool {

@@ -26,6 +26,7 @@ impl Site<'_> {
 
     fn check_base(&self, id: OperandId, expected: &Expected) -> Verdict {
         let operand = self.pool[id];
+        self.check_parameter_kind(id, expected)?;
         let is_simple = matches!(operand, Operand::Name(_) | Operand::Offset(..));
         match self.value(id) {
             Value::Undeclared => Ok(()),
@@ -45,6 +46,21 @@ impl Site<'_> {
         }
     }
 
+    /// In a kernel, `.param::func` is for the arguments of calls, and `.param::entry` is not.
+    fn check_parameter_kind(&self, id: OperandId, expected: &Expected) -> Verdict {
+        let is_argument = || match self.bindings[id] {
+            Binding::Variable(local) => {
+                matches!(self.bindings[local].declaration, Declaration::Statement(_))
+            }
+            _ => false,
+        };
+        match expected.spaces[..] {
+            ["param::func"] if self.function.is_kernel() => ensure(is_argument(), Problem::Space),
+            ["param::entry"] if self.function.is_kernel() => ensure(!is_argument(), Problem::Space),
+            _ => Ok(()),
+        }
+    }
+
     fn check_pointer(&self, ty: Type, expected: &Expected) -> Verdict {
         ensure((ty.is_untyped() || ty.is_integer()) && ty != Type::B128, Problem::Base)?;
         if ty.bits() != 32 {
@@ -61,8 +77,7 @@ impl Site<'_> {
     }
 
     fn check_variable(&self, id: OperandId, space: Space, expected: &Expected) -> Verdict {
-        let has_window =
-            matches!(space, Space::Global | Space::Shared | Space::Local | Space::Const);
+        let has_window = matches!(space, Space::Global | Space::Shared | Space::Local);
         let reaches = |&it: &&str| is_named_by(space, it) || (it == "generic" && has_window);
         ensure(expected.spaces.iter().any(reaches), Problem::Space)?;
         let Binding::Variable(local) = self.bindings[id] else { return Ok(()) };

@@ -204,9 +204,18 @@ impl Gates {
         if self.recorded.insert(register.name().as_ptr().addr()) {
             self.requirements.push(Requirement { gate: register.gate(), subject: what(), span });
         }
-        if register.exists(self.version, self.target) {
-            return Ok(());
+        if !register.exists(self.version, self.target) {
+            return Err(self.closed(subject, &what(), span, &register.gate()).into());
         }
-        Err(self.closed(subject, &what(), span, &register.gate()).into())
+        let function = subject.site.function;
+        let lacks = |kind: &_| function.signature.directives.iter().all(|it| it.kind != *kind);
+        match register.directive().filter(|kind| function.is_kernel() && lacks(kind)) {
+            Some(kind) => {
+                let message = format!("{} needs `{kind}` on the kernel", what());
+                let error = Diagnostic::error(&codes::OPERAND_CONFLICT, message);
+                Err(error.at(subject.site.module.place(span), "").into())
+            }
+            None => Ok(()),
+        }
     }
 }

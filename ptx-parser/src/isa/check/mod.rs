@@ -15,9 +15,10 @@ use self::operand::Fault;
 use self::value::Site;
 use super::assign::{Assignment, Misshapen};
 use super::candidate::Candidate;
+use super::expected::Expected;
 use super::gate::Requirement;
 use super::mnemonic::{BySymbol, Mnemonic};
-use super::table::{Demand, Rule};
+use super::table::{Demand, Kind, Rule};
 use crate::ast::{Function, Instruction, Module, StatementKind};
 use crate::diagnostic::Diagnostic;
 use crate::scope::{Bindings, Globals};
@@ -60,6 +61,8 @@ enum Failure {
     /// The operand with this index has a fault.
     Operand(usize, Fault),
     Rule(&'static Rule, Assignment),
+    /// Under `texmode_independent`, a texture has no sampler beside it.
+    NoSampler,
 }
 
 impl<'m> Checker<'m> {
@@ -69,7 +72,7 @@ impl<'m> Checker<'m> {
         Self { module, globals, mnemonics: BySymbol::default(), gates }
     }
 
-    /// Reports the first fault of each instruction of `function`, whose names `bindings` binds.
+    /// Reports the first error, or else warning, of each instruction of `function`, whose names `bindings` binds.
     pub fn check_function(
         &mut self,
         function: &Function,
@@ -109,7 +112,11 @@ impl<'m> Checker<'m> {
             let Ok(assignment) = subject.fit(candidate) else { continue };
             if self.gates.admit(subject, candidate, &assignment, cleared) {
                 subject.check_guard()?;
-                return self.gates.check_special_registers(subject);
+                self.gates.check_special_registers(subject)?;
+                let dropped = candidate.reading.dropped;
+                return dropped.map_or(Ok(()), |at| {
+                    Err(modifiers::dropped(subject, candidate.opcode(), at).into())
+                });
             }
             closed = closed.or(Some((candidate, assignment)));
         }
@@ -160,6 +167,13 @@ impl<'a> Subject<'a> {
         for (index, (expected, id)) in candidate.operands.iter().zip(&assignment).enumerate() {
             if let Some(id) = *id {
                 site.check_operand(id, expected).map_err(|fault| Failure::Operand(index, fault))?;
+            }
+        }
+        if site.has_independent_samplers {
+            let is_sampler = |it: &Expected| it.optional && it.takes(Kind::Sampler);
+            let mut operands = candidate.operands.iter().zip(&assignment);
+            if operands.any(|(expected, id)| id.is_none() && is_sampler(expected)) {
+                return Err(Failure::NoSampler);
             }
         }
         let is_constraint =

@@ -25,7 +25,10 @@ impl Complaint {
     pub(in crate::isa) fn new(text: &str) -> Self {
         let readings = catalogue::starting(text).flat_map(|opcode| {
             let words = modifiers(opcode, text);
-            opcode.forms.iter().map(move |form| Reading::new(opcode, form, &words))
+            opcode
+                .forms
+                .iter()
+                .map(move |form| Reading::new(opcode, form, &words).forgiving(&words))
         });
         match readings.min_by_key(distance) {
             Some(reading) => of_reading(reading, text),
@@ -114,7 +117,7 @@ fn of_reading(reading: Reading, text: &str) -> Complaint {
     let name = opcode.name;
     let words = modifiers(opcode, text);
     let foreign =
-        reading.strays.iter().find(|&&at| !slots(opcode).any(|it| it.find(words[at]).is_some()));
+        reading.strays.iter().find(|&&at| !opcode.slots().any(|it| it.find(words[at]).is_some()));
     let complaint = if let Some(&position) = foreign {
         foreign_modifier(&reading, words[position], position, text)
     } else if let Some(&position) = reading.strays.first() {
@@ -135,8 +138,15 @@ fn of_reading(reading: Reading, text: &str) -> Complaint {
     )))
 }
 
-fn slots(opcode: &'static Opcode) -> impl Iterator<Item = &'static Slot> {
-    opcode.forms.iter().flat_map(|form| &form.slots)
+/// The warning about a modifier that ptxas drops.
+pub(super) fn dropped(subject: Subject, opcode: &Opcode, position: usize) -> Diagnostic {
+    let word = modifiers(opcode, subject.text())[position];
+    let message = match opcode.ignores(word) {
+        true => format!("`.{word}` means nothing on `{}`", opcode.name),
+        false => format!("`{}` has `.{word}` twice", opcode.name),
+    };
+    let place = subject.site.module.place(subject.modifier_span(opcode.name.len(), position));
+    Diagnostic::warning(&codes::IGNORED_MODIFIER, message).at(place, "ptxas ignores this")
 }
 
 /// One slot that takes all that `slots` take.
@@ -171,7 +181,7 @@ fn foreign_modifier(reading: &Reading, word: &str, position: usize, text: &str) 
     } else {
         Complaint::of(&codes::UNKNOWN_MODIFIER, format!("unknown modifier `.{shown}` on `{name}`"))
     };
-    let own_words = slots(opcode).flat_map(|slot| slot.values.iter().map(|value| &**value));
+    let own_words = opcode.slots().flat_map(|slot| slot.values.iter().map(|value| &**value));
     let gap =
         reading.missing().map(|at| &reading.form.slots[at]).find(|it| it.is_type() == is_type);
     let longer_name =
@@ -185,7 +195,10 @@ fn foreign_modifier(reading: &Reading, word: &str, position: usize, text: &str) 
         Some(format!("did you mean `.{similar}`?"))
     } else {
         gap.map(|gap| {
-            format!("it takes {}", merged(slots(opcode).filter(|it| it.name == gap.name)).choices())
+            format!(
+                "it takes {}",
+                merged(opcode.slots().filter(|it| it.name == gap.name)).choices()
+            )
         })
     };
     complaint.at(opcode, position, "").with_help(help)

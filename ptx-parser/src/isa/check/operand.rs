@@ -26,7 +26,7 @@ pub(super) enum Problem {
     Range,
     /// It has a `!` or `-` that is not allowed.
     Sign,
-    /// Its selector is wrong or missing.
+    /// Its selector is wrong.
     Selector,
     /// It is a variable of another state space.
     Space,
@@ -97,6 +97,11 @@ impl Site<'_> {
                 check_value(value, expected)?;
                 ensure(ty.bits() != 32 || !self.has_wide_addresses(), Problem::Narrow)
             }
+            Value::Variable(Space::Global, _) if expected.has(Flag::Symbol) => {
+                check_value(value, expected)?;
+                let is_narrow = expected.formats.iter().all(|format| format.bits == 32);
+                ensure(!is_narrow || !self.has_wide_addresses(), Problem::Narrow)
+            }
             _ => check_value(value, expected),
         }
     }
@@ -108,9 +113,7 @@ impl Site<'_> {
         selector: Option<Symbol>,
         expected: &Expected,
     ) -> Result<bool, Problem> {
-        let Some(selector) = selector else {
-            return ensure(!expected.has(Flag::Selected), Problem::Selector).map(|()| false);
-        };
+        let Some(selector) = selector else { return Ok(false) };
         let text = self.module.names.text(selector);
         let video = expected.declaration.selectors.as_deref().unwrap_or_default();
         match value {

@@ -22,7 +22,7 @@ pub(super) fn unfit(subject: Subject, candidates: &[Candidate]) -> Diagnostic {
             Failure::Shape(Misshapen::Count) => 0,
             Failure::Shape(_) => 1,
             Failure::Operand(index, _) => 2 + index,
-            Failure::Rule(..) => usize::MAX,
+            Failure::Rule(..) | Failure::NoSampler => usize::MAX,
         };
         (assignment.is_ok_and(|it| candidate.resembles(pool, &it)), progress)
     });
@@ -32,6 +32,7 @@ pub(super) fn unfit(subject: Subject, candidates: &[Candidate]) -> Diagnostic {
         }
         Some((it, Failure::Operand(index, fault))) => faulty(subject, &it.operands[index], fault),
         Some((it, Failure::Rule(rule, assignment))) => conflict(subject, it, rule, &assignment),
+        Some((it, Failure::NoSampler)) => no_sampler(subject, it),
         Some((_, Failure::Shape(Misshapen::Count))) | None => wrong_count(subject, candidates),
     }
 }
@@ -99,6 +100,13 @@ fn conflict(
     };
     Diagnostic::error(&codes::OPERAND_CONFLICT, message)
         .at(subject.site.module.place(span), "")
+        .with_help(candidate.usage(subject.text()))
+}
+
+fn no_sampler(subject: Subject, candidate: &Candidate) -> Diagnostic {
+    let message = format!("`{}` needs a sampler under `texmode_independent`", subject.text());
+    Diagnostic::error(&codes::OPERAND_COUNT, message)
+        .at(subject.site.module.place(subject.span), "")
         .with_help(candidate.usage(subject.text()))
 }
 
@@ -220,10 +228,9 @@ fn description(expected: &Expected) -> String {
         return "a plain address".into();
     }
     let types = alternatives(expected.formats.iter().map(|format| format!("`.{}`", format.name)));
-    let has_literals = expected.is_integral() || expected.takes_float(32);
     let holder = match expected.has(Flag::Constant) {
         true => "constant",
-        false if expected.takes_constants() && has_literals => "value",
+        false if expected.takes_constants() && expected.has_literals() => "value",
         false => "register",
     };
     let number = (!expected.formats.is_empty()).then(|| match expected.count {
@@ -243,7 +250,7 @@ fn advice(value: Value, expected: &Expected, problem: Problem) -> Option<String>
         }
         (Problem::Type, Value::Constant(constant)) => match constant.integer() {
             Some(value) if expected.takes_float(32) => format!("write `{value}.0`"),
-            _ if !expected.is_integral() => {
+            _ if !expected.has_literals() => {
                 "this type has no literals: `mov` the bits into a register".into()
             }
             _ => return None,
@@ -256,7 +263,9 @@ fn advice(value: Value, expected: &Expected, problem: Problem) -> Option<String>
         (Problem::Kind, Value::Variable(..)) if !expected.formats.is_empty() => {
             "`ld` and `st` reach a variable's value, and `mov` gives its address".into()
         }
-        (Problem::Space, Value::Variable(space, _)) if space != Space::Tex => {
+        (Problem::Space, Value::Variable(space, _))
+            if !matches!(space, Space::Tex | Space::Param) =>
+        {
             format!("name its state space, `{space}`, in the instruction")
         }
         (Problem::Absolute, _) => "only `.local` takes a number as an address".into(),

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ast::{
     Body, Constant, Function, Item, Module, Name, Operand, OperandId, Operands, Space,
-    StatementKind, Type, Variable,
+    StatementKind, TargetOption, Type, Variable,
 };
 use crate::isa::assign::Assignment;
 use crate::isa::candidate::OpenRule;
@@ -23,6 +23,7 @@ pub(super) struct Site<'a> {
     pub(super) function: &'a Function,
     pub(super) pool: &'a Operands,
     pub(super) bindings: &'a Bindings,
+    pub(super) has_independent_samplers: bool,
     globals: &'a Globals,
     body: &'a Body,
     undeclared: RefCell<FxHashMap<Name, Value>>,
@@ -60,7 +61,19 @@ impl<'a> Site<'a> {
     ) -> Self {
         let (undeclared, met_special) = Default::default();
         let pool = &body.operands;
-        Self { module, function, pool, bindings, globals, body, undeclared, met_special }
+        let options = &module.header.target.options;
+        let has_independent_samplers = options.contains(&TargetOption::TexmodeIndependent);
+        Self {
+            module,
+            function,
+            pool,
+            bindings,
+            has_independent_samplers,
+            globals,
+            body,
+            undeclared,
+            met_special,
+        }
     }
 
     /// The type of the scalar register of this function that the operand's name means.

@@ -114,6 +114,7 @@ impl Site<'_> {
             Value::Undeclared => return Ok(None),
             Value::Sink if takes_sinks => return Ok(None),
             Value::Constant(constant) if expected.takes_constants() => {
+                ensure(expected.has_literals(), Problem::Type)?;
                 constant.integer().map_or(Ok(()), |value| check_range(value, expected))?;
                 return Ok(Some(Element::Constant(constant)));
             }

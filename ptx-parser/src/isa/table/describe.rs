@@ -163,7 +163,7 @@ const FLAG_PHRASES: [(Flag, &str); 12] = [
     (Flag::Unified, "may have `.unified`"),
     (Flag::Indexed, "index first"),
     (Flag::Padded, "may be padded to 4"),
-    (Flag::Selected, "needs a selector"),
+    (Flag::Fraction, "a constant is above 0 and at most 1"),
 ];
 
 impl Display for Declaration {

@@ -1,6 +1,7 @@
 //! What the table says about an instruction, once read.
 
 use super::logic::{Condition, Count, Gate};
+use super::scope::Scope;
 use super::types::{Format, is_space};
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -17,6 +18,25 @@ pub struct Opcode {
     pub about: String,
     /// The ways to write it.
     pub forms: Vec<Form>,
+    pub(super) scope: Arc<Scope>,
+}
+
+impl Opcode {
+    /// The slots of all its forms.
+    pub fn slots(&self) -> impl Iterator<Item = &Slot> {
+        self.forms.iter().flat_map(|form| &form.slots)
+    }
+
+    /// Whether ptxas drops this modifier, for which no form has a use.
+    pub fn ignores(&self, word: &str) -> bool {
+        self.scope.outwards().any(|scope| scope.ignored.contains(&word))
+            && self.slots().all(|slot| slot.find(word).is_none())
+    }
+
+    /// Whether ptxas lets this modifier be written twice.
+    pub fn lets_repeat(&self, word: &str) -> bool {
+        self.scope.outwards().any(|scope| scope.repeatable.contains(&word))
+    }
 }
 
 /// One way to write an instruction.
@@ -232,7 +252,6 @@ pub enum Flag {
     Special,
     Symbol,
     Unified,
-    Selected,
     Indexed,
     Padded,
     Narrow,

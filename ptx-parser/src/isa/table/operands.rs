@@ -54,10 +54,6 @@ pub(super) fn read_declaration(cursor: &mut Cursor, scope: &Scope) -> Result<Dec
             "in" => declaration.values = Some(cursor.parenthesised(Cursor::ranges)?),
             "multiple" => declaration.multiple = Some(cursor.parenthesised(Cursor::number)?),
             "select" => declaration.selectors = Some(scope.read_members(cursor)?),
-            "selected" => {
-                declaration.flags.insert(Flag::Selected);
-                declaration.selectors = Some(scope.read_members(cursor)?);
-            }
             _ => declaration.flags.insert(flag(word)?),
         }
     }

@@ -105,7 +105,7 @@ impl Family {
         let scope = Scope::read(Some(self.scope()?), head.iter().skip(1).copied())?;
         let forms = sections.map(|section| read_form(written_for, &scope, section));
         let forms = forms.collect::<Result<_>>()?;
-        Ok(Opcode { name: self.starts[index].0, about: scope.about.clone(), forms })
+        Ok(Opcode { name: self.starts[index].0, about: scope.about.clone(), forms, scope })
     }
 
     fn scope(&self) -> Result<&Arc<Scope>> {

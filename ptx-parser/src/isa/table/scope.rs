@@ -18,6 +18,8 @@ pub struct Scope {
     pub(super) rules: Vec<Arc<Rule>>,
     pub(super) ordered: Vec<Vec<&'static str>>,
     pub(super) leading: Vec<&'static str>,
+    pub(super) ignored: Vec<&'static str>,
+    pub(super) repeatable: Vec<&'static str>,
     pub(super) about: String,
     pub(super) pure: bool,
 }
@@ -93,6 +95,8 @@ impl Scope {
                 self.gates.push((name, read_gate(cursor, self)?));
             }
             "ordered" => self.ordered.push(cursor.dotted_words()?),
+            "ignored" => self.ignored.extend(cursor.dotted_words()?),
+            "repeatable" => self.repeatable.extend(cursor.dotted_words()?),
             "leading" => self.leading = cursor.dotted_words()?,
             _ => {
                 *cursor = start;

@@ -94,9 +94,10 @@ instructions! {
     /// `div`: Divides `a` by `b`.
     5 Div "div"
         [ty "type" Type,]
-        [precision "precision" Precision,
-         rnd "rnd" Rounding,]
-        [ftz "ftz",]
+        [rnd "rnd" Rounding,]
+        [approx "approx",
+         ftz "ftz",
+         full "full",]
         [#[doc = "Operand: written."] d "d" Write,
          #[doc = "Operand: read."] a "a" Read,
          #[doc = "Operand: read."] b "b" Read,]
@@ -918,7 +919,8 @@ instructions! {
 
     /// `clmad`: Multiplies `a` by `b` without carries, and combines one half of the product with `c` by exclusive or.
     79 Clmad "clmad"
-        [mode "mode" Mode,]
+        [mode "mode" Mode,
+         ty "type" Type,]
         []
         []
         [#[doc = "Operand: written."] d "d" Write,
@@ -1395,6 +1397,7 @@ instructions! {
         []
         [space "space" Space,
          cache "cache" Cache,
+         prefetch_size "prefetch_size" PrefetchSize,
          l2_eviction "l2_eviction" L2Eviction,]
         [valid_addr "valid_addr",
          tensormap "tensormap",]

@@ -83,7 +83,6 @@ modifiers! {
     Cache {
         L1 "L1",
         L2 "L2",
-        L1_32B "L1::32B",
     }
 
     /// A choice among modifiers such as `.ca`.
@@ -331,17 +330,12 @@ modifiers! {
         PhaseTypeConditional "phase_type::conditional",
     }
 
-    /// A choice among modifiers such as `.approx`.
-    Precision {
-        Approx "approx",
-        Full "full",
-    }
-
     /// A choice among modifiers such as `.L2::64B`.
     PrefetchSize {
         L2_64B "L2::64B",
         L2_128B "L2::128B",
         L2_256B "L2::256B",
+        L1_32B "L1::32B",
     }
 
     /// A choice among modifiers such as `.L2::evict_last`.

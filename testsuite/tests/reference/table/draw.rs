@@ -184,8 +184,7 @@ fn scalar(expected: &Expected, rng: &mut Rng) -> Option<Vec<Token>> {
         return Some(vec![Token::text("_")]);
     }
     let may_be_constant = expected.role() == Role::Read && !expected.has(Flag::Register);
-    if (expected.has(Flag::Constant)
-        || (may_be_constant && unusual && !expected.has(Flag::Selected)))
+    if (expected.has(Flag::Constant) || (may_be_constant && unusual))
         && let Some(constant) = constant(expected, rng)
     {
         return Some(vec![Token::Text(constant)]);
@@ -195,9 +194,7 @@ fn scalar(expected: &Expected, rng: &mut Rng) -> Option<Vec<Token>> {
         tokens.insert(0, Token::text("-"));
     }
     let selectors = expected.declaration.selectors.as_deref().unwrap_or_default();
-    if let Some(selector) =
-        rng.choice(selectors).filter(|_| expected.has(Flag::Selected) || rng.bool())
-    {
+    if let Some(selector) = rng.choice(selectors).filter(|_| rng.bool()) {
         tokens.push(Token::Text(format!(".{selector}")));
     }
     Some(tokens)
