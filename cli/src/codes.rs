@@ -8,6 +8,18 @@ ptx_parser::declare_codes! {
 
 The message holds the reason that the operating system gave. An output that already existed is left as it \
 was. The exit status is 2.";
+    CONFIG = "invalid-config", "A `ptx.toml` cannot be understood.
+
+It takes `version = 1`, `exclude`, and a `[lint]` table with `arch`, `allow`, `warn` and `deny`. The exit \
+status is 2.";
+    NO_PTX = "no-ptx", "A folder or binary holds no PTX, so nothing was checked.
+
+Folders are searched for `.ptx` and `.fatbin` files. A binary that has only cubins has no PTX.";
+    UNFORMATTED = "unformatted", "`ptx fmt --check` found a file that `ptx fmt` would change.";
+    UNDECODABLE = "undecodable", "A file would lose bytes if it were rewritten.
+
+It has bytes that are not UTF-8, probably in a comment, so `ptx fmt` and `--fix` leave it alone. Convert it \
+with `iconv`.";
     MACHINE_CODE = "machine-code", "An input of `ptx link` has machine code and no PTX.
 
 Only nvlink can link machine code. `ptx build` runs it on such inputs, as for libcudadevrt.a.";

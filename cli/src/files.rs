@@ -1,11 +1,13 @@
 //! Reading inputs and writing outputs.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 
-use ptx_parser::limits;
+use fatbin_writer::toolchain::write_file;
+use ptx_parser::{Diagnostic, limits};
 
+use crate::codes;
 use crate::failure::{Failure, Outcome};
 
 /// Whether a path is `-`, which stands for standard input or output.
@@ -46,24 +48,31 @@ fn read_stream(stream: impl Read) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Replaces a file whole or not at all. It keeps its permissions, and a symbolic link to it stays one.
+/// Replaces a file whole or not at all.
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Outcome {
-    replace(path, bytes).map_err(|error| Failure::io("write", path, &error))
+    Ok(write_file(path, bytes)?)
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        // Renaming onto a device such as /dev/null would destroy it.
-        return fs::write(path, bytes);
+/// Puts `text` in place of the `original` bytes of an input. For standard input it returns the text to print.
+pub(crate) fn rewrite(
+    path: &Path,
+    original: &[u8],
+    text: String,
+    is_unchanged: bool,
+) -> Outcome<Option<String>> {
+    if is_unchanged && !is_standard_stream(path) {
+        return Ok(None);
     }
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let mut file = tempfile::Builder::new()
-        .make_in(path.parent().unwrap_or(&path), |at| File::create_new(at))?;
-    file.as_file_mut().write_all(bytes)?;
-    if let Some(existing) = existing {
-        file.as_file().set_permissions(existing.permissions())?;
+    if text.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(original).is_err() {
+        let error = Diagnostic::error(
+            &codes::UNDECODABLE,
+            "this file is not valid UTF-8, so it is left as it is",
+        );
+        return Err(error.in_file(display_name(path)).into());
     }
-    file.persist(&path)?;
-    Ok(())
+    if is_standard_stream(path) {
+        Ok(Some(text))
+    } else {
+        write(path, text.as_bytes()).map(|()| None)
+    }
 }

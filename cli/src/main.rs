@@ -3,17 +3,19 @@
 mod arch;
 mod codes;
 mod commands;
+mod config;
 mod failure;
 mod files;
 mod link_args;
 mod interrupt;
 mod report;
-mod walk;
 mod response_files;
+mod walk;
 
 use std::process::ExitCode;
 
-use clap::{ColorChoice, Parser};
+use clap::error::ErrorKind;
+use clap::{ColorChoice, CommandFactory, Parser};
 
 use crate::commands::Command;
 use crate::report::{Format, Reporter};
@@ -46,6 +48,9 @@ fn main() -> ExitCode {
         }
     };
     let cli = Cli::parse_from(arch::with_long_nvcc_options(arguments.into_iter()));
+    if cli.format == Format::Sarif && !matches!(cli.command, Command::Lint(_)) {
+        Cli::command().error(ErrorKind::InvalidValue, "only `ptx lint` prints SARIF").exit();
+    }
     let mut reporter = Reporter::new(cli.format, cli.color);
     let outcome = cli.command.run(&mut reporter);
     reporter.finish(outcome)

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 use std::convert::Infallible;
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use fatbin_writer::toolchain::Runner;
+use fatbin_writer::toolchain::{Env, Runner};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::failure::Failure;
@@ -60,15 +61,27 @@ pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
         .is_some_and(|found| extensions.iter().any(|known| found.eq_ignore_ascii_case(known)))
 }
 
-/// The result of `work` on each item, in order. The items are worked on in parallel, a batch at a time.
-pub(crate) fn in_parallel<T: Sync, R: Send>(
-    runner: &Runner,
-    items: &[T],
-    work: impl Fn(&T) -> R + Sync,
-) -> impl Iterator<Item = R> {
-    let batch = if runner.width() > 1 { BATCH * runner.width() } else { 1 };
-    items.chunks(batch).flat_map(move |batch| {
-        let Ok(results) = runner.try_map(batch, |item| Ok::<_, Infallible>(work(item)));
-        results
-    })
+#[derive(clap::Args)]
+pub(crate) struct Jobs {
+    /// How many files to work on at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+}
+
+impl Jobs {
+    pub(crate) const ONE: Self = Self { jobs: Some(NonZero::<usize>::MIN) };
+
+    /// The result of `work` on each item, in order. The items are worked on in parallel, a batch at a time.
+    pub(crate) fn map<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        work: impl Fn(&T) -> R + Sync,
+    ) -> impl Iterator<Item = R> {
+        let runner = self.jobs.into_iter().fold(Runner::new(&Env::process()), Runner::jobs);
+        let batch = if runner.width() > 1 { BATCH.saturating_mul(runner.width()) } else { 1 };
+        items.chunks(batch).flat_map(move |batch| {
+            let Ok(results) = runner.try_map(batch, |item| Ok::<_, Infallible>(work(item)));
+            results
+        })
+    }
 }

@@ -3,6 +3,7 @@
 pub mod ast;
 pub mod diagnostic;
 pub mod flow;
+mod format;
 pub mod isa;
 pub mod limits;
 pub mod lint;
@@ -15,6 +16,7 @@ pub mod validate;
 
 pub use ast::Module;
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity};
+pub use format::format;
 pub use source::{Place, Source, Span};
 pub use syntax::{Parsed, parse};
 pub use target::{Target, Version};

@@ -3,9 +3,11 @@
 mod build;
 mod cache;
 mod completions;
+mod explain;
+mod fmt;
 mod inspect;
-mod lint;
 mod link;
+mod lint;
 mod pack;
 mod toolchain;
 
@@ -21,6 +23,8 @@ pub(crate) enum Command {
     Inspect(inspect::Args),
     Toolchain(toolchain::Args),
     Cache(cache::Args),
+    Fmt(fmt::Args),
+    Explain(explain::Args),
     Completions(completions::Args),
 }
 
@@ -34,6 +38,8 @@ impl Command {
             Self::Inspect(args) => inspect::run(&args, reporter),
             Self::Toolchain(args) => toolchain::run(&args, reporter),
             Self::Cache(args) => cache::run(&args, reporter),
+            Self::Fmt(args) => fmt::run(&args, reporter),
+            Self::Explain(args) => explain::run(&args, reporter),
             Self::Completions(args) => completions::run(&args, reporter),
         }
     }

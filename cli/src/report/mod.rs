@@ -1,6 +1,7 @@
 //! Everything that `ptx` prints goes through the [`Reporter`].
 
 mod json;
+mod sarif;
 mod stream;
 
 use std::io;
@@ -22,6 +23,8 @@ pub(crate) enum Format {
     Short,
     /// One JSON object a line, on standard output
     Json,
+    /// A SARIF 2.1.0 log on standard output, for `ptx lint`
+    Sarif,
 }
 
 /// Prints diagnostics and results in the chosen format, and keeps the exit status.
@@ -30,6 +33,7 @@ pub(crate) struct Reporter {
     style: Style,
     stdout: Stream,
     stderr: Stream,
+    sarif: sarif::Log,
     errors: usize,
     warnings: usize,
     environment_failed: bool,
@@ -48,6 +52,7 @@ impl Reporter {
             style: if plain { Style::Plain } else { Style::Coloured },
             stdout: Stream::new(io::stdout()),
             stderr: Stream::new(anstream::AutoStream::new(io::stderr(), choice)),
+            sarif: sarif::Log::default(),
             errors: 0,
             warnings: 0,
             environment_failed: false,
@@ -56,7 +61,7 @@ impl Reporter {
 
     /// Whether standard output is for programs, so that only [`Self::json`] may write results there.
     pub(crate) fn is_json(&self) -> bool {
-        self.format == Format::Json
+        matches!(self.format, Format::Json | Format::Sarif)
     }
 
     pub(crate) fn diagnostic(&mut self, diagnostic: &Diagnostic) {
@@ -66,6 +71,7 @@ impl Reporter {
             Format::Human => self.stderr.line(&diagnostic.render(self.style)),
             Format::Short => self.stderr.line(&diagnostic.to_string()),
             Format::Json => self.json(&json::Record::new(diagnostic)),
+            Format::Sarif => self.sarif.add(diagnostic),
         }
     }
 
@@ -124,6 +130,10 @@ impl Reporter {
         let is_interrupted = matches!(outcome, Err(Failure::Interrupted));
         if let Err(failure) = outcome {
             self.failure(failure);
+        }
+        if self.format == Format::Sarif {
+            let log = std::mem::take(&mut self.sarif).finish(!self.environment_failed);
+            self.json(&log);
         }
         if let Some(error) = self.stdout.finish() {
             self.environment_failed = true;

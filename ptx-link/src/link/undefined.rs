@@ -24,16 +24,7 @@ fn is_supplied(program: &Program<'_>, id: SymbolId) -> bool {
     if let Item::Variable(variable) = program.chosen(id) {
         return is_dynamic_shared(variable);
     }
-    let name = program.written_name(id);
-    let by_name = ["vprintf", "vfprintf", "malloc", "free", "__assertfail", "__profile"];
-    let by_prefix = [
-        "__cuda_syscall",
-        "cnp",
-        "cudaGraphLaunch",
-        "cudaGraphSetConditional",
-        "cudaGraphKernelNode",
-    ];
-    by_name.contains(&name.as_str()) || by_prefix.iter().any(|prefix| name.starts_with(prefix))
+    ptx_parser::validate::is_driver_function(&program.written_name(id))
 }
 
 /// The symbols that need a definition and have none.

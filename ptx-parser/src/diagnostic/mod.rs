@@ -1,10 +1,12 @@
 //! Errors, warnings and notes, as data.
 
+mod fix;
 mod printable;
 mod render;
 
 use std::fmt;
 
+pub use fix::apply_fixes;
 pub use printable::printable;
 pub use render::Style;
 
@@ -197,6 +199,11 @@ impl Diagnostic {
     /// Whether the severity is [`Severity::Error`].
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
+    }
+
+    /// Where the guilty place starts in its text, for sorting. A diagnostic without a place comes last.
+    pub fn offset(&self) -> usize {
+        self.primary.as_ref().map_or(usize::MAX, |label| label.place.range().start)
     }
 
     /// The name of the file concerned, from the guilty place if there is one.

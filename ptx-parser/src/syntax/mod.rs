@@ -56,11 +56,25 @@ impl Parsed {
 /// ```
 pub fn parse(source: &Source) -> Parsed {
     let mut builder = TreeBuilder::new(source);
+    run(&mut builder);
+    builder.finish()
+}
+
+/// Where each statement, label, brace and head of a text without syntax errors ends.
+pub(crate) fn unit_ends(source: &Source) -> Result<Vec<u32>, Diagnostics> {
+    let mut builder = TreeBuilder::new(source);
+    builder.unit_ends = Some(Vec::new());
+    run(&mut builder);
+    let ends = builder.unit_ends.take().unwrap_or_default();
+    builder.finish().into_result().map(|_| ends)
+}
+
+fn run(builder: &mut TreeBuilder) {
+    let source = builder.source();
     match too_large(source).or_else(|| foreign::recognise(source)) {
         Some(refusal) => builder.give_up(refusal),
-        None => recovery::parse_all(&mut builder),
+        None => recovery::parse_all(builder),
     }
-    builder.finish()
 }
 
 fn too_large(source: &Source) -> Option<Diagnostic> {

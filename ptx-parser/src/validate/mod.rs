@@ -24,6 +24,7 @@ mod variables;
 
 pub use memory::memory_limits;
 pub use requirements::{Need, Requirements};
+pub use symbols::is_driver_function;
 
 use self::damage::Damage;
 use self::validator::Validator;
@@ -109,9 +110,7 @@ pub fn check(source: &Source, options: &CheckOptions) -> Checked {
     let found = Validator::run(&parsed.module, options, damage).diagnostics;
     let mut diagnostics = parsed.diagnostics;
     diagnostics.extend(found);
-    diagnostics.sort_by_key(|found| {
-        found.primary.as_ref().map_or(usize::MAX, |at| at.place.range().start)
-    });
+    diagnostics.sort_by_key(Diagnostic::offset);
     Checked { module: parsed.module, diagnostics }
 }
 

@@ -139,8 +139,11 @@ impl<'a> Validator<'a> {
             First::Function(function) if declared.definition.is_none() => Some(function),
             _ => None,
         });
-        let mut undefined: Vec<_> =
-            undefined.filter(|function| function.linkage != Some(Linkage::Extern)).collect();
+        let needs_definition = |function: &&Function| {
+            function.linkage != Some(Linkage::Extern)
+                && !is_driver_function(&self.text(function.name))
+        };
+        let mut undefined: Vec<_> = undefined.filter(needs_definition).collect();
         undefined.sort_by_key(|function| (function.name_span, function.name));
         for function in undefined {
             let message = format!("`{}` is declared but never defined", self.text(function.name));
@@ -148,6 +151,19 @@ impl<'a> Validator<'a> {
                 .hint("declare it `.extern` if another module defines it");
         }
     }
+}
+
+/// Whether the driver supplies a function of this name, so that no module needs to define it.
+pub fn is_driver_function(name: &str) -> bool {
+    let names = ["vprintf", "vfprintf", "malloc", "free", "__assertfail", "__profile"];
+    let prefixes = [
+        "__cuda_syscall",
+        "cnp",
+        "cudaGraphLaunch",
+        "cudaGraphSetConditional",
+        "cudaGraphKernelNode",
+    ];
+    names.contains(&name) || prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
 /// How the first declaration of a function differs from a later one, in words that follow "declared before".

@@ -1,31 +1,198 @@
 //! `ptx lint`
 
-use std::path::PathBuf;
+mod embedded;
+mod levels;
+mod origin;
 
-use ptx_parser::{CheckOptions, Source, Target, check};
+use std::path::{Path, PathBuf};
 
-use crate::failure::Outcome;
+use fatbin_writer::FileKind;
+use ptx_parser::diagnostic::apply_fixes;
+use ptx_parser::lint::{self, Levels};
+use ptx_parser::{CheckOptions, Diagnostic, Source, Target, check};
+
+use self::levels::LevelArgs;
+use crate::config::{self, Config};
+use crate::failure::{Failure, Outcome};
 use crate::report::Reporter;
-use crate::{files, walk};
+use crate::walk::{self, Jobs};
+use crate::{codes, files};
 
-/// Check PTX for what ptxas would refuse
+/// One fix can uncover another, but not without end.
+const FIX_PASSES: usize = 8;
+
+/// Check PTX for what ptxas refuses, and for faults that it lets through
 #[derive(clap::Args)]
+#[command(after_help = "`ptx explain rules` lists the rules and their groups.")]
 pub(crate) struct Args {
-    /// Files, folders, or `-` for standard input
+    /// PTX files, folders, fatbins, objects, libraries, or `-` for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
 
     /// GPUs that the code must assemble for, such as sm_80,sm_90a
-    #[arg(long, value_delimiter = ',')]
+    #[arg(long, value_delimiter = ',', value_parser = config::known_target)]
     arch: Vec<Target>,
+
+    #[command(flatten)]
+    levels: LevelArgs,
+
+    /// Apply the safe repairs to the files, or print the repaired standard input
+    #[arg(long)]
+    fix: bool,
+
+    /// Use this file in place of the ptx.toml nearest to each input
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    /// Ignore every ptx.toml
+    #[arg(long, conflicts_with = "config")]
+    no_config: bool,
+
+    #[command(flatten)]
+    jobs: Jobs,
+}
+
+/// What one file is checked against.
+struct Settings<'a> {
+    levels: Levels,
+    architectures: &'a [Target],
+}
+
+enum Linted {
+    Text {
+        diagnostics: Vec<Diagnostic>,
+        fixes: usize,
+        output: Option<String>,
+    },
+    /// The file may hold many modules, so it gets all the threads later.
+    Binary,
 }
 
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
-    let options = args.arch.iter().copied().fold(CheckOptions::default(), CheckOptions::arch);
-    for input in walk::inputs(&args.paths, &["ptx"], reporter) {
-        let source =
-            Source::from_bytes(files::display_name(&input.path), &files::read(&input.path)?);
-        reporter.diagnostics(&check(&source, &options).diagnostics);
+    if args.fix
+        && reporter.is_json()
+        && args.paths.iter().any(|path| files::is_standard_stream(path))
+    {
+        return Err(Failure::usage(
+            "`--fix -` needs standard output for the PTX, so it cannot print JSON there",
+        ));
     }
+    let inputs = walk::inputs(&args.paths, &["ptx", "fatbin"], reporter);
+    let inputs = config::configure(inputs, args.chosen_config()?)?;
+    let mut fixed = 0;
+    let results = args.jobs.map(&inputs, |(path, config)| lint_file(path, args, config));
+    for ((path, config), result) in inputs.iter().zip(results) {
+        let outcome = result.and_then(|linted| match linted {
+            Linted::Text { diagnostics, fixes, output } => {
+                fixed += fixes;
+                reporter.data(output.unwrap_or_default().as_bytes());
+                reporter.diagnostics(&diagnostics);
+                Ok(())
+            }
+            Linted::Binary => embedded::lint(
+                path,
+                &files::read(path)?,
+                &args.settings(config),
+                &args.jobs,
+                |found| {
+                    reporter.diagnostics(&found);
+                },
+            ),
+        });
+        outcome.unwrap_or_else(|failure| reporter.failure(failure));
+    }
+    if inputs.is_empty() {
+        reporter.diagnostics(&args.settings(&Config::default()).nothing_found(&args.paths[0]));
+    }
+    summarise(inputs.len(), fixed, reporter);
     Ok(())
+}
+
+impl Args {
+    fn chosen_config(&self) -> Outcome<Option<Config>> {
+        let chosen = self.config.as_deref().map(Config::read).transpose()?;
+        Ok(chosen.or_else(|| self.no_config.then(Config::default)))
+    }
+
+    fn settings<'a>(&'a self, config: &'a Config) -> Settings<'a> {
+        let architectures = if self.arch.is_empty() { &config.architectures } else { &self.arch };
+        Settings { levels: self.levels.on_top_of(&config.levels), architectures }
+    }
+}
+
+fn lint_file(path: &Path, args: &Args, config: &Config) -> Outcome<Linted> {
+    let (bytes, settings) = (files::read(path)?, args.settings(config));
+    if FileKind::of(&bytes).is_some_and(|kind| kind != FileKind::Ptx) {
+        if path.is_file() && !files::is_standard_stream(path) {
+            return Ok(Linted::Binary);
+        }
+        // A pipe cannot be read again.
+        let mut diagnostics = Vec::new();
+        embedded::lint(path, &bytes, &settings, &Jobs::ONE, |found| diagnostics.extend(found))?;
+        return Ok(Linted::Text { diagnostics, fixes: 0, output: None });
+    }
+    let mut source = Source::from_bytes(files::display_name(path), &bytes);
+    let original = args.fix.then_some(bytes);
+    let (mut diagnostics, _) = settings.examine(&source, path);
+    let Some(original) = original else {
+        return Ok(Linted::Text { diagnostics, fixes: 0, output: None });
+    };
+    let mut fixes = 0;
+    for _ in 0..FIX_PASSES {
+        let (text, applied @ 1..) = apply_fixes(&source, &diagnostics) else { break };
+        let repaired = Source::new(source.name(), text);
+        let (remaining, true) = settings.examine(&repaired, path) else { break };
+        (source, diagnostics, fixes) = (repaired, remaining, fixes + applied);
+    }
+    let output = files::rewrite(path, &original, source.text().to_owned(), fixes == 0)?;
+    Ok(Linted::Text { diagnostics, fixes, output })
+}
+
+impl Settings<'_> {
+    /// The findings in a text from the file `path`, and whether ptxas takes it. Rules run only if it does.
+    fn examine(&self, source: &Source, path: &Path) -> (Vec<Diagnostic>, bool) {
+        let options =
+            self.architectures.iter().copied().fold(CheckOptions::default(), CheckOptions::arch);
+        let checked = check(source, &options);
+        let (is_valid, module, mut diagnostics) =
+            (checked.is_valid(), checked.module, checked.diagnostics);
+        self.levels.apply(&mut diagnostics);
+        if is_valid {
+            diagnostics.extend(lint::lint(&module, &self.levels));
+            diagnostics.sort_by_key(Diagnostic::offset);
+        }
+        origin::add(&mut diagnostics, &module, path);
+        (diagnostics, is_valid)
+    }
+
+    fn nothing_found(&self, path: &Path) -> Vec<Diagnostic> {
+        let warning = Diagnostic::warning(&codes::NO_PTX, "there is no PTX to check here");
+        let mut diagnostics = vec![warning.in_file(files::display_name(path))];
+        self.levels.apply(&mut diagnostics);
+        diagnostics
+    }
+}
+
+fn summarise(files: usize, fixes: usize, reporter: &mut Reporter) {
+    let (errors, warnings) = reporter.counts();
+    let counted = |count: usize, one: &str, many: &str| {
+        format!("{count} {}", if count == 1 { one } else { many })
+    };
+    let parts = [
+        (errors, "error", "errors"),
+        (warnings, "warning", "warnings"),
+        (fixes, "fix applied", "fixes applied"),
+    ];
+    let parts: Vec<_> = parts
+        .iter()
+        .filter(|part| part.0 > 0)
+        .map(|&(n, one, many)| counted(n, one, many))
+        .collect();
+    if !parts.is_empty() {
+        reporter.status(&format!(
+            "{} checked: {}",
+            counted(files, "file", "files"),
+            parts.join(", ")
+        ));
+    }
 }

@@ -89,6 +89,17 @@ impl TreeBuilder<'_> {
         self.unit.variables = variables;
     }
 
+    /// ptxas takes a declaration without a name, if it has a state space and a type.
+    pub(crate) fn empty_declaration(&mut self, end: Span) {
+        let name = self.module.names.name("_");
+        if self.template((name, end)).is_err() {
+            self.refuse((end, "expected a name, found `;`".to_owned()));
+        }
+        self.leave_header(end);
+        self.flush_head();
+        self.finish_parameter();
+    }
+
     pub(crate) fn function_keyword(&mut self, keyword: Span) {
         let kind = FunctionKind::from_keyword(self.slice(keyword)).unwrap_or(FunctionKind::Device);
         let mut function = Function::new(kind, self.module.names.name("_"));

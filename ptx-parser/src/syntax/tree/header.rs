@@ -88,7 +88,6 @@ impl TreeBuilder<'_> {
     fn target_directive(&mut self, keyword: Span, words: &[Span]) -> TargetDirective {
         let mut directive =
             TargetDirective { target: self.module.target(), options: Vec::new(), span: Span::NONE };
-        let errors_before = self.diagnostics.len();
         for &word in words {
             match (TargetOption::from_keyword(self.slice(word)), self.slice(word).parse()) {
                 (Some(option), _) => directive.options.push(option),
@@ -96,11 +95,13 @@ impl TreeBuilder<'_> {
                 (None, Err(error)) => self.error(&SYNTAX, word, format!("{error}")),
             }
         }
-        if directive.span == Span::NONE
-            && self.diagnostics.len() == errors_before
-            && self.stage < Stage::Target
-        {
-            self.error(&SYNTAX, keyword, "`.target` names no architecture");
+        let starts_with_option = words
+            .first()
+            .is_some_and(|&word| TargetOption::from_keyword(self.slice(word)).is_some());
+        if starts_with_option && self.stage < Stage::Target {
+            self.error(&SYNTAX, keyword, "`.target` must name the architecture first");
+        } else if directive.span == Span::NONE && self.stage >= Stage::Target {
+            directive.span = keyword;
         }
         directive
     }

@@ -36,6 +36,8 @@ pub(crate) struct TreeBuilder<'s> {
     /// Where the last whole unit ends, and how many diagnostics there were then.
     finished: (u32, usize),
     expanded_labels: usize,
+    /// Where each unit ends, if the formatter wants to know.
+    pub(super) unit_ends: Option<Vec<u32>>,
 }
 
 /// `None` stands for a function whose head has a syntax error. Its body is read and dropped.
@@ -84,6 +86,7 @@ impl<'s> TreeBuilder<'s> {
             unit: Unit::default(),
             finished: (0, 0),
             expanded_labels: 0,
+            unit_ends: None,
         }
     }
 
@@ -109,6 +112,9 @@ impl<'s> TreeBuilder<'s> {
         if self.unit.damaged {
             self.unit.damaged = false;
             self.skipped.push(Span::new(self.finished.0, end));
+        }
+        if let Some(ends) = &mut self.unit_ends {
+            ends.push(end);
         }
         self.finished = (end, self.diagnostics.len());
     }

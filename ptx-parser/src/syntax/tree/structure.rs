@@ -4,8 +4,8 @@ use std::mem;
 
 use super::{OpenFunction, TreeBuilder};
 use crate::ast::{
-    Alias, Argument, Data, Directive, DirectiveKind, Item, Name, Pragma, Signature, Statement,
-    StatementKind, Symbol,
+    Alias, Argument, Data, Directive, DirectiveKind, Function, Item, Name, Pragma, Signature,
+    Statement, StatementKind, Symbol,
 };
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
@@ -55,7 +55,8 @@ impl TreeBuilder<'_> {
     }
 
     pub(crate) fn pragma(&mut self, span: Span, strings: Vec<Symbol>) {
-        if self.head.is_some() {
+        // After a device function's head, which takes none, a pragma is the next statement.
+        if self.head.as_ref().is_some_and(|head| head.as_ref().is_none_or(Function::is_kernel)) {
             let arguments = strings.into_iter().map(Argument::String).collect();
             self.unit.directives.push(Directive { kind: DirectiveKind::Pragma, arguments, span });
             self.attach_directives();
@@ -121,10 +122,11 @@ impl TreeBuilder<'_> {
     }
 
     pub(crate) fn semicolon(&mut self, span: Span) {
-        if self.head.is_none() {
-            self.error(&SYNTAX, span, "this `;` ends no statement");
+        match self.head.take() {
+            Some(Some(prototype)) => self.prototype(prototype),
+            Some(None) => {}
+            None => self.error(&SYNTAX, span, "this `;` ends no statement"),
         }
-        self.flush_head();
     }
 
     #[inline]
@@ -148,9 +150,20 @@ impl TreeBuilder<'_> {
         self.module.items.push(item);
     }
 
-    /// A head that no brace follows is a prototype. ptxas does not need its semicolon.
+    /// A head that no brace follows is a prototype. ptxas needs its semicolon only for a kernel.
     pub(super) fn flush_head(&mut self) {
         let Some(Some(prototype)) = self.head.take() else { return };
+        if prototype.is_kernel() {
+            self.error(
+                &SYNTAX,
+                prototype.name_span,
+                "expected a body or `;` after this kernel's head",
+            );
+        }
+        self.prototype(prototype);
+    }
+
+    fn prototype(&mut self, prototype: Function) {
         if self.open.is_some() {
             let span = prototype.span;
             self.statement(StatementKind::Prototype(Box::new(prototype)), span);

@@ -1,0 +1,132 @@
+//! `ptx explain`
+
+mod targets;
+
+use ptx_parser::lint::{Group, Rule, rules};
+use ptx_parser::{Code, Diagnostic, isa};
+
+use crate::codes;
+use crate::failure::{Failure, Outcome};
+use crate::report::Reporter;
+
+const LISTS: [&str; 4] = ["codes", "rules", "instructions", "targets"];
+
+/// Describe a diagnostic's code, a rule, an instruction or a target
+#[derive(clap::Args)]
+#[command(
+    after_help = "For example: ptx explain divergent-barrier, ptx explain ld.global, ptx explain sm_90a"
+)]
+pub(crate) struct Args {
+    /// What to describe; `codes`, `rules`, `instructions` and `targets` give lists
+    name: String,
+}
+
+#[derive(serde::Serialize)]
+struct Explanation<'a> {
+    name: &'a str,
+    kind: &'static str,
+    /// In Markdown.
+    text: String,
+}
+
+pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
+    let name = args.name.as_str();
+    let (kind, text) = explain(name).ok_or_else(|| unknown(name))?;
+    if reporter.is_json() {
+        reporter.json(&Explanation { name, kind, text });
+    } else {
+        reporter.text(&text);
+    }
+    Ok(())
+}
+
+/// The codes that are not those of rules.
+fn codes() -> impl Iterator<Item = &'static Code> {
+    let all = ptx_parser::codes()
+        .chain(fatbin_writer::codes())
+        .chain(ptx_link::codes())
+        .chain(codes::ALL.iter().copied());
+    all.filter(|code| rules().iter().all(|rule| rule.name() != code.name()))
+}
+
+fn explain(name: &str) -> Option<(&'static str, String)> {
+    let rule = || {
+        rules().iter().find(|rule| rule.name() == name).map(|rule| ("rule", describe_rule(rule)))
+    };
+    let group = || {
+        Group::ALL
+            .iter()
+            .find(|group| group.name() == name)
+            .map(|&group| ("group", describe_group(group)))
+    };
+    let code = || {
+        codes()
+            .find(|code| code.name() == name)
+            .map(|code| ("code", format!("# {code}\n\n{}", code.explanation())))
+    };
+    let instruction = || isa::explain(name).map(|text| ("instruction", text));
+    let target = || targets::describe(name.parse().ok()?).map(|text| ("target", text));
+    let version = || targets::describe_version(name.parse().ok()?).map(|text| ("version", text));
+    let list = list(name).map(|text| ("list", text));
+    list.or_else(rule)
+        .or_else(group)
+        .or_else(code)
+        .or_else(instruction)
+        .or_else(target)
+        .or_else(version)
+}
+
+fn list(name: &str) -> Option<String> {
+    let lines: Vec<_> = match name {
+        "codes" => {
+            let mut lines: Vec<_> = codes().map(summary).collect();
+            lines.sort();
+            lines
+        }
+        "rules" => Group::ALL.iter().map(|&group| describe_group(group) + "\n").collect(),
+        "instructions" => isa::opcodes().map(str::to_owned).collect(),
+        "targets" => targets::list(),
+        _ => return None,
+    };
+    Some(lines.join("\n").trim_end().to_owned())
+}
+
+fn summary(code: &Code) -> String {
+    format!("- `{code}`: {}", code.summary())
+}
+
+fn describe_rule(rule: &Rule) -> String {
+    let (name, group, level) = (rule.name(), rule.group(), rule.default_level());
+    format!(
+        "# {name}\n\nA rule in the group `{group}`, by default `{level}`.\n\n{}",
+        rule.code().explanation()
+    )
+}
+
+fn describe_group(group: Group) -> String {
+    let members: Vec<_> = rules()
+        .iter()
+        .filter(|rule| rule.group() == group)
+        .map(|rule| summary(rule.code()))
+        .collect();
+    format!("# {group} (by default `{}`)\n\n{}", group.default_level(), members.join("\n"))
+}
+
+fn unknown(name: &str) -> Failure {
+    let names = codes().map(Code::name).chain(rules().iter().map(|rule| rule.name()));
+    let names =
+        names.chain(Group::ALL.iter().map(|group| group.name())).chain(isa::opcodes()).chain(LISTS);
+    let rated = names.map(|known| (strsim::normalized_damerau_levenshtein(known, name), known));
+    let closest = rated
+        .filter(|&(likeness, _)| likeness >= 0.6)
+        .max_by(|one, other| one.0.total_cmp(&other.0));
+    let help = match closest {
+        Some((_, known)) => format!("did you mean `{known}`?"),
+        None => format!(
+            "`ptx explain` lists them for {}",
+            LISTS.map(|list| format!("`{list}`")).join(", ")
+        ),
+    };
+    let message = format!("no code, rule, instruction or target is called `{name}`");
+    Failure::Environment(Diagnostic::error(&codes::USAGE, message).with_help(help).into())
+}
