@@ -63,6 +63,8 @@ impl Site<'_> {
 
     fn check_pointer(&self, ty: Type, expected: &Expected) -> Verdict {
         ensure((ty.is_untyped() || ty.is_integer()) && ty != Type::B128, Problem::Base)?;
+        ensure(ty.is_untyped() || !expected.has(Flag::Exact), Problem::Base)?;
+        ensure(ty.bits() >= 32 || !expected.has(Flag::Whole), Problem::Base)?;
         if ty.bits() != 32 {
             return ensure(expected.spaces != ["tmem"], Problem::Base);
         }

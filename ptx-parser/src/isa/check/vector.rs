@@ -65,22 +65,25 @@ impl Site<'_> {
             self.check_index(index, expected).map_err(at(index))?;
         }
         let mut previous: Option<(OperandId, Element)> = None;
-        let (mut register, mut all_float) = (None, true);
+        let (mut register, mut all_float, mut one_type) = (None, true, expected.has(Flag::Typed));
         for id in rest.clone() {
             let Some(element) = self.element(id, expected).map_err(at(id))? else { continue };
             if let Some((neighbour, _)) = previous.filter(|it| !it.1.goes_with(element)) {
                 return Err(at(id)(Problem::Mixed(neighbour)));
             }
+            if expected.has(Flag::Each) {
+                self.check_alone(id, element, expected).map_err(at(id))?;
+            }
             if let Element::Register(ty) = element {
-                register = register.or(Some((id, ty)));
+                one_type &= register.get_or_insert((id, ty)).1 == ty;
             }
             all_float &= element.is_float();
             previous = Some((id, element));
         }
         match register {
             Some((id, ty)) => {
-                let fits =
-                    expected.registers.contains(ty) || (!all_float && expected.takes_untyped(ty));
+                let untyped = !all_float && !one_type && expected.takes_untyped(ty);
+                let fits = expected.registers.contains(ty) || untyped;
                 ensure(fits, Problem::Type).map_err(at(id))
             }
             None => rest.try_for_each(|id| match self.value(id) {
@@ -88,6 +91,18 @@ impl Site<'_> {
                 _ => Ok(()),
             }),
         }
+    }
+
+    /// An element of a vector that is judged by its elements.
+    fn check_alone(&self, id: OperandId, element: Element, expected: &Expected) -> Verdict {
+        ensure(!matches!(self.value(id), Value::Special(_)), Problem::Kind)?;
+        let fits = match element {
+            Element::Register(ty) => expected.registers.contains(ty),
+            Element::Constant(Constant::F32(_)) => expected.takes_float(32),
+            Element::Constant(Constant::F64(_)) => expected.takes_float(64),
+            Element::Constant(_) => true,
+        };
+        ensure(fits, Problem::Type)
     }
 
     /// The layer or sample that comes before a texture's coordinates.
@@ -113,13 +128,16 @@ impl Site<'_> {
         let ty = match self.value(id) {
             Value::Undeclared => return Ok(None),
             Value::Sink if takes_sinks => return Ok(None),
-            Value::Constant(constant) if expected.takes_constants() => {
-                ensure(expected.has_literals(), Problem::Type)?;
+            Value::Constant(constant) if is_read => {
+                ensure(expected.has_literals() || expected.has(Flag::Typed), Problem::Type)?;
                 constant.integer().map_or(Ok(()), |value| check_range(value, expected))?;
                 return Ok(Some(Element::Constant(constant)));
             }
             Value::Register(ty, length) if length.is_some() == selected => ty,
-            Value::Special(it) if is_read && it.is_vector() == selected => it.ty(),
+            Value::Special(it) if is_read && it.is_vector() == selected => match it.ty() {
+                Type::U32 => Type::B32,
+                ty => ty,
+            },
             _ => return Err(Problem::Kind),
         };
         ensure(!expected.has(Flag::Constant), Problem::Kind)?;

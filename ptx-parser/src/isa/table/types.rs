@@ -50,7 +50,7 @@ macro_rules! formats {
 
 formats! {
     Predicate { pred 1 }
-    Bits { b1 1, b2 2, b4 4, b8 8, b16 16, b32 32, b64 64, b128 128, b1024 1024 }
+    Bits { b1 1, b2 2, b4 4, b8 8, b16 16, b32 32, b64 64, b128 128 }
     Unsigned { u2 2, u4 4, u8 8, u16 16, u32 32, u64 64 }
     Signed { s2 2, s4 4, s8 8, s16 16, s32 32, s64 64 }
     Float { f16 16, f16x2 32, f32 32, f64 64 }
