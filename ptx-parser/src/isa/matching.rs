@@ -119,13 +119,34 @@ impl Reading {
         condition.is_none_or(|it| it.holds(&|test| self.witness(test).is_some()))
     }
 
-    /// The first written modifier that `condition` speaks of.
+    /// The first written modifier that makes `condition` hold.
     pub(super) fn culprit(&self, condition: &Condition) -> Option<Filled> {
+        self.reasons(condition).first().copied()
+    }
+
+    /// The written modifiers that make `condition` hold.
+    pub(super) fn reasons(&self, condition: &Condition) -> Vec<Filled> {
         match condition {
-            Logic::Atom(test) => self.witness(test),
-            Logic::Not(part) => self.culprit(part),
-            Logic::All(parts) | Logic::Any(parts) => parts.iter().find_map(|it| self.culprit(it)),
+            Logic::Atom(test) => self.witness(test).into_iter().collect(),
+            Logic::Not(_) => Vec::new(),
+            Logic::All(parts) => parts.iter().flat_map(|part| self.reasons(part)).collect(),
+            Logic::Any(parts) => {
+                let holding = parts.iter().find(|part| self.meets(Some(part)));
+                holding.map_or(Vec::new(), |part| self.reasons(part))
+            }
         }
+    }
+
+    /// Whether one more modifier can make `condition` hold.
+    pub(super) fn can_be_completed(&self, condition: &Condition) -> bool {
+        let empty = (0..self.slots.len()).filter(|&at| self.slots[at].is_none());
+        let mut additions =
+            empty.flat_map(|at| self.form.slots[at].values.iter().map(move |it| (at, it)));
+        additions.any(|(at, word)| {
+            let mut completed = self.clone();
+            completed.slots[at] = Some(Filled { word, position: usize::MAX });
+            completed.meets(Some(condition))
+        })
     }
 
     pub(super) fn format(&self, slot: &str) -> Option<Format> {

@@ -68,8 +68,11 @@ impl Complaint {
 fn distance(reading: &Reading) -> usize {
     let weight = |at: usize| if reading.form.slots[at].is_type() { 3 } else { 2 };
     let missing: usize = reading.missing().map(weight).sum();
-    let swapped = matches!(reading.disorder(), Some(Disorder::Swapped(..)));
-    3 * reading.strays.len() + missing + if swapped { 5 } else { 0 }
+    3 * reading.strays.len() + missing + if is_swapped(reading) { 5 } else { 0 }
+}
+
+fn is_swapped(reading: &Reading) -> bool {
+    matches!(reading.disorder(), Some(Disorder::Swapped(..)))
 }
 
 /// The choice that `word` is most likely a misspelling of.
@@ -98,7 +101,8 @@ fn unknown_instruction(text: &str) -> Complaint {
     let first = words(1);
     let in_group = |name: &&str| name.split('.').next() == Some(first);
     let group: Vec<_> = catalogue::names().filter(in_group).collect();
-    let similar = (1..=4).rev().find_map(|count| nearest(words(count), catalogue::names()));
+    let choices = || catalogue::names().filter(|name| group.is_empty() || in_group(name));
+    let similar = (1..=4).rev().find_map(|count| nearest(words(count), choices()));
     let help = match similar {
         Some(name) => Some(format!("did you mean `{name}`?")),
         None if group.is_empty() => None,
@@ -123,7 +127,7 @@ fn of_reading(reading: Reading, text: &str) -> Complaint {
     } else if let Some(&position) = reading.strays.first() {
         misfit(&reading, &words, position)
     } else if let Some(slot) = reading.missing().next() {
-        let choices = missing_choices(opcode, &words, form.slots[slot].name);
+        let choices = missing_choices(opcode, &words, &form.slots[slot]);
         Complaint::of(&codes::MISSING_MODIFIER, format!("`{}` needs {choices}", shortened(text)))
     } else if let Some(disorder) = reading.disorder() {
         out_of_order(opcode, disorder)
@@ -132,10 +136,10 @@ fn of_reading(reading: Reading, text: &str) -> Complaint {
     } else {
         Complaint::of(&codes::ILLEGAL_MODIFIER, format!("no form of `{name}` has these modifiers"))
     };
-    let synopsis = form.synopsis(name);
-    complaint.with_help(Some(format!(
-        "the closest form is `{synopsis}`; `ptx explain {name}` lists all"
-    )))
+    let pointer =
+        format!("the closest form is `{}`; `ptx explain {name}` lists all", form.synopsis(name));
+    let is_helpless = complaint.help.is_empty();
+    complaint.with_help(is_helpless.then_some(pointer))
 }
 
 /// The warning about a modifier that ptxas drops.
@@ -160,14 +164,16 @@ fn merged<'s>(slots: impl Iterator<Item = &'s Slot>) -> Slot {
     Slot { name: "", values: values.into(), optional: false, bare: false }
 }
 
-/// What could fill the one gap of any form that takes all of `words`, or else the slot of this name.
-fn missing_choices(opcode: &'static Opcode, words: &[&str], slot: &str) -> String {
-    let readings = opcode.forms.iter().map(|form| Reading::new(opcode, form, words));
-    let gaps = readings.filter(|it| it.strays.is_empty()).filter_map(|reading| {
-        let gaps: Vec<_> = reading.missing().map(|at| &reading.form.slots[at]).collect();
-        gaps.iter().find(|gap| gaps.len() == 1 || gap.name == slot).copied()
-    });
-    merged(gaps).choices()
+/// What could fill `slot`, its namesakes, or the only gap of another form that takes all of `words`.
+fn missing_choices(opcode: &'static Opcode, words: &[&str], slot: &Slot) -> String {
+    let readings =
+        opcode.forms.iter().map(|form| Reading::new(opcode, form, words).forgiving(words));
+    let gaps =
+        readings.filter(|it| it.strays.is_empty() && !is_swapped(it)).filter_map(|reading| {
+            let gaps: Vec<_> = reading.missing().map(|at| &reading.form.slots[at]).collect();
+            gaps.iter().find(|gap| gaps.len() == 1 || gap.name == slot.name).copied()
+        });
+    merged(gaps.chain([slot])).choices()
 }
 
 /// A modifier that no form of the instruction takes.
@@ -246,12 +252,20 @@ fn broken_rule(reading: &Reading, rule: &Rule) -> Complaint {
     let what = culprit.map_or(format!("`{name}`"), |it| format!("`.{}` on `{name}`", it.word));
     let (code, rest, other) = match &rule.demand {
         Demand::Forbid(condition) => {
-            let other = reading.culprit(condition);
-            let rest = other.map_or(condition.to_string(), |it| format!("`.{}`", it.word));
-            (&codes::CONFLICTING_MODIFIERS, format!("does not go with {rest}"), other)
+            let others = reading.reasons(condition);
+            let quoted: Vec<_> = others.iter().map(|it| format!("`.{}`", it.word)).collect();
+            let rest = if others.is_empty() { condition.to_string() } else { quoted.join(" and ") };
+            (
+                &codes::CONFLICTING_MODIFIERS,
+                format!("does not go with {rest}"),
+                others.first().copied(),
+            )
+        }
+        Demand::Require(condition) if reading.can_be_completed(condition) => {
+            (&codes::MISSING_MODIFIER, format!("needs {condition}"), None)
         }
         Demand::Require(condition) => {
-            (&codes::MISSING_MODIFIER, format!("needs {condition}"), None)
+            (&codes::CONFLICTING_MODIFIERS, format!("goes only with {condition}"), None)
         }
         Demand::Needs(_) | Demand::Removed(_) => {
             (&codes::ILLEGAL_MODIFIER, "is not allowed".into(), None)

@@ -21,7 +21,9 @@ pub(super) fn unfit(subject: Subject, candidates: &[Candidate]) -> Diagnostic {
         let progress = match *failure {
             Failure::Shape(Misshapen::Count) => 0,
             Failure::Shape(_) => 1,
-            Failure::Operand(index, _) => 2 + index,
+            Failure::Operand(index, fault) => {
+                2 * (index + 1) + usize::from(fault.problem != Problem::Kind)
+            }
             Failure::Rule(..) | Failure::NoSampler => usize::MAX,
         };
         (assignment.is_ok_and(|it| candidate.resembles(pool, &it)), progress)
@@ -131,7 +133,21 @@ fn wrong_count(subject: Subject, candidates: &[Candidate]) -> Diagnostic {
         Diagnostic::error(&codes::OPERAND_COUNT, message).at(site.module.place(span), label);
     diagnostic.help.extend(candidates.iter().map(|candidate| candidate.usage(subject.text())));
     diagnostic.help.dedup();
+    if counts.last() < Some(&written.len()) {
+        diagnostic.help.extend(candidates.first().and_then(absent_operand));
+    }
     diagnostic
+}
+
+/// Which modifier would bring the last operand of the form that `candidate` lacks.
+fn absent_operand(candidate: &Candidate) -> Option<String> {
+    let form = candidate.form();
+    let items = form.items().zip(&form.declarations);
+    let (item, declarations) =
+        items.filter(|it| candidate.operands.iter().all(|has| has.name != it.0.name)).last()?;
+    let conditions = declarations.iter().filter_map(|it| it.when.as_ref());
+    let condition = conditions.filter(|it| candidate.reading.can_be_completed(it)).next_back()?;
+    Some(format!("operand `{}` comes with {condition}", item.name))
 }
 
 fn misshapen(subject: Subject, candidate: &Candidate, id: OperandId, group: usize) -> Diagnostic {
@@ -243,7 +259,10 @@ fn description(expected: &Expected) -> String {
 }
 
 fn advice(value: Value, expected: &Expected, problem: Problem) -> Option<String> {
-    let registers = || alternatives(expected.register_types().map(|ty| format!("`{ty}`")));
+    // That `.f16x2` passes for an integer is no advice.
+    let advisable =
+        expected.register_types().filter(|&ty| ty != Type::F16x2 || !expected.is_integral());
+    let registers = || alternatives(advisable.map(|ty| format!("`{ty}`")));
     Some(match (problem, value) {
         (Problem::Type, Value::Register(..)) if expected.register_types().next().is_some() => {
             format!("a register of type {} would do", registers())
@@ -255,6 +274,7 @@ fn advice(value: Value, expected: &Expected, problem: Problem) -> Option<String>
             }
             _ => return None,
         },
+        (Problem::Type, Value::Special(_)) => "`cvt` changes the width".into(),
         (Problem::Kind, Value::Special(_))
             if !expected.role().writes() && !expected.has(Flag::Special) =>
         {

@@ -14,9 +14,6 @@ use crate::isa::special::SpecialRegister;
 use crate::isa::table::OperandTest;
 use crate::scope::{Binding, Bindings, Globals};
 
-/// The one constant that PTX names.
-const WARP_SIZE: (&str, Constant) = ("WARP_SZ", Constant::Signed(32));
-
 /// The function in which instructions are checked.
 pub(super) struct Site<'a> {
     pub(super) module: &'a Module,
@@ -114,14 +111,8 @@ impl<'a> Site<'a> {
 
     fn predefined(&self, name: Name) -> Value {
         let names = &self.module.names;
-        let value =
-            *self.undeclared.borrow_mut().entry(name).or_insert_with(|| match SpecialRegister::of(
-                name, names,
-            ) {
-                Some(register) => Value::Special(register),
-                None if names.find_name(WARP_SIZE.0) == Some(name) => Value::Constant(WARP_SIZE.1),
-                None => Value::Undeclared,
-            });
+        let look_up = || SpecialRegister::of(name, names).map_or(Value::Undeclared, Value::Special);
+        let value = *self.undeclared.borrow_mut().entry(name).or_insert_with(look_up);
         self.met_special.set(self.met_special.get() || matches!(value, Value::Special(_)));
         value
     }

@@ -26,23 +26,44 @@ fn modifiers(words: &[impl Display]) -> String {
     }
 }
 
-impl<A: Display> Display for Logic<A> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (parts, word) = match self {
-            Self::Atom(atom) => return atom.fmt(f),
-            Self::Not(part) => return write!(f, "not {}", part.nested()),
-            Self::All(parts) => (parts, " and "),
-            Self::Any(parts) => (parts, " or "),
-        };
-        f.write_str(&parts.iter().map(Self::nested).collect::<Vec<_>>().join(word))
+/// An atom of a gate or condition.
+pub trait Atom: Display {
+    /// Its negation in words, if there is a shorter way than "not".
+    fn absence(&self) -> Option<String> {
+        None
     }
 }
 
-impl<A: Display> Logic<A> {
-    fn nested(&self) -> String {
+impl Atom for Limit {}
+
+impl Atom for Test {
+    fn absence(&self) -> Option<String> {
+        if let Self::Written(name, _) = self { Some(format!("no `.{name}`")) } else { None }
+    }
+}
+
+impl<A: Atom> Display for Logic<A> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (parts, word) = match self {
+            Self::Atom(atom) => return atom.fmt(f),
+            Self::Not(part) => {
+                let short = if let Self::Atom(atom) = &**part { atom.absence() } else { None };
+                return f
+                    .write_str(&short.unwrap_or_else(|| format!("not {}", part.inside(" not "))));
+            }
+            Self::All(parts) => (parts, " and "),
+            Self::Any(parts) => (parts, " or "),
+        };
+        f.write_str(&parts.iter().map(|part| part.inside(word)).collect::<Vec<_>>().join(word))
+    }
+}
+
+impl<A: Atom> Logic<A> {
+    /// The text as an operand of `outer`, in parentheses if it has another operator.
+    fn inside(&self, outer: &str) -> String {
         let text = self.to_string();
-        let compound = text.contains(" or ") || text.contains(" and ");
-        if compound && !matches!(self, Self::Not(_)) { format!("({text})") } else { text }
+        let mixes = [" or ", " and "].iter().any(|&word| word != outer && text.contains(word));
+        if mixes && !matches!(self, Self::Not(_)) { format!("({text})") } else { text }
     }
 }
 
@@ -62,7 +83,7 @@ impl Display for Test {
         match self {
             Self::Written(name, None) => write!(f, "`.{name}`"),
             Self::Written(_, Some(words)) => f.write_str(&modifiers(words)),
-            Self::Holds(slot, words) => write!(f, "{} as {slot}", modifiers(words)),
+            Self::Holds(slot, words) => write!(f, "{slot} {}", modifiers(words)),
             Self::Same(first, second) => write!(f, "the same {first} and {second}"),
             Self::Operand(name, test) => match test {
                 OperandTest::Present => write!(f, "operand `{name}`"),
@@ -198,12 +219,12 @@ impl Declaration {
 impl Display for Rule {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match &self.when {
-            Some(when) => write!(f, "With {when}: ")?,
-            None => f.write_str("Always: ")?,
+            Some(when) => write!(f, "With {when}, it ")?,
+            None => f.write_str("It ")?,
         }
         match &self.demand {
             Demand::Needs(gate) => write!(f, "needs {gate}"),
-            Demand::Removed(gate) => write!(f, "removed from {gate}"),
+            Demand::Removed(gate) => write!(f, "is gone under {gate}"),
             Demand::Require(condition) => write!(f, "needs {condition}"),
             Demand::Forbid(condition) => write!(f, "excludes {condition}"),
         }
