@@ -3,6 +3,7 @@
 mod arch_spellings;
 mod containers;
 mod inputs;
+mod lints;
 mod resources;
 mod table;
 mod verdicts;
@@ -13,6 +14,7 @@ fn main() -> std::process::ExitCode {
         arch_spellings::tests(),
         containers::tests(),
         inputs::tests(),
+        lints::tests(),
         resources::tests(),
         table::tests(),
         verdicts::tests(),

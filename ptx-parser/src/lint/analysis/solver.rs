@@ -20,6 +20,11 @@ pub(super) trait Domain {
         Self::join(older, newer)
     }
 
+    /// The fact after a guarded instruction, given those where it runs and where it does not.
+    fn guarded(&self, _: usize, new: Self::Fact, kept: Self::Fact, _: &[Self::Fact]) -> Self::Fact {
+        Self::join(new, kept)
+    }
+
     /// Adds what follows from the choice between a value's sources.
     fn chosen(&self, _: Value, fact: Self::Fact, _: &[Self::Fact]) -> Self::Fact {
         fact
@@ -79,7 +84,7 @@ impl<D: Domain> Solver<'_, D> {
                     fact = match kept {
                         _ if !effects.writes_whole_registers(at) => D::UNKNOWN,
                         Value::UNDEFINED => fact,
-                        _ => D::join(fact, self.facts[kept.index()]),
+                        _ => self.domain.guarded(at, fact, self.facts[kept.index()], &self.facts),
                     };
                     fact = self.domain.chosen(value, fact, &self.facts);
                 }

@@ -59,6 +59,22 @@ impl Domain for Tracer<'_> {
         a.union(b).with_step(a.step.filter(|_| a.step == b.step))
     }
 
+    /// Unless the guard differs between threads, it may hold in all, and the old value is then no evidence.
+    fn guarded(
+        &self,
+        statement: usize,
+        new: Variation,
+        kept: Variation,
+        facts: &[Variation],
+    ) -> Variation {
+        let guard = self.function.instruction(statement).and_then(|(it, _)| it.guard);
+        let either = Self::join(new, kept);
+        match guard.and_then(|guard| self.operand(guard, facts).splits()) {
+            Some(_) => either,
+            None => new.with_step(either.step),
+        }
+    }
+
     /// A flag that is set to different constants differs as the condition that chooses between them does.
     fn chosen(&self, value: Value, fact: Variation, facts: &[Variation]) -> Variation {
         let Some((chooser, among_constants)) = self.chooser(value) else { return fact };

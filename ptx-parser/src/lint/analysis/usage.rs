@@ -3,7 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::{FunctionFacts, Operation};
-use crate::flow::Access;
+use crate::ast::{Space, Type};
+use crate::flow::{Access, has_opcode};
 use crate::scope::{Binding, Declaration};
 
 impl FunctionFacts<'_> {
@@ -23,8 +24,35 @@ impl FunctionFacts<'_> {
     }
 
     /// Whether an undefined value in this read does no harm, unless the statement's result is used.
+    ///
+    /// Compilers copy the padding of a structure along with its fields.
     pub(crate) fn only_passes_on(&self, statement: usize, read: &Access) -> bool {
         let Some((instruction, opcode)) = self.instruction(statement) else { return false };
-        instruction.guard != Some(read.operand) && opcode.operation == Operation::Move
+        let operand = |position| instruction.operands.get(position);
+        match opcode.operation {
+            _ if instruction.guard == Some(read.operand) => false,
+            Operation::Move => true,
+            Operation::Exchange => {
+                operand(1) == Some(read.operand) && has_opcode(self.mnemonic(statement), "shfl")
+            }
+            Operation::Store => operand(0).is_some_and(|address| {
+                let base = self.content(address).base().filter(|base| base.is_variable());
+                base.and_then(|base| self.variable(base)).is_some_and(|variable| {
+                    matches!(variable.space, Space::Local | Space::Param)
+                        && variable.ty.bits() == 8
+                        && !self.body.operands[address]
+                            .children()
+                            .iter()
+                            .any(|it| it == read.operand)
+                })
+            }),
+            _ => false,
+        }
+    }
+
+    /// Whether a read is one of the two values that a `selp` chooses between.
+    pub(crate) fn is_alternative(&self, statement: usize, read: &Access) -> bool {
+        self.operation(statement) == Operation::Select
+            && self.bindings[read.register].ty != Type::Pred
     }
 }

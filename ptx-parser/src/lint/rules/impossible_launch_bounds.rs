@@ -88,7 +88,7 @@ fn threads(signature: &Signature) -> Option<Fault<'_>> {
 fn registers(signature: &Signature) -> Option<Fault<'_>> {
     let limit = signature.directive(DirectiveKind::MaxNReg)?;
     let each = volume(limit);
-    if each > THREAD_REGISTERS {
+    if each > THREAD_REGISTERS.next_multiple_of(REGISTER_UNIT) {
         let help = format!("a thread has at most {THREAD_REGISTERS} registers");
         return Some((limit, None, format!("`.maxnreg` allows {each} registers"), help));
     }

@@ -53,6 +53,7 @@ fn check(function: &FunctionFacts, report: &mut Report) {
             if !doubtful[ssa.read_by(read.operand).index()]
                 || reported.contains(&read.register)
                 || function.only_passes_on(at, read)
+                || function.is_alternative(at, read)
                 || is_certain(function, ssa, at, read)
             {
                 continue;

@@ -146,7 +146,11 @@ fn asynchronous_uses(function: &FunctionFacts) -> Vec<(usize, Region)> {
         Operation::BulkCopy { tensor } => !tensor || access.space == Some(Space::Shared),
         _ => false,
     };
-    let copied = function.accesses().iter().filter(is_copied);
+    // Stores often fill in the edges of a copy's destination, so that counts only where it is exact.
+    let counts = |access: &&MemoryAccess| {
+        access.role != Role::Store || access.bytes > 0 && access.address.number.constant().is_some()
+    };
+    let copied = function.accesses().iter().filter(is_copied).filter(counts);
     let mut uses: Vec<_> =
         copied.filter_map(|it| Some((it.statement, region(function, it)?))).collect();
     for at in function.reachable() {

@@ -4,11 +4,12 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashSet;
 
+use crate::ast::Operand;
 use crate::flow::{Access, Origin, Ssa, Value};
 use crate::lint::Report;
 use crate::lint::analysis::{FunctionFacts, Operation};
 use crate::lint::rule::declare_rule;
-use crate::scope::LocalId;
+use crate::scope::{Declaration, LocalId};
 
 declare_rule! {
     name: "uninitialised-register",
@@ -20,7 +21,7 @@ A register starts with whatever an earlier kernel left there, and ptxas is free 
 on it. The rule reports a read that no write reaches, and one that the first pass through a loop makes before
 the write, as with a sum that is never set to zero.
 
-Compilers move undefined values about on purpose, so a copy is reported only if its result is used. A register
+Compilers move padding about on purpose, so a copy is reported only if its result is used. A register
 that only some paths write is left to `maybe-uninitialised-register`.
 ",
     bad: "
@@ -40,7 +41,7 @@ that only some paths write is left to `maybe-uninitialised-register`.
 }
 
 fn check(function: &FunctionFacts, report: &mut Report) {
-    let Some(ssa) = function.ssa() else { return };
+    let Some(ssa) = function.ssa() else { return check_without_values(function, report) };
     let (consumed, first_writes) = (OnceCell::new(), OnceCell::new());
     let mut reported = FxHashSet::default();
     for at in function.reachable().filter(|&at| function.effects.is_known(at)) {
@@ -61,6 +62,23 @@ fn check(function: &FunctionFacts, report: &mut Report) {
     }
 }
 
+/// In a function too tangled to follow values, finds the registers that nothing writes.
+fn check_without_values(function: &FunctionFacts, report: &mut Report) {
+    let (writes, mut reported) = (first_write_of_each(function), FxHashSet::default());
+    for at in function.reachable() {
+        for read in
+            function.effects.reads(at).iter().filter(|it| writes[it.register.index()].is_none())
+        {
+            let is_parameter =
+                matches!(function.bindings[read.register].declaration, Declaration::Parameter(_));
+            if !is_parameter && !function.only_passes_on(at, read) && reported.insert(read.register)
+            {
+                report.add(describe(function, read, None));
+            }
+        }
+    }
+}
+
 /// Whether a read sees an undefined value whenever it runs, or at least the first time.
 #[inline]
 pub(super) fn is_certain(
@@ -72,6 +90,10 @@ pub(super) fn is_certain(
     /// How many loops may lie around the read.
     const LOOPS: usize = 8;
     let mut value = ssa.read_by(read.operand);
+    // A loop may carry an undefined value that its first pass never selects.
+    if value != Value::UNDEFINED && function.is_alternative(statement, read) {
+        return false;
+    }
     for _ in 0..LOOPS {
         let Origin::Merge { block, inputs } = ssa.origin(value) else { break };
         let cfg = &function.cfg;
@@ -94,7 +116,7 @@ fn consumed_values(function: &FunctionFacts, ssa: &Ssa) -> Vec<bool> {
     let mut consumed = vec![false; ssa.len()];
     for &block in function.cfg.reverse_postorder().iter().rev() {
         for at in function.cfg.statements(block).rev() {
-            let copy_is_used = function.operation(at) == Operation::Move
+            let copy_is_used = !takes_apart(function, at)
                 && Ssa::written_by(&function.effects, at).any(|copy| consumed[copy.index()]);
             for read in function.effects.reads(at) {
                 consumed[ssa.read_by(read.operand).index()] |=
@@ -103,6 +125,14 @@ fn consumed_values(function: &FunctionFacts, ssa: &Ssa) -> Vec<bool> {
         }
     }
     consumed
+}
+
+/// Whether a statement splits a register, so that the parts in use may be the defined ones.
+fn takes_apart(function: &FunctionFacts, statement: usize) -> bool {
+    function.instruction(statement).is_some_and(|(instruction, opcode)| {
+        let result = function.body.operands[instruction.operands].first();
+        opcode.operation == Operation::Move && matches!(result, Some(Operand::Vector(_)))
+    })
 }
 
 fn first_write_of_each<'a>(function: &'a FunctionFacts) -> Vec<Option<&'a Access>> {

@@ -2,6 +2,7 @@
 
 mod inspect;
 mod machine;
+mod planted;
 
 use clap::Parser;
 
@@ -12,11 +13,18 @@ enum Benchmark {
     Inspect,
     /// Describe the machine, to go with the figures
     Machine,
+    /// Plant faults in the corpus, and count those that the default lint rules find
+    Planted {
+        /// List the faults that are not found
+        #[arg(long)]
+        misses: bool,
+    },
 }
 
 fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
         Benchmark::Inspect => inspect::run(),
         Benchmark::Machine => machine::run(),
+        Benchmark::Planted { misses } => planted::run(misses),
     }
 }
