@@ -2,8 +2,7 @@
 
 use ptx_parser::Version;
 use ptx_parser::ast::{
-    Base, Data, Item, Module, Name, Names, Reference, Section,
-    SectionEntry, Space, Symbol,
+    Base, Data, Item, Module, Name, Names, Reference, Section, SectionEntry, Space, Symbol,
 };
 use ptx_parser::scope::Globals;
 use ptx_parser::source::Span;

@@ -7,7 +7,7 @@ use super::parameters::{Usages, moves_to_copy};
 use crate::optimise::Reason;
 use crate::optimise::context::Context;
 use crate::optimise::ir::{Job, Kind, Node, Op, Plainness, Ref, Routine};
-use crate::optimise::passes::Values;
+use crate::optimise::passes::{Values, slots_in_use};
 
 /// Pragmas that are about the loop or block in which they stand.
 const LOCAL_PRAGMAS: [&str; 2] = ["nounroll", "frequency"];
@@ -21,7 +21,11 @@ pub(super) struct Callee {
 }
 
 impl Callee {
-    pub(super) fn new(function: &Function, routine: &Routine, context: &Context) -> Result<Self, Reason> {
+    pub(super) fn new(
+        function: &Function,
+        routine: &Routine,
+        context: &Context,
+    ) -> Result<Self, Reason> {
         check_directives(function, routine, context)?;
         for op in routine.ops() {
             match op.facts.job {
@@ -37,13 +41,23 @@ impl Callee {
         }
         let is_used = routine.used();
         let copied = routine.signature().filter(|&id| usages.of(id).is_address_taken);
-        let moves = copied.fold(0, |sum: u64, id| sum.saturating_add(moves_to_copy(&routine.locals[id])));
-        let has_slots = routine.locals.iter().any(|(id, it)| it.kind == Kind::Slot && is_used[id.index()]);
-        Ok(Self { size: Size::of(routine, moves), has_frame: has_slots || moves > 0, usages, is_used })
+        let moves =
+            copied.fold(0, |sum: u64, id| sum.saturating_add(moves_to_copy(&routine.locals[id])));
+        let has_slots = slots_in_use(routine) > 0;
+        Ok(Self {
+            size: Size::of(routine, moves),
+            has_frame: has_slots || moves > 0,
+            usages,
+            is_used,
+        })
     }
 }
 
-fn check_directives(function: &Function, routine: &Routine, context: &Context) -> Result<(), Reason> {
+fn check_directives(
+    function: &Function,
+    routine: &Routine,
+    context: &Context,
+) -> Result<(), Reason> {
     if function.signature.directive(DirectiveKind::NoReturn).is_some() {
         return Err(Reason::NoReturn);
     }
@@ -56,18 +70,24 @@ fn check_directives(function: &Function, routine: &Routine, context: &Context) -
         _ => true,
     };
     let has_pragma = function.signature.directive(DirectiveKind::Pragma).is_some();
-    if has_pragma || !routine.code.iter().all(is_portable) { Err(Reason::Directive) } else { Ok(()) }
+    if has_pragma || !routine.code.iter().all(is_portable) {
+        Err(Reason::Directive)
+    } else {
+        Ok(())
+    }
 }
 
 /// Whether `op` reaches the `.param` space other than through a variable's name. clang does that
 /// with the address of a parameter, which ptxas treats as a local address.
 pub(super) fn is_indirect_parameter_access(op: &Op, routine: &Routine) -> bool {
-    let is_named = |(base, _)| matches!(base, Ref::Local(id) if routine.locals[id].kind != Kind::Register);
+    let is_named =
+        |(base, _)| matches!(base, Ref::Local(id) if routine.locals[id].kind != Kind::Register);
     op.facts.is_param && !op.address().is_some_and(is_named)
 }
 
 fn reaches_only_own_parameters(routine: &Routine, context: &Context) -> bool {
-    let mut indirect = routine.ops().filter(|op| is_indirect_parameter_access(op, routine)).peekable();
+    let mut indirect =
+        routine.ops().filter(|op| is_indirect_parameter_access(op, routine)).peekable();
     if indirect.peek().is_none() {
         return true;
     }

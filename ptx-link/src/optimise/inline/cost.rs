@@ -33,7 +33,8 @@ pub(super) struct Size {
 impl Size {
     /// The size of a copy of `routine` whose parameters take `moves` to set up.
     pub(super) fn of(routine: &Routine, moves: u64) -> Self {
-        let is_free = |op: &Op| op.facts.is_param || matches!(op.facts.job, Job::Move | Job::Return);
+        let is_free =
+            |op: &Op| op.facts.is_param || matches!(op.facts.job, Job::Move | Job::Return);
         let moves = moves.min(u32::MAX.into()) as usize;
         let statements = routine.code.len().saturating_add(moves.saturating_mul(2));
         let instructions = routine.ops().filter(|op| !is_free(op)).count();
@@ -53,7 +54,10 @@ pub(super) struct Budget {
 
 impl Budget {
     pub(super) fn for_link(statements: usize) -> Self {
-        Self { link: statements.saturating_mul(LINK_FACTOR).saturating_add(LINK_START), caller_growth: 0 }
+        Self {
+            link: statements.saturating_mul(LINK_FACTOR).saturating_add(LINK_START),
+            caller_growth: 0,
+        }
     }
 
     pub(super) fn start_caller(&mut self) {

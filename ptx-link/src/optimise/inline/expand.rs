@@ -30,7 +30,12 @@ pub(super) enum Plan<'a> {
 }
 
 /// Carries out the plans, which are keyed by position in the code.
-pub(super) fn expand(routine: &mut Routine, plans: &FxHashMap<usize, Plan>, round: u32, context: &mut Context) {
+pub(super) fn expand(
+    routine: &mut Routine,
+    plans: &FxHashMap<usize, Plan>,
+    round: u32,
+    context: &mut Context,
+) {
     for call in plans.keys().filter_map(|&at| routine.code[at].op()?.call()) {
         for id in call.results.iter().chain(call.arguments).filter_map(Term::local) {
             if routine.locals[id].kind == Kind::Argument {
@@ -134,8 +139,8 @@ fn declare(target: &Target, call: Call, frame: Frame, emitter: &mut Emitter) -> 
     let mut taken = FxHashSet::default();
     for (formal, actual) in routine.signature().zip(call.results.iter().chain(call.arguments)) {
         let slot = actual.local().filter(|&id| emitter.locals[id].kind == Kind::Slot);
-        let is_direct =
-            routine.locals[formal].kind == Kind::Formal && !callee.usages.of(formal).is_address_taken;
+        let is_direct = routine.locals[formal].kind == Kind::Formal
+            && !callee.usages.of(formal).is_address_taken;
         meanings[formal.index()] = Some(Ref::Local(match slot {
             Some(slot) if is_direct && taken.insert(slot) => slot,
             _ => emitter.locals.add(copy_of(formal, target, frame)),
@@ -184,7 +189,9 @@ fn copy_body(target: &Target, call: &Op, meanings: &[Option<Ref>], emitter: &mut
         node.map_locals(&meaning);
         if let (Node::Op(op), Node::Op(original)) = (&mut node, original) {
             op.location = match (op.location, &mut nesting) {
-                (Some(own), Some(nesting)) => Some(nesting.nest(own, &mut emitter.context.locations)),
+                (Some(own), Some(nesting)) => {
+                    Some(nesting.nest(own, &mut emitter.context.locations))
+                }
                 (own, _) => own.or(call.location),
             };
             if op.facts.job == Job::Return {

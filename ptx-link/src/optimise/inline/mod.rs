@@ -58,7 +58,8 @@ pub(super) fn inline(items: &[Item], request: &Request, context: &mut Context) -
         program.units[index] = program.unit(index, &mut budget, &mut report, context);
     }
     let guarded = Vec::from_iter(
-        (0..program.units.len()).map(|index| program.guard(index, &mut budget, &mut report, context)),
+        (0..program.units.len())
+            .map(|index| program.guard(index, &mut budget, &mut report, context)),
     );
     let Program { graph, units, .. } = program;
     let copied = report.copied(&graph);
@@ -78,7 +79,13 @@ pub(super) fn inline(items: &[Item], request: &Request, context: &mut Context) -
 }
 
 impl Program<'_> {
-    fn unit(&self, index: usize, budget: &mut Budget, report: &mut Report, context: &mut Context) -> Option<Unit> {
+    fn unit(
+        &self,
+        index: usize,
+        budget: &mut Budget,
+        report: &mut Report,
+        context: &mut Context,
+    ) -> Option<Unit> {
         let (function, role) = (self.graph.functions[index].1, self.graph.roles[index]);
         if !role.makes_calls && !role.may_be_called {
             return None;
@@ -107,7 +114,13 @@ impl Program<'_> {
     }
 
     /// Guards go into a copy, since a caller of this function may know the target for certain.
-    fn guard(&self, index: usize, budget: &mut Budget, report: &mut Report, context: &mut Context) -> Option<Routine> {
+    fn guard(
+        &self,
+        index: usize,
+        budget: &mut Budget,
+        report: &mut Report,
+        context: &mut Context,
+    ) -> Option<Routine> {
         let unit = self.units[index].as_ref()?;
         unit.routine.ops().find(|op| op.facts.job == Job::Call && !op.settled)?;
         budget.start_caller();
@@ -155,7 +168,8 @@ impl Report {
 
     /// The functions whose bodies were copied somewhere.
     fn copied(&self, graph: &CallGraph) -> FxHashSet<usize> {
-        let inlined = self.cases.iter().filter(|(.., outcome)| !matches!(outcome, Outcome::Kept(_)));
+        let inlined =
+            self.cases.iter().filter(|(.., outcome)| !matches!(outcome, Outcome::Kept(_)));
         inlined.filter_map(|&(_, callee, _)| Some(graph.definition(callee?)?.index)).collect()
     }
 

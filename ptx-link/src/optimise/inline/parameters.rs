@@ -54,7 +54,9 @@ impl Usages {
                         && !usage.is_irregular
                         && (!is_copied || moves_to_copy(actual) <= CHEAP_COPY)
                 }
-                Term::Constant(constant) => is_scalar(formal) && is_passed_exactly(constant, formal.ty),
+                Term::Constant(constant) => {
+                    is_scalar(formal) && is_passed_exactly(constant, formal.ty)
+                }
                 _ => *actual == Term::Sink,
             }
         };
@@ -76,11 +78,15 @@ impl Usage {
                 if access.space == Some(Space::Param) =>
             {
                 match Transfer::of(op, &routine.locals, context) {
-                    Some(it) if it.fits(offset, local.size()) => self.widest = self.widest.max(it.bytes()),
+                    Some(it) if it.fits(offset, local.size()) => {
+                        self.widest = self.widest.max(it.bytes())
+                    }
                     _ => self.is_irregular = true,
                 }
             }
-            (Job::Move, Term::Name(_) | Term::Offset(..), Kind::Formal) => self.is_address_taken = true,
+            (Job::Move, Term::Name(_) | Term::Offset(..), Kind::Formal) => {
+                self.is_address_taken = true
+            }
             (Job::Call, Term::Group(..), Kind::Argument) => self.calls += 1,
             _ => self.is_irregular = true,
         }
@@ -106,7 +112,9 @@ fn is_scalar(local: &Local) -> bool {
 
 /// Unlike `mov`, a call does not round a double constant to single precision.
 fn is_passed_exactly(constant: Constant, ty: Type) -> bool {
-    is_exact(constant, ty) && ty.bits() > 8 && !matches!((constant, ty), (Constant::F64(_), Type::F32))
+    is_exact(constant, ty)
+        && ty.bits() > 8
+        && !matches!((constant, ty), (Constant::F64(_), Type::F32))
 }
 
 /// The bytes that one move of a copy of this variable takes.

@@ -48,7 +48,12 @@ impl<'a, 'p> Planner<'a, 'p> {
     }
 
     /// Plans the calls whose target is known.
-    pub(super) fn known_calls(&self, budget: &mut Budget, report: &mut Report, context: &Context) -> Plans<'p> {
+    pub(super) fn known_calls(
+        &self,
+        budget: &mut Budget,
+        report: &mut Report,
+        context: &Context,
+    ) -> Plans<'p> {
         let is_indirect = |(_, call): (usize, Call)| call.target.local().is_some();
         let values = self.open_calls().any(is_indirect).then(|| Values::new(self.routine, context));
         let known = |(at, call)| Some((at, call, self.only_target(call, values.as_ref())?));
@@ -57,9 +62,9 @@ impl<'a, 'p> Planner<'a, 'p> {
         calls.iter().for_each(|&(.., name)| *sites.entry(name).or_default() += 1);
         let mut plans = Plans::default();
         for (at, call, name) in calls {
-            let admitted = self.admit(call, name, false).and_then(|target| {
-                budget.spend(target.callee.size, sites[&name]).map(|()| target)
-            });
+            let admitted = self
+                .admit(call, name, false)
+                .and_then(|target| budget.spend(target.callee.size, sites[&name]).map(|()| target));
             let outcome = match admitted {
                 Ok(target) => {
                     plans.by_position.insert(at, Plan::Replace(target));
@@ -83,7 +88,8 @@ impl<'a, 'p> Planner<'a, 'p> {
             let candidates = self.few_targets(call).into_iter();
             let admitted = candidates.filter_map(|name| self.admit(call, name, true).ok());
             let targets = Vec::from_iter(admitted.filter(|target| {
-                target.callee.size.is_worth_a_guard() && budget.spend(target.callee.size, sites).is_ok()
+                target.callee.size.is_worth_a_guard()
+                    && budget.spend(target.callee.size, sites).is_ok()
             }));
             targets.iter().for_each(|it| report.add(self.caller, Some(it.name), Outcome::Guarded));
             if targets.is_empty() {
@@ -96,7 +102,8 @@ impl<'a, 'p> Planner<'a, 'p> {
     }
 
     fn open_calls(&self) -> impl Iterator<Item = (usize, Call<'a>)> + use<'a> {
-        let open = |(at, node): (usize, &'a Node)| Some((at, node.op().filter(|op| !op.settled)?.call()?));
+        let open =
+            |(at, node): (usize, &'a Node)| Some((at, node.op().filter(|op| !op.settled)?.call()?));
         self.routine.code.iter().enumerate().filter_map(open)
     }
 
@@ -119,10 +126,12 @@ impl<'a, 'p> Planner<'a, 'p> {
             Some(Node::CallTargets(_, list)) if list.len() <= GUARDED_TARGETS => {
                 list.iter().filter_map(global).collect()
             }
-            Some(Node::CallPrototype(_, prototype)) => match self.program.graph.targets(prototype) {
-                targets if targets.len() <= GUARDED_TARGETS => targets.to_vec(),
-                _ => Vec::new(),
-            },
+            Some(Node::CallPrototype(_, prototype)) => {
+                match self.program.graph.targets(prototype) {
+                    targets if targets.len() <= GUARDED_TARGETS => targets.to_vec(),
+                    _ => Vec::new(),
+                }
+            }
             _ => Vec::new(),
         }
     }
@@ -141,10 +150,14 @@ impl<'a, 'p> Planner<'a, 'p> {
         let Program { graph, request, units, .. } = self.program;
         let definition = graph.definition(name).ok_or(Reason::Undefined)?;
         let [caller, callee] = [self.caller, definition.index].map(|it| graph.functions[it].1.name);
-        let is_new = (request.origin)(caller) != (request.origin)(callee) || is_indirect && self.is_changed;
+        let is_new =
+            (request.origin)(caller) != (request.origin)(callee) || is_indirect && self.is_changed;
         let refusals = [
             (self.program.spares_debug_build, Reason::Debug),
-            (request.no_inline.contains(&name) || request.no_inline.contains(&callee), Reason::Excluded),
+            (
+                request.no_inline.contains(&name) || request.no_inline.contains(&callee),
+                Reason::Excluded,
+            ),
             (!is_new && request.inline != Some(Inline::All), Reason::SameModule),
             (definition.is_weak && request.relocatable, Reason::Replaceable),
             (graph.roles[definition.index].is_recursive, Reason::Recursive),

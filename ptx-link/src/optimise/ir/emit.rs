@@ -72,7 +72,13 @@ impl<'m> Emitter<'_, 'm> {
     }
 
     /// Copies a register to another of the same width, whatever their types.
-    pub(in crate::optimise) fn copy(&mut self, guard: Option<&Term>, bits: u32, to: Term, from: Term) {
+    pub(in crate::optimise) fn copy(
+        &mut self,
+        guard: Option<&Term>,
+        bits: u32,
+        to: Term,
+        from: Term,
+    ) {
         match bits {
             1 => self.emit(guard, "mov.pred", [to, from]),
             8 => self.emit(guard, "cvt.u8.u8", [to, from]),

@@ -109,7 +109,8 @@ fn labels(
         *holders.entry(name).or_default() += 1;
     }
     let is_unique = |name: Name| {
-        holders[&name] == 1 && (name.number().is_none() || !holders.contains_key(&name.unnumbered()))
+        holders[&name] == 1
+            && (name.number().is_none() || !holders.contains_key(&name.unnumbered()))
     };
     let add = |(at, name): (usize, Name)| {
         let name = (outermost[at] || is_unique(name)).then_some(name);
@@ -134,7 +135,9 @@ impl Lifter<'_, '_> {
         let node = match &statement.kind {
             StatementKind::Instruction(it) => Node::Op(self.op(it, statement)?),
             StatementKind::Label(_) => Node::Label(label?),
-            StatementKind::BranchTargets(_, list) => Node::BranchTargets(label?, self.terms(*list)?),
+            StatementKind::BranchTargets(_, list) => {
+                Node::BranchTargets(label?, self.terms(*list)?)
+            }
             StatementKind::CallTargets(_, list) => Node::CallTargets(label?, self.terms(*list)?),
             StatementKind::CallPrototype(_, it) => Node::CallPrototype(label?, it.clone()),
             StatementKind::Pragma(pragma) if self.is_hint(pragma) => {

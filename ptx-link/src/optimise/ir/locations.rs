@@ -79,7 +79,11 @@ impl Directives {
     }
 
     /// The directives that put the next instruction at `wanted`.
-    pub(super) fn write(&mut self, wanted: Option<LocationId>, all: &Locations) -> Vec<StatementKind> {
+    pub(super) fn write(
+        &mut self,
+        wanted: Option<LocationId>,
+        all: &Locations,
+    ) -> Vec<StatementKind> {
         match (std::mem::replace(&mut self.current, wanted), wanted) {
             (previous, Some(id)) if previous != wanted => {
                 let is_stale = |&it: &LocationId| {

@@ -23,7 +23,11 @@ pub(in crate::optimise) fn mark_length(name: &str) -> usize {
 }
 
 /// Replaces the body of `function`, from which `routine` was lifted.
-pub(in crate::optimise) fn lower(routine: &Routine, function: &mut Function, context: &mut Context) {
+pub(in crate::optimise) fn lower(
+    routine: &Routine,
+    function: &mut Function,
+    context: &mut Context,
+) {
     let mut naming = Naming::new(routine, context);
     let signature = &mut function.signature;
     let formals = signature.results.iter_mut().chain(&mut signature.parameters);
@@ -132,7 +136,8 @@ impl<'a> Naming<'a> {
         }
         for (id, local) in routine.locals.iter() {
             // Debug sections may name a variable that no instruction does.
-            let is_needed = self.given[id.index()].is_some() || context.is_debug && local.name.is_some();
+            let is_needed =
+                self.given[id.index()].is_some() || context.is_debug && local.name.is_some();
             if let Some(variable) = &local.variable
                 && local.kind != Kind::Formal
                 && is_needed

@@ -5,8 +5,9 @@ use ptx_parser::isa::{Mnemonic, Role};
 use rustc_hash::FxHashMap;
 
 /// Modifiers that order an access. The state space is written after them.
-const ORDERING: &[&str] =
-    &["weak", "volatile", "relaxed", "acquire", "release", "acq_rel", "cta", "cluster", "gpu", "sys"];
+const ORDERING: &[&str] = &[
+    "weak", "volatile", "relaxed", "acquire", "release", "acq_rel", "cta", "cluster", "gpu", "sys",
+];
 const ATOMIC_OPERATIONS: &[&str] =
     &["add", "and", "or", "xor", "min", "max", "inc", "dec", "exch", "cas"];
 
@@ -47,6 +48,7 @@ pub(in crate::optimise) enum Job {
     Load(Access),
     Store(Access),
     Atomic(Access),
+    Branch,
     Call,
     Return,
     DynamicStack,
@@ -86,7 +88,12 @@ impl Mnemonics {
     }
 
     /// The facts about one instruction, and a bit for each operand that it may write.
-    pub(super) fn roles(&mut self, it: &Instruction, pool: &Operands, names: &Names) -> (Facts, u32) {
+    pub(super) fn roles(
+        &mut self,
+        it: &Instruction,
+        pool: &Operands,
+        names: &Names,
+    ) -> (Facts, u32) {
         let (mnemonic, facts) = self.look_up(it.mnemonic, names);
         let (mut facts, mut writes) = (*facts, 0);
         if facts.job == Job::Call {
@@ -94,7 +101,9 @@ impl Mnemonics {
         }
         let is_known = mnemonic.operands(pool, it, |operand| {
             facts.is_pure &= operand.role != Role::Update;
-            let holds = |id: OperandId| id == operand.id || pool[id].children().iter().any(|id| id == operand.id);
+            let holds = |id: OperandId| {
+                id == operand.id || pool[id].children().iter().any(|id| id == operand.id)
+            };
             if operand.role.writes() {
                 writes |= it.operands.iter().position(holds).map_or(u32::MAX, |at| 1 << at.min(31));
             }
@@ -153,6 +162,7 @@ fn job(opcode: &str, modifiers: &[&str]) -> Job {
         ("ld", _) => Job::Load(access(modifiers, Plainness::Plain)),
         ("st", _) => Job::Store(access(modifiers, Plainness::Plain)),
         ("atom" | "red", _) => Job::Atomic(access(modifiers, Plainness::Ordered)),
+        ("bra", _) => Job::Branch,
         ("call", _) => Job::Call,
         ("ret", _) => Job::Return,
         ("alloca" | "stacksave" | "stackrestore", _) => Job::DynamicStack,

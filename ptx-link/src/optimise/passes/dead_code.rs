@@ -4,7 +4,8 @@ use super::values::OpIndex;
 use crate::optimise::ir::{Id, Node, Routine};
 
 pub(super) fn remove(routine: &mut Routine) {
-    let mut is_live = Vec::from_iter(routine.code.iter().map(|it| !it.op().is_some_and(|op| op.facts.is_pure)));
+    let mut is_live =
+        Vec::from_iter(routine.code.iter().map(|it| !it.op().is_some_and(|op| op.facts.is_pure)));
     let writers = OpIndex::new(routine, |op, mut visit| op.each_written(&mut visit));
     let mut is_needed = vec![false; routine.locals.len()];
     let mut pending = Vec::from_iter(routine.results.iter().copied());

@@ -32,7 +32,8 @@ pub(super) fn overlay(routine: &mut Routine) {
             if let Some((slot, old)) = slot_at(term)
                 && let Some(&(array, offset)) = moved.get(&slot)
             {
-                let place = if matches!(term, Term::Address(..)) { Term::Address } else { Term::Offset };
+                let place =
+                    if matches!(term, Term::Address(..)) { Term::Address } else { Term::Offset };
                 *term = place(Ref::Local(array), old.wrapping_add_unsigned(offset));
             }
         }
@@ -76,7 +77,9 @@ fn lay_out(calls: &BTreeMap<usize, Vec<Id>>, routine: &Routine) -> (Vec<(Id, u64
 fn slot_at(term: &Term) -> Option<(Id, i64)> {
     match *term {
         Term::Name(Ref::Local(id)) => Some((id, 0)),
-        Term::Offset(Ref::Local(id), offset) | Term::Address(Ref::Local(id), offset) => Some((id, offset)),
+        Term::Offset(Ref::Local(id), offset) | Term::Address(Ref::Local(id), offset) => {
+            Some((id, offset))
+        }
         _ => None,
     }
 }

@@ -1,6 +1,8 @@
 //! The passes that follow inlining, and do what ptxas leaves undone.
 
+mod constants;
 mod dead_code;
+mod fold;
 mod frames;
 mod numbering;
 mod promote;
@@ -11,19 +13,46 @@ mod values;
 pub(super) use self::transfer::{Transfer, is_exact};
 pub(super) use self::values::{Value, Values};
 use super::context::Context;
-use super::ir::Routine;
+use super::ir::{Kind, Routine};
 
-/// Each round frees the slots that only the slots of the round before pointed to.
-const PROMOTION_ROUNDS: usize = 6;
+/// Promotion reveals constants and pointers, and folding them lets more be promoted.
+const ROUNDS: usize = 6;
+/// The statements that unrolling may add to a routine: a start, more for each it has, and a limit.
+const UNROLL_START: usize = 2_000;
+const UNROLL_FACTOR: usize = 8;
+const UNROLL_MOST: usize = 20_000;
 
-/// Turns parameter and stack slots into registers, which may reveal the targets of indirect calls.
+/// Turns parameters and stack slots into registers and folds what that makes constant, which may
+/// reveal the targets of indirect calls.
 pub(super) fn simplify(routine: &mut Routine, context: &mut Context) {
-    for _ in 0..PROMOTION_ROUNDS {
+    promote_and_fold(routine, context);
+    if !fold::has_indexed_slot(routine, context) {
+        return;
+    }
+    // ptxas unrolls for speed by itself, so unrolled code is kept only if it frees a slot.
+    let mut unrolled = routine.clone();
+    let fuel = (UNROLL_START + UNROLL_FACTOR * routine.code.len()).min(UNROLL_MOST);
+    fold::fold(&mut unrolled, fuel, context);
+    promote_and_fold(&mut unrolled, context);
+    if slots_in_use(&unrolled) < slots_in_use(routine) {
+        *routine = unrolled;
+    }
+}
+
+fn promote_and_fold(routine: &mut Routine, context: &mut Context) {
+    for _ in 0..ROUNDS {
+        let has_promoted = promote::promote_slots(routine, context);
+        let has_folded = fold::fold(routine, 0, context);
         dead_code::remove(routine);
-        if !promote::promote_slots(routine, context) {
+        if !has_promoted && !has_folded {
             break;
         }
     }
+}
+
+pub(super) fn slots_in_use(routine: &Routine) -> usize {
+    let is_used = routine.used();
+    routine.locals.iter().filter(|(id, it)| it.kind == Kind::Slot && is_used[id.index()]).count()
 }
 
 /// Improves a routine into which nothing more is being inlined.

@@ -53,7 +53,9 @@ pub(super) fn reuse_values(routine: &mut Routine, context: &mut Context) {
             table = Table::default();
         }
         match table.record(&op, emitter.locals) {
-            Some((to, from)) => emitter.copy(None, emitter.locals[to].ty.bits(), to.into(), from.into()),
+            Some((to, from)) => {
+                emitter.copy(None, emitter.locals[to].ty.bits(), to.into(), from.into())
+            }
             None => emitter.keep(op),
         }
     });

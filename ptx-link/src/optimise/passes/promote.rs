@@ -107,7 +107,8 @@ fn promotable_accesses(routine: &Routine, context: &Context) -> FxHashMap<usize,
         }
         let access = slot_access(op, routine, &values, context);
         let address = access.as_ref().and_then(|_| op.address_position());
-        let derived = op.destination(&routine.locals).filter(|_| op.facts.is_pure).and_then(slot_of);
+        let derived =
+            op.destination(&routine.locals).filter(|_| op.facts.is_pure).and_then(slot_of);
         for (position, term) in op.operands.iter().enumerate() {
             term.each_local(&mut |id| match slot_of(id) {
                 Some(slot) if Some(position) != address && Some(slot) != derived => {
@@ -122,7 +123,12 @@ fn promotable_accesses(routine: &Routine, context: &Context) -> FxHashMap<usize,
     accesses
 }
 
-fn slot_access(op: &Op, routine: &Routine, values: &Values, context: &Context) -> Option<SlotAccess> {
+fn slot_access(
+    op: &Op,
+    routine: &Routine,
+    values: &Values,
+    context: &Context,
+) -> Option<SlotAccess> {
     let pointer = values.address(op)?;
     let (slot, offset) = (pointer.slot?, pointer.offset?);
     let transfer = Transfer::of(op, &routine.locals, context)?;
@@ -187,7 +193,8 @@ impl Mover<'_, '_, '_> {
         if !self.pieces.halved.contains(&piece) {
             // Padding is read but never written. Zero spares ptxas a register without a value.
             let mut holders = piece.enclosing().chain([piece]);
-            return match holders.any(|it| self.pieces.stored.contains(&it)) || piece.bytes == WIDEST {
+            return match holders.any(|it| self.pieces.stored.contains(&it)) || piece.bytes == WIDEST
+            {
                 true => self.register(piece),
                 false => self.constant(Constant::Signed(0), piece.ty(), piece.ty()),
             };

@@ -64,7 +64,9 @@ impl Twins {
     fn define(&mut self, pointer: Id, mut op: Op, emitter: &mut Emitter) {
         let (twin, guard) = (Term::from(self.twin(pointer, emitter)), op.guard.as_ref());
         let first_pointer = match op.facts.job {
-            Job::Load(_) => return emitter.emit(guard, "cvta.to.global.u64", [twin, pointer.into()]),
+            Job::Load(_) => {
+                return emitter.emit(guard, "cvta.to.global.u64", [twin, pointer.into()]);
+            }
             Job::ToGeneric(_) if op.operands[1].local() != Some(pointer) => {
                 return emitter.emit(guard, "mov.u64", [twin, op.operands[1].clone()]);
             }

@@ -66,7 +66,8 @@ fn lane(term: Term, ty: Type, is_load: bool, locals: &Locals) -> Option<Lane> {
         }
         _ => return None,
     };
-    let widens = (ty.bits()..=64).contains(&register.bits()) && !ty.is_float() && !register.is_float();
+    let widens =
+        (ty.bits()..=64).contains(&register.bits()) && !ty.is_float() && !register.is_float();
     (register.bits() == ty.bits() || widens).then_some(Lane { term, bits: register.bits() })
 }
 

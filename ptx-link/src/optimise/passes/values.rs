@@ -3,10 +3,15 @@
 //! A register's value joins all its definitions, wherever they stand. That needs no control-flow
 //! graph, and loses little, since compilers give most registers a single definition.
 
-use ptx_parser::ast::{Name, Space, Type};
+use ptx_parser::ast::{Constant, Name, Space, Type};
 
+use super::constants::evaluate;
+use super::transfer::is_exact;
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Id, Job, Kind, Op, Ref, Routine, Term};
+use crate::optimise::ir::{Id, Job, Kind, Locals, Op, Ref, Routine, Term};
+
+/// The instructions that are followed have at most a destination and three sources.
+const MOST_OPERANDS: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::optimise) enum Value {
@@ -49,7 +54,11 @@ impl Value {
             (Self::Pointer(a), Self::Pointer(b))
                 if (a.space, a.is_generic) == (b.space, b.is_generic) =>
             {
-                Self::Pointer(Pointer { slot: a.slot.filter(|_| a.slot == b.slot), offset: None, ..a })
+                Self::Pointer(Pointer {
+                    slot: a.slot.filter(|_| a.slot == b.slot),
+                    offset: None,
+                    ..a
+                })
             }
             _ => Self::Unknown,
         }
@@ -57,32 +66,25 @@ impl Value {
 
     fn plus(self, other: Self) -> Self {
         match (self, other) {
-            (Self::Unset, _) | (_, Self::Unset) => Self::Unset,
             (Self::Pointer(it), Self::Number(by)) | (Self::Number(by), Self::Pointer(it)) => {
                 Self::Pointer(it.moved(by))
             }
-            _ => self.combine(other, u64::wrapping_add),
+            _ => self.with_number(other),
         }
     }
 
-    fn combine(self, other: Self, operation: impl Fn(u64, u64) -> u64) -> Self {
+    /// Any operation on two numbers.
+    fn with_number(self, other: Self) -> Self {
         match (self, other) {
-            (Self::Unset, _) | (_, Self::Unset) => Self::Unset,
-            (Self::Number(a), Self::Number(b)) => Self::Number(a.zip(b).map(|(a, b)| operation(a, b))),
+            (Self::Number(_), Self::Number(_)) => Self::Number(None),
             _ => Self::Unknown,
         }
     }
 
-    /// As an operand of type `ty`, extended to 64 bits.
-    fn read_as(self, ty: Type) -> Self {
-        let spare = 64_u32.saturating_sub(ty.bits());
-        let extend = |bits: u64| match ty.is_signed() {
-            true => ((bits << spare).cast_signed() >> spare).cast_unsigned(),
-            false => bits << spare >> spare,
-        };
+    fn negated(self) -> Self {
         match self {
-            Self::Number(bits) => Self::Number(bits.map(extend)),
-            _ => self,
+            Self::Number(bits) => Self::Number(bits.map(u64::wrapping_neg)),
+            _ => self.with_number(self),
         }
     }
 
@@ -99,7 +101,11 @@ impl Value {
         match self {
             Self::Unset | Self::Number(_) if bits <= 64 => self,
             _ if bits == 64 => self,
-            Self::Pointer(Pointer { space: Space::Shared, is_generic: false, .. }) if bits == 32 => self,
+            Self::Pointer(Pointer { space: Space::Shared, is_generic: false, .. })
+                if bits == 32 =>
+            {
+                self
+            }
             _ if bits < 64 => Self::Number(None),
             _ => Self::Unknown,
         }
@@ -138,34 +144,61 @@ pub(in crate::optimise) struct Values(Vec<Value>);
 impl Values {
     pub(in crate::optimise) fn new(routine: &Routine, context: &Context) -> Self {
         let mut values = Self(routine.locals.iter().map(|(id, _)| initial(routine, id)).collect());
-        for &id in routine.parameters.iter().filter(|&&it| routine.locals[it].kind == Kind::Register) {
-            values.0[id.index()] = Value::Unknown.held_in(routine.locals[id].ty.bits());
+        for &id in &routine.parameters {
+            values.assign(id, Value::Unknown, false, &routine.locals);
         }
         // Only an instruction with one destination depends on its operands, so each is redone a
         // bounded number of times.
         let readers = OpIndex::new(routine, |op, mut visit| {
-            if op.facts.is_pure && op.operands.len() <= 4 && op.destination(&routine.locals).is_some() {
+            if op.facts.is_pure
+                && op.operands.len() <= MOST_OPERANDS
+                && op.destination(&routine.locals).is_some()
+            {
                 op.operands[1..].iter().for_each(|term| term.each_local(&mut visit));
             }
         });
-        let mut pending = Vec::from_iter((0..routine.code.len()).rev());
+        values.propagate((0..routine.code.len()).rev().collect(), &readers, routine, context);
+        // What is computed from a register without a value can still have meaningful bits.
+        let unset = routine.locals.iter().filter(|(id, _)| values.of_local(*id) == Value::Unset);
+        let unset = Vec::from_iter(unset.map(|(id, _)| id));
+        for &id in &unset {
+            values.assign(id, Value::Unknown, false, &routine.locals);
+        }
+        let pending = unset.into_iter().flat_map(|id| readers.of(id)).collect();
+        values.propagate(pending, &readers, routine, context);
+        values
+    }
+
+    fn propagate(
+        &mut self,
+        mut pending: Vec<usize>,
+        readers: &OpIndex,
+        routine: &Routine,
+        context: &Context,
+    ) {
         while let Some(at) = pending.pop() {
             let Some(op) = routine.code[at].op() else { continue };
-            let result = values.result(op, routine, context);
+            let result = self.result(op, routine, context);
             op.each_written(&mut |id| {
-                let (local, old) = (&routine.locals[id], values.0[id.index()]);
-                let new = old.join(result.held_in(local.ty.bits())).held_in(local.ty.bits());
-                if local.kind == Kind::Register && new != old {
-                    values.0[id.index()] = new;
+                if self.assign(id, result, true, &routine.locals) {
                     pending.extend(readers.of(id));
                 }
             });
         }
-        values
     }
 
     pub(in crate::optimise) fn of_local(&self, id: Id) -> Value {
         self.0.get(id.index()).copied().unwrap_or(Value::Unknown)
+    }
+
+    /// Gives a register a value, or `joins` that with its old one. Returns whether it changed.
+    pub(super) fn assign(&mut self, id: Id, value: Value, joins: bool, locals: &Locals) -> bool {
+        let (old, bits) = (self.0[id.index()], locals[id].ty.bits());
+        let kept = if joins { old } else { Value::Unset };
+        if locals[id].kind == Kind::Register {
+            self.0[id.index()] = kept.join(value.held_in(bits)).held_in(bits);
+        }
+        self.0[id.index()] != old
     }
 
     /// Where the base of a load, store or atomic points, its offset included.
@@ -177,7 +210,7 @@ impl Values {
         }
     }
 
-    fn of_term(&self, term: &Term, context: &Context) -> Value {
+    fn of_term(&self, term: &Term, ty: Type, context: &Context) -> Value {
         let of_ref = |it| match it {
             Ref::Local(id) => self.of_local(id),
             Ref::Global(name) => match context.spaces.get(&name) {
@@ -189,45 +222,74 @@ impl Values {
         match *term {
             Term::Name(it) => of_ref(it),
             Term::Offset(it, by) => of_ref(it).plus(Value::Number(Some(by.cast_unsigned()))),
-            Term::Constant(constant) => Value::Number(constant.integer().map(i64::cast_unsigned)),
+            Term::Constant(constant) => Value::Number(bits_of(constant, ty)),
             _ => Value::Unknown,
         }
     }
 
-    fn result(&self, op: &Op, routine: &Routine, context: &Context) -> Value {
+    /// What `op` writes, given the values that its operands have now.
+    pub(super) fn result(&self, op: &Op, routine: &Routine, context: &Context) -> Value {
         let (Some(to), Some(ty)) = (op.destination(&routine.locals), op.facts.ty) else {
             return Value::Unknown;
         };
-        if ty.is_float() || !context.has_wide_addresses {
+        if !context.has_wide_addresses || !op.facts.is_pure || op.operands.len() > MOST_OPERANDS {
+            let is_wide_load = matches!(op.facts.job, Job::Load(_)) && ty.bits() == 64;
+            return if is_wide_load { kernel_argument(op, routine) } else { Value::Unknown };
+        }
+        // A conversion into a wider register than it names extends its result once more.
+        if op.facts.first_ty.is_some_and(|it| it.bits() != routine.locals[to].ty.bits()) {
             return Value::Unknown;
         }
-        let operand = |at: usize| op.operands.get(at).map(|term| self.of_term(term, context));
-        let typed = |at| operand(at).map_or(Value::Unknown, |it| it.held_in(ty.bits()).read_as(ty));
-        match op.facts.job {
-            Job::Move => typed(1),
-            Job::Select => typed(1).join(typed(2)),
-            Job::Add => typed(1).plus(typed(2)),
-            Job::Subtract => typed(1).plus(Value::Number(Some(0)).combine(typed(2), u64::wrapping_sub)),
-            Job::Multiply => {
-                let factor = |at| typed(at).as_factor();
-                let product = factor(1).combine(factor(2), u64::wrapping_mul);
-                operand(3).map_or(product, |addend| product.plus(addend))
-            }
-            Job::ShiftLeft => {
-                let count = operand(2).map_or(Value::Unknown, |it| it.read_as(Type::U32));
-                let shift = |bits: u64, count: u64| bits.unbounded_shl(count as u32);
-                typed(1).as_factor().combine(count, shift)
-            }
-            Job::Or => or(typed(1), typed(2), routine),
-            Job::Convert => match op.facts.first_ty {
-                Some(wanted) if wanted.bits() == routine.locals[to].ty.bits() => typed(1),
-                _ => Value::Unknown,
-            },
-            Job::ToGeneric(space) => convert_address(typed(1), space, true),
-            Job::FromGeneric(space) => convert_address(typed(1), space, false),
-            Job::Load(_) if ty.bits() == 64 => kernel_argument(op, routine),
-            _ => Value::Unknown,
+        let inputs =
+            Vec::from_iter(op.operands[1..].iter().map(|it| self.of_term(it, ty, context)));
+        if inputs.contains(&Value::Unset) {
+            return Value::Unset;
         }
+        let bits = known_bits(&inputs, op.facts.job);
+        match bits.and_then(|bits| evaluate(context.names.text(op.mnemonic), ty, &bits)) {
+            Some(bits) => Value::Number(Some(bits)),
+            None => derive(op.facts.job, ty, &inputs, routine),
+        }
+    }
+}
+
+/// The result of an instruction that has an operand which is not a known number.
+fn derive(job: Job, ty: Type, inputs: &[Value], routine: &Routine) -> Value {
+    let input = |at: usize| inputs.get(at).map_or(Value::Unknown, |it| it.held_in(ty.bits()));
+    match (job, inputs.get(2)) {
+        (Job::Move, _) => input(0),
+        (Job::Select, Some(Value::Number(Some(choice)))) => input(usize::from(choice & 1 == 0)),
+        (Job::Select, _) => input(0).join(input(1)),
+        (Job::Add, _) => input(0).plus(input(1)),
+        (Job::Subtract, _) => input(0).plus(input(1).negated()),
+        (Job::Multiply | Job::ShiftLeft, addend) => {
+            let product = input(0).as_factor().with_number(input(1).as_factor());
+            addend.map_or(product, |&addend| product.plus(addend))
+        }
+        (Job::Or, _) => or(input(0), input(1), routine),
+        (Job::Convert, _) if matches!(input(0), Value::Number(_)) => Value::Number(None),
+        (Job::Convert, _) => input(0),
+        (Job::ToGeneric(space), _) => convert_address(input(0), space, true),
+        (Job::FromGeneric(space), _) => convert_address(input(0), space, false),
+        _ => Value::Unknown,
+    }
+}
+
+/// The bits of all inputs. Places in one slot can be compared and subtracted wherever that lies.
+fn known_bits(inputs: &[Value], job: Job) -> Option<Vec<u64>> {
+    if let (Job::Compare | Job::Subtract, &[Value::Pointer(a), Value::Pointer(b)]) = (job, inputs)
+        && (a.slot?, a.is_generic) == (b.slot?, b.is_generic)
+    {
+        return [a, b].iter().map(|it| u64::try_from(it.offset?).ok()).collect();
+    }
+    inputs.iter().map(|it| if let Value::Number(bits) = *it { bits } else { None }).collect()
+}
+
+fn bits_of(constant: Constant, ty: Type) -> Option<u64> {
+    match constant {
+        Constant::F32(bits) => is_exact(constant, ty).then_some(bits.into()),
+        _ if ty == Type::Pred => constant.integer().map(|value| (value != 0).into()),
+        _ => constant.integer().filter(|_| !ty.is_float()).map(i64::cast_unsigned),
     }
 }
 
@@ -259,13 +321,12 @@ fn or(left: Value, right: Value, routine: &Routine) -> Value {
         {
             Value::Pointer(Pointer { offset: it.offset.map(|at| at | bits.cast_signed()), ..it })
         }
-        _ => left.combine(right, |a, b| a | b),
+        _ => left.with_number(right),
     }
 }
 
 fn convert_address(address: Value, space: Space, to_generic: bool) -> Value {
     match address {
-        Value::Unset => Value::Unset,
         Value::Pointer(it) if it.space == space && it.is_generic != to_generic => {
             Value::Pointer(Pointer { is_generic: to_generic, ..it })
         }
@@ -283,7 +344,10 @@ fn kernel_argument(load: &Op, routine: &Routine) -> Value {
     let Some((Ref::Local(base), _)) = load.address() else { return Value::Unknown };
     let local = &routine.locals[base];
     let declared = local.variable.as_ref().and_then(|it| it.pointer?.space);
-    if routine.is_kernel && local.kind == Kind::Formal && declared.is_none_or(|it| it == Space::Global) {
+    if routine.is_kernel
+        && local.kind == Kind::Formal
+        && declared.is_none_or(|it| it == Space::Global)
+    {
         Value::Pointer(Pointer::into_space(Space::Global, true))
     } else {
         Value::Unknown

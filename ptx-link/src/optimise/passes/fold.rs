@@ -1,0 +1,252 @@
+//! Carries constant arguments through an inlined body: folds arithmetic and branches, and unrolls
+//! loops that would keep an array on the stack.
+//!
+//! The walk goes down the code once. Between labels it knows exactly what each register holds; at a
+//! label that something still jumps to, it falls back on what [`Values`] knows for the whole routine.
+
+use ptx_parser::ast::{Space, StatementKind};
+
+use super::values::{Value, Values};
+use crate::optimise::context::Context;
+use crate::optimise::ir::{Id, Job, Kind, Locals, Node, Op, Plainness, Ref, Routine, Term, View};
+
+/// Compilers mark the remainder of a loop that they have unrolled as `nounroll`.
+const NOUNROLL_TRIPS: usize = 8;
+
+/// Unrolls for as long as `fuel` statements last. Returns whether another round may find more.
+pub(super) fn fold(routine: &mut Routine, fuel: usize, context: &mut Context) -> bool {
+    let values = Values::new(routine, context);
+    let code = std::mem::take(&mut routine.code);
+    let mut folder = Folder {
+        routine,
+        context,
+        values,
+        undo: Vec::new(),
+        uses: vec![0; routine.locals.len()],
+        out: Vec::with_capacity(code.len()),
+        fuel,
+        is_reachable: true,
+        has_progressed: false,
+    };
+    code.iter().for_each(|node| folder.count(node, 1));
+    let mut rest = &code[..];
+    while !rest.is_empty() {
+        rest = &rest[folder.advance(rest)..];
+    }
+    let Folder { out, has_progressed, .. } = folder;
+    routine.code = out;
+    has_progressed
+}
+
+/// Whether the offset of some access to a slot varies, as it does in a loop over an array.
+pub(super) fn has_indexed_slot(routine: &Routine, context: &Context) -> bool {
+    let values = Values::new(routine, context);
+    routine
+        .ops()
+        .filter_map(|op| values.address(op))
+        .any(|it| it.slot.is_some() && it.offset.is_none())
+}
+
+struct Folder<'a, 'm> {
+    routine: &'a Routine,
+    context: &'a mut Context<'m>,
+    values: Values,
+    /// What registers were known to hold before the current stretch of code.
+    undo: Vec<(Id, Value)>,
+    /// How many operands name each local, in the code that is written or still to come.
+    uses: Vec<isize>,
+    out: Vec<Node>,
+    fuel: usize,
+    is_reachable: bool,
+    has_progressed: bool,
+}
+
+impl Folder<'_, '_> {
+    /// Handles the first node of `code`, or the loop that it starts. Returns how many that took.
+    fn advance(&mut self, code: &[Node]) -> usize {
+        let node = &code[0];
+        match node {
+            Node::Label(label) => return self.label(*label, code),
+            Node::Op(op) => {
+                self.count(node, -1);
+                if let Some(op) = self.is_reachable.then(|| self.step(op)).flatten() {
+                    self.write(op);
+                }
+            }
+            _ if !self.is_reachable && self.is_nounroll(node) => {}
+            _ => self.out.push(node.clone()),
+        }
+        1
+    }
+
+    fn label(&mut self, label: Id, code: &[Node]) -> usize {
+        self.drop_jump_to(label);
+        if let Some(body) = self.simple_loop(label, &code[1..])
+            && (!self.is_reachable || self.unroll(label, body))
+        {
+            body.iter().for_each(|node| self.count(node, -1));
+            self.has_progressed = true;
+            return 1 + body.len();
+        }
+        if self.uses[label.index()] > 0 {
+            self.forget();
+            self.is_reachable = true;
+        }
+        // Debug sections may name a label that no branch does.
+        if self.uses[label.index()] > 0
+            || self.routine.locals[label].name.is_some() && self.context.is_debug
+        {
+            self.out.push(Node::Label(label));
+        }
+        1
+    }
+
+    /// A jump over nothing is no jump, and leaves the stretch unbroken.
+    fn drop_jump_to(&mut self, label: Id) {
+        let is_jump = |node: &mut Node| {
+            node.op().is_some_and(|op| op.guard.is_none() && target(op) == Some(label))
+        };
+        if let Some(jump) = self.out.pop_if(is_jump) {
+            self.count(&jump, -1);
+            self.is_reachable = true;
+        }
+    }
+
+    /// The code up to the last jump to `label`, if that has all those jumps and no other way in.
+    fn simple_loop<'c>(&self, label: Id, code: &'c [Node]) -> Option<&'c [Node]> {
+        let is_plain = |node: &&Node| node.op().is_some() || self.is_nounroll(node);
+        let stretch = code.iter().take_while(is_plain).enumerate();
+        let mut jumps = stretch.filter(|(_, node)| node.op().and_then(target) == Some(label));
+        let (last, _) = jumps.nth(usize::try_from(self.uses[label.index()] - 1).ok()?)?;
+        (!self.context.is_debug).then(|| &code[..=last])
+    }
+
+    /// Writes out every trip of a loop over a slot, or nothing if their number is not known.
+    fn unroll(&mut self, label: Id, body: &[Node]) -> bool {
+        let is_in_slot =
+            |id| matches!(self.values.of_local(id), Value::Pointer(it) if it.slot.is_some());
+        let bases = body.iter().filter_map(|node| node.op()?.address());
+        if !bases.into_iter().any(|(base, _)| matches!(base, Ref::Local(id) if is_in_slot(id))) {
+            return false;
+        }
+        let Some(ops) = self.trips(label, body) else { return false };
+        ops.into_iter().for_each(|op| self.write(op));
+        true
+    }
+
+    fn trips(&mut self, label: Id, body: &[Node]) -> Option<Vec<Op>> {
+        let is_limited = body.iter().any(|node| self.is_nounroll(node));
+        let mut ops = Vec::new();
+        'trips: for _ in 0..if is_limited { NOUNROLL_TRIPS } else { usize::MAX } {
+            self.fuel = self.fuel.checked_sub(body.len())?;
+            for op in body.iter().filter_map(Node::op) {
+                let Some(op) = self.step(op) else { continue };
+                match (target(&op) == Some(label), &op.guard) {
+                    (true, None) => continue 'trips,
+                    (true, Some(_)) => return None,
+                    _ if op.facts.job == Job::Call => return None,
+                    _ => ops.push(op),
+                }
+                if ops.last().is_some_and(leaves) {
+                    break;
+                }
+            }
+            return Some(ops);
+        }
+        None
+    }
+
+    /// Runs `op` on what is known, and returns what is left of it.
+    fn step(&mut self, op: &Op) -> Option<Op> {
+        let guard =
+            op.guard.as_ref().filter(|_| op.facts.job != Job::Call).and_then(|it| self.truth(it));
+        self.has_progressed |= guard.is_some();
+        let mut op = (guard != Some(false)).then(|| op.clone())?;
+        op.guard.take_if(|_| guard.is_some());
+        self.address_directly(&mut op);
+        let (result, locals) =
+            (self.values.result(&op, self.routine, self.context), &self.routine.locals);
+        op.each_written(&mut |id| {
+            self.undo.push((id, self.values.of_local(id)));
+            self.values.assign(id, result, op.guard.is_some(), locals);
+        });
+        if let (Value::Number(Some(bits)), Some(to)) = (result, op.destination(locals)) {
+            make_move(&mut op, to, bits, locals, self.context);
+        }
+        Some(op)
+    }
+
+    fn truth(&self, guard: &Term) -> Option<bool> {
+        let (Term::Name(Ref::Local(id)) | Term::Viewed(Ref::Local(id), View::Not)) = *guard else {
+            return None;
+        };
+        let Value::Number(Some(bits)) = self.values.of_local(id) else { return None };
+        Some((bits & 1 == 1) == matches!(guard, Term::Name(_)))
+    }
+
+    /// Names the slot itself in an access whose offset is known here.
+    fn address_directly(&mut self, op: &mut Op) -> Option<()> {
+        let (access, pointer) = (op.facts.job.access()?, self.values.address(op)?);
+        let (slot, offset) = (pointer.slot?, pointer.offset?);
+        let (address, local) =
+            (Term::Address(Ref::Local(slot), offset), &self.routine.locals[slot]);
+        let position = op.address_position()?;
+        if local.kind == Kind::Slot
+            && u64::try_from(offset).ok()? < local.size()?
+            && access.plainness == Plainness::Plain
+            && access.space == (!pointer.is_generic).then_some(Space::Local)
+            && op.operands[position] != address
+        {
+            op.operands[position] = address;
+            if pointer.is_generic {
+                self.context.move_access(op, Space::Local);
+            }
+            self.has_progressed = true;
+        }
+        Some(())
+    }
+
+    fn write(&mut self, op: Op) {
+        self.is_reachable = !leaves(&op);
+        let node = Node::Op(op);
+        self.count(&node, 1);
+        self.out.push(node);
+    }
+
+    fn forget(&mut self) {
+        for (id, value) in self.undo.drain(..).rev() {
+            self.values.assign(id, value, false, &self.routine.locals);
+        }
+    }
+
+    fn count(&mut self, node: &Node, change: isize) {
+        node.terms().for_each(|term| term.each_local(&mut |id| self.uses[id.index()] += change));
+    }
+
+    fn is_nounroll(&self, node: &Node) -> bool {
+        matches!(node, Node::Verbatim(StatementKind::Pragma(pragma))
+            if pragma.strings.iter().all(|&it| self.context.names.text(it) == "nounroll"))
+    }
+}
+
+fn target(op: &Op) -> Option<Id> {
+    op.operands.first().filter(|_| op.facts.job == Job::Branch)?.local()
+}
+
+/// Whether control never goes on to the next instruction.
+fn leaves(op: &Op) -> bool {
+    op.guard.is_none() && matches!(op.facts.job, Job::Branch | Job::Return)
+}
+
+fn make_move(op: &mut Op, to: Id, bits: u64, locals: &Locals, context: &mut Context) {
+    let (mnemonic, value) = match locals[to].ty.bits() {
+        _ if op.facts.job == Job::Move => return,
+        1 => ("mov.pred", (bits & 1).cast_signed()),
+        16 => ("mov.b16", (bits as i16).into()),
+        32 => ("mov.b32", (bits as i32).into()),
+        64 => ("mov.b64", bits.cast_signed()),
+        _ => return,
+    };
+    (op.mnemonic, op.facts) = context.mnemonic(mnemonic);
+    op.operands = vec![to.into(), Term::integer(value)];
+}
