@@ -7,9 +7,12 @@ pub mod corpus;
 pub mod data;
 pub mod gpu;
 mod harness;
+pub mod inlining;
 pub mod library;
 pub mod measure;
+pub mod random;
 mod tools;
+pub mod workloads;
 
 pub use harness::{Missing, Trial, run_tests, test};
 pub use tools::{CommandExt, Release, Tool, ptx, reference_library};

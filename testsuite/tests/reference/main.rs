@@ -2,6 +2,7 @@
 
 mod arch_spellings;
 mod containers;
+mod inlining;
 mod inputs;
 mod lints;
 mod resources;
@@ -13,6 +14,7 @@ fn main() -> std::process::ExitCode {
     let modules = [
         arch_spellings::tests(),
         containers::tests(),
+        inlining::tests(),
         inputs::tests(),
         lints::tests(),
         resources::tests(),

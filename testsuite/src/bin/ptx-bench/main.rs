@@ -1,6 +1,7 @@
 //! The benchmarks: one subcommand and one module each. Start it in the repository's root.
 
 mod inspect;
+mod kernels;
 mod machine;
 mod planted;
 
@@ -11,6 +12,8 @@ use clap::Parser;
 enum Benchmark {
     /// List and extract the device code of two libraries, beside cuobjdump
     Inspect,
+    /// Time kernels that call into other modules, beside nvlink and nvcc -dlto
+    Kernels(kernels::Args),
     /// Describe the machine, to go with the figures
     Machine,
     /// Plant faults in the corpus, and count those that the default lint rules find
@@ -24,6 +27,7 @@ enum Benchmark {
 fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
         Benchmark::Inspect => inspect::run(),
+        Benchmark::Kernels(args) => kernels::run(&args),
         Benchmark::Machine => machine::run(),
         Benchmark::Planted { misses } => planted::run(misses),
     }

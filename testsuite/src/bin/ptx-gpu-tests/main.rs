@@ -3,6 +3,7 @@
 //! The binary needs a driver but no Rust; start it in the repository's root.
 
 mod embedding;
+mod inlining;
 mod loading;
 mod resources;
 mod runner;
@@ -11,6 +12,7 @@ fn main() -> std::process::ExitCode {
     #[rustfmt::skip]
     let modules = [
         embedding::tests(),
+        inlining::tests(),
         loading::tests(),
         resources::tests(),
         runner::tests(),

@@ -1,0 +1,25 @@
+#include "../kernel.cuh"
+#include "library.cuh"
+
+KERNEL(known_class) {
+  int i = THREAD;
+  Circle circle(0.7f);
+  out[i] = coverage(circle, in[i], in[i ^ 1]);
+}
+
+// The class depends on the data, and differs within a warp.
+KERNEL(either_class) {
+  int i = THREAD;
+  Circle circle(0.7f);
+  Square square(0.6f);
+  const Shape *shape = &circle;
+  if (in[i ^ 2] > 0.25f) shape = &square;
+  out[i] = coverage(*shape, in[i], in[i ^ 1]);
+}
+
+static __device__ float cubic(float x) { return fmaf(fmaf(x, x, -2), x, 1); }
+
+KERNEL(function_pointer) {
+  int i = THREAD;
+  out[i] = integrate(cubic, 0, in[i]);
+}

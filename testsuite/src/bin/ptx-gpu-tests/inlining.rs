@@ -1,0 +1,116 @@
+//! Inlined programs against nvlink's: random ones, the shapes in `data/inlining`, and `xmodule`.
+
+use std::ops::Range;
+
+use anyhow::{Context, Result, ensure};
+use cudarc::driver::sys::CUlimit;
+use ptx_link::Inline;
+use testsuite::gpu::{Gpu, Launch, compare};
+use testsuite::inlining::{Shape, link, read, write};
+use testsuite::random::{Language, Pack, THREADS, WORDS_PER_THREAD};
+use testsuite::workloads::{Bench, build, compile};
+use testsuite::{Tool, Trial, data, test};
+
+const PACKS_PER_LANGUAGE: u64 = 30;
+const PROGRAMS_PER_PACK: u64 = 40;
+/// Enough for the recursion and the `alloca` in any random program.
+const STACK_BYTES: usize = 8192;
+
+/// `PTX_RANDOM_START` moves the seeds, to try programs that have not been tried.
+pub(crate) fn tests() -> Vec<Trial> {
+    let start = std::env::var("PTX_RANDOM_START").ok().and_then(|it| it.parse().ok()).unwrap_or(0);
+    let mut tests = Shape::tests("inlining::shape", shape);
+    tests.push(test("inlining::xmodule", xmodule));
+    for (name, language) in [("ptx", Language::Ptx), ("cuda", Language::Cuda)] {
+        for pack in 0..PACKS_PER_LANGUAGE {
+            let first = start + pack * PROGRAMS_PER_PACK;
+            let seeds = first..first + PROGRAMS_PER_PACK;
+            let mode = if pack % 2 == 0 { Inline::CrossModule } else { Inline::All };
+            let name = format!("inlining::random::{name}::{seeds:?}");
+            tests.push(test(name, move || random_programs(language, seeds, mode)));
+        }
+    }
+    tests
+}
+
+fn shape(shape: &Shape) -> Result<()> {
+    let gpu = Gpu::open()?;
+    let (arch, ptxas, scratch) = (gpu.arch()?, Tool::any("ptxas")?, tempfile::tempdir()?);
+    let expected =
+        ptxas.assemble_and_nvlink(&write(&shape.modules, scratch.path(), "ptx")?, &arch)?;
+    let ours = ptxas.assemble(
+        link(&shape.modules, Inline::CrossModule)?.module.to_string(),
+        &arch,
+        &[],
+    )?;
+    let expected = gpu.load(&expected)?.run_case()?;
+    ensure!(expected.iter().any(|&word| word != 0), "the kernel writes nothing");
+    compare(&gpu.load(&ours)?.run_case()?, &expected)
+}
+
+/// A fatbin with cubins, and one that leaves the compiling to the driver.
+fn xmodule() -> Result<()> {
+    let gpu = Gpu::open()?;
+    let (arch, modules, bench) = (gpu.arch()?, data::xmodule()?, Bench::new(&gpu)?);
+    let expected = gpu.load(&Tool::any("ptxas")?.assemble_and_nvlink(&modules, &arch)?)?;
+    for targets in [&format!("sm_80,{arch},sm_120"), "compute_80"] {
+        let ours = gpu.load(&build(&modules, &["--arch", targets])?)?;
+        for kernel in ["nbody", "monte_carlo", "ray_march", "stencil", "activation"] {
+            compare(&bench.output(&ours, kernel)?, &bench.output(&expected, kernel)?)
+                .with_context(|| format!("`{kernel}` for {targets}"))?;
+        }
+    }
+    Ok(())
+}
+
+fn random_programs(language: Language, seeds: Range<u64>, mode: Inline) -> Result<()> {
+    // The GPU is left to other tests while this one compiles.
+    let arch = Gpu::open()?.arch()?;
+    let (ptxas, scratch) = (Tool::any("ptxas")?, tempfile::tempdir()?);
+    let lines = if seeds.start.is_multiple_of(3) { "-lineinfo" } else { "-w" };
+    let pack = Pack::new(language, seeds);
+    let files = match language {
+        Language::Ptx => write(&pack.modules, scratch.path(), "ptx")?,
+        Language::Cuda => {
+            let options = ["-ptx", "-arch", &arch, "--fmad=false", lines];
+            let sources = write(&pack.modules, scratch.path(), "cu")?;
+            sources
+                .iter()
+                .map(|it| compile(it, &options, scratch.path(), "ptx"))
+                .collect::<Result<_>>()?
+        }
+    };
+    let modules = read(&files)?;
+    let ours = |mode| ptxas.assemble(link(&modules, mode)?.module.to_string(), &arch, &[]);
+    let (nvlink, inlined) = (ptxas.assemble_and_nvlink(&files, &arch)?, ours(mode)?);
+
+    let expected = outputs(&nvlink, &pack).context("with nvlink")?;
+    let wrong = |cubin: &[u8]| {
+        let kernels = pack.kernels.iter().zip(outputs(cubin, &pack)?).zip(&expected);
+        anyhow::Ok(Vec::from_iter(
+            kernels.filter(|((_, it), expected)| it != *expected).map(|it| it.0.0),
+        ))
+    };
+    let differing = wrong(&inlined)?;
+    ensure!(
+        differing.is_empty(),
+        "{differing:?} differ; without inlining, {:?} do",
+        wrong(&ours(Inline::None)?)?
+    );
+    Ok(())
+}
+
+fn outputs(cubin: &[u8], pack: &Pack) -> Result<Vec<Vec<u32>>> {
+    let gpu = Gpu::open()?;
+    gpu.stream().context().set_limit(CUlimit::CU_LIMIT_STACK_SIZE, STACK_BYTES)?;
+    let program = gpu.load(cubin)?;
+    let output = |kernel: &String| {
+        let out = gpu.upload(&[0_u32; (THREADS * WORDS_PER_THREAD) as usize])?;
+        let shape = Launch { blocks: 1, threads: THREADS, shared_bytes: 0 };
+        program.launch(kernel, shape, &[gpu.address(&out)])?;
+        let words = gpu.download(&out)?;
+        ensure!(words.iter().any(|&word| word != 0), "`{kernel}` writes nothing");
+        Ok(words)
+    };
+    pack.kernels.iter().map(output).collect()
+}
