@@ -43,7 +43,12 @@ impl Expected {
     /// Whether untyped registers of the size of `ty` will do.
     fn takes_untyped(&self, ty: Type) -> bool {
         let untyped = |it: Type| it.is_untyped() && it.bits() == ty.bits();
-        !self.has(Flag::Exact) && self.registers.iter().any(untyped)
+        !self.has_exact_elements() && self.registers.iter().any(untyped)
+    }
+
+    /// With `typed`, `exact` speaks of the type of the whole vector.
+    fn has_exact_elements(&self) -> bool {
+        self.has(Flag::Exact) && !self.has(Flag::Typed)
     }
 }
 
@@ -141,7 +146,7 @@ impl Site<'_> {
             _ => return Err(Problem::Kind),
         };
         ensure(!expected.has(Flag::Constant), Problem::Kind)?;
-        ensure(!expected.has(Flag::Exact) || expected.registers.contains(ty), Problem::Type)?;
+        ensure(!expected.has_exact_elements() || expected.registers.contains(ty), Problem::Type)?;
         Ok(Some(Element::Register(ty)))
     }
 }

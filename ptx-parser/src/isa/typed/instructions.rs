@@ -2422,6 +2422,7 @@ instructions! {
          btype "btype" Type,]
         [op "op" Operator,]
         [sp "sp",
+         aligned "aligned",
          satfinite "satfinite",
          popc "popc",]
         [#[doc = "Operand: read and written."] d "d" Update,
