@@ -69,9 +69,7 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
 
 fn find_libdevice() -> Outcome<fatbin_writer::toolchain::Libdevice> {
     let env = Env::process();
-    Toolchain::new(&env, &Runner::new(&env))
-        .libdevice()
-        .map_err(|error| Failure::usage(error.to_string()))
+    Ok(Toolchain::new(&env, &Runner::new(&env)).libdevice()?)
 }
 
 fn refuse_machine_code(linked: &Linked) -> Outcome {

@@ -17,6 +17,8 @@ use crate::fatbin::layout::ALIGNMENT;
 use crate::{Container, Error};
 
 pub(crate) const FATBIN_SECTION: &str = ".nv_fatbin";
+/// How every header that we write starts.
+const HEADER_MARK: &[u8] = b"/* Written by ptxkit";
 const WRAPPER_SECTION: &str = ".nvFatBinSegment";
 /// The wrapper is this magic number, a version, the fatbin's address and a null pointer.
 const WRAPPER_MAGIC: u32 = 0x4662_43b1;
@@ -135,10 +137,18 @@ impl<'a> HostObject<'a> {
     /// otherwise, then the header beside it.
     ///
     /// # Errors
-    /// If the object cannot be laid out.
+    /// If the object cannot be laid out, or the header would replace one that someone else wrote.
     pub fn files(&self, path: &Path) -> Result<[(PathBuf, Vec<u8>); 2], Error> {
+        let header = path.with_extension("h");
+        if std::fs::read(&header).is_ok_and(|old| !old.is_empty() && !old.starts_with(HEADER_MARK))
+        {
+            let name = header.display();
+            return Err(Error::HostFile(format!(
+                "{name} was not written by ptxkit, and would be replaced"
+            )));
+        }
         let code = if is_archive(path) { self.archive()? } else { self.object()? };
-        Ok([(path.to_owned(), code), (path.with_extension("h"), self.header().into_bytes())])
+        Ok([(path.to_owned(), code), (header, self.header().into_bytes())])
     }
 
     fn symbols(&self) -> [String; 3] {

@@ -303,14 +303,20 @@ impl Toolchain {
     }
 
     fn not_found(&self, tool: Tool) -> Error {
-        let variable = tool.variable().map(|variable| format!("{variable}: not set"));
-        let places = self.places().map(|(place, patterns)| {
+        let mut unset: Vec<&str> = tool.variable().into_iter().collect();
+        let mut tried = Vec::new();
+        for (place, patterns) in self.places() {
             let folders: Vec<_> = patterns.iter().map(Pattern::describe).collect();
-            let folders =
-                if folders.is_empty() { "not set".to_owned() } else { folders.join(", ") };
-            format!("{}: {folders}", place.label())
-        });
-        Error::NotFound { tool, tried: variable.into_iter().chain(places).collect() }
+            if folders.is_empty() {
+                unset.push(place.label());
+            } else {
+                tried.push(format!("{}: {}", place.label(), folders.join(", ")));
+            }
+        }
+        if !unset.is_empty() {
+            tried.insert(0, format!("{}: not set", unset.join(", ")));
+        }
+        Error::NotFound { tool, tried }
     }
 }
 

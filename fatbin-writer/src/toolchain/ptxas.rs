@@ -145,13 +145,16 @@ impl Answers {
             Err(Error::Failed { log, .. }) => Ok(log),
             other => other,
         };
-        Ok(Self {
-            banner: ask(path, &["--version"], runner)?,
-            help: whatever_it_says(&["--help"])?,
+        let questions: [&(dyn Fn() -> Result<String, Error> + Sync); 4] = [
+            &|| Ok(Digest::of_file(path).map_err(Error::io("read", path))?.to_string()),
+            &|| ask(path, &["--version"], runner),
+            &|| whatever_it_says(&["--help"]),
             // Only CUDA 13 has --list-version, but every release names its own when it refuses one.
-            refusal: whatever_it_says(&["--input-as-string", ".version 99.9 .target sm_75"])?,
-            content: Digest::of_file(path).map_err(Error::io("read", path))?.to_string(),
-        })
+            &|| whatever_it_says(&["--input-as-string", ".version 99.9 .target sm_75"]),
+        ];
+        let mut answers = runner.try_map(&questions, |question| question())?.into_iter();
+        let mut next = || answers.next().unwrap_or_default();
+        Ok(Self { content: next(), banner: next(), help: next(), refusal: next() })
     }
 
     fn load(cache: &Cache, key: Digest) -> Option<Self> {

@@ -103,6 +103,9 @@ impl Script {
     /// docs.rs has no network and may have no CUDA, and nothing there runs. What it needs is the
     /// kernels' names, so they are taken from whatever can be had.
     fn build_for_docs(&self, build: &Build) -> Result<Built, BuildError> {
+        if build.given.is_empty() {
+            return Ok(Built::default());
+        }
         let mut build = build.clone();
         build.libdevice(false).install_toolchain(false).cache(None).linker.relocatable(true);
         let attempt = |with_cuda: bool| {
@@ -176,8 +179,11 @@ impl Script {
         let wants_ptxas = |it: &Diagnostic| {
             [&codes::TOOL_NOT_FOUND, &codes::NO_SUITABLE_PTXAS].contains(&it.code)
         };
-        let awaited =
-            warnings.iter().any(wants_ptxas).then(|| self.folder_of_toolchains()).flatten();
+        let awaited = if warnings.iter().any(wants_ptxas) {
+            self.where_ptxas_may_appear()
+        } else {
+            Vec::new()
+        };
         // What the script itself wrote is always newer than its start, and would rerun it for ever.
         let watched =
             dependencies.iter().chain(&awaited).filter(|path| !path.starts_with(&self.out_dir));
@@ -200,6 +206,15 @@ impl Script {
     fn is_inside(&self, folder: &Path) -> bool {
         let resolved = || fs::canonicalize(folder).ok().zip(fs::canonicalize(&self.out_dir).ok());
         folder.is_dir() && resolved().is_some_and(|(folder, out_dir)| out_dir.starts_with(folder))
+    }
+
+    /// Not the folders on `PATH`, which may be huge, and which change for many other reasons.
+    fn where_ptxas_may_appear(&self) -> Vec<PathBuf> {
+        let roots = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"]
+            .into_iter()
+            .filter_map(|name| self.env.path(name));
+        let folders = roots.map(|root| root.join("bin")).filter(|folder| folder.is_dir());
+        folders.chain(self.folder_of_toolchains()).collect()
     }
 
     /// The folder that `ptx toolchain install` changes. Cargo reruns a script every time while a

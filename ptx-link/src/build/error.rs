@@ -35,10 +35,13 @@ impl BuildError {
             |it: &Diagnostic| (it.code, it.primary.as_ref().map(|label| label.place.to_string()));
         let errors: HashSet<_> = self.diagnostics().iter().map(identity).collect();
         earlier.retain(|warning| warning.is_error() || !errors.contains(&identity(warning)));
-        earlier.extend_from_slice(self.diagnostics());
+        self.map(|own| earlier.into_iter().chain(own).collect())
+    }
+
+    pub(super) fn map(self, change: impl FnOnce(Diagnostics) -> Vec<Diagnostic>) -> Self {
         match self {
-            Self::Input(_) => Self::Input(earlier.into()),
-            Self::Environment(_) => Self::Environment(earlier.into()),
+            Self::Input(diagnostics) => Self::Input(change(diagnostics).into()),
+            Self::Environment(diagnostics) => Self::Environment(change(diagnostics).into()),
             Self::Cancelled => self,
         }
     }

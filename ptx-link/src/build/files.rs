@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fatbin_writer::toolchain::write_files;
+use fatbin_writer::toolchain::{Error, write_files};
 use fatbin_writer::{EntryKind, Host, HostObject};
 
 use super::pipeline::Caller;
@@ -53,6 +53,10 @@ impl<'a> Destination<'a> {
             return Err(BuildError::setting(
                 "a symbol name or a host needs an output that ends in .o or .a",
             ));
+        }
+        for file in [Some(path), options.depfile.as_deref()].into_iter().flatten() {
+            let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty());
+            folder.map(fs::metadata).transpose().map_err(Error::io("write", file))?;
         }
         Ok(Self { path, format, options })
     }

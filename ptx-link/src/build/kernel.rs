@@ -26,11 +26,16 @@ pub struct Parameter {
 }
 
 impl Kernel {
-    /// Where each parameter starts when they are laid out like the fields of a C struct.
-    pub fn offsets(&self) -> impl Iterator<Item = u64> {
-        self.parameters.iter().scan(0_u64, |end, parameter| {
-            let offset = end.checked_next_multiple_of(parameter.align).unwrap_or(*end);
-            *end = offset.saturating_add(parameter.size);
+    /// Where each parameter starts in the kernel's parameter space.
+    ///
+    /// From the first one that is aligned to more than 16 bytes, such as a tensor map, this differs
+    /// between targets and is `None`. [`Cubin`](fatbin_writer::Cubin) has the offsets for one target.
+    pub fn offsets(&self) -> impl Iterator<Item = Option<u64>> {
+        const ALIGNMENT_OF_SPACE: u64 = 16;
+        self.parameters.iter().scan(Some(0_u64), |end, parameter| {
+            let start = end.filter(|_| parameter.align <= ALIGNMENT_OF_SPACE);
+            let offset = start.and_then(|start| start.checked_next_multiple_of(parameter.align));
+            *end = offset.and_then(|offset| offset.checked_add(parameter.size));
             Some(offset)
         })
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use fatbin_writer::toolchain::{Error, Message};
 use ptx_parser::print::Printed;
-use ptx_parser::{Diagnostic, Module, Place, Severity, Source, Target, limits};
+use ptx_parser::{Diagnostic, Module, Place, Severity, Target, limits};
 
 use super::{BuildError, codes, error};
 
@@ -26,15 +26,20 @@ pub(super) fn relocate(
         let mut quoted = text.split('\'').skip(1).step_by(2);
         quoted.find_map(|word| definitions.get(&module.names.find_name(word)?).copied())
     };
-    let relocated = messages.iter().take(limits::DIAGNOSTICS).map(|message| {
-        let span = match message.line {
-            Some(line) => Some(printed.origin(line as usize)),
-            None if message.severity == Severity::Note => None,
-            None => named(&message.text),
-        };
-        Diagnostic::new(message.severity, &codes::PTXAS, &message.text)
-            .at(span.and_then(|it| module.place(it)), "")
-    });
+    // A cycle of initialisers takes an `.extern` ahead of a definition, which ptxas remarks on.
+    let is_ours = |it: &&Message| {
+        it.text.starts_with("Unresolved extern variable") && named(&it.text).is_some()
+    };
+    let relocated =
+        messages.iter().filter(|it| !is_ours(it)).take(limits::DIAGNOSTICS).map(|message| {
+            let span = match message.line {
+                Some(line) => Some(printed.origin(line as usize)),
+                None if message.severity == Severity::Note => None,
+                None => named(&message.text),
+            };
+            Diagnostic::new(message.severity, &codes::PTXAS, &message.text)
+                .at(span.and_then(|it| module.place(it)), "")
+        });
     relocated.collect()
 }
 
@@ -93,11 +98,4 @@ fn kernels_in<'a>(printed: &'a Printed, module: &'a Module) -> impl Iterator<Ite
         .zip(1..)
         .filter(|(line, _)| line.starts_with('.') && line.contains(".entry "));
     heads.filter_map(|(_, number)| module.place(printed.origin(number)))
-}
-
-/// A line of `source`, counted from 1, without its indentation.
-pub(super) fn whole_line(source: &Source, line: usize) -> Option<Place> {
-    let range = source.line_range(line)?;
-    let length = source.text()[range.clone()].trim_start().len();
-    Some(source.place(range.end - length..range.end))
 }

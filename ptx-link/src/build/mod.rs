@@ -21,6 +21,7 @@ mod pipeline;
 mod rust;
 mod session;
 mod settings;
+mod source_lines;
 mod sources;
 mod targets;
 mod units;

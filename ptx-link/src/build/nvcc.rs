@@ -7,9 +7,10 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
-use fatbin_writer::toolchain::{Cache, Digest, Env, Error, Hasher, Runner};
+use fatbin_writer::toolchain::{Cache, Digest, Env, Error, Hasher, Message, Runner};
 use ptx_parser::{Diagnostic, Severity, Source, Target};
 
+use super::source_lines::{self, SourceFiles};
 use super::{BuildError, codes, depfile};
 
 /// Variables that change what nvcc or its preprocessor makes.
@@ -64,7 +65,7 @@ impl<'a> Nvcc<'a> {
         let mut settings = Hasher::new("nvcc");
         settings.file_stamp(&program).map_err(Error::io("read", &program))?;
         for folder in &options.includes {
-            arguments.extend(["-I".into(), one_value(inert(folder.as_os_str())?)]);
+            arguments.extend(["-I".into(), one_value(inert_path(folder)?)]);
         }
         for definition in &options.defines {
             arguments.extend(["-D".into(), one_value(inert(definition.as_ref())?)]);
@@ -119,9 +120,9 @@ impl<'a> Nvcc<'a> {
     /// Returns the PTX, the depfile and the log.
     fn run(&self, file: &Path, target: Target) -> Result<(Vec<u8>, String, String), BuildError> {
         let scratch = self.runner.scratch()?;
-        let folder = Path::new(inert(scratch.as_ref().as_os_str())?);
+        let folder = Path::new(inert_path(scratch.as_ref())?);
         let (ptx, dependencies) = (folder.join("out.ptx"), folder.join("out.d"));
-        inert(fs::canonicalize(file).map_err(Error::io("read", file))?.as_os_str())?;
+        inert_path(&fs::canonicalize(file).map_err(Error::io("read", file))?)?;
 
         let mut command = Command::new(&self.program);
         command.env("TMPDIR", folder).env("TMP", folder).args(&self.arguments);
@@ -133,8 +134,8 @@ impl<'a> Nvcc<'a> {
             .finish();
         command.arg(format!("-Xcicc=--orig_src_path_name={name}"));
         command.args(["-MD", "-MF"]).arg(&dependencies);
-        command.arg("-o").arg(&ptx).args(["-x", "cu"]).arg(inert(not_an_option(file).as_os_str())?);
-        let log = self.runner.run(command).map_err(|error| refusal(error, file))?;
+        command.arg("-o").arg(&ptx).args(["-x", "cu"]).arg(inert_path(&not_an_option(file))?);
+        let log = self.runner.run(command).map_err(|error| refusal(error, file, &ptx))?;
 
         let read = |path: &Path| fs::read(path).map_err(Error::io("read", path));
         Ok((read(&ptx)?, String::from_utf8_lossy(&read(&dependencies)?).into_owned(), log))
@@ -174,15 +175,23 @@ fn host_compiler(arguments: &[OsString], env: &Env) -> Option<PathBuf> {
     Some(build.try_get_compiler().ok()?.path().to_owned())
 }
 
-/// nvcc hands its arguments to a shell inside double quotes, where these would start a command.
+/// nvcc hands its arguments to a shell inside double quotes, and escapes none of this.
 fn inert(word: &OsStr) -> Result<&OsStr, BuildError> {
     let text = word.to_string_lossy();
-    if text.contains(['$', '`']) || text.contains("\\\"") {
-        return Err(BuildError::setting(format!(
-            "{word:?} cannot be given to nvcc, which would let a shell interpret its `$`, backquote or `\\\"`"
-        )));
-    }
-    Ok(word)
+    let escapes_a_quote = cfg!(unix) && (text.contains("\\\"") || text.ends_with('\\'));
+    if text.contains(['$', '`']) || escapes_a_quote { Err(shell_syntax(word)) } else { Ok(word) }
+}
+
+/// In a file's name, nvcc does not always escape a double quote either.
+fn inert_path(path: &Path) -> Result<&OsStr, BuildError> {
+    let word = path.as_os_str();
+    if word.as_encoded_bytes().contains(&b'"') { Err(shell_syntax(word)) } else { inert(word) }
+}
+
+fn shell_syntax(word: &OsStr) -> BuildError {
+    BuildError::setting(format!(
+        "{word:?} cannot be given to nvcc, which would let a shell interpret it"
+    ))
 }
 
 /// nvcc splits the values of `-I` and `-D` at commas.
@@ -206,9 +215,10 @@ fn contents_of(files: &[PathBuf]) -> Option<String> {
     (!files.is_empty()).then(|| hasher.finish().to_string())
 }
 
-fn refusal(error: Error, file: &Path) -> BuildError {
+fn refusal(error: Error, file: &Path, ptx: &Path) -> BuildError {
     if let Error::Failed { log, .. } = &error {
-        let found = diagnostics(log, file);
+        let mut found = diagnostics(log, file);
+        found.extend(ptxas_errors(log, file, ptx));
         if found.iter().any(|diagnostic| diagnostic.is_error() && diagnostic.primary.is_some()) {
             return BuildError::Input(found.into());
         }
@@ -216,18 +226,23 @@ fn refusal(error: Error, file: &Path) -> BuildError {
     BuildError::environment(super::error::describe(&error).in_file(file.display().to_string()))
 }
 
+/// nvcc has ptxas check the PTX, which is where faulty inline assembly shows.
+fn ptxas_errors(log: &str, file: &Path, ptx: &Path) -> Vec<Diagnostic> {
+    let Ok(text) = fs::read(ptx) else { return Vec::new() };
+    let source = Source::from_bytes(source_lines::generated_name(file), &text);
+    let errors = Message::parse_log(log).into_iter().filter(|it| it.severity == Severity::Error);
+    let located = errors.filter_map(|message| {
+        let place = source_lines::line_of(&source, message.line? as usize);
+        Some(Diagnostic::error(&codes::PTXAS, message.text).at(place, ""))
+    });
+    located.take(ptx_parser::limits::DIAGNOSTICS).collect()
+}
+
 fn diagnostics(log: &str, file: &Path) -> Vec<Diagnostic> {
-    let mut read: Vec<Source> = Vec::new();
-    let mut source_of = |name: &str| {
-        if !read.iter().any(|source| source.name() == name) {
-            read.push(Source::from_bytes(name, &fs::read(name).ok()?));
-        }
-        read.iter().find(|source| source.name() == name).cloned()
-    };
+    let mut files = SourceFiles::default();
     let messages = log.lines().filter_map(parse_message).take(ptx_parser::limits::DIAGNOSTICS);
     let diagnostics = messages.map(|(position, severity, text)| {
-        let place =
-            position.and_then(|(name, line)| super::messages::whole_line(&source_of(name)?, line));
+        let place = position.and_then(|(name, line)| files.line(name, line));
         Diagnostic::new(severity, &codes::NVCC, text)
             .in_file(file.display().to_string())
             .at(place, "")

@@ -1,6 +1,8 @@
 //! The PTX entries, and the fatbin that holds them with the cubins.
 
 use fatbin_writer::{FatbinWriter, Image};
+use ptx_parser::ast::Header;
+use ptx_parser::print::Printer;
 use ptx_parser::target::Suffix;
 use ptx_parser::{CheckOptions, Diagnostic, Module, Target, validate};
 
@@ -10,20 +12,26 @@ use super::targets::Entry;
 use super::units::{Unit, Units};
 use super::{Build, BuildError, codes, versions};
 
-pub(super) fn ptx_images(
+/// A PTX entry before it is printed: a unit's module under another header.
+pub(super) struct Labelled {
+    unit: usize,
+    header: Header,
+}
+
+pub(super) fn label_ptx(
     mut entries: Vec<Entry>,
     orders: &[Order],
     units: &mut Units,
     session: &mut Session<'_>,
-) -> Result<Vec<Image>, BuildError> {
+) -> Result<Vec<Labelled>, BuildError> {
     entries.sort_by_key(|entry| (entry.target, entry.optional));
     entries.dedup_by_key(|entry| entry.target);
-    let mut images: Vec<(usize, Image)> = Vec::new();
+    let mut labels: Vec<Labelled> = Vec::new();
     for entry in entries {
         let Some(index) = units.index_of(entry.source) else { continue };
         let unit = &mut units.list[index];
         let last =
-            images.last().filter(|(last, _)| *last == index).map(|(_, image)| image.target());
+            labels.last().filter(|last| last.unit == index).map(|last| last.header.target.target);
         // Where PTX stands in for cubins, one copy of a module serves all the later targets.
         if session.report.lacks_ptxas && last.is_some_and(|last| last.suffix() == Suffix::None) {
             continue;
@@ -34,9 +42,9 @@ pub(super) fn ptx_images(
         }
         // Where ptxas has seen the module it has the last word. Otherwise errors would wait for the driver.
         let needs_check = unit.is_suspect && orders.iter().all(|order| order.unit != index);
-        match image(&mut unit.module, entry.target, needs_check, session) {
-            Ok(image) if last == Some(image.target()) => {}
-            Ok(image) => images.push((index, image)),
+        match header_for(&mut unit.module, entry.target, needs_check, session) {
+            Ok(header) if last == Some(header.target.target) => {}
+            Ok(header) => labels.push(Labelled { unit: index, header }),
             Err(_) if entry.optional => {
                 session
                     .report
@@ -45,7 +53,7 @@ pub(super) fn ptx_images(
             Err(error) => return Err(error),
         }
     }
-    Ok(images.into_iter().map(|(_, image)| image).collect())
+    Ok(labels)
 }
 
 fn refuse_if_nothing_else(target: Target, orders: &[Order]) -> Result<(), BuildError> {
@@ -59,12 +67,12 @@ fn refuse_if_nothing_else(target: Target, orders: &[Order]) -> Result<(), BuildE
 }
 
 /// The module's header is as before when this returns.
-fn image(
+fn header_for(
     module: &mut Module,
     target: Target,
     needs_check: bool,
     session: &mut Session<'_>,
-) -> Result<Image, BuildError> {
+) -> Result<Header, BuildError> {
     if needs_check {
         let mut errors = validate(module, &CheckOptions::default().arch(target).allow_newer(true));
         errors.retain(Diagnostic::is_error);
@@ -72,12 +80,29 @@ fn image(
             return Err(BuildError::Input(errors.into()));
         }
     }
-    let header = module.header.clone();
-    let text = versions::label_for(module, target, session).map(|()| module.to_string());
-    module.header = header;
-    let image = Image::ptx_unchecked(text?).map_err(Diagnostic::from)?;
-    let image = image.with_ptxas_options(&session.build.ptxas_options.join(" "));
-    Ok(if module.is_debug() { image.with_debug_flag() } else { image })
+    let own = module.header.clone();
+    let outcome = versions::label_for(module, target, session);
+    let header = std::mem::replace(&mut module.header, own);
+    outcome.map(|()| header)
+}
+
+pub(super) fn ptx_images(
+    labels: &[Labelled],
+    units: &[Unit],
+    build: &Build,
+) -> Result<Vec<Image>, BuildError> {
+    let image = |label: &Labelled| {
+        let module = &units[label.unit].module;
+        let mut printer = Printer::with_header(module, &label.header);
+        module.items.iter().for_each(|item| printer.item(item));
+        let image = Image::ptx_unchecked(printer.finish().text).map_err(Diagnostic::from)?;
+        Ok(flag_if_debug(image, module).with_ptxas_options(&build.ptxas_options.join(" ")))
+    };
+    labels.iter().map(image).collect()
+}
+
+fn flag_if_debug(image: Image, module: &Module) -> Image {
+    if module.is_debug() { image.with_debug_flag() } else { image }
 }
 
 pub(super) fn fatbin(
@@ -91,11 +116,7 @@ pub(super) fn fatbin(
         let mut writer = FatbinWriter::new(build.compression);
         for (cubin, order) in cubins.into_iter().zip(orders) {
             let image = Image::cubin(cubin)?.labelled(order.target)?;
-            writer.add(if units[order.unit].module.is_debug() {
-                image.with_debug_flag()
-            } else {
-                image
-            })?;
+            writer.add(flag_if_debug(image, &units[order.unit].module))?;
         }
         ptx.into_iter().try_for_each(|image| writer.add(image))?;
         writer.finish()

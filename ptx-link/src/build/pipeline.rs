@@ -2,13 +2,15 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::thread;
 
 use fatbin_writer::toolchain::{Env, Ptxas};
-use ptx_parser::Severity;
+use ptx_parser::{Diagnostic, Severity};
 
 use super::assemble::{self, Order};
 use super::memo::Memo;
 use super::session::{Report, Session};
+use super::source_lines::{self, SourceFiles};
 use super::sources::{self, Given};
 use super::targets::{self, Entries, Entry, Request};
 use super::units::Units;
@@ -34,6 +36,21 @@ impl Caller<'_> {
 }
 
 pub(super) fn run(build: &Build, caller: Caller<'_>) -> Result<Built, BuildError> {
+    run_once(build, caller).map_err(|error| {
+        let is_in_cuda =
+            |it: &Diagnostic| it.is_error() && source_lines::generated_place(it).is_some();
+        if !error.diagnostics().iter().any(is_in_cuda) {
+            return error;
+        }
+        // Line information would change the output, so it is asked for only to explain a failure.
+        let explained =
+            run_once(build.clone().nvcc_option("-lineinfo"), caller).err().unwrap_or(error);
+        let mut files = SourceFiles::default();
+        explained.map(|all| all.into_iter().map(|it| files.trace_back(it)).collect())
+    })
+}
+
+fn run_once(build: &Build, caller: Caller<'_>) -> Result<Built, BuildError> {
     let mut session = Session::new(build, caller)?;
     match stages(&mut session) {
         Ok((fatbin, kernels)) => {
@@ -118,11 +135,19 @@ fn make(
             None => entries.ptx.push(Entry::new(entry.source)),
         }
     }
-    let mut cubins = assemble::cubins(&orders, &units.list, session)?;
-    nvlink::finish(&mut cubins, &orders, &units.list, session)?;
-    let ptx = pack::ptx_images(entries.ptx, &orders, &mut units, session)?;
-    let fatbin = pack::fatbin(cubins, &orders, ptx, &units.list, session.build)?;
-    Ok(Made { fatbin, kernels: units.kernels()?, orders })
+    let kernels = units.kernels()?;
+    let labels = pack::label_ptx(entries.ptx, &orders, &mut units, session)?;
+    let (build, units) = (session.build, &units.list);
+    let (cubins, ptx) = thread::scope(|scope| {
+        // Printing the PTX takes as long as ptxas takes for a small edit, so they overlap.
+        let ptx = scope.spawn(|| pack::ptx_images(&labels, units, build));
+        let cubins = assemble::cubins(&orders, units, session);
+        (cubins, ptx.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    let mut cubins = cubins?;
+    nvlink::finish(&mut cubins, &orders, units, session)?;
+    let fatbin = pack::fatbin(cubins, &orders, ptx?, units, build)?;
+    Ok(Made { fatbin, kernels, orders })
 }
 
 fn keep_one_cubin(entries: &mut Entries) -> Result<(), BuildError> {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Arc;
 
 use fatbin_writer::Driver;
@@ -173,13 +174,22 @@ impl<'a> Session<'a> {
 
     fn default_launcher(&self) -> Vec<OsString> {
         let env = self.env.untracked();
-        let sccache = || {
-            let wrapper = env
-                .path("RUSTC_WRAPPER")
-                .filter(|_| matches!(self.caller, Caller::Script { .. }))?;
-            (wrapper.file_stem()? == "sccache").then(|| wrapper.into_os_string())
-        };
+        let is_script = matches!(self.caller, Caller::Script { .. });
+        let sccache =
+            || env.var("RUSTC_WRAPPER").filter(|it| is_script && self.caches_ptxas(it.as_ref()));
         env.var("PTX_LAUNCHER").or_else(sccache).into_iter().collect()
+    }
+
+    /// sccache has known ptxas since 0.9, and fails for a compiler that it does not know.
+    fn caches_ptxas(&self, wrapper: &Path) -> bool {
+        let release = || {
+            let mut command = Command::new(wrapper);
+            command.arg("--version");
+            let banner = self.runner.run(command).ok()?;
+            let mut numbers = banner.strip_prefix("sccache ")?.split('.').map(str::parse::<u32>);
+            numbers.next()?.ok().zip(numbers.next()?.ok())
+        };
+        wrapper.file_stem().is_some_and(|name| name == "sccache") && release() >= Some((0, 9))
     }
 
     fn package_for(&self, target: Target) -> Option<Package> {

@@ -143,11 +143,13 @@ impl Build {
     ///
     /// A file is PTX, CUDA source (`.cu`), a fatbin, a cubin, a host object or an archive. A folder
     /// stands for the `.ptx` files in and below it, or for the `.cu` files if it has no others.
+    #[doc(alias = "file")]
     pub fn input(&mut self, path: impl AsRef<Path>) -> &mut Self {
         self.add(Origin::Path(path.as_ref().to_owned()), Vec::new())
     }
 
     /// Adds several files or folders.
+    #[doc(alias = "files")]
     pub fn inputs(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> &mut Self {
         paths.into_iter().fold(self, Self::input)
     }

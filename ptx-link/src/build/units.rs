@@ -10,7 +10,7 @@ use ptx_parser::{Diagnostic, Module, Target};
 use super::session::Session;
 use super::sources::{self, Given, Origin};
 use super::targets::Entries;
-use super::{BuildError, Kernel, codes};
+use super::{BuildError, Kernel, codes, source_lines};
 use crate::link::Judge;
 use crate::{Input, Linker, MachineCode};
 
@@ -44,7 +44,7 @@ impl Units {
         }
         let mut compiled = compile_cuda(sources, is_optional.keys().copied(), session)?;
         let mut linker = session.build.linker.clone();
-        linker.judge = Judge::Ptxas;
+
         // They are among the sources already.
         linker.libraries.clear();
         if session.build.libdevice {
@@ -54,6 +54,8 @@ impl Units {
         let mut units = Self { list: Vec::new(), by_target: BTreeMap::new() };
         for (target, is_optional) in is_optional {
             session.runner.check_cancelled()?;
+            // No ptxas will see an optional entry, and what is wrong with it is not worth a warning.
+            linker.judge = if is_optional { Judge::Table } else { Judge::Ptxas };
             let chosen: Vec<usize> =
                 (0..sources.len()).filter(|&at| sources[at].is_for(target)).collect();
             let input = |&at: &usize| inputs[at].clone().or_else(|| compiled.remove(&(at, target)));
@@ -165,7 +167,7 @@ fn compile_cuda(
     }
     let texts = sources::compile(&jobs, session)?;
     let parse = |((key, (file, _)), text): ((_, (&Path, _)), Vec<u8>)| {
-        Ok((key, Input::from_bytes(format!("{} (as PTX)", file.display()), &text)?))
+        Ok((key, Input::from_bytes(source_lines::generated_name(file), &text)?))
     };
     keys.into_iter().zip(jobs).zip(texts).map(parse).collect()
 }

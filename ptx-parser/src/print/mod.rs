@@ -6,7 +6,7 @@ mod instructions;
 
 use std::fmt::{self, Write};
 
-use crate::ast::{Item, Module, Name, Names, Pragma, Symbol, TargetDirective};
+use crate::ast::{Header, Item, Module, Name, Names, Pragma, Symbol, TargetDirective};
 use crate::source::Span;
 
 /// Prints a module, or a chosen part of it, and remembers where each line came from.
@@ -55,8 +55,12 @@ impl<'m> Printer<'m> {
 
     /// Starts a text with the module's header.
     pub fn new(module: &'m Module) -> Self {
+        Self::with_header(module, &module.header)
+    }
+
+    /// Starts a text for the module's items under another header.
+    pub fn with_header(module: &'m Module, header: &Header) -> Self {
         let mut printer = Self { names: &module.names, out: String::new(), origins: Vec::new() };
-        let header = &module.header;
         printer.put(format_args!(".version {}", header.version));
         printer.end_line(header.version_span);
         printer.target(&header.target);

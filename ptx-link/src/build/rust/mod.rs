@@ -32,7 +32,7 @@ pub(super) fn generate(fatbin_file: &str, kernels: &[Kernel], loader: bool) -> S
 fn description(index: usize, identifier: &str, kernel: &Kernel) -> String {
     let parameter = |(&Parameter { size, align, .. }, offset)| {
         format!(
-            "            super::Parameter {{ offset: {offset}, size: {size}, align: {align} }},\n"
+            "            super::Parameter {{ offset: {offset:?}, size: {size}, align: {align} }},\n"
         )
     };
     format!(
