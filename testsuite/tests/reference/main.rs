@@ -1,6 +1,7 @@
 //! Comparisons with NVIDIA's tools. Each module has a `tests` function, listed in `main`.
 
 mod arch_spellings;
+mod build;
 mod containers;
 mod inlining;
 mod inputs;
@@ -13,6 +14,7 @@ fn main() -> std::process::ExitCode {
     #[rustfmt::skip]
     let modules = [
         arch_spellings::tests(),
+        build::tests(),
         containers::tests(),
         inlining::tests(),
         inputs::tests(),

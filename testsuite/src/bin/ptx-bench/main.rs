@@ -1,9 +1,11 @@
 //! The benchmarks: one subcommand and one module each. Start it in the repository's root.
 
+mod build_dependency;
 mod inspect;
 mod kernels;
 mod machine;
 mod planted;
+mod rebuild;
 
 use clap::Parser;
 
@@ -14,6 +16,10 @@ enum Benchmark {
     Inspect,
     /// Time kernels that call into other modules, beside nvlink and nvcc -dlto
     Kernels(kernels::Args),
+    /// Build manykernels cold and unchanged, and find our own share
+    Rebuild,
+    /// Compile a crate that depends on HEAD by git URL, and link manykernels in its build script
+    BuildDependency,
     /// Describe the machine, to go with the figures
     Machine,
     /// Plant faults in the corpus, and count those that the default lint rules find
@@ -28,6 +34,8 @@ fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
         Benchmark::Inspect => inspect::run(),
         Benchmark::Kernels(args) => kernels::run(&args),
+        Benchmark::Rebuild => rebuild::run(),
+        Benchmark::BuildDependency => build_dependency::run(),
         Benchmark::Machine => machine::run(),
         Benchmark::Planted { misses } => planted::run(misses),
     }

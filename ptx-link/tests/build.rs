@@ -1,0 +1,147 @@
+//! `Build` for virtual targets, which takes none of NVIDIA's tools.
+
+use std::fs;
+
+use fatbin_writer::toolchain::Cancel;
+use ptx_link::{Build, BuildError};
+use ptx_parser::{Source, parse};
+
+fn module(version: &str, target: &str, items: &str) -> String {
+    format!(".version {version}\n.target {target}\n.address_size 64\n{items}\n")
+}
+
+fn kernel(name: &str) -> String {
+    module("8.0", "sm_75", &format!(".visible .entry {name}() {{ ret; }}"))
+}
+
+fn header_of(build: &mut Build) -> String {
+    build.build().unwrap().ptx().unwrap().lines().take(2).collect::<Vec<_>>().join(" ")
+}
+
+fn complaint(build: &mut Build) -> String {
+    build.build().unwrap_err().to_string()
+}
+
+#[test]
+fn text_and_trees_are_linked_in_memory() {
+    let library = module("8.0", "sm_75", ".visible .func stop() { trap; }");
+    let library = parse(&Source::new("library", library)).into_result().unwrap();
+    let parameters = ".param .u8 a, .param .f64 b, .param .align 4 .b8 c[12], .param .u16 d, .param .align 64 .b8 map[128]";
+    let user = module(
+        "8.0",
+        "sm_75",
+        &format!(".extern .func stop(); .entry k({parameters}) {{ call stop; }}"),
+    );
+    let cache = tempfile::tempdir().unwrap();
+    let mut build = Build::new();
+    build
+        .text("user", user)
+        .module("library", library)
+        .arch("compute_80")
+        .env("PTX_CACHE_DIR", cache.path());
+
+    let built = build.build().unwrap();
+    assert!(built.ptx().unwrap().contains("trap;"));
+    assert_eq!(
+        built.kernels()[0].offsets().collect::<Vec<_>>(),
+        [Some(0), Some(8), Some(16), Some(28), None]
+    );
+    assert!(built.dependencies().is_empty() && built.warnings().is_empty());
+    assert_eq!(fs::read_dir(&cache).unwrap().count(), 0);
+}
+
+#[test]
+fn a_folder_gives_its_ptx_in_name_order() {
+    let folder = tempfile::tempdir().unwrap();
+    for (file, name) in [
+        ("z.PTX", "z"),
+        ("sub/m.ptx", "m"),
+        ("a.ptx", "a"),
+        (".hidden.ptx", "no"),
+        ("target/t.ptx", "no"),
+    ] {
+        let path = folder.path().join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, kernel(name)).unwrap();
+    }
+    fs::write(folder.path().join("target/CACHEDIR.TAG"), "").unwrap();
+    fs::write(folder.path().join("a.cu"), "the source of a.ptx").unwrap();
+    let built = Build::new().input(&folder).arch("compute_80").build().unwrap();
+    assert_eq!(
+        built.kernels().iter().map(|kernel| &kernel.name).collect::<Vec<_>>(),
+        ["a", "m", "z"]
+    );
+    assert_eq!(built.dependencies().len(), 5);
+}
+
+#[test]
+fn ptx_is_raised_to_its_target_unless_that_could_change_it() {
+    let header = |text: String, arch| header_of(Build::new().text("k", text).arch(arch));
+    assert_eq!(header(kernel("k"), "compute_120"), ".version 8.7 .target sm_120");
+    assert_eq!(
+        header(module("6.0", "sm_60", ".entry k() { ret; }"), "compute_90"),
+        ".version 6.0 .target sm_60"
+    );
+    let dropped_since = ".entry k() { .reg .b32 r; shfl.up.b32 r, r, 1, 0; }";
+    assert_eq!(
+        header(module("6.3", "sm_75", dropped_since), "compute_90"),
+        ".version 6.3 .target sm_75"
+    );
+}
+
+#[test]
+fn a_minimum_driver_holds_newer_gpus_to_their_own_first_driver() {
+    let header = |arch| {
+        header_of(
+            Build::new().text("k", kernel("k").replace("8.0", "9.5")).arch(arch).min_driver("535"),
+        )
+    };
+    assert_eq!(header("compute_90"), ".version 8.2 .target sm_90");
+    assert_eq!(header("compute_120"), ".version 8.7 .target sm_120");
+}
+
+#[test]
+fn an_unknown_instruction_passes_but_keeps_its_version() {
+    let mut build = Build::new();
+    build.text("k", module("9.5", "sm_90", ".entry k() { frobnicate; }")).arch("compute_90");
+    assert_eq!(build.build().unwrap().warnings().len(), 1);
+    assert!(complaint(build.min_driver("580")).contains("k:4:14: error[driver-too-old]"));
+}
+
+#[test]
+fn without_ptxas_an_invalid_instruction_is_an_error() {
+    let text = module("8.0", "sm_80", ".entry k() { .reg .f32 x; add.u32 x, x; }");
+    let error = Build::new().text("k", text).arch("compute_80").build().unwrap_err();
+    assert!(
+        matches!(&error, BuildError::Input(all) if all.len() == 1 && all[0].is_error()),
+        "{error}"
+    );
+}
+
+#[test]
+fn wrong_settings_are_named() {
+    let valid = || Build::new().text("k", kernel("k")).clone();
+    assert!(complaint(Build::new().arch("compute_80")).contains("no inputs"));
+    assert!(complaint(valid().arch("sm_9O")).contains("sm_9O"));
+    assert!(complaint(valid().min_driver("new")).contains("`new` is not a driver"));
+    assert!(complaint(valid().input_for("hopper", "k.ptx")).contains("hopper"));
+    assert!(complaint(valid().env("CUDA_COMPUTE_CAP", "fast")).contains("CUDA_COMPUTE_CAP"));
+    assert!(complaint(valid().dependency("other")).contains("build script"));
+    let outside_cargo = valid().env("OUT_DIR", "").try_compile("k").unwrap_err();
+    assert!(outside_cargo.to_string().contains("OUT_DIR"));
+    assert!(valid().try_compile("../k").unwrap_err().to_string().contains("not a file name"));
+}
+
+#[test]
+fn a_cancelled_build_writes_nothing() {
+    let (folder, cancel) = (tempfile::tempdir().unwrap(), Cancel::new());
+    cancel.cancel();
+    let mut build = Build::new();
+    let result = build
+        .text("k", kernel("k"))
+        .arch("compute_80")
+        .cancel_with(cancel)
+        .build_to(folder.path().join("k.fatbin"));
+    assert!(matches!(result, Err(BuildError::Cancelled)));
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+}
