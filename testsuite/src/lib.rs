@@ -9,6 +9,7 @@ pub mod gpu;
 mod harness;
 pub mod inlining;
 pub mod library;
+pub mod link;
 pub mod measure;
 pub mod random;
 mod tools;

@@ -1,8 +1,31 @@
 //! Timing for the benchmarks.
 
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use wait4::Wait4;
+
+/// What a process cost.
+#[derive(Clone, Copy, Debug)]
+pub struct Usage {
+    /// User and system time.
+    pub cpu_seconds: f64,
+    /// The largest resident set.
+    pub peak_bytes: f64,
+}
+
+/// The median cost of `runs` runs of a command that has to succeed. Its output is discarded.
+pub fn median_usage(command: &mut Command, runs: usize) -> Result<Usage> {
+    let (mut times, mut peaks) = (Vec::new(), Vec::new());
+    for _ in 0..runs {
+        let ended = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?.wait4()?;
+        ensure!(ended.status.success(), "{command:?} ended with {}", ended.status);
+        times.push((ended.rusage.utime + ended.rusage.stime).as_secs_f64());
+        peaks.push(ended.rusage.maxrss as f64);
+    }
+    Ok(Usage { cpu_seconds: median(times), peak_bytes: median(peaks) })
+}
 
 /// The wall time of `work`, in seconds.
 pub fn seconds(work: impl FnOnce() -> Result<()>) -> Result<f64> {

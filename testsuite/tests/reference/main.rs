@@ -6,6 +6,7 @@ mod containers;
 mod inlining;
 mod inputs;
 mod lints;
+mod link;
 mod resources;
 mod table;
 mod verdicts;
@@ -19,6 +20,7 @@ fn main() -> std::process::ExitCode {
         inlining::tests(),
         inputs::tests(),
         lints::tests(),
+        link::tests(),
         resources::tests(),
         table::tests(),
         verdicts::tests(),

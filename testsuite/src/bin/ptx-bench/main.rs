@@ -3,6 +3,7 @@
 mod build_dependency;
 mod inspect;
 mod kernels;
+mod link;
 mod machine;
 mod planted;
 mod rebuild;
@@ -20,6 +21,8 @@ enum Benchmark {
     Rebuild,
     /// Compile a crate that depends on HEAD by git URL, and link manykernels in its build script
     BuildDependency,
+    /// Link 100 and 1,000 modules
+    Link,
     /// Describe the machine, to go with the figures
     Machine,
     /// Plant faults in the corpus, and count those that the default lint rules find
@@ -36,6 +39,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Kernels(args) => kernels::run(&args),
         Benchmark::Rebuild => rebuild::run(),
         Benchmark::BuildDependency => build_dependency::run(),
+        Benchmark::Link => link::run(),
         Benchmark::Machine => machine::run(),
         Benchmark::Planted { misses } => planted::run(misses),
     }

@@ -4,6 +4,7 @@
 
 mod embedding;
 mod inlining;
+mod link;
 mod loading;
 mod resources;
 mod runner;
@@ -13,6 +14,7 @@ fn main() -> std::process::ExitCode {
     let modules = [
         embedding::tests(),
         inlining::tests(),
+        link::tests(),
         loading::tests(),
         resources::tests(),
         runner::tests(),

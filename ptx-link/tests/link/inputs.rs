@@ -1,0 +1,73 @@
+//! Inputs that are not plain PTX text.
+
+use fatbin_writer::{Compression, FatbinWriter, HostObject, Image};
+use ptx_link::{Input, Linker};
+use ptx_parser::Source;
+
+use crate::modules;
+
+/// A fatbin whose entry for each target defines `which` as that target's number.
+fn fatbin(targets: &[u32]) -> Vec<u8> {
+    let mut writer = FatbinWriter::new(Compression::default());
+    for target in targets {
+        let text = format!(
+            ".version 8.0\n.target sm_{target}\n.address_size 64\n.visible .global .u32 which = {target};"
+        );
+        writer.add(Image::ptx(&Source::new("lib.ptx", text)).unwrap()).unwrap();
+    }
+    writer.finish().unwrap()
+}
+
+#[test]
+fn each_architecture_gets_the_best_entry() {
+    let input = [Input::from_bytes("lib.fatbin", &fatbin(&[80, 75, 90])).unwrap()];
+    let chosen =
+        |linker: &Linker| linker.link(&input).map(|linked| linked.module.target().number());
+    assert_eq!(chosen(&Linker::new()), Ok(75));
+    assert_eq!(chosen(Linker::new().arch("sm_86".parse().unwrap())), Ok(80));
+    assert_eq!(chosen(Linker::new().arch("sm_120".parse().unwrap())), Ok(90));
+    let refusal = chosen(Linker::new().arch("sm_70".parse().unwrap())).unwrap_err();
+    assert_eq!(
+        refusal.to_string(),
+        "lib.fatbin: error[wrong-target]: its PTX is for sm_80, sm_75, sm_90, not for sm_70"
+    );
+}
+
+#[test]
+fn a_library_is_found_and_linked_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let archive = HostObject::new("which", &fatbin(&[80])).unwrap().archive().unwrap();
+    std::fs::write(folder.path().join("libwhich.a"), archive).unwrap();
+    let user = modules(&[".extern .global .u32 which; .global .u64 p = generic(which);"]);
+    let linked = Linker::new()
+        .library_folder(folder.path())
+        .library("which")
+        .library(":libwhich.a")
+        .link(&user)
+        .unwrap();
+    assert!(linked.module.to_string().contains("which = 80"));
+}
+
+#[test]
+fn a_truncated_container_is_named() {
+    let errors = Input::from_bytes("cut.fatbin", &fatbin(&[80])[..40]).unwrap_err();
+    assert_eq!(
+        (errors[0].code.name(), errors[0].file_name()),
+        ("invalid-input", Some("cut.fatbin"))
+    );
+}
+
+#[test]
+fn what_is_newer_than_the_table_passes_with_warnings() {
+    let future = ".version 9.9 .target sm_130 .address_size 64 .entry k() { .reg .b32 r; teleport.b32 r, r; }";
+    let linked = Linker::new().link(&modules(&[future, ""])).unwrap();
+    assert!(
+        linked.module.to_string().contains("teleport.b32 r, r;") && !linked.warnings.is_empty()
+    );
+}
+
+#[test]
+fn an_undeclared_name_cannot_borrow_another_modules_symbol() {
+    let texts = [".visible .global .u32 x;", ".entry k() { .reg .b32 r; ld.global.u32 r, [x]; }"];
+    assert_eq!(Linker::new().link(&modules(&texts)).unwrap_err()[0].file_name(), Some("b.ptx"));
+}

@@ -1,0 +1,127 @@
+//! What merging has to rewrite.
+
+use crate::{assert_in_order, link, merged, merger};
+
+#[test]
+fn private_names_are_renamed_only_where_they_mean_the_symbol() {
+    let text = merged(&[
+        ".visible .global .u32 x1; .global .u32 x1$1;",
+        ".global .u32 x1; .entry k() { .reg .b32 r; ld.global.u32 r, [x1]; { .reg .b32 x<2>; mov.u32 x1, r; } }",
+    ]);
+    assert_in_order(&text, &[".global .u32 x1$$1;", "ld.global.u32 r, [x1$$1];", "mov.u32 x1, r;"]);
+}
+
+#[test]
+fn a_private_name_does_not_capture_an_open_extern() {
+    let texts =
+        [".func f() { trap; } .entry a() { call f; }", ".extern .func f(); .entry b() { call f; }"];
+    let text = link(merger().relocatable(true), &texts).module.to_string();
+    assert_in_order(&text, &[".extern .func f();", ".entry a", "call f$0;", ".entry b", "call f;"]);
+}
+
+#[test]
+fn a_label_gives_way_to_another_modules_symbol() {
+    let text = merged(&[".visible .global .u32 done;", ".entry k() { bra done; done: ret; }"]);
+    assert_in_order(&text, &["bra done$1;", "done$1:"]);
+}
+
+#[test]
+fn a_prototype_inside_a_function_is_resolved() {
+    let text =
+        merged(&[".entry k() { .extern .func f(); call f; }", ".visible .func f() { trap; }"]);
+    assert!(!text.contains(".extern") && text.contains("trap"), "{text}");
+}
+
+#[test]
+fn initialisers_follow_what_they_name_and_only_a_cycle_is_declared_ahead() {
+    let text = merged(&[
+        ".extern .global .u64 leaf, pong; .global .u64 user = generic(leaf), hop = generic(pong);
+         .visible .global .u64 ping = generic(hop);",
+        ".extern .global .u64 ping; .visible .global .u64 pong = generic(ping), leaf;",
+    ]);
+    assert_in_order(
+        &text,
+        &["leaf;", "user =", ".extern .global .u64 pong;", "hop =", "ping =", "pong ="],
+    );
+    assert_eq!(text.matches(".extern").count(), 1);
+}
+
+#[test]
+fn an_index_counts_the_elements_of_the_definition() {
+    let user = ".extern .global .u32 a[4]; .entry k() { .reg .b32 r; ld.global.u32 r, a[3]; }";
+    assert_in_order(&merged(&[user, ".visible .global .align 4 .b8 a[16];"]), &["r, a[12];"]);
+    let errors =
+        merger().link(&crate::modules(&[user, ".visible .global .u64 a[2];"])).unwrap_err();
+    assert_eq!(errors[0].code.name(), "symbol-mismatch");
+}
+
+#[test]
+fn an_argument_takes_the_alignment_of_the_definition() {
+    let text = merged(&[
+        ".extern .func f(.param .align 4 .b8 x[8]); .entry k() { .param .align 4 .b8 p[8]; call f, (p); }",
+        ".visible .func f(.param .align 8 .b8 x[8]) { ret; }",
+    ]);
+    assert_in_order(&text, &[".param .align 8 .b8 p[8];"]);
+}
+
+#[test]
+fn old_warp_instructions_get_the_mask_of_the_threads_that_run_them() {
+    let old = ".version 6.0 .target sm_60 .address_size 64
+        .entry k() { .reg .b32 %active0; .reg .pred p; @p shfl.up.b32 %active0, %active0, 1, 0; }";
+    let expected =
+        ["@p activemask.b32 %active1;", "@p shfl.sync.up.b32 %active0, %active0, 1, 0, %active1;"];
+    assert_in_order(&merged(&[old, ""]), &expected);
+    assert!(!merged(&[old, ".version 6.0 .target sm_61 .address_size 64"]).contains("sync"));
+}
+
+#[test]
+fn a_module_pragma_stays_with_its_own_loops() {
+    let looping = |name: &str| format!(".entry {name}() {{ again: bra again; }}");
+    let marked = |name: &str| format!(".pragma \"nounroll\"; {}", looping(name));
+    let text = merged(&[&looping("a"), &marked("b")]);
+    assert_in_order(
+        &text,
+        &[".entry a() { again: bra", ".entry b() { again: .pragma \"nounroll\";"],
+    );
+    assert_eq!(text.matches(".pragma").count(), 1);
+    assert_in_order(
+        &merged(&[&marked("a"), &marked("b")]),
+        &[".pragma", "again: bra", "again: bra"],
+    );
+}
+
+#[test]
+fn line_information_is_renumbered() {
+    let unit = |name: &str| {
+        format!(
+            ".entry {name}() {{ .loc 1 2 3\n .loc 2 4 5, function_name .debug_str+1, inlined_at 1 2 3\n ret; }}
+             .file 1 \"{name}.cu\" .file 2 \"common.h\" .section .debug_str {{ start: .b8 0, 102, 0 }}"
+        )
+    };
+    let expected = [
+        ".loc 3 2 3 .loc 2 4 5, function_name .debug_str+4, inlined_at 3 2 3",
+        ".file 1 \"a.cu\" .file 2 \"common.h\" .file 3 \"b.cu\"",
+        ".section .debug_str { start: .b8 0, 102, 0 start$1: .b8 0, 102, 0 }",
+    ];
+    assert_in_order(&merged(&[&unit("a"), &unit("b")]), &expected);
+}
+
+#[test]
+fn dwarf_that_cannot_be_read_is_dropped_with_a_warning() {
+    let damaged = ".version 8.0 .target sm_80, debug .address_size 64
+        .section .debug_abbrev { .b8 1, 17, 0, 0, 0, 0 }
+        .section .debug_info { .b32 8 .b16 2 .b32 .debug_abbrev .b8 8, 9 }";
+    let linked = link(&merger(), &[damaged, ""]);
+    assert_eq!(linked.warnings[0].code.name(), "dwarf-dropped");
+    assert!(!linked.module.to_string().contains("debug"));
+}
+
+#[test]
+fn the_header_is_the_lowest_that_admits_all() {
+    let text = merged(&[
+        ".version 8.8 .target sm_100f .address_size 64",
+        ".version 8.8 .target sm_103 .address_size 64",
+        "",
+    ]);
+    assert_eq!(text, ".version 8.8 .target sm_103f .address_size 64");
+}

@@ -1,0 +1,116 @@
+//! What nvcc and nvlink hand to the linker, and take from it.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use ptx_link::{Input, Linker};
+use testsuite::{CommandExt, Release, Tool, Trial, data, link, ptx, test};
+
+pub(super) fn tests() -> Vec<Trial> {
+    vec![
+        test("link::objects_archives_and_response_files", objects_archives_and_response_files),
+        test("link::nvlink_finishes_a_relocatable_link", nvlink_finishes_a_relocatable_link),
+        test("link::the_device_runtime_goes_to_nvlink", the_device_runtime_goes_to_nvlink),
+        test("link::libdevice_keeps_the_header", libdevice_keeps_the_header),
+        test(
+            "link::the_driver_supplies_what_ptxas_leaves_open",
+            the_driver_supplies_what_ptxas_leaves_open,
+        ),
+    ]
+}
+
+fn objects_archives_and_response_files() -> Result<()> {
+    let (nvcc, scratch) = (Release::REFERENCE.tool("nvcc")?, tempfile::tempdir()?);
+    let sources = data::folder()?.join("cases/link/cu-extern");
+    for (unit, code) in [("a", "compute_80"), ("b", "compute_80"), ("b", "sm_80")] {
+        let mut compile = nvcc.command();
+        compile.current_dir(&scratch).args([
+            "-dc",
+            "-arch=compute_80",
+            "-code",
+            code,
+            "-o",
+            &format!("{unit} {code}.o"),
+        ]);
+        compile.arg(sources.join(format!("{unit}.cu"))).run()?;
+    }
+    Command::new("ar").current_dir(&scratch).args(["rcs", "libb.a", "b compute_80.o"]).run()?;
+    fs::write(scratch.path().join("inputs.rsp"), "\u{FEFF}\"a compute_80.o\"\r\n-L. -lb\r\n")?;
+    let run = |arguments: &[&str]| -> Result<String> {
+        ptx()?
+            .command()
+            .current_dir(&scratch)
+            .args(["link", "--arch", "sm_80", "-o", "-"])
+            .args(arguments)
+            .run()
+    };
+
+    let from_objects = run(&["a compute_80.o", "b compute_80.o"])?;
+    Release::REFERENCE.tool("ptxas")?.assemble(&from_objects, "sm_80", &[])?;
+    ensure!(run(&["@inputs.rsp"])? == from_objects, "the archive gives another module");
+    let refusal = format!("{:?}", run(&["a compute_80.o", "b sm_80.o"]));
+    ensure!(refusal.contains("machine code") && refusal.contains("ptx build"), "{refusal}");
+    Ok(())
+}
+
+fn nvlink_finishes_a_relocatable_link() -> Result<()> {
+    let (folder, scratch) =
+        (data::folder()?.join("cases/link/forward-use-order"), tempfile::tempdir()?);
+    let (partial, rest) = (scratch.path().join("ab.ptx"), folder.join("c.ptx"));
+    fs::write(
+        &partial,
+        link::with_ptx(&[folder.join("a.ptx"), folder.join("b.ptx")], &["--relocatable"])?,
+    )?;
+    let inputs = [partial, rest];
+    let ptxas = Release::REFERENCE.tool("ptxas")?;
+    ptxas.assemble_and_nvlink(&inputs, "sm_90")?;
+    let finished = link::with_ptx(&inputs, &[])?;
+    ensure!(!finished.contains(".extern .func"), "a function is still undefined");
+    ptxas.assemble(finished, "sm_90", &[]).map(drop)
+}
+
+fn the_device_runtime_goes_to_nvlink() -> Result<()> {
+    let (cubin, said) = link::with_device_runtime("sm_90")?;
+    ensure!(said.contains("nvlink"), "the build does not say that nvlink ran: {said}");
+    let cubin = fatbin_writer::Cubin::parse(&cubin)?;
+    ensure!(!cubin.is_relocatable() && cubin.kernels().iter().any(|kernel| kernel.name == "test"));
+
+    let runtime = Input::read(Tool::any("nvcc")?.toolkit_root().join("lib/libcudadevrt.a"))?;
+    let unrelated = Input::from_text(
+        "k.ptx",
+        ".version 8.0 .target sm_80 .address_size 64 .entry k() { ret; }",
+    );
+    ensure!(
+        Linker::new().link(&[unrelated, runtime])?.machine_code.is_empty(),
+        "an unused runtime is kept"
+    );
+    Ok(())
+}
+
+fn libdevice_keeps_the_header() -> Result<()> {
+    let linked = link::with_ptx(&link::samples(&["maths.ptx"])?, &["--libdevice"])?;
+    ensure!(
+        linked.starts_with(".version 7.0\n.target sm_70\n") && !linked.contains(".extern"),
+        "{linked}"
+    );
+    Release::V12_9.tool("ptxas")?.assemble(linked, "sm_70", &[]).map(drop)
+}
+
+fn the_driver_supplies_what_ptxas_leaves_open() -> Result<()> {
+    let ptxas = Release::REFERENCE.tool("ptxas")?;
+    let supplied = "vprintf vfprintf malloc free __assertfail __profile __cuda_syscall_x cnpLaunchDeviceV2 \
+        cnpGetDevice cudaGraphLaunch cudaGraphSetConditional cudaGraphKernelNodeSetParam";
+    let undefined = "printf memcpy cudaMalloc cnpSolve cudaGraphLaunchTwice __cuda_sm20_div_u64";
+    for name in supplied.split(' ').chain(undefined.split(' ')) {
+        let text = format!(
+            ".version 8.0 .target sm_90 .address_size 64 .extern .func {name}(); .entry k() {{ call {name}; }}"
+        );
+        let links = Linker::new().link(&[Input::from_text("k.ptx", &text)]).is_ok();
+        ensure!(
+            links == ptxas.assemble(text, "sm_90", &[]).is_ok(),
+            "we differ from ptxas on {name}"
+        );
+    }
+    Ok(())
+}

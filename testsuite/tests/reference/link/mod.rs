@@ -1,0 +1,15 @@
+//! The linker beside nvlink and ptxas.
+
+mod cases;
+mod corpus;
+mod debug;
+mod inputs;
+
+use testsuite::Trial;
+
+pub(crate) fn tests() -> Vec<Trial> {
+    [cases::tests(), corpus::tests(), debug::tests(), inputs::tests()]
+        .into_iter()
+        .flatten()
+        .collect()
+}
