@@ -15,7 +15,7 @@ ptx_parser::declare_codes! {
         A plain target serves its own GPU and all later ones, an `f` target the later ones of its family, and an \
         `a` target its own only.";
     HEADER_MISMATCH = "header-mismatch", "Two inputs need headers that one module cannot have.\n\n\
-        `.address_size`, the texturing mode and `map_f64_to_f32` hold for a whole module.";
+        The texturing mode and `map_f64_to_f32` hold for a whole module.";
     RENAMED_KERNEL = "renamed-kernel", "A private kernel has the name of another input's symbol, and was renamed.\n\n\
         Host code that looks up the old name finds the other symbol. Give the kernels different names.";
     UNMATCHED_PATTERN = "unmatched-pattern", "A `--keep` or `--no-inline` pattern matches no symbol.\n\n\

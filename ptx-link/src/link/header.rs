@@ -36,9 +36,6 @@ pub(super) fn combine(
     let textured = units
         .iter()
         .filter(|unit| independent(&unit.loaded.module) || uses_textures(&unit.loaded.module));
-    errors.extend(disagreement(units.iter(), "`.address_size`", |module| {
-        module.header.address_size == Some(32)
-    }));
     errors.extend(disagreement(units.iter(), "`map_f64_to_f32`", has(TargetOption::MapF64ToF32)));
     if modules().any(independent) {
         errors.extend(disagreement(textured, "`texmode_independent`", independent));

@@ -37,7 +37,10 @@ messages! {
     dynamic_shared_meets_a_definition: [".extern .shared .b8 tile[];", ".visible .shared .b8 tile[64];"];
     target_above_the_architecture: [".version 8.0 .target sm_90a"], arch("sm_100".parse().unwrap());
     targets_without_a_common_gpu: [".version 8.0 .target sm_90a", ".version 8.6 .target sm_100"];
-    address_sizes_differ: ["", ".version 8.0 .target sm_80 .address_size 32"];
+    texturing_modes_differ: [
+        ".version 8.0 .target sm_80, texmode_independent",
+        ".entry k() { .reg .b64 t; .reg .b32 w; txq.width.b32 w, [t]; }",
+    ];
     private_kernels_clash: [".entry k() { ret; }", ".entry k() { ret; }"];
     nothing_to_keep: [".entry render() { ret; }"], keep("rendre");
     library_not_found: [""], library("physics");

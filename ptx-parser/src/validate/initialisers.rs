@@ -148,7 +148,7 @@ fn shape_fault(variable: &Variable) -> Option<String> {
                     return Some(format!("has {count} elements for an array of {length}"));
                 }
                 None if let Some(length) =
-                    variable.vector.filter(|&length| count != length.into()) =>
+                    variable.vector.filter(|&length| count != u64::from(length)) =>
                 {
                     return Some(format!("has {count} elements for a vector of {length}"));
                 }

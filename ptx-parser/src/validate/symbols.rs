@@ -155,16 +155,19 @@ impl<'a> Validator<'a> {
 
 /// Whether the driver supplies a function of this name, so that no module needs to define it.
 pub fn is_driver_function(name: &str) -> bool {
-    let names = ["vprintf", "vfprintf", "malloc", "free", "__assertfail", "__profile"];
-    let prefixes = [
-        "__cuda_syscall",
-        "cnp",
-        "cudaGraphLaunch",
-        "cudaGraphSetConditional",
-        "cudaGraphKernelNode",
-    ];
-    names.contains(&name) || prefixes.iter().any(|prefix| name.starts_with(prefix))
+    name.starts_with("__cuda_syscall")
+        || DRIVER_FUNCTIONS.split_whitespace().any(|known| known == name)
 }
+
+/// The functions that ptxas and nvlink leave to the driver.
+const DRIVER_FUNCTIONS: &str = "vprintf vfprintf malloc free __assertfail __profile \
+    cudaGraphLaunch cudaGraphSetConditional cudaGraphKernelNodeSetEnabled \
+    cudaGraphKernelNodeSetGridDim cudaGraphKernelNodeSetParam cudaGraphKernelNodeUpdatesApply \
+    cnpCtxSynchronize cnpDeviceGetAttribute cnpDeviceGetName cnpDeviceGetTotalMem cnpEventCreate \
+    cnpEventDestroy cnpEventRecord cnpFuncGetAttribute cnpGetCacheConfig cnpGetDevice \
+    cnpGetDeviceCount cnpGetLastError cnpGetLimit cnpGetParameterBuffer cnpGetParameterBufferV2 \
+    cnpGetSharedMemConfig cnpLaunchDevice cnpLaunchDeviceV2 cnpSetLastError cnpStreamCreate \
+    cnpStreamDestroy cnpStreamWaitEvent";
 
 /// How the first declaration of a function differs from a later one, in words that follow "declared before".
 fn function_conflict(first: &Function, later: &Function) -> Option<String> {

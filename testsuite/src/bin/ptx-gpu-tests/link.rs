@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use testsuite::data::{self, Case};
 use testsuite::gpu::{Gpu, Launch, compare};
-use testsuite::{CommandExt, Tool, Trial, link, ptx, test};
+use testsuite::{CommandExt, Tool, Trial, link, test};
 
 pub(crate) fn tests() -> Vec<Trial> {
     let mut tests =
