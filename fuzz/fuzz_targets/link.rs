@@ -1,0 +1,22 @@
+//! Any modules, separated by form feeds, through the linker and inliner. What links must be valid.
+#![no_main]
+
+use ptx_link::{Inline, Input, Linker};
+use ptx_parser::{CheckOptions, Source, check};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let texts = bytes.split(|&byte| byte == b'\x0c').take(4);
+    let inputs: Vec<Input> = texts.map(|text| Source::from_bytes("input", text).into()).collect();
+    let mode = [Inline::None, Inline::CrossModule, Inline::All][bytes.len() % 3];
+    let Ok(linked) = Linker::new().inline(mode).relocatable(bytes.len() % 2 == 0).link(&inputs)
+    else {
+        return;
+    };
+    let text = linked.module.to_string();
+    let checked = check(&Source::new("linked", &text), &CheckOptions::default().allow_newer(true));
+    assert!(
+        checked.is_valid(),
+        "{:?}\n{text}",
+        checked.diagnostics.iter().map(ToString::to_string).collect::<Vec<_>>()
+    );
+});
