@@ -1,10 +1,13 @@
 //! Parse, check, lint, build and print NVIDIA PTX.
 
 pub mod ast;
+pub mod builder;
 pub mod diagnostic;
 pub mod flow;
 mod format;
 pub mod isa;
+#[cfg(feature = "serde")]
+mod json;
 pub mod limits;
 pub mod lint;
 pub mod print;
@@ -24,6 +27,6 @@ pub use validate::{CheckOptions, Checked, Requirements, check, validate};
 
 /// Every code that this crate's diagnostics can have.
 pub fn codes() -> impl Iterator<Item = &'static Code> {
-    let own = [syntax::codes::ALL, validate::codes::ALL].into_iter().flatten().copied();
+    let own = [syntax::codes::ALL, builder::codes::ALL, validate::codes::ALL].into_iter().flatten().copied();
     own.chain(isa::codes()).chain(lint::rules().iter().map(|rule| rule.code()))
 }

@@ -12,6 +12,7 @@ mod rewrite;
 mod statement;
 mod types;
 mod variable;
+mod visit;
 
 pub use debug::{
     Base, Data, File, Inlined, IntermediateSource, Position, Reference, Section, SectionEntry,
@@ -26,6 +27,7 @@ pub use types::{Linkage, Space, Type};
 pub use variable::{
     Attribute, FieldValue, Initial, InitialAddress, InitialField, Pointer, Variable,
 };
+pub use visit::Visitor;
 
 use crate::source::{Place, SourceMap, Span};
 use crate::target::{Target, Version};

@@ -101,7 +101,7 @@ impl Operand {
     }
 
     /// The same operand around other children.
-    fn with_children(self, children: OperandList) -> Self {
+    pub(crate) fn with_children(self, children: OperandList) -> Self {
         match self {
             Self::Address(_) => Self::Address(children),
             Self::UnifiedAddress(_) => Self::UnifiedAddress(children),
@@ -266,6 +266,11 @@ impl Operands {
 
     pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = (&mut Operand, &mut Span)> {
         self.operands.iter_mut().zip(&mut self.spans)
+    }
+
+    /// Gives one span to every operand from this index on.
+    pub(crate) fn set_spans_from(&mut self, first: usize, span: Span) {
+        self.spans[first..].fill(span);
     }
 
     pub(crate) fn shrink_to_fit(&mut self) {

@@ -1,5 +1,7 @@
 //! Variables, registers and parameters, with their initialisers.
 
+use std::ops::Range;
+
 use super::{Constant, Linkage, Name, Space, Type};
 use crate::source::Span;
 
@@ -70,6 +72,31 @@ impl Variable {
     /// The stated alignment, or else the natural one.
     pub fn alignment(&self) -> u64 {
         self.align.map_or(self.element_bytes(), u64::from)
+    }
+
+    /// The bytes that each variable takes when they are placed in order, each at its alignment. That is how a
+    /// kernel's parameters are passed.
+    ///
+    /// ```
+    /// use ptx_parser::ast::Variable;
+    /// use ptx_parser::{Source, parse};
+    ///
+    /// let text = ".version 8.0 .target sm_80 .entry k(.param .u32 n, .param .u64 out) {}";
+    /// let module = parse(&Source::new("k.ptx", text)).into_result()?;
+    /// let kernel = module.functions().find(|function| function.is_kernel()).unwrap();
+    /// assert!(Variable::lay_out(&kernel.signature.parameters).eq([0..4, 8..16]));
+    /// # Ok::<(), ptx_parser::Diagnostics>(())
+    /// ```
+    pub fn lay_out<'v>(
+        variables: impl IntoIterator<Item = &'v Self>,
+    ) -> impl Iterator<Item = Range<u64>> {
+        variables.into_iter().scan(0_u64, |end, variable| {
+            let start = end.checked_next_multiple_of(variable.alignment()).unwrap_or(*end);
+            let size =
+                variable.size().unwrap_or(0).saturating_mul(variable.count.unwrap_or(1).into());
+            *end = start.saturating_add(size);
+            Some(start..*end)
+        })
     }
 
     /// Whether this is `.attribute(.managed)`.

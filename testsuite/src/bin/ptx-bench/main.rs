@@ -1,6 +1,7 @@
 //! The benchmarks: one subcommand and one module each. Start it in the repository's root.
 
 mod build_dependency;
+mod builder;
 mod inspect;
 mod kernels;
 mod link;
@@ -13,6 +14,8 @@ use clap::Parser;
 /// Measures ptxkit beside NVIDIA's tools
 #[derive(Parser)]
 enum Benchmark {
+    /// Build and print a million instructions, beside `write!`
+    Builder,
     /// List and extract the device code of two libraries, beside cuobjdump
     Inspect,
     /// Time kernels that call into other modules, beside nvlink and nvcc -dlto
@@ -35,6 +38,7 @@ enum Benchmark {
 
 fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
+        Benchmark::Builder => builder::run(),
         Benchmark::Inspect => inspect::run(),
         Benchmark::Kernels(args) => kernels::run(&args),
         Benchmark::Rebuild => rebuild::run(),

@@ -4,6 +4,7 @@
 
 mod embedding;
 mod inlining;
+mod examples;
 mod link;
 mod loading;
 mod resources;
@@ -14,6 +15,7 @@ fn main() -> std::process::ExitCode {
     let modules = [
         embedding::tests(),
         inlining::tests(),
+        examples::tests(),
         link::tests(),
         loading::tests(),
         resources::tests(),

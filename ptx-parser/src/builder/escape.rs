@@ -1,0 +1,211 @@
+//! Every instruction that has no method of its own: typed through the ISA table, or as text.
+
+use super::control::guard;
+use super::function::FunctionBuilder;
+use super::value::{Arg, Value};
+use crate::ast::{Body, Item, Name, Names, Operand, Operands, Rewrite, StatementKind};
+use crate::isa::typed::Instruction;
+use crate::source::Span;
+use crate::{Source, parse};
+
+impl FunctionBuilder<'_> {
+    /// Adds any instruction of the ISA. [`ModuleBuilder::finish`](super::ModuleBuilder::finish) checks its operands.
+    ///
+    /// ```
+    /// use ptx_parser::isa::typed::{Popc, modifier::Type};
+    /// # let mut module = ptx_parser::builder::ModuleBuilder::new(ptx_parser::Target::sm(80));
+    /// # let mut k = module.kernel("k");
+    ///
+    /// let (bits, count) = (k.param::<u64>("bits"), k.register::<u32>());
+    /// k.emit(Popc::new(Type::B64, count.arg(), bits.arg()));
+    /// assert!(module.finish()?.to_string().contains("popc.b64 %r0, %rd0;"));
+    /// # Ok::<(), ptx_parser::Diagnostics>(())
+    /// ```
+    #[track_caller]
+    pub fn emit(&mut self, instruction: impl Into<Instruction<Arg>>) {
+        self.emit_if(true, instruction);
+    }
+
+    /// Adds an instruction that runs only where the condition holds.
+    #[track_caller]
+    pub fn emit_if(
+        &mut self,
+        condition: impl Into<Value<bool>>,
+        instruction: impl Into<Instruction<Arg>>,
+    ) {
+        let Some(guard) = guard(condition.into()) else { return };
+        let instruction = instruction.into();
+        if !self.check_owners(instruction.operands().map(|(_, _, arg)| arg)) {
+            return;
+        }
+        let span = self.builder.caller();
+        let pool = &mut self.builder.drafts[self.index].body.operands;
+        let first_new = pool.len();
+        let instruction = instruction.map(|arg| with_own_children(arg.operand, pool));
+        let encoded = self.builder.codec.encode(&instruction, &mut self.builder.module.names, pool);
+        pool.set_spans_from(first_new, span);
+        match encoded {
+            Ok(mut encoded) => {
+                if let Some(guard) = guard {
+                    encoded.guard = Some(self.pooled(guard));
+                }
+                self.statement(StatementKind::Instruction(encoded));
+            }
+            Err(error) => self.builder.errors.push(error.at(self.builder.module.place(span), "")),
+        }
+    }
+
+    /// `{a, b, ...}`, as an operand for [`emit`](Self::emit) or [`raw`](Self::raw).
+    #[track_caller]
+    pub fn vector(&mut self, elements: impl IntoIterator<Item = impl Into<Arg>>) -> Arg {
+        let mut operands = Vec::new();
+        for element in elements.into_iter().map(Into::into) {
+            if !element.operand.children().is_empty() {
+                self.builder.misuse("a vector holds registers and constants only");
+            } else if self.check_owner(element.owner) {
+                operands.push(element.operand);
+            }
+        }
+        let draft = self.draft();
+        Arg::untyped(Operand::Vector(draft.body.operands.list(operands)), draft.owner)
+    }
+
+    /// Adds PTX statements, in a scope of their own. The names `$0`, `$1` and so on stand for `args`.
+    ///
+    /// The text is parsed and the operands are put into the tree, so nothing is pasted as text.
+    ///
+    /// ```
+    /// # let mut module = ptx_parser::builder::ModuleBuilder::new(ptx_parser::Target::sm(80));
+    /// # let mut k = module.kernel("k");
+    /// let (values, value) = (k.pointer_param::<f32>("values"), k.register::<f32>());
+    /// k.raw(".reg .f32 t; ld.global.nc.f32 t, [$1 + 4]; tanh.approx.f32 $0, t;", &[value.arg(), values.arg()]);
+    /// assert!(module.finish()?.to_string().contains("ld.global.nc.f32 t, [%rd1+4];"));
+    /// # Ok::<(), ptx_parser::Diagnostics>(())
+    /// ```
+    #[track_caller]
+    pub fn raw(&mut self, text: &str, args: &[Arg]) {
+        if !self.check_owners(args.iter().copied()) {
+            return;
+        }
+        let span = self.builder.caller();
+        if let Err(fault) =
+            self.parse_statements(text, span).and_then(|body| self.splice(&body, args))
+        {
+            self.builder.misuse(format!("in this PTX text, {fault}"));
+        }
+    }
+
+    /// A compound operand of another function refers to that function's pool, so it must not be looked into.
+    #[track_caller]
+    fn check_owners(&mut self, args: impl Iterator<Item = Arg>) -> bool {
+        let mut are_ours = true;
+        for arg in args {
+            are_ours &= self.check_owner(arg.owner);
+        }
+        are_ours
+    }
+
+    fn parse_statements(&mut self, text: &str, span: Span) -> Result<Body, String> {
+        let source =
+            Source::new("", format!(".version 9.0 .target sm_90 .func raw() {{ {{ {text}\n}} }}"));
+        let mut parsed =
+            parse(&source).into_result().map_err(|errors| errors[0].message.clone())?;
+        parsed.sources = Default::default();
+        let mut items = self.builder.module.import(&parsed);
+        let [Item::Function(function)] = &mut items[..] else {
+            return Err("the braces do not match".into());
+        };
+        function.rewrite(&mut Respan(span));
+        Ok(function.body.take().unwrap_or_default())
+    }
+
+    fn splice(&mut self, raw: &Body, args: &[Arg]) -> Result<(), String> {
+        let (names, draft) = (&self.builder.module.names, &mut self.builder.drafts[self.index]);
+        let pool = &mut draft.body.operands;
+        let mut passed = Vec::new();
+        for arg in args {
+            passed.extend(
+                arg.operand
+                    .name()
+                    .into_iter()
+                    .chain(pool[arg.operand.children()].iter().filter_map(|part| part.name())),
+            );
+        }
+        let mut declared = raw
+            .variables()
+            .map(|variable| variable.name)
+            .chain(raw.statements.iter().filter_map(|s| s.kind.label()));
+        if let Some(name) =
+            declared.find(|&name| passed.iter().any(|&arg| name == arg || name == arg.unnumbered()))
+        {
+            return Err(format!(
+                "`{}` would hide an operand: give it another name",
+                names.display(name)
+            ));
+        }
+
+        let mut substituted = raw.operands.clone();
+        for id in raw.operands.all().iter() {
+            if let Some(arg) = raw.operands[id].name().and_then(|name| placeholder(name, names)) {
+                let arg = args.get(arg).ok_or_else(|| format!("`${arg}` has no operand"))?;
+                let value = arg
+                    .operand
+                    .with_children(substituted.list(pool[arg.operand.children()].iter().copied()));
+                substituted[id] = substitute(raw.operands[id], value)
+                    .ok_or("an operand does not fit its place")?;
+            }
+        }
+        let mut statements = raw.statements.clone();
+        for statement in &mut statements {
+            let mut copy = |list| pool.copy_from(&substituted, list, &mut |_, operand| operand);
+            match &mut statement.kind {
+                StatementKind::Instruction(instruction) => {
+                    instruction.guard =
+                        instruction.guard.and_then(|guard| copy(guard.into()).get(0));
+                    instruction.operands = copy(instruction.operands);
+                }
+                StatementKind::BranchTargets(_, list) | StatementKind::CallTargets(_, list) => {
+                    *list = copy(*list)
+                }
+                _ => {}
+            }
+        }
+        statements.into_iter().for_each(|statement| draft.push(statement, false));
+        Ok(())
+    }
+}
+
+/// An operand may be used many times, and each use needs parts of its own.
+fn with_own_children(operand: Operand, pool: &mut Operands) -> Operand {
+    let copies = pool[operand.children()].to_vec();
+    operand.with_children(pool.list(copies))
+}
+
+/// The `n` of `$n`.
+fn placeholder(name: Name, names: &Names) -> Option<usize> {
+    name.number().filter(|_| names.text(name.stem()) == "$").map(|number| number as usize)
+}
+
+/// `written` with `value` in place of its name.
+fn substitute(mut written: Operand, value: Operand) -> Option<Operand> {
+    match (written, value) {
+        (Operand::Name(_), _) => Some(value),
+        (Operand::Offset(_, more), Operand::Offset(name, offset)) => {
+            Some(Operand::Offset(name, offset.wrapping_add(more)))
+        }
+        (Operand::Not(_), Operand::Not(name)) => Some(Operand::Name(name)),
+        (_, Operand::Name(name)) => {
+            *written.name_mut()? = name;
+            Some(written)
+        }
+        _ => None,
+    }
+}
+
+struct Respan(Span);
+
+impl Rewrite for Respan {
+    fn span(&mut self, span: &mut Span) {
+        *span = self.0;
+    }
+}

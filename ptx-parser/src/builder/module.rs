@@ -1,0 +1,238 @@
+//! The module being built: its variables, its functions, and the final check.
+
+use rustc_hash::FxHashMap;
+
+use super::calls::Declared;
+use super::codes::BUILDER_MISUSE;
+use super::draft::Draft;
+use super::function::{FunctionBuilder, Spelling};
+use super::names::{Stems, legal_name, legal_path};
+use super::scalar::{Element, stored};
+use super::sites::Sites;
+use super::value::{Owner, Ptr};
+use crate::ast::{
+    File, Function, FunctionKind, Initial, Instruction, Item, Linkage, Module, Name, OperandList,
+    Space, Statement, StatementKind, Symbol, Variable,
+};
+use crate::isa::typed::Codec;
+use crate::source::Span;
+use crate::{CheckOptions, Diagnostic, Diagnostics, Requirements, Target, Version, validate};
+
+/// Arrays are aligned for the widest vector access.
+const ARRAY_ALIGNMENT: u32 = 16;
+
+/// Builds a module. See the [module's documentation](super) for an example.
+///
+/// Names may be any strings: [`legal_name`] gives their spelling in PTX.
+#[derive(Debug)]
+pub struct ModuleBuilder {
+    /// Its items are those of a module that is being extended.
+    pub(super) module: Module,
+    pub(super) owner: Owner,
+    pub(super) stems: Stems,
+    pub(super) variables: Vec<Variable>,
+    pub(super) declared: Vec<Declared>,
+    pub(super) drafts: Vec<Draft>,
+    /// The mnemonic and span of each kind of instruction at each line of the generator.
+    pub(super) spellings: FxHashMap<Spelling, (Symbol, Span)>,
+    pub(super) codec: Codec,
+    pub(super) errors: Vec<Diagnostic>,
+    sites: Sites,
+    files: FxHashMap<Symbol, u32>,
+    lowest_version: Version,
+}
+
+impl ModuleBuilder {
+    /// An empty module for this `.target`, with 64-bit addresses.
+    pub fn new(target: Target) -> Self {
+        Self::from_module(Module::new(target.first_version().unwrap_or(Version::LATEST), target))
+    }
+
+    /// Extends a module, or [rewrites](ModuleBuilder::rewrite) it. Its `.version` is raised if need be.
+    pub fn from_module(mut module: Module) -> Self {
+        let stems = Stems::new(&mut module.names);
+        let files = module.items.iter().filter_map(|item| {
+            if let Item::File(file) = item { Some((file.path, file.index)) } else { None }
+        });
+        Self {
+            owner: Owner::new(),
+            stems,
+            variables: Vec::new(),
+            declared: Vec::new(),
+            drafts: Vec::new(),
+            spellings: FxHashMap::default(),
+            codec: Codec::default(),
+            errors: Vec::new(),
+            sites: Sites::default(),
+            files: files.collect(),
+            lowest_version: module.version(),
+            module,
+        }
+    }
+
+    /// Uses at least this `.version`. Otherwise it is the lowest that the code allows.
+    pub fn require_version(&mut self, version: Version) {
+        self.lowest_version = self.lowest_version.max(version);
+    }
+
+    /// Starts a kernel. Its parameters are added by [`FunctionBuilder::param`], in order.
+    #[track_caller]
+    pub fn kernel(&mut self, name: &str) -> FunctionBuilder<'_> {
+        let kernel = self.function_head(FunctionKind::Kernel, name);
+        self.start(kernel)
+    }
+
+    /// A `.global` array with these first values, which host code can look up.
+    #[track_caller]
+    pub fn global<T: Element>(&mut self, name: &str, values: &[T]) -> Ptr<T> {
+        self.initialised(Space::Global, name, values)
+    }
+
+    /// A `.const` array, which host code can look up.
+    #[track_caller]
+    pub fn constant<T: Element>(&mut self, name: &str, values: &[T]) -> Ptr<T> {
+        self.initialised(Space::Const, name, values)
+    }
+
+    /// A `.global` array that another module defines.
+    #[track_caller]
+    pub fn extern_global<T: Element>(&mut self, name: &str) -> Ptr<T> {
+        self.variable(Space::Global, Some(Linkage::Extern), name, None)
+    }
+
+    /// A `.shared` array of `length` elements.
+    #[track_caller]
+    pub fn shared<T: Element>(&mut self, name: &str, length: u32) -> Ptr<T> {
+        self.variable(Space::Shared, None, name, Some(length.into()))
+    }
+
+    /// The shared memory whose size the launch gives.
+    #[track_caller]
+    pub fn dynamic_shared<T: Element>(&mut self, name: &str) -> Ptr<T> {
+        self.variable(Space::Shared, Some(Linkage::Extern), name, None)
+    }
+
+    /// Completes the module and validates it.
+    ///
+    /// # Errors
+    /// If ptxas would refuse the module. Each error points at the Rust call that made the guilty code.
+    pub fn finish(mut self) -> Result<Module, Diagnostics> {
+        // Code is missing after a misuse, so validating would only add errors that follow from it.
+        if !self.errors.is_empty() {
+            return Err(self.errors.into());
+        }
+        let ret = Instruction::new(self.module.names.symbol("ret"), OperandList::EMPTY);
+        let Self { mut module, variables, declared, drafts, lowest_version, .. } = self;
+        let prototypes = declared.into_iter().map(|declared| Item::Function(declared.prototype()));
+        module.items.splice(0..0, variables.into_iter().map(Item::Variable).chain(prototypes));
+
+        let (first_body, mut bodies) = (module.items.len(), Vec::new());
+        for mut draft in drafts {
+            let last = draft.body.statements.last().and_then(Statement::instruction);
+            if last.is_none_or(|last| last.mnemonic != ret.mnemonic || last.guard.is_some()) {
+                draft.push(StatementKind::Instruction(ret).into(), false);
+            }
+            let (function, statements) = draft.into_sample();
+            module.items.push(Item::Function(function));
+            bodies.push(statements);
+        }
+        let needed = Requirements::of(&module).lowest_version(module.target());
+        module.header.version = needed.unwrap_or(Version::LATEST).max(lowest_version);
+        let mut errors = validate(&module, &CheckOptions::default());
+        errors.retain(Diagnostic::is_error);
+        if !errors.is_empty() {
+            return Err(errors.into());
+        }
+        for (item, statements) in module.items[first_body..].iter_mut().zip(bodies) {
+            if let Item::Function(Function { body: Some(body), .. }) = item {
+                body.statements = statements;
+            }
+        }
+        Ok(module)
+    }
+
+    pub(super) fn start(&mut self, function: Function) -> FunctionBuilder<'_> {
+        self.drafts.push(Draft::new(function, self.stems));
+        FunctionBuilder { index: self.drafts.len() - 1, builder: self }
+    }
+
+    #[track_caller]
+    pub(super) fn function_head(&mut self, kind: FunctionKind, name: &str) -> Function {
+        let (name, span) = (self.module.names.name(&legal_name(name)), self.caller());
+        Function {
+            linkage: Some(Linkage::Visible),
+            span,
+            name_span: span,
+            ..Function::new(kind, name)
+        }
+    }
+
+    #[track_caller]
+    pub(super) fn caller(&mut self) -> Span {
+        self.sites.caller(&mut self.module.sources)
+    }
+
+    #[cold]
+    #[track_caller]
+    pub(super) fn misuse(&mut self, message: impl Into<String>) {
+        let span = self.caller();
+        if self.errors.len() < crate::limits::DIAGNOSTICS {
+            self.errors
+                .push(Diagnostic::error(&BUILDER_MISUSE, message).at(self.module.place(span), ""));
+        }
+    }
+
+    /// The number by which `.loc` refers to a path.
+    pub(super) fn file(&mut self, path: &str) -> u32 {
+        let path = self.module.names.symbol(&legal_path(path));
+        if let Some(&index) = self.files.get(&path) {
+            return index;
+        }
+        let index = self.files.values().max().map_or(1, |last| last.saturating_add(1));
+        self.files.insert(path, index);
+        self.module.items.push(Item::File(File::new(index, path)));
+        index
+    }
+
+    #[track_caller]
+    pub(super) fn array<T: Element>(
+        &mut self,
+        space: Space,
+        name: Name,
+        length: Option<u64>,
+    ) -> Variable {
+        let (align, span) = (Some(ARRAY_ALIGNMENT), self.caller());
+        Variable {
+            align,
+            dimensions: vec![length],
+            span,
+            name_span: span,
+            ..Variable::new(space, stored(T::TYPE), name)
+        }
+    }
+
+    #[track_caller]
+    fn variable<T: Element>(
+        &mut self,
+        space: Space,
+        linkage: Option<Linkage>,
+        name: &str,
+        length: Option<u64>,
+    ) -> Ptr<T> {
+        let name = self.module.names.name(&legal_name(name));
+        let variable = Variable { linkage, ..self.array::<T>(space, name, length) };
+        self.variables.push(variable);
+        Ptr::to_variable(name, space, self.owner)
+    }
+
+    #[track_caller]
+    fn initialised<T: Element>(&mut self, space: Space, name: &str, values: &[T]) -> Ptr<T> {
+        let pointer = self.variable(space, Some(Linkage::Visible), name, Some(values.len() as u64));
+        let values = values.iter().map(|value| Initial::Constant(value.constant()));
+        if let Some(variable) = self.variables.last_mut() {
+            variable.initialiser =
+                [Initial::Open].into_iter().chain(values).chain([Initial::Close]).collect();
+        }
+        pointer
+    }
+}
