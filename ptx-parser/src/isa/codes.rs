@@ -63,6 +63,10 @@ A variable can be named only by an instruction for its own state space, or by a 
 address only in `.local`. Global and generic addresses take 64 bits. A function cannot write its parameters or \
 read its results through `.param`.";
 
+    MIXED_CTA_GROUPS = "mixed-cta-groups", "The `tcgen05` instructions of a function disagree on `.cta_group`.
+
+A kernel works on tensor memory either block by block (`.cta_group::1`) or in pairs of blocks (`.cta_group::2`).";
+
     NEEDS_VERSION = "instruction-needs-version", "An instruction, modifier or special register is newer than the module's `.version`.
 
 Raise `.version`. Drivers refuse versions newer than they are, so raise it no further than needed.";

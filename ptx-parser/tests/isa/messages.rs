@@ -110,6 +110,12 @@ const CASES: &[(&str, &[&str])] = &[
         ],
     ),
     (
+        "mixed-cta-groups",
+        &[
+            "9.0 sm_100a: tcgen05.shift.cta_group::1.down [%r0];\ntcgen05.shift.cta_group::2.down [%r0]",
+        ],
+    ),
+    (
         "instruction-needs-version",
         &[
             "7.0 sm_80: ld.global.L2::128B.u32 %r0, [%rd0]",

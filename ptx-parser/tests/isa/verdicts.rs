@@ -146,3 +146,21 @@ fn requirements_list_each_gate_once() {
     assert_eq!(found, []);
     assert_eq!(lowest.collect::<Vec<_>>(), ["`elect.sync` 8.0", "`%aggr_smem_size` 8.1"]);
 }
+
+#[test]
+fn matrix_and_tensor_operands_have_their_own_rules() {
+    assert_verdicts(
+        "9.4 sm_107a",
+        "
+        + mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r0, %r1}, {%u, %r2}, {%r3}, {%r0, 0}
+        - mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r0, %r1}, {%u, %u}, {%r3}, {%r0, %r1}
+        + tcgen05.st.sync.aligned.32x32b.x2.b32 [%r0], {%r1, 0}
+        - tcgen05.st.sync.aligned.32x32b.x2.b32 [%r0], {0, 0}
+        - tcgen05.st.sync.aligned.32x32b.x2.b32 [%r0], {%r1, %tid.x}
+        + tcgen05.shift.cta_group::1.down [%u]
+        - tcgen05.mma.cta_group::1.kind::f16 [%u], %rd0, %rd1, %r0, %p
+        + mbarrier.inval.shared.b64 [%h]
+        - st.bulk.shared::cta [%h], 8, 0
+        + spcompress.b8.b2.sp::2:4.x1 {%r0}, {%r1}, {%r2, %r3}, %u",
+    );
+}

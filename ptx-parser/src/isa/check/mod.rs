@@ -3,6 +3,7 @@
 //! Finding a fault allocates nothing and yields plain data; only `report` and `modifiers` make words.
 
 mod address;
+mod cta_group;
 mod gates;
 pub(super) mod modifiers;
 mod operand;
@@ -10,6 +11,7 @@ mod report;
 mod value;
 mod vector;
 
+use self::cta_group::FirstGroup;
 use self::gates::Gates;
 use self::operand::Fault;
 use self::value::Site;
@@ -34,6 +36,7 @@ pub struct Checker<'m> {
     globals: &'m Globals,
     mnemonics: BySymbol<Entry>,
     gates: Gates,
+    first_group: FirstGroup,
 }
 
 /// What is known about one mnemonic of the module.
@@ -44,6 +47,7 @@ struct Entry {
     cleared: Vec<Option<Target>>,
     /// What is wrong with the mnemonic, if it has no candidate.
     complaint: Option<modifiers::Complaint>,
+    cta_group: Option<&'static str>,
 }
 
 /// One instruction where it stands.
@@ -69,7 +73,13 @@ impl<'m> Checker<'m> {
     /// A checker for `module`, under its own `.version` and `.target`.
     pub fn new(module: &'m Module, globals: &'m Globals) -> Self {
         let gates = Gates::new(&module.header);
-        Self { module, globals, mnemonics: BySymbol::default(), gates }
+        Self {
+            module,
+            globals,
+            mnemonics: BySymbol::default(),
+            gates,
+            first_group: FirstGroup::default(),
+        }
     }
 
     /// Reports the first error, or else warning, of each instruction of `function`, whose names `bindings` binds.
@@ -81,6 +91,7 @@ impl<'m> Checker<'m> {
     ) {
         let Some(body) = &function.body else { return };
         let site = Site::new(self.module, self.globals, function, body, bindings);
+        self.first_group = FirstGroup::default();
         for statement in &body.statements {
             match &statement.kind {
                 StatementKind::Instruction(instruction) => {
@@ -113,6 +124,9 @@ impl<'m> Checker<'m> {
             if self.gates.admit(subject, candidate, &assignment, cleared) {
                 subject.check_guard()?;
                 self.gates.check_special_registers(subject)?;
+                if let Some(group) = entry.cta_group {
+                    self.first_group.compare(group, subject)?;
+                }
                 let dropped = candidate.reading.dropped;
                 return dropped.map_or(Ok(()), |at| {
                     Err(modifiers::dropped(subject, candidate.opcode(), at).into())
@@ -132,7 +146,8 @@ impl Entry {
         let mnemonic = Mnemonic::new(text);
         let count = mnemonic.candidates().len();
         let complaint = (count == 0).then(|| modifiers::Complaint::new(text));
-        Self { mnemonic, cleared: vec![None; count], complaint }
+        let cta_group = cta_group::of(&mnemonic);
+        Self { mnemonic, cleared: vec![None; count], complaint, cta_group }
     }
 }
 
