@@ -13,7 +13,7 @@ use testsuite::{Trial, data, reference_library, test};
 /// The share of valid modules that must be accepted. ptxas takes some nonsense that we refuse.
 const ACCEPTED: f64 = 0.99;
 /// The share of invalid modules that must be caught.
-const CAUGHT: f64 = 0.99;
+const CAUGHT: f64 = 0.999;
 
 pub(crate) fn tests() -> Vec<Trial> {
     vec![
