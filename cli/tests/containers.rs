@@ -100,6 +100,7 @@ fn a_refusal_names_the_cause_and_keeps_the_old_output() {
         assert!(printed.contains(expected), "{printed}");
         assert_eq!(folder.read("x.fatbin"), b"old");
     }
+    assert!(folder.ptx("pack 80.ptx -o 80.ptx", 2).contains("cannot end in .ptx"));
 }
 
 #[test]

@@ -162,6 +162,11 @@ fn write(args: &Args, fatbin: &[u8], reporter: &mut Reporter) -> Outcome {
     if ends_in("o") || ends_in("a") {
         return write_host_files(args, fatbin);
     }
+    if ends_in("ptx") || ends_in("cubin") {
+        return Err(Failure::usage(
+            "`pack` writes a fatbin, so the output cannot end in .ptx or .cubin",
+        ));
+    }
     if args.symbol.is_some() || args.host.is_some() {
         return Err(Failure::usage("`--symbol` and `--host` need an output that ends in .o or .a"));
     }
@@ -178,7 +183,5 @@ fn write_host_files(args: &Args, fatbin: &[u8]) -> Outcome {
         HostObject::new(&name, fatbin).map_err(|error| Failure::usage(error.to_string()))?;
     let object = object.for_host(args.host.unwrap_or_default());
     let files = object.files(&args.output).map_err(Diagnostic::from)?;
-    write_files(&files.each_ref().map(|(path, bytes)| (path.as_path(), bytes.as_slice())))
-        .map_err(|error| Diagnostic::error(&crate::codes::FILE_ACCESS, error.to_string()))
-        .map_err(|diagnostic| Failure::Environment(diagnostic.into()))
+    Ok(write_files(&files.each_ref().map(|(path, bytes)| (path.as_path(), bytes.as_slice())))?)
 }

@@ -96,7 +96,8 @@ impl Reporter {
 
     /// Prints a result for people on standard output, with control characters made visible.
     pub(crate) fn text(&mut self, text: &str) {
-        text.lines().for_each(|line| self.stdout.line(&printable(line)));
+        let lines: String = text.lines().flat_map(|line| [printable(line), "\n".into()]).collect();
+        self.stdout.write(lines.as_bytes());
     }
 
     /// Prints a remark on standard error, in the human format only.

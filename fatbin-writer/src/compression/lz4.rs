@@ -135,7 +135,8 @@ pub(super) fn decompress(block: &[u8], claimed: usize) -> Result<Vec<u8>, String
     const USUAL_RATIO: usize = 16;
     let mut room = claimed.min(block.len().saturating_mul(USUAL_RATIO).max(1));
     loop {
-        let mut output = vec![0; room];
+        let mut output = super::buffer(room)?;
+        output.resize(room, 0);
         match decompress_into(block, &mut output) {
             Ok(size) => {
                 output.truncate(size);

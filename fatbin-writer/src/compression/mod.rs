@@ -56,8 +56,15 @@ impl Compression {
             Ok(output) => format!("it holds {} bytes, not the {size} declared", output.len()),
             Err(reason) => reason,
         };
-        Err(Error::fatbin(offset, format!("the entry's {self} data is corrupt: {reason}")))
+        Err(Error::fatbin(offset, format!("the entry's {self} data cannot be decoded: {reason}")))
     }
+}
+
+/// A buffer to decode into. A lack of memory is an error here, since the input chooses the size.
+fn buffer(size: usize) -> Result<Vec<u8>, String> {
+    let mut buffer = Vec::new();
+    buffer.try_reserve_exact(size).map_err(|_| format!("there is no memory for {size} bytes"))?;
+    Ok(buffer)
 }
 
 impl fmt::Display for Compression {

@@ -23,9 +23,8 @@ pub(super) fn decompress(frame: &[u8], claimed: usize) -> Result<Vec<u8>, String
     if claimed > most {
         return Err(format!("it holds at most {most} bytes, not the {claimed} declared"));
     }
-    let mut output = vec![0; claimed];
-    let size = FrameDecoder::new().decode_all(frame, &mut output).map_err(|e| e.to_string())?;
-    output.truncate(size);
+    let mut output = super::buffer(claimed)?;
+    FrameDecoder::new().decode_all_to_vec(frame, &mut output).map_err(|error| error.to_string())?;
     Ok(output)
 }
 

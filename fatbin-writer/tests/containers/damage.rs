@@ -59,11 +59,23 @@ fn a_false_decompressed_size_is_found_out() {
         for size in [0u64, 10, 1 << 29] {
             let error = error_with(fatbin("compute_80", codec), ENTRY + 56, &size.to_le_bytes());
             assert!(
-                error.contains(&format!("the {size} ")) && error.contains("corrupt"),
+                error.contains(&format!("the {size} ")) && error.contains("cannot be decoded"),
                 "{error}"
             );
         }
     }
+}
+
+#[test]
+#[cfg(feature = "zstd")]
+fn a_zstd_frame_that_agrees_with_a_false_size_is_found_out_before_decoding() {
+    const SIZE: u32 = 1 << 29;
+    let mut bytes = fatbin("compute_80", Compression::Zstd);
+    bytes[ENTRY + 56..ENTRY + 60].copy_from_slice(&SIZE.to_le_bytes());
+    let one_repeated_byte = [0x0b, 0, 0, b'x'];
+    let frame = [&[0x28, 0xb5, 0x2f, 0xfd, 0xa0][..], &SIZE.to_le_bytes(), &one_repeated_byte];
+    let error = error_with(bytes, ENTRY + 80, &frame.concat());
+    assert!(error.contains("it holds at most 1 bytes"), "{error}");
 }
 
 #[test]

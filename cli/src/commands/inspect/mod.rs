@@ -3,6 +3,7 @@
 mod declared;
 mod extract;
 mod human;
+mod input;
 pub(super) mod json;
 mod table;
 
@@ -12,7 +13,7 @@ use std::sync::OnceLock;
 
 use fatbin_writer::toolchain::{Env, Runner};
 use fatbin_writer::{Container, Coverage, Cubin, Driver, Entry, EntryKind, Error, FileKind, Gpu};
-use ptx_parser::{Diagnostic, Severity, Source};
+use ptx_parser::{Diagnostic, Severity};
 
 use self::declared::DeclaredKernel;
 use self::extract::Extraction;
@@ -93,7 +94,7 @@ impl<'a> Report<'a> {
 
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     let name = &files::display_name(&args.file);
-    let (kind, bytes) = recognise(name, files::read(&args.file)?)?;
+    let (kind, bytes) = input::open(&args.file, name)?;
     let in_file = |error| Diagnostic::from(error).in_file(name);
     let containers = fatbin_writer::find_device_code(&bytes).map_err(in_file)?;
     let gpu = if let Some(Gpus::One(gpu)) = args.gpu { Some(gpu) } else { None };
@@ -120,24 +121,6 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     }
     reporter.diagnostics(&warnings);
     Ok(())
-}
-
-/// Takes PTX in any encoding that the parser does, and lets the parser name other languages.
-fn recognise(name: &str, bytes: Vec<u8>) -> Outcome<(FileKind, Vec<u8>)> {
-    const SAMPLE_BYTES: usize = 1 << 16;
-    if let Some(kind) = FileKind::of(&bytes) {
-        return Ok((kind, bytes));
-    }
-    let sample = Source::from_bytes(name, &bytes[..bytes.len().min(SAMPLE_BYTES)]);
-    if FileKind::of(sample.text().as_bytes()) == Some(FileKind::Ptx) {
-        return Ok((FileKind::Ptx, Source::from_bytes(name, &bytes).text().into()));
-    }
-    let mut error = Diagnostic::from(Error::Unrecognised).in_file(name);
-    let findings = ptx_parser::parse(&sample).diagnostics;
-    error.help.extend(
-        findings.iter().find(|it| it.code.name() == "not-ptx").map(|it| it.message.clone()),
-    );
-    Err(error.into())
 }
 
 /// Details the entries that `gpu` loads, or else the cubins, and PTX only where there are none.

@@ -1,5 +1,6 @@
 //! Columns of text.
 
+use std::borrow::Cow;
 use std::fmt::Write as _;
 
 use ptx_parser::diagnostic::printable;
@@ -25,6 +26,8 @@ pub(super) fn table<const N: usize>(
         for ((cell, (_, align)), width) in row.iter().zip(columns).zip(widths) {
             let cell = one_line(cell);
             let _ = match align {
+                // Padding counts the characters, which is wasted on the long names at the end.
+                _ if width == 0 => write!(text, "  {cell}"),
                 Align::Left => write!(text, "  {cell:<width$}"),
                 Align::Right => write!(text, "  {cell:>width$}"),
             };
@@ -35,7 +38,7 @@ pub(super) fn table<const N: usize>(
     text
 }
 
-/// Text from the input, kept from starting a line of its own.
-pub(super) fn one_line(text: &str) -> String {
-    printable(text).replace('\n', "\\n")
+/// Text from the input, kept from starting a line of its own. The reporter sees to other controls.
+pub(super) fn one_line(text: &str) -> Cow<'_, str> {
+    if text.contains('\n') { printable(text) } else { text.into() }
 }

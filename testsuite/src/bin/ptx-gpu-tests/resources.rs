@@ -61,7 +61,11 @@ fn differences(
         kernel.stack.context("no stack size")?,
         loaded.local_size_bytes()?.try_into()?,
     );
-    compare("largest block", largest, loaded.max_threads_per_block()?.try_into()?);
+    // The driver's figure leaves `.reqntid` out, although only that shape launches.
+    let mut unshaped = kernel.clone();
+    unshaped.required_threads = None;
+    let theirs = loaded.max_threads_per_block()?.try_into()?;
+    compare("largest block", model.largest_block(&unshaped), theirs);
     let can_launch =
         |&size: &u32| size == largest || size < largest && kernel.required_threads.is_none();
     for size in [32, 48, 96, 128, 256, 384, 640, largest].into_iter().filter(can_launch) {

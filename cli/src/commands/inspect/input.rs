@@ -1,0 +1,48 @@
+//! The file to inspect.
+
+use std::fs::File;
+use std::ops::Deref;
+use std::path::Path;
+
+use fatbin_writer::{Error, FileKind};
+use memmap2::Mmap;
+use ptx_parser::{Diagnostic, Source};
+
+use crate::failure::Outcome;
+use crate::files;
+
+type Bytes = Box<dyn Deref<Target = [u8]>>;
+
+/// Enough of a file to tell what language it is in.
+const SAMPLE_BYTES: usize = 1 << 16;
+
+/// The kind of a file and its bytes. PTX may be in any encoding that the parser takes.
+pub(super) fn open(path: &Path, name: &str) -> Outcome<(FileKind, Bytes)> {
+    let bytes: Bytes = match map(path) {
+        Some(mapped) => Box::new(mapped),
+        None => Box::new(files::read(path)?),
+    };
+    if let Some(kind) = FileKind::of(&bytes) {
+        return Ok((kind, bytes));
+    }
+    let sample = Source::from_bytes(name, &bytes[..bytes.len().min(SAMPLE_BYTES)]);
+    if FileKind::of(sample.text().as_bytes()) == Some(FileKind::Ptx) {
+        let text = Vec::from(Source::from_bytes(name, &bytes).text());
+        return Ok((FileKind::Ptx, Box::new(text)));
+    }
+    let mut error = Diagnostic::from(Error::Unrecognised).in_file(name);
+    let findings = ptx_parser::parse(&sample).diagnostics;
+    let language = findings.iter().find(|finding| finding.code.name() == "not-ptx");
+    error.help.extend(language.map(|finding| finding.message.clone()));
+    Err(error.into())
+}
+
+/// Most of a library is host code, which a mapping never reads. Pipes cannot be mapped.
+#[allow(unsafe_code, reason = "calls mmap")]
+fn map(path: &Path) -> Option<Mmap> {
+    let is_file = !files::is_standard_stream(path) && path.is_file();
+    let file = is_file.then(|| File::open(path).ok())??;
+    // SAFETY: the mapping is only read. Like a linker, we rely on nobody rewriting the file in
+    // place meanwhile.
+    unsafe { Mmap::map(&file) }.ok()
+}
