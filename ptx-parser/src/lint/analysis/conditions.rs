@@ -28,7 +28,7 @@ const REACH: usize = 24;
 /// A guard, and the truth of its predicate on some path.
 #[derive(Clone, Copy)]
 pub(super) struct Outcome {
-    predicate: OperandId,
+    pub(super) predicate: OperandId,
     truth: bool,
 }
 
@@ -67,9 +67,9 @@ impl FunctionFacts<'_> {
         let first = Some(self.cfg.block_of(statement));
         let blocks = std::iter::successors(first, |&block| self.dominators().immediate(block));
         let edges = blocks.take(REACH).filter_map(|block| {
-            let before = self.cfg.predecessors(block);
+            let before = Some(self.cfg.predecessors(block)).filter(|it| it.len() <= REACH)?;
             let mut ways_in = before.iter().filter(|&&from| !self.cfg.is_back_edge(from, block));
-            let from = *ways_in.next().filter(|_| before.len() <= REACH)?;
+            let from = *ways_in.next()?;
             self.edge_outcome(from, block).filter(|_| ways_in.next().is_none())
         });
         self.guard_outcome(statement, true).into_iter().chain(edges)

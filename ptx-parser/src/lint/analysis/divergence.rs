@@ -1,18 +1,13 @@
 //! Finds the collective instructions that some threads run while others of their team carry on.
 
-use super::{Collective, FunctionFacts, ModuleFacts, Operation, Team};
-use crate::ast::{Call, OperandId, Symbol};
-use crate::flow::{Block, Budget, has_opcode};
-use crate::scope::{Binding, GlobalId};
+use std::ops::Range;
 
-/// An instruction at which a team of threads must meet.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Meeting {
-    /// That of the instruction itself, which for a call is in the callee.
-    pub(crate) mnemonic: Symbol,
-    pub(crate) kind: Collective,
-    pub(crate) team: Team,
-}
+use rustc_hash::FxHashMap;
+
+use super::meeting::{self, Meeting};
+use super::{BLOCK_THREADS, Collective, FunctionFacts, Number, Operation, Team};
+use crate::ast::OperandId;
+use crate::flow::{Block, Budget, Origin, has_opcode};
 
 /// A meeting that only part of its team reaches.
 #[derive(Clone, Copy, Debug)]
@@ -26,21 +21,8 @@ pub(crate) struct Divergence {
     pub(crate) splits: Team,
 }
 
-/// Through how many calls a meeting is seen.
-const CALL_DEPTH: usize = 4;
-
 pub(super) fn find(function: &FunctionFacts) -> Vec<Divergence> {
-    let is_candidate = |&at: &usize| {
-        function.instruction(at).is_some_and(|(_, opcode)| {
-            opcode.collective.is_some()
-                || opcode.operation == Operation::Call && function.outer.callees_have_collectives
-        })
-    };
-    let meetings: Vec<_> = function
-        .reachable()
-        .filter(is_candidate)
-        .filter_map(|at| Some((at, meeting(function, at, CALL_DEPTH)?)))
-        .collect();
+    let meetings = meeting::find(function);
     if meetings.is_empty() {
         return Vec::new();
     }
@@ -50,54 +32,24 @@ pub(super) fn find(function: &FunctionFacts) -> Vec<Divergence> {
     for &block in function.cfg.reverse_postorder().iter().rev() {
         finder.check_branch(block);
     }
-    finder.found.into_iter().flatten().filter(|it| !function.never_runs(it.statement)).collect()
+    let own = finder.found.into_iter().zip(finder.meetings).filter_map(|(found, (at, _))| {
+        found.filter(|it| it.statement == at && !function.never_runs(at))
+    });
+    own.collect()
 }
 
-/// The meeting that a statement is, or that a call is certain to lead to.
-fn meeting(function: &FunctionFacts, statement: usize, depth: usize) -> Option<Meeting> {
-    let (instruction, opcode) = function.instruction(statement)?;
-    if opcode.operation == Operation::Call {
-        let call = Call::of(instruction, &function.body.operands, function.names())?;
-        let Binding::Global(callee) = function.bindings[call.callee] else { return None };
-        return meeting_in(function.outer, callee, depth.checked_sub(1)?);
-    }
-    let kind = opcode.collective?;
-    let team = match kind {
-        Collective::Members => {
-            let mask = function.content(instruction.operands.iter().last()?).absolute();
-            (mask.wrap(32).constant() == Some(-1)).then_some(Team::Warp)?
-        }
-        Collective::Warp => Team::Warp,
-        Collective::Warpgroup => Team::Warpgroup,
-        Collective::Barrier => {
-            // A reduction has a result and a predicate besides its barrier number and thread count.
-            let reduces = !function.effects.writes(statement).is_empty();
-            let counted = instruction.operands.len() > if reduces { 3 } else { 1 };
-            if counted { Team::Warp } else { Team::Block }
-        }
-    };
-    Some(Meeting { mnemonic: instruction.mnemonic, kind, team })
-}
-
-/// The largest meeting that every call of a function leads to.
-fn meeting_in(module: &ModuleFacts, callee: GlobalId, depth: usize) -> Option<Meeting> {
-    if let Some(&known) = module.callee_collectives.borrow().get(&callee) {
-        return known;
-    }
-    let function =
-        FunctionFacts::new(module, module.globals[callee].item(module.module).function()?)?;
-    module.callee_collectives.borrow_mut().insert(callee, None);
-    let meetings = function.reachable().filter_map(|at| Some((at, meeting(&function, at, depth)?)));
-    let certain = meetings.filter(|&(at, _)| function.always_runs(at)).map(|(_, meeting)| meeting);
-    let largest = certain.max_by_key(|meeting| meeting.team);
-    module.callee_collectives.borrow_mut().insert(callee, largest);
-    largest
+/// The equal meetings on one side of a branch, as ascending indices into [`Finder::meetings`].
+struct Alike {
+    side: usize,
+    meeting: Meeting,
+    indices: Vec<usize>,
 }
 
 struct Finder<'a> {
     function: &'a FunctionFacts<'a>,
     /// In written order, with their statements.
     meetings: Vec<(usize, Meeting)>,
+    has_matrices: bool,
     /// What has been found for each of `meetings`.
     found: Vec<Option<Divergence>>,
     /// For each block, whether a thread that gets there may still do something before it ends.
@@ -121,6 +73,7 @@ impl<'a> Finder<'a> {
         Self {
             function,
             found: vec![None; meetings.len()],
+            has_matrices: meetings.iter().any(|&(_, it)| needs_exited_threads(function, it)),
             meetings,
             reached: vec![None; busy.len()],
             busy,
@@ -162,41 +115,68 @@ impl<'a> Finder<'a> {
         let function = self.function;
         let condition = function.branch_operand(fork)?;
         let sides = self.sides(fork);
-        // Threads that leave for good are not waited for.
-        sides.iter().filter(|side| self.busy[side.index()]).nth(1)?;
-        let join = function.post_dominators().immediate(fork);
-        let region = self.mark_region(fork, &sides, join)?;
-        let side_of = |block: Block| self.reached[block.index()].and_then(|(_, side)| side);
-        let one_sided: Vec<_> = region
-            .iter()
-            .filter_map(|&block| Some((side_of(block)?, self.meetings_in(block))))
-            .flat_map(|(side, indices)| indices.map(move |index| (side, index)))
-            .collect();
-        self.budget.spend(one_sided.len())?;
-        one_sided.first()?;
-
-        let splits = function.variation(condition).splits()?;
-        // Whether all warps leave a loop together depends on the size of the block.
-        let leaves_loop = region.contains(&fork);
-        if leaves_loop && splits != Team::Warp && function.shape.required.is_none() {
+        // Only matrix instructions miss the threads that leave for good.
+        let is_certain = tests_thread_index(function, condition);
+        let busy_sides = sides.iter().filter(|side| self.busy[side.index()]).count();
+        if busy_sides < 2 && !(is_certain && self.has_matrices) {
             return None;
         }
-        let shared = region.iter().filter(|&&block| side_of(block).is_none());
+        let join = function.post_dominators().immediate(fork);
+        let region = self.mark_region(fork, &sides, join)?;
+        let one_sided = self.one_sided_meetings(&region)?;
+        let splits = one_sided.first().and_then(|_| function.variation(condition).splits())?;
+        // Whether all warps leave a loop together depends on the size of the block.
+        if region.contains(&fork) && splits != Team::Warp && function.shape.required.is_none() {
+            return None;
+        }
+        let shared = region.iter().filter(|&&block| self.side_of(block).is_none());
         let rejoins = shared.chain(&join).any(|block| self.busy[block.index()]);
-        for &(side, index) in &one_sided {
-            let (statement, meeting) = self.meetings[index];
-            if splits > meeting.team || self.found[index].is_some() {
-                continue;
-            }
+        let traps = |&block: &Block| {
+            function.cfg.statements(block).last().is_some_and(|at| function.mnemonic(at) == "trap")
+        };
+        let some_exit = is_certain && !sides.iter().chain([&fork]).any(traps);
+        for group in one_sided.iter().filter(|group| splits <= group.meeting.team) {
             self.budget.spend(one_sided.len())?;
+            let meeting = group.meeting;
             let mut others =
-                one_sided.iter().filter(|it| it.0 != side).map(|it| self.meetings[it.1].1);
-            let stranded = rejoins || others.clone().any(|other| other.kind == meeting.kind);
+                one_sided.iter().filter(|it| it.side != group.side).map(|it| it.meeting);
+            let stranded = rejoins
+                || some_exit && needs_exited_threads(function, meeting)
+                || others.clone().any(|other| other.kind == meeting.kind);
             if stranded && !others.any(|other| answers(other, meeting, splits)) {
-                self.found[index] = Some(Divergence { statement, meeting, condition, splits });
+                let statement = self.meetings[group.indices[0]].0;
+                for &index in &group.indices {
+                    self.found[index].get_or_insert(Divergence {
+                        statement,
+                        meeting,
+                        condition,
+                        splits,
+                    });
+                }
             }
         }
         Some(())
+    }
+
+    /// The meetings that only one side of the branch at hand reaches. Of equal ones, the first is reported.
+    fn one_sided_meetings(&self, region: &[Block]) -> Option<Vec<Alike>> {
+        let mut groups = FxHashMap::<_, Vec<_>>::default();
+        for &block in region {
+            let Some(side) = self.side_of(block) else { continue };
+            for index in self.meetings_in(block) {
+                self.budget.spend(1)?;
+                groups.entry((side, self.meetings[index].1)).or_default().push(index);
+            }
+        }
+        let groups = groups.into_iter().map(|((side, meeting), mut indices)| {
+            indices.sort_unstable();
+            Alike { side, meeting, indices }
+        });
+        Some(groups.collect())
+    }
+
+    fn side_of(&self, block: Block) -> Option<usize> {
+        self.reached[block.index()]?.1
     }
 
     /// The blocks that a branch chooses between.
@@ -239,7 +219,7 @@ impl<'a> Finder<'a> {
         Some(region)
     }
 
-    fn meetings_in(&self, block: Block) -> std::ops::Range<usize> {
+    fn meetings_in(&self, block: Block) -> Range<usize> {
         let statements = self.function.cfg.statements(block);
         let index = |statement| self.meetings.partition_point(|&(at, _)| at < statement);
         index(statements.start)..index(statements.end)
@@ -253,6 +233,32 @@ fn answers(other: Meeting, meeting: Meeting, splits: Team) -> bool {
         Collective::Barrier => other.kind == Collective::Barrier && splits != Team::Warp,
         Collective::Warp | Collective::Warpgroup => false,
     }
+}
+
+/// Whether a meeting is undefined if a thread of its team has exited, as every thread holds part of a matrix.
+fn needs_exited_threads(function: &FunctionFacts, meeting: Meeting) -> bool {
+    let mnemonic = function.names().text(meeting.mnemonic);
+    ["mma", "wmma", "wgmma", "ldmatrix", "stmatrix", "movmatrix"]
+        .iter()
+        .any(|it| has_opcode(mnemonic, it))
+}
+
+/// Whether a predicate compares a constant with a number no larger than a thread's index.
+///
+/// Whether such a test splits a warp does not depend on the kernel's arguments.
+fn tests_thread_index(function: &FunctionFacts, predicate: OperandId) -> bool {
+    let Some(Origin::Write { statement, kept: None }) =
+        function.ssa().map(|it| it.origin(it.read_by(predicate)))
+    else {
+        return false;
+    };
+    function.instruction(statement).is_some_and(|(instruction, opcode)| {
+        let number =
+            |position| instruction.operands.get(position).map(|it| function.content(it).absolute());
+        matches!(opcode.operation, Operation::Compare(_))
+            && number(1).is_some_and(|index| index.high.abs_diff(index.low) < BLOCK_THREADS)
+            && number(2).and_then(Number::constant).is_some()
+    })
 }
 
 /// Whether a statement does more than compute, branch or end the thread.

@@ -4,6 +4,7 @@ mod access;
 mod conditions;
 mod contents;
 mod divergence;
+mod meeting;
 mod number;
 mod opcode;
 mod paths;
@@ -47,7 +48,7 @@ pub(super) struct ModuleFacts<'a> {
     requirements: OnceCell<Requirements>,
     /// Whether any function other than a kernel has a collective instruction.
     callees_have_collectives: bool,
-    callee_collectives: RefCell<FxHashMap<GlobalId, Option<divergence::Meeting>>>,
+    callee_collectives: RefCell<FxHashMap<GlobalId, Option<meeting::Meeting>>>,
     /// The sizes of the module's variables. One that its initialiser decides is costly to find.
     sizes: RefCell<FxHashMap<GlobalId, Option<u64>>>,
 }
@@ -110,6 +111,7 @@ pub(super) struct FunctionFacts<'a> {
     pub(super) cfg: Cfg,
     pub(super) effects: Effects,
     pub(super) shape: BlockShape,
+    sizes: RefCell<FxHashMap<LocalId, Option<u64>>>,
     dominators: OnceCell<Dominators>,
     post_dominators: OnceCell<Dominators>,
     ssa: OnceCell<Option<Ssa>>,
@@ -132,6 +134,7 @@ impl<'a> FunctionFacts<'a> {
             effects: Effects::new(body, &bindings, names, &mut outer.mnemonics.borrow_mut()),
             bindings,
             shape: BlockShape::of(function),
+            sizes: RefCell::default(),
             dominators: OnceCell::new(),
             post_dominators: OnceCell::new(),
             ssa: OnceCell::new(),
@@ -236,7 +239,7 @@ impl<'a> FunctionFacts<'a> {
     pub(super) fn size(&self, base: Base) -> Option<u64> {
         let size = || self.variable(base)?.size().filter(|&size| size > 0);
         match base {
-            Base::Local(_) => size(),
+            Base::Local(id) => *self.sizes.borrow_mut().entry(id).or_insert_with(size),
             Base::Global(id) => *self.outer.sizes.borrow_mut().entry(id).or_insert_with(size),
             Base::Pointee(..) => None,
         }

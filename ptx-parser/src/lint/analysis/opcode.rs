@@ -99,7 +99,7 @@ pub(crate) enum Relation {
 }
 
 /// Who must run an instruction together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Collective {
     /// The lanes in its last operand, though not necessarily at the same instruction.
     Members,

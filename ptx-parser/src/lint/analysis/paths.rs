@@ -10,6 +10,8 @@ use crate::flow::{Block, Budget, Ssa};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verdict {
     Pass,
+    /// The path goes on, and further up it may be that of another thread.
+    AnyThread,
     /// The path is harmless.
     Stop,
     /// The path is harmless, unless the statement's guard can be false on it.
@@ -35,9 +37,12 @@ pub(crate) struct PathSearch<'a> {
     /// For each block, the number of the last search that entered it.
     entered: Vec<u32>,
     searches: u32,
-    answers: FxHashMap<Test, bool>,
+    /// How often the path has gone over to another thread.
+    thread: u32,
+    /// By test and, for one that differs between threads, by thread.
+    answers: FxHashMap<(Test, u32), bool>,
     /// The keys of `answers`, in the order in which they were assumed.
-    assumed: Vec<Test>,
+    assumed: Vec<(Test, u32)>,
 }
 
 impl<'a> PathSearch<'a> {
@@ -48,6 +53,7 @@ impl<'a> PathSearch<'a> {
             budget: Budget::new(function.statement_count()),
             entered: vec![0; function.cfg.blocks().len()],
             searches: 0,
+            thread: 0,
             answers: FxHashMap::default(),
             assumed: Vec::new(),
         })
@@ -62,6 +68,7 @@ impl<'a> PathSearch<'a> {
     ) -> Option<Arrival> {
         let (function, cfg) = (self.function, &self.function.cfg);
         self.searches += 1;
+        self.thread = 0;
         self.budget.spend(1)?;
         self.forget(0);
         self.assume_all(function.outcomes_before(from))?;
@@ -75,7 +82,12 @@ impl<'a> PathSearch<'a> {
                 }
                 Scan::Through => {
                     let before = cfg.predecessors(block).iter().filter(|&&it| cfg.is_reachable(it));
-                    pending.extend(before.rev().map(|&before| (before, block, self.assumed.len())));
+                    pending.extend(before.rev().map(|&before| Edge {
+                        from: before,
+                        to: block,
+                        assumed: self.assumed.len(),
+                        thread: self.thread,
+                    }));
                 }
                 Scan::Stopped => {}
             }
@@ -85,9 +97,10 @@ impl<'a> PathSearch<'a> {
     }
 
     /// Takes the next edge that is possible and leads from a new block.
-    fn enter_next(&mut self, pending: &mut Vec<(Block, Block, usize)>) -> Option<Block> {
+    fn enter_next(&mut self, pending: &mut Vec<Edge>) -> Option<Block> {
         loop {
-            let (from, to, assumed) = pending.pop()?;
+            let Edge { from, to, assumed, thread } = pending.pop()?;
+            self.thread = thread;
             self.budget.spend(1)?;
             self.forget(assumed);
             if self.entered[from.index()] != self.searches
@@ -109,6 +122,7 @@ impl<'a> PathSearch<'a> {
             self.budget.spend(1)?;
             match judge(at) {
                 Verdict::Pass => {}
+                Verdict::AnyThread => self.thread += 1,
                 Verdict::Stop => return Some(Scan::Stopped),
                 Verdict::StopIfRuns => {
                     let skipped = self.function.guard_outcome(at, false);
@@ -134,7 +148,10 @@ impl<'a> PathSearch<'a> {
             if self.function.is_impossible(outcome) {
                 return None;
             }
+            let differs =
+                self.thread > 0 && self.function.variation(outcome.predicate).splits().is_some();
             for (test, answer) in self.function.conditions(self.ssa, outcome) {
+                let test = (test, if differs { self.thread } else { 0 });
                 let earlier = *self.answers.entry(test).or_insert_with(|| {
                     self.assumed.push(test);
                     answer
@@ -150,6 +167,14 @@ impl<'a> PathSearch<'a> {
             self.answers.remove(&test);
         }
     }
+}
+
+/// An edge that is yet to be followed, with the state of the search at its end.
+struct Edge {
+    from: Block,
+    to: Block,
+    assumed: usize,
+    thread: u32,
 }
 
 enum Scan {

@@ -31,6 +31,7 @@ impl FunctionFacts<'_> {
         let operand = |position| instruction.operands.get(position);
         match opcode.operation {
             _ if instruction.guard == Some(read.operand) => false,
+            Operation::Wgmma => self.may_be_ignored(statement, read),
             Operation::Move => true,
             Operation::Exchange => {
                 operand(1) == Some(read.operand) && has_opcode(self.mnemonic(statement), "shfl")
@@ -48,6 +49,17 @@ impl FunctionFacts<'_> {
             }),
             _ => false,
         }
+    }
+
+    /// Whether a read is an accumulator of a `wgmma.mma_async` whose `scale-d` may say to ignore it.
+    pub(crate) fn may_be_ignored(&self, statement: usize, read: &Access) -> bool {
+        let Some((instruction, opcode)) = self.instruction(statement) else { return false };
+        // In a sparse product, the metadata and its selector come first.
+        let scale = if has_opcode(self.mnemonic(statement), "wgmma.mma_async.sp") { 5 } else { 3 };
+        let scale = || self.content(instruction.operands.get(scale)?).absolute().constant();
+        opcode.operation == Operation::Wgmma
+            && self.effects.writes(statement).iter().any(|write| write.operand == read.operand)
+            && scale().is_none_or(|scale| scale == 0)
     }
 
     /// Whether a read is one of the two values that a `selp` chooses between.

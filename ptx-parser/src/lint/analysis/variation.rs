@@ -6,7 +6,7 @@ use super::opcode::{Operation, Relation};
 use super::special::{BLOCK_THREADS, BlockShape, Special, WARP_THREADS};
 
 /// A set of threads that may have to act together, from the smallest up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Team {
     Warp,
     Warpgroup,

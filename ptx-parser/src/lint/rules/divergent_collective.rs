@@ -15,6 +15,9 @@ declare_rule! {
 `setmaxnreg` all of the warpgroup. `shfl.sync`, `vote.sync`, `redux.sync`, `match.sync`, `elect.sync` and
 `bar.warp.sync` wait for every lane in their mask; the rule reports them when that is the full mask. If threads
 skip such an instruction and carry on, the kernel can hang or compute with garbage.
+
+Matrix instructions also need the threads that have exited. That is reported where the exit depends only on the
+thread's index, not on an argument.
 ",
     bad: "
 .visible .entry broadcast(.param .u64 out) {

@@ -47,7 +47,7 @@ fn check(facts: &ModuleFacts, report: &mut Report) {
         for (guilty, other, message, help) in block.into_iter().chain(cluster(signature)) {
             report.add(
                 RULE.finding(format!("the launch bounds of `{name}` cannot be met: {message}"))
-                    .at(facts.place(guilty.span), "")
+                    .at(facts.place(guilty.span), "more than the GPU has")
                     .with_related(
                         other.and_then(|it| facts.place(it.span)),
                         "the size of the block",

@@ -38,7 +38,7 @@ fn check(facts: &ModuleFacts, report: &mut Report) {
         if PORTABLE_BLOCKS < blocks && blocks <= CLUSTER_BLOCKS {
             report.add(
                 RULE.finding(format!("a cluster of {blocks} blocks is not portable"))
-                    .at(facts.place(size.span), "")
+                    .at(facts.place(size.span), "more than 8 blocks")
                     .with_help(format!(
                         "every GPU that has clusters allows {PORTABLE_BLOCKS} blocks"
                     )),

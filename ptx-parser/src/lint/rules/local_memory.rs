@@ -46,7 +46,7 @@ fn check(function: &FunctionFacts, report: &mut Report) {
                 RULE.finding(format!(
                     "`{name}` takes {bytes} bytes of local memory for each thread"
                 ))
-                .at(function.outer.place(variable.name_span), "")
+                .at(function.outer.place(variable.name_span), "in device memory")
                 .with_help("index arrays with constants only, or move the data to shared memory"),
             );
         }

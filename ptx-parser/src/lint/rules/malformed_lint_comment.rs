@@ -30,10 +30,13 @@ fn check(facts: &ModuleFacts, report: &mut Report) {
             let place = source.place(comment.range.clone());
             if comment.setting.is_none() {
                 let help = "write `ptx-lint: allow(RULE, ...)`, or the same with `warn` or `deny`";
-                report
-                    .add(RULE.finding("this comment sets no level").at(place, "").with_help(help));
+                report.add(
+                    RULE.finding("this comment sets no level")
+                        .at(place, "has no effect")
+                        .with_help(help),
+                );
             } else if let Some(unknown) = comment.names().find_map(|name| select(name).err()) {
-                report.add(RULE.finding(unknown.to_string()).at(place, ""));
+                report.add(RULE.finding(unknown.to_string()).at(place, "has no effect"));
             }
         }
     }

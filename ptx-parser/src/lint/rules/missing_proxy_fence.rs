@@ -1,5 +1,7 @@
 //! `missing-proxy-fence`
 
+use rustc_hash::FxHashSet;
+
 use crate::ast::Space;
 use crate::isa::Role;
 use crate::lint::Report;
@@ -62,16 +64,25 @@ fn check(function: &FunctionFacts, report: &mut Report) {
     }
     let users = asynchronous_uses(function);
     let Some(mut search) = users.first().and_then(|_| PathSearch::new(function)) else { return };
-    let mut stores = ordinary_stores(function);
+    let stores = ordinary_stores(function);
     let copies_to_shared = |access: &MemoryAccess| {
         matches!(function.operation(access.statement), Operation::Copy | Operation::BulkCopy { .. })
             && (access.space, access.role) == (Some(Space::Shared), Role::Store)
     };
     let stores_fill_all = !function.accesses().iter().any(copies_to_shared);
+    // The fence that a finding asks for also serves the operations after it.
+    let mut mended = FxHashSet::default();
     for (user, used) in users {
+        if mended.contains(&(user, used.space)) {
+            continue;
+        }
         let judge = |at| match function.operation(at) {
             Operation::Call => Verdict::Stop,
+            Operation::Barrier | Operation::Mbarrier => Verdict::AnyThread,
             Operation::ProxyFence(space) if space.is_none_or(|it| it == used.space) => {
+                Verdict::Stop
+            }
+            operation if is_asynchronous(operation) && mended.contains(&(at, used.space)) => {
                 Verdict::Stop
             }
             _ if stores[at].is_some_and(|it| overlaps(function, it, used, stores_fill_all)) => {
@@ -81,11 +92,7 @@ fn check(function: &FunctionFacts, report: &mut Report) {
         };
         if let Some(Arrival::Statement(store)) = search.back_from(user, false, judge) {
             report.add(describe(function, store, user, used));
-            // One fence after these stores mends every operation that follows.
-            let same = |it: &mut Region| {
-                (it.space, it.base) == (used.space, used.base) || used.base.is_none()
-            };
-            stores.iter_mut().for_each(|store| _ = store.take_if(same));
+            mended.insert((user, used.space));
         }
     }
 }

@@ -13,7 +13,7 @@ declare_rule! {
     check: Function(check),
     summary: "No `wgmma.fence` stands before a `wgmma.mma_async` that needs one.",
     reason: "
-The fence must come before a warpgroup's first `wgmma.mma_async`, and after anything else that writes its
+The fence must come before a warpgroup's first `wgmma.mma_async`, and after anything else that uses its
 accumulators or its fragments of A. Only a chain of the same shape on the same accumulators needs none between.
 Without it the result is undefined. Some releases of ptxas add the fence themselves, at a cost in speed.
 ",
@@ -50,37 +50,40 @@ fn check(function: &FunctionFacts, report: &mut Report) {
     let Some(mut search) = products.peek().and_then(|_| PathSearch::new(function)) else { return };
     for product in products {
         let registers = matrix_registers(function, product);
-        let clash = |at| {
-            function
-                .effects
-                .writes(at)
-                .iter()
-                .find(|it| registers.binary_search(&it.register).is_ok())
-        };
-        let judge = |at| match function.operation(at) {
-            Operation::WgmmaFence | Operation::Call => Verdict::Stop,
-            Operation::Wgmma
-                if shape(function, at) != shape(function, product) && clash(at).is_some() =>
-            {
+        let judge = |at| match (function.operation(at), clash(function, at, &registers)) {
+            (Operation::WgmmaFence | Operation::Call, _) => Verdict::Stop,
+            (_, None) => Verdict::Pass,
+            (Operation::Wgmma, _) if shape(function, at) != shape(function, product) => {
                 Verdict::Found
             }
             // What is wrong further up has been reported for that instruction.
-            Operation::Wgmma
-                if clash(at).is_some() && matrix_registers(function, at) == registers =>
-            {
-                Verdict::Stop
-            }
-            Operation::Wgmma => Verdict::Pass,
-            _ if clash(at).is_some() => Verdict::Found,
-            _ => Verdict::Pass,
+            (Operation::Wgmma, _) if matrix_registers(function, at) == registers => Verdict::Stop,
+            (Operation::Wgmma, _) => Verdict::Pass,
+            _ => Verdict::Found,
         };
         // The caller of a function may have run the fence.
         match search.back_from(product, function.function.is_kernel(), judge) {
-            Some(Arrival::Statement(at)) => report.add(describe(function, product, clash(at))),
+            Some(Arrival::Statement(at)) => {
+                report.add(describe(function, product, clash(function, at, &registers)))
+            }
             Some(Arrival::Entry) => report.add(describe(function, product, None)),
             None => {}
         }
     }
+}
+
+/// A statement's use of one of the registers. A read by `mov` is none, as ptxas removes such copies.
+fn clash<'a>(
+    function: &'a FunctionFacts,
+    statement: usize,
+    registers: &[LocalId],
+) -> Option<&'a Access> {
+    let reads = match function.operation(statement) {
+        Operation::Move | Operation::Wgmma => &[],
+        _ => function.effects.reads(statement),
+    };
+    let mut uses = function.effects.writes(statement).iter().chain(reads);
+    uses.find(|it| registers.binary_search(&it.register).is_ok())
 }
 
 /// The accumulators and the fragments of A, sorted.
@@ -105,14 +108,18 @@ fn shape<'a>(function: &FunctionFacts<'a>, product: usize) -> Option<&'a str> {
     function.mnemonic(product).split('.').find(|word| word.starts_with("m64"))
 }
 
-fn describe(function: &FunctionFacts, product: usize, write: Option<&Access>) -> crate::Diagnostic {
-    let finding = match write {
-        Some(write) => {
-            let name = function.local_name(write.register);
+fn describe(
+    function: &FunctionFacts,
+    product: usize,
+    earlier: Option<&Access>,
+) -> crate::Diagnostic {
+    let finding = match earlier {
+        Some(earlier) => {
+            let name = function.local_name(earlier.register);
             RULE.finding(format!(
-                "no `wgmma.fence` stands between a write to `{name}` and this `wgmma.mma_async`"
+                "no `wgmma.fence` stands between a use of `{name}` and this `wgmma.mma_async`"
             ))
-            .with_related(function.operand_place(write.operand), "written here")
+            .with_related(function.operand_place(earlier.operand), "used here")
         }
         None => RULE.finding("no `wgmma.fence` stands before the first `wgmma.mma_async`"),
     };

@@ -76,7 +76,8 @@ fn raise(variable: &Variable, declaration: &Place, alignment: u32) -> Option<(Pl
     let (text, start) = (declaration.text(), declaration.range().start);
     let shared_with_others =
         variable.space == Space::Param || variable.linkage == Some(Linkage::Extern);
-    if shared_with_others || text.contains('/') {
+    // A long declaration is one of many variables, and a comment could hide its keywords.
+    if shared_with_others || text.len() > 4096 || text.contains('/') {
         return None;
     }
     let (keyword, replacement) = match variable.align {

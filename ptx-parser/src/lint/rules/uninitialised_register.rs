@@ -53,7 +53,7 @@ fn check(function: &FunctionFacts, report: &mut Report) {
                 || Ssa::written_by(&function.effects, at).any(|copy| {
                     consumed.get_or_init(|| consumed_values(function, ssa))[copy.index()]
                 });
-            if matters && !function.never_runs(at) {
+            if matters && !function.may_be_ignored(at, read) && !function.never_runs(at) {
                 reported.insert(read.register);
                 let writes = first_writes.get_or_init(|| first_write_of_each(function));
                 report.add(describe(function, read, writes[read.register.index()]));

@@ -46,7 +46,7 @@ fn check(function: &FunctionFacts, report: &mut Report) {
         let finding = RULE
             .finding(format!("nothing refers to the label `{}`", function.names().display(name)));
         let whole = place.as_ref().and_then(with_colon);
-        report.add(finding.at(place, "").with_fix(whole, ""));
+        report.add(finding.at(place, "never used").with_fix(whole, ""));
     }
 }
 

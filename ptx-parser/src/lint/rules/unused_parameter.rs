@@ -42,7 +42,7 @@ fn check(function: &FunctionFacts, report: &mut Report) {
                     "the parameter `{}` is never used",
                     function.names().display(parameter.name)
                 ))
-                .at(function.outer.place(parameter.name_span), ""),
+                .at(function.outer.place(parameter.name_span), "never used"),
             );
         }
     }

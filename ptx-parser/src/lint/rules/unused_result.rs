@@ -38,7 +38,7 @@ fn check(function: &FunctionFacts, report: &mut Report) {
                 "the value written to `{}` is never read",
                 function.local_name(write.register)
             ))
-            .at(function.operand_place(write.operand), ""),
+            .at(function.operand_place(write.operand), "never read"),
         );
     }
 }

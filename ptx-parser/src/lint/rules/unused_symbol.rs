@@ -34,8 +34,10 @@ fn check(facts: &ModuleFacts, report: &mut Report) {
     let used: FxHashSet<_> = used.into_iter().collect();
     for (id, item) in items().filter(|(id, _)| !used.contains(id)) {
         let name = facts.module.names.display(facts.globals[id].name);
-        report
-            .add(RULE.finding(format!("`{name}` is never used")).at(facts.place(item.span()), ""));
+        report.add(
+            RULE.finding(format!("`{name}` is never used"))
+                .at(facts.place(item.span()), "never used"),
+        );
     }
 }
 

@@ -41,7 +41,7 @@ fn check(function: &FunctionFacts, report: &mut Report) {
                     "`{}{count}` is never used",
                     function.names().display(variable.name)
                 ))
-                .at(function.outer.place(variable.name_span), ""),
+                .at(function.outer.place(variable.name_span), "never used"),
             );
         }
     }
