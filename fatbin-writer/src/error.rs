@@ -1,15 +1,16 @@
 //! What can go wrong with containers, architecture lists and host objects.
 
+use std::fmt;
+
 use ptx_parser::{Diagnostic, Target};
 
 use crate::{EntryKind, codes};
 
 /// Why a container could not be read or written, or a request was not understood.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Error {
     /// A fatbin is truncated or contradicts itself.
-    #[error("invalid fatbin at byte {offset}: {reason}")]
     Fatbin {
         /// Where the faulty header starts, counted from the start of the file.
         offset: usize,
@@ -17,13 +18,10 @@ pub enum Error {
         reason: String,
     },
     /// A cubin is truncated or contradicts itself.
-    #[error("invalid cubin: {0}")]
     Cubin(String),
     /// A host object, executable, library or archive cannot be read or written.
-    #[error("{0}")]
     HostFile(String),
     /// The fault lies in one member of an archive.
-    #[error("in member `{}`: {error}", name.escape_debug())]
     Member {
         /// The member's name.
         name: String,
@@ -31,13 +29,10 @@ pub enum Error {
         error: Box<Error>,
     },
     /// The file is of no kind that holds device code.
-    #[error("not a fatbin, cubin, PTX file, object, archive, executable or shared library")]
     Unrecognised,
     /// PTX text does not start with `.version` and `.target`.
-    #[error("not PTX: it does not start with `.version` and `.target`")]
     PtxHeader,
     /// An entry's label and its contents name different targets.
-    #[error("the {kind} is labelled {label} but was made for {actual}")]
     Mislabelled {
         /// The kind of entry.
         kind: EntryKind,
@@ -47,7 +42,6 @@ pub enum Error {
         actual: Target,
     },
     /// Two entries of one kind are for the same GPUs, and the driver would ignore one of them.
-    #[error("a second {kind} for {target}: the driver loads only one, so link the modules first")]
     Duplicate {
         /// The kind of both entries.
         kind: EntryKind,
@@ -57,10 +51,8 @@ pub enum Error {
         earlier: usize,
     },
     /// A fatbin was finished with nothing in it.
-    #[error("a fatbin needs at least one cubin or PTX entry")]
     Empty,
     /// Something is past one of the [limits](ptx_parser::limits).
-    #[error("{what} is {size} bytes, above the limit of {limit}")]
     TooLarge {
         /// What is too large.
         what: &'static str,
@@ -70,10 +62,8 @@ pub enum Error {
         limit: usize,
     },
     /// Zstandard was needed, but this crate was built without it.
-    #[error("zstd is not built in: turn on the `zstd` feature of ptxkit-fatbin")]
     ZstdDisabled,
     /// Text does not spell what it should.
-    #[error("`{}` is not {what}; expected {expected}", text.escape_debug())]
     Spelling {
         /// The text as given.
         text: String,
@@ -83,9 +73,49 @@ pub enum Error {
         expected: &'static str,
     },
     /// The requested architectures do not fit together.
-    #[error("{0}")]
     Architectures(String),
 }
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fatbin { offset, reason } => {
+                write!(f, "invalid fatbin at byte {offset}: {reason}")
+            }
+            Self::Cubin(reason) => write!(f, "invalid cubin: {reason}"),
+            Self::HostFile(reason) => reason.fmt(f),
+            Self::Member { name, error } => {
+                write!(f, "in member `{}`: {error}", name.escape_debug())
+            }
+            Self::Unrecognised => f.write_str(
+                "not a fatbin, cubin, PTX file, object, archive, executable or shared library",
+            ),
+            Self::PtxHeader => {
+                f.write_str("not PTX: it does not start with `.version` and `.target`")
+            }
+            Self::Mislabelled { kind, label, actual } => {
+                write!(f, "the {kind} is labelled {label} but was made for {actual}")
+            }
+            Self::Duplicate { kind, target, .. } => write!(
+                f,
+                "a second {kind} for {target}: the driver loads only one, so link the modules first"
+            ),
+            Self::Empty => f.write_str("a fatbin needs at least one cubin or PTX entry"),
+            Self::TooLarge { what, size, limit } => {
+                write!(f, "{what} is {size} bytes, above the limit of {limit}")
+            }
+            Self::ZstdDisabled => f.write_str(
+                "zstd is not built in: turn on the `zstd` feature of ptxkit-link or ptxkit-fatbin",
+            ),
+            Self::Spelling { text, what, expected } => {
+                write!(f, "`{}` is not {what}; expected {expected}", text.escape_debug())
+            }
+            Self::Architectures(reason) => reason.fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
 
 impl Error {
     pub(crate) fn fatbin(offset: usize, reason: impl Into<String>) -> Self {

@@ -23,9 +23,16 @@ mod write;
 pub const SCAFFOLD_PREFIX: &str = "$ptxkit$";
 
 /// Why cubins cannot be joined. The remedy is always to assemble the module whole.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct JoinError(String);
+
+impl fmt::Display for JoinError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for JoinError {}
 
 type Result<T> = std::result::Result<T, JoinError>;
 
@@ -35,6 +42,8 @@ macro_rules! refuse {
         return Err($crate::join::JoinError(format!($($reason)*)))
     };
 }
+use std::fmt;
+
 use refuse;
 
 fn malformed(what: impl std::fmt::Display) -> JoinError {

@@ -111,8 +111,7 @@ pub struct Assembled {
 }
 
 /// The job that stopped [`Assembler::assemble`].
-#[derive(Debug, thiserror::Error)]
-#[error("{error}")]
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct JobError {
     /// Its index in the list of jobs.
@@ -120,6 +119,14 @@ pub struct JobError {
     /// The cause. If ptxas refused the module, it is [`Error::Failed`] with a log for [`Message::parse_log`].
     pub error: Error,
 }
+
+impl fmt::Display for JobError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.error.fmt(f)
+    }
+}
+
+impl std::error::Error for JobError {}
 
 /// How far [`Assembler::assemble`] has come with the jobs that the cache did not have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

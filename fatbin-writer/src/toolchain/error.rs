@@ -1,5 +1,6 @@
 //! What can go wrong between us and the tools.
 
+use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
@@ -7,11 +8,10 @@ use std::process::ExitStatus;
 use super::Tool;
 
 /// A failure to find, install or run a tool, or to write a file.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug)]
 #[non_exhaustive]
 pub enum Error {
     /// The tool is in none of the places that were searched.
-    #[error("{tool} was not found; these places were tried:{}", indented(tried))]
     NotFound {
         /// What was looked for.
         tool: Tool,
@@ -19,7 +19,6 @@ pub enum Error {
         tried: Vec<String>,
     },
     /// The program could not be started.
-    #[error("cannot start {}: {source}", program.display())]
     Start {
         /// The program.
         program: PathBuf,
@@ -27,7 +26,6 @@ pub enum Error {
         source: io::Error,
     },
     /// The program ran, and failed or crashed.
-    #[error("`{command}` failed ({status}){}", indented(log.lines()))]
     Failed {
         /// The command line, quoted for a shell.
         command: String,
@@ -37,7 +35,6 @@ pub enum Error {
         log: String,
     },
     /// The program reported success, but what it made cannot be used.
-    #[error("{} {problem}", program.display())]
     BadOutput {
         /// The program.
         program: PathBuf,
@@ -45,10 +42,8 @@ pub enum Error {
         problem: String,
     },
     /// An option or an environment variable has a value that cannot be used.
-    #[error("{0}")]
     Setting(String),
     /// A file could not be read or written.
-    #[error("cannot {action} {}: {source}", path.display())]
     Io {
         /// What was tried, such as `write`.
         action: &'static str,
@@ -58,9 +53,32 @@ pub enum Error {
         source: io::Error,
     },
     /// [`Cancel::cancel`](super::Cancel::cancel) was called.
-    #[error("interrupted")]
     Cancelled,
 }
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotFound { tool, tried } => {
+                write!(f, "{tool} was not found; these places were tried:{}", indented(tried))
+            }
+            Self::Start { program, source } => {
+                write!(f, "cannot start {}: {source}", program.display())
+            }
+            Self::Failed { command, status, log } => {
+                write!(f, "`{command}` failed ({status}){}", indented(log.lines()))
+            }
+            Self::BadOutput { program, problem } => write!(f, "{} {problem}", program.display()),
+            Self::Setting(reason) => reason.fmt(f),
+            Self::Io { action, path, source } => {
+                write!(f, "cannot {action} {}: {source}", path.display())
+            }
+            Self::Cancelled => f.write_str("interrupted"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
 
 impl Error {
     /// For `map_err`: turns the system's error into an [`Error::Io`].

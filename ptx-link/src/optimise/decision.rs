@@ -43,9 +43,16 @@ impl FromStr for Inline {
 }
 
 /// The text names no [`Inline`] mode.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("expected `none`, `cross-module` or `all`")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ParseInlineError(());
+
+impl fmt::Display for ParseInlineError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("expected `none`, `cross-module` or `all`")
+    }
+}
+
+impl std::error::Error for ParseInlineError {}
 
 /// What became of the calls from one function to another.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,35 +1,55 @@
 //! The reasons for assembling a module in one piece.
 
+use std::fmt;
+
 use fatbin_writer::join::JoinError;
 use ptx_parser::ast::TargetOption;
 
 /// Why a module is assembled whole. It reads as the rest of a sentence after "because".
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum WhyWhole {
-    #[error("splitting is turned off")]
     Asked,
-    #[error("it has too few kernels to gain from splitting")]
     TooFewKernels,
-    #[error("most of its kernels are tied together by `.shared` variables")]
     TiedKernels,
-    #[error("the parts would repeat too much of it")]
     TooRepetitive,
-    #[error("the ptxas option `{0}` is not known to treat each kernel on its own")]
     Option(String),
-    #[error("its `.target` has `{0}`")]
     TargetOption(TargetOption),
-    #[error("it restates its `.target` inside a function")]
     TargetRestated,
-    #[error("it has debug or line information")]
     DebugInformation,
-    #[error("the address of `{0}` is taken")]
     AddressTaken(String),
-    #[error("it makes an indirect call")]
     IndirectCall,
-    #[error("`{name}` is {what}")]
     Unusual { name: String, what: &'static str },
-    #[error(transparent)]
-    Join(#[from] JoinError),
+    Join(JoinError),
+}
+
+impl fmt::Display for WhyWhole {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Asked => f.write_str("splitting is turned off"),
+            Self::TooFewKernels => f.write_str("it has too few kernels to gain from splitting"),
+            Self::TiedKernels => {
+                f.write_str("most of its kernels are tied together by `.shared` variables")
+            }
+            Self::TooRepetitive => f.write_str("the parts would repeat too much of it"),
+            Self::Option(option) => write!(
+                f,
+                "the ptxas option `{option}` is not known to treat each kernel on its own"
+            ),
+            Self::TargetOption(option) => write!(f, "its `.target` has `{option}`"),
+            Self::TargetRestated => f.write_str("it restates its `.target` inside a function"),
+            Self::DebugInformation => f.write_str("it has debug or line information"),
+            Self::AddressTaken(name) => write!(f, "the address of `{name}` is taken"),
+            Self::IndirectCall => f.write_str("it makes an indirect call"),
+            Self::Unusual { name, what } => write!(f, "`{name}` is {what}"),
+            Self::Join(error) => error.fmt(f),
+        }
+    }
+}
+
+impl From<JoinError> for WhyWhole {
+    fn from(error: JoinError) -> Self {
+        Self::Join(error)
+    }
 }
 
 /// The options of ptxas that act on each kernel alike, wherever it stands.
