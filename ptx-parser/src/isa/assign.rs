@@ -25,6 +25,20 @@ impl Candidate {
         list: OperandList,
     ) -> Result<Assignment, Misshapen> {
         let mut assignment = [None; Form::MAX_ITEMS];
+        if self.is_flat && list.len() == self.required {
+            assignment.iter_mut().zip(list.iter()).for_each(|(place, id)| *place = Some(id));
+        } else {
+            self.deal(pool, list, &mut assignment)?;
+        }
+        Ok(assignment)
+    }
+
+    fn deal(
+        &self,
+        pool: &Operands,
+        list: OperandList,
+        assignment: &mut Assignment,
+    ) -> Result<(), Misshapen> {
         let mut deal = Deal::new(list, self.required, self.groups.len()).ok_or(Misshapen::Count)?;
         for (index, group) in self.groups.iter().enumerate() {
             let Some(id) = deal.next(group.optional, |id| self.looks_like(group, pool[id])) else {
@@ -32,11 +46,11 @@ impl Candidate {
             };
             if group.layout == Layout::Plain {
                 assignment[group.operands.start] = Some(id);
-            } else if self.assign_group(group, pool, id, &mut assignment).is_none() {
+            } else if self.assign_group(group, pool, id, assignment).is_none() {
                 return Err(Misshapen::Group(id, index));
             }
         }
-        Ok(assignment)
+        Ok(())
     }
 
     fn assign_group(

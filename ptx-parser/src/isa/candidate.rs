@@ -52,6 +52,8 @@ pub struct Candidate {
     pub(super) operands: Vec<Expected>,
     /// How many of the groups cannot be left out.
     pub(super) required: usize,
+    /// Whether each group is one plain operand that cannot be left out, as in most instructions.
+    pub(super) is_flat: bool,
     /// The gates that apply whatever the operands are.
     pub(super) gates: Vec<&'static Rule>,
     pub(super) open_rules: Vec<OpenRule>,
@@ -73,7 +75,8 @@ impl Candidate {
             }
         }
         let required = groups.iter().filter(|group| !group.optional).count();
-        Ok(Self { reading, groups, operands, required, gates, open_rules })
+        let is_flat = groups.iter().all(|group| group.layout == Layout::Plain && !group.optional);
+        Ok(Self { reading, groups, operands, required, is_flat, gates, open_rules })
     }
 
     /// The instruction.

@@ -41,9 +41,14 @@ fn triggered<'a>(
     candidate: &'a Candidate,
     assignment: &'a Assignment,
 ) -> impl Iterator<Item = &'static Rule> {
-    let is_gate = |rule: &Rule| matches!(rule.demand, Demand::Needs(_) | Demand::Removed(_));
-    let gates = candidate.open_rules.iter().filter(move |open| is_gate(open.rule));
+    let gates = candidate.open_rules.iter().filter(|open| open.rule.is_gate());
     gates.filter(move |open| subject.site.triggers(open, assignment)).map(|open| open.rule)
+}
+
+/// A sentence of the table in the style of a line of help.
+fn as_help(sentence: &str) -> String {
+    let (first, rest) = sentence.split_at(sentence.ceil_char_boundary(1));
+    first.to_lowercase() + rest.trim_end_matches('.')
 }
 
 impl Gates {
@@ -146,7 +151,7 @@ impl Gates {
             .at(subject.site.module.place(span), format!("removed from {gate}"));
         match &*candidate.form().about {
             "" => diagnostic,
-            advice => diagnostic.with_help(advice),
+            advice => diagnostic.with_help(as_help(advice)),
         }
     }
 

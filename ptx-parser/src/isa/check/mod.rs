@@ -1,6 +1,6 @@
 //! Checks instructions against the table.
 //!
-//! Finding a fault allocates nothing and yields plain data; only `report` and `modifiers` make words.
+//! Finding a fault allocates nothing and yields plain data; words are made only for the one reported.
 
 mod address;
 mod cta_group;
@@ -10,6 +10,7 @@ mod operand;
 mod report;
 mod value;
 mod vector;
+mod wording;
 
 use self::cta_group::FirstGroup;
 use self::gates::Gates;
@@ -17,10 +18,9 @@ use self::operand::Fault;
 use self::value::Site;
 use super::assign::{Assignment, Misshapen};
 use super::candidate::Candidate;
-use super::expected::Expected;
 use super::gate::Requirement;
 use super::mnemonic::{BySymbol, Mnemonic};
-use super::table::{Demand, Kind, Rule};
+use super::table::{Kind, Rule};
 use crate::ast::{Function, Instruction, Module, StatementKind};
 use crate::diagnostic::Diagnostic;
 use crate::scope::{Bindings, Globals};
@@ -58,13 +58,12 @@ struct Subject<'a> {
     span: Span,
 }
 
-/// Why the operands do not suit a candidate.
+/// Why operands of the right shape do not suit a candidate.
 #[derive(Clone, Copy)]
 enum Failure {
-    Shape(Misshapen),
     /// The operand with this index has a fault.
     Operand(usize, Fault),
-    Rule(&'static Rule, Assignment),
+    Rule(&'static Rule),
     /// Under `texmode_independent`, a texture has no sampler beside it.
     NoSampler,
 }
@@ -120,8 +119,11 @@ impl<'m> Checker<'m> {
         }
         let mut closed = None;
         for (candidate, cleared) in entry.mnemonic.candidates().iter().zip(&mut entry.cleared) {
-            let Ok(assignment) = subject.fit(candidate) else { continue };
-            if self.gates.admit(subject, candidate, &assignment, cleared) {
+            let Ok(assignment) = &subject.assign(candidate) else { continue };
+            if subject.site.fit(candidate, assignment).is_err() {
+                continue;
+            }
+            if self.gates.admit(subject, candidate, assignment, cleared) {
                 subject.check_guard()?;
                 self.gates.check_special_registers(subject)?;
                 if let Some(group) = entry.cta_group {
@@ -132,7 +134,7 @@ impl<'m> Checker<'m> {
                     Err(modifiers::dropped(subject, candidate.opcode(), at).into())
                 });
             }
-            closed = closed.or(Some((candidate, assignment)));
+            closed = closed.or(Some((candidate, *assignment)));
         }
         Err(Box::new(match closed {
             Some((candidate, assignment)) => self.gates.refuse(subject, candidate, &assignment),
@@ -173,31 +175,9 @@ impl<'a> Subject<'a> {
         Span::new(whole.start + start as u32, whole.start + end as u32)
     }
 
-    /// Names the operands and checks them, leaving the gates aside.
     #[inline]
-    fn fit(self, candidate: &Candidate) -> Result<Assignment, Failure> {
-        let site = self.site;
-        let assignment =
-            candidate.assign(site.pool, self.instruction.operands).map_err(Failure::Shape)?;
-        for (index, (expected, id)) in candidate.operands.iter().zip(&assignment).enumerate() {
-            if let Some(id) = *id {
-                site.check_operand(id, expected).map_err(|fault| Failure::Operand(index, fault))?;
-            }
-        }
-        if site.has_independent_samplers {
-            let is_sampler = |it: &Expected| it.optional && it.takes(Kind::Sampler);
-            let mut operands = candidate.operands.iter().zip(&assignment);
-            if operands.any(|(expected, id)| id.is_none() && is_sampler(expected)) {
-                return Err(Failure::NoSampler);
-            }
-        }
-        let is_constraint =
-            |rule: &Rule| matches!(rule.demand, Demand::Require(_) | Demand::Forbid(_));
-        let mut constraints = candidate.open_rules.iter().filter(|open| is_constraint(open.rule));
-        match constraints.find(|open| site.triggers(open, &assignment)) {
-            Some(open) => Err(Failure::Rule(open.rule, assignment)),
-            None => Ok(assignment),
-        }
+    fn assign(self, candidate: &Candidate) -> Result<Assignment, Misshapen> {
+        candidate.assign(self.site.pool, self.instruction.operands)
     }
 
     #[inline]
@@ -206,5 +186,26 @@ impl<'a> Subject<'a> {
             Some(guard) if !self.site.is_guard(guard) => Err(report::bad_guard(self, guard).into()),
             _ => Ok(()),
         }
+    }
+}
+
+impl Site<'_> {
+    /// Checks the operands, leaving the gates aside.
+    #[inline]
+    fn fit(&self, candidate: &Candidate, assignment: &Assignment) -> Result<(), Failure> {
+        for (index, (expected, id)) in candidate.operands.iter().zip(assignment).enumerate() {
+            match *id {
+                Some(id) => {
+                    self.check_operand(id, expected).map_err(|it| Failure::Operand(index, it))?
+                }
+                None if self.has_independent_samplers && expected.takes(Kind::Sampler) => {
+                    return Err(Failure::NoSampler);
+                }
+                None => {}
+            }
+        }
+        let mut constraints = candidate.open_rules.iter().filter(|open| !open.rule.is_gate());
+        let broken = constraints.find(|open| self.triggers(open, assignment));
+        broken.map_or(Ok(()), |open| Err(Failure::Rule(open.rule)))
     }
 }

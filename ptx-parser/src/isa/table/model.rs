@@ -64,7 +64,7 @@ pub struct Form {
 
 impl Form {
     /// The most named operands that a form may have.
-    pub const MAX_ITEMS: usize = 24;
+    pub const MAX_ITEMS: usize = 16;
 
     /// Its named operands, from left to right.
     pub fn items(&self) -> impl Iterator<Item = &Item> {
@@ -286,6 +286,13 @@ pub struct Rule {
     pub when: Option<Condition>,
     /// What must then be so.
     pub demand: Demand,
+}
+
+impl Rule {
+    /// Whether it speaks of `.version` and `.target`.
+    pub fn is_gate(&self) -> bool {
+        matches!(self.demand, Demand::Needs(_) | Demand::Removed(_))
+    }
 }
 
 /// What a [`Rule`] asks for.

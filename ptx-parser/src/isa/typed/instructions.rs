@@ -163,7 +163,8 @@ instructions! {
     11 Addc "addc"
         [ty "type" Type,]
         []
-        [cc "cc",]
+        [cc "cc",
+         sat "sat",]
         [#[doc = "Operand: written."] d "d" Write,
          #[doc = "Operand: read."] a "a" Read,
          #[doc = "Operand: read."] b "b" Read,]
@@ -173,7 +174,8 @@ instructions! {
     12 Subc "subc"
         [ty "type" Type,]
         []
-        [cc "cc",]
+        [cc "cc",
+         sat "sat",]
         [#[doc = "Operand: written."] d "d" Write,
          #[doc = "Operand: read."] a "a" Read,
          #[doc = "Operand: read."] b "b" Read,]
@@ -184,7 +186,8 @@ instructions! {
         [mode "mode" Mode,
          ty "type" Type,]
         []
-        [cc "cc",]
+        [cc "cc",
+         sat "sat",]
         [#[doc = "Operand: written."] d "d" Write,
          #[doc = "Operand: read."] a "a" Read,
          #[doc = "Operand: read."] b "b" Read,
