@@ -4,12 +4,9 @@ use super::table::{Gate, Limit, alternatives};
 use crate::source::Span;
 use crate::target::{Suffix, Target, Version};
 
-/// A version that ptxas takes, and gives all that 6.0 has.
-const UNRELEASED: Version = Version::new(5, 1);
-
 /// Whether `gate` holds under this `.version` and `.target`.
 pub fn gate_holds(gate: &Gate, version: Version, target: Target) -> bool {
-    let version = if version == UNRELEASED { Version::new(6, 0) } else { version };
+    let version = version.in_effect();
     let with = |number, suffix| target.includes(Target::sm(number).with_suffix(suffix));
     gate.holds(&|limit| match *limit {
         Limit::Version(major, minor) => version >= Version::new(major, minor),
@@ -61,8 +58,7 @@ impl Remedy {
             lowest(Target::known().filter(|&it| it.renamed().is_none() && ever(it)))
         };
         let first_version = |to: Target| {
-            let mut nameable =
-                Version::known().filter(|&it| it != UNRELEASED && Some(it) >= to.first_version());
+            let mut nameable = Version::released().filter(|&it| Some(it) >= to.first_version());
             nameable.find(|&it| gate_holds(gate, it, to))
         };
         let needed = match &targets[..] {

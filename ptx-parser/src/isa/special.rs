@@ -108,8 +108,8 @@ impl SpecialRegister {
         "%aggr_smem_size" U32 Scalar, Constant, (8, 1) 90, "The same with the system's part.";
         "%dynamic_smem_size" U32 Scalar, Constant, (4, 1) 20, "The block's dynamic shared memory, in bytes.";
         "%current_graph_exec" U64 Scalar, Constant, (8, 0) 50, "The device graph being run, or zero.";
-        "%perctamemoryoffset" U64 Scalar, Constant, (9, 4) 90, "Where the block's own global memory starts.";
-        "%perctamemorysize" U32 Scalar, Constant, (9, 4) 90, "The size of the block's own global memory.";
+        "%perctamemoryoffset" U64 Scalar, Constant, (9, 4) 80, "Where the block's own global memory starts.";
+        "%perctamemorysize" U32 Scalar, Constant, (9, 4) 80, "The size of the block's own global memory.";
     };
 
     /// The register of this name, given with its `%` and without a selector.

@@ -32,6 +32,16 @@ impl Version {
         Self { major, minor }
     }
 
+    /// Those of [`Version::known`] that are worth recommending.
+    pub(crate) fn released() -> impl DoubleEndedIterator<Item = Self> {
+        Self::known().filter(|&version| version.in_effect() == version)
+    }
+
+    /// The version whose features ptxas grants: it takes the unreleased 5.1, as 6.0.
+    pub(crate) fn in_effect(self) -> Self {
+        if self == Self::new(5, 1) { Self::new(6, 0) } else { self }
+    }
+
     /// Every version that ptxas takes, oldest first.
     pub fn known() -> impl DoubleEndedIterator<Item = Self> + Clone {
         (1..=Self::LATEST.major).flat_map(|major| {

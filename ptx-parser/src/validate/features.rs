@@ -66,7 +66,7 @@ impl Feature {
     }
 
     pub(super) fn allows(self, version: Version, target: Target) -> bool {
-        version >= self.version && target.number() >= self.target.number()
+        version.in_effect() >= self.version && target.number() >= self.target.number()
     }
 }
 

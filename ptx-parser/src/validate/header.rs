@@ -70,7 +70,7 @@ impl Validator<'_> {
         let (target, span, header) = (directive.target, directive.span, &self.module.header);
         match target.first_version() {
             None => self.unknown_target(target, span),
-            Some(first) if header.version < first => {
+            Some(first) if header.version.in_effect() < first => {
                 self.error(
                     &VERSION_TOO_OLD,
                     span,

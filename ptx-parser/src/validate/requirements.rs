@@ -89,14 +89,14 @@ impl Requirements {
     /// The lowest `.version` under which the module is valid with this `.target`, if there is one.
     pub fn lowest_version(&self, target: Target) -> Option<Version> {
         let first = target.first_version()?;
-        Version::known()
+        Version::released()
             .find(|&version| version >= first && self.unmet(version, target).next().is_none())
     }
 
     /// The first thing that forces [`Self::lowest_version`], or `None` if it is the target itself.
     pub fn version_reason(&self, target: Target) -> Option<&Need> {
         let (first, lowest) = (target.first_version()?, self.lowest_version(target)?);
-        let below = Version::known().rfind(|version| (first..lowest).contains(version))?;
+        let below = Version::released().rfind(|version| (first..lowest).contains(version))?;
         self.unmet(below, target).next()
     }
 

@@ -141,6 +141,10 @@ fn operand(expected: &Expected, rng: &mut Rng) -> Option<Vec<Token>> {
     {
         return None;
     }
+    // A sampler of its own belongs to `texmode_independent`, and the modules are not in that mode.
+    if expected.optional && expected.takes(Kind::Sampler) {
+        return None;
+    }
     let named = [
         (Kind::Label, "finish"),
         (Kind::Targets, "branches"),
