@@ -4,7 +4,7 @@ use ptx_parser::{CheckOptions, Diagnostic, Diagnostics, Source, Target, Version,
 
 use super::layout::{EntryHeader, flag, kind};
 use super::{EntryKind, ptx_text};
-use crate::{Cubin, Error};
+use crate::{Compression, Cubin, Error};
 
 /// A cubin or PTX module for [`FatbinWriter::add`](crate::FatbinWriter::add), labelled with the
 /// target that its contents name.
@@ -17,6 +17,8 @@ pub struct Image {
     /// What goes into the options record, if there is one.
     pub(super) options: Option<Vec<u8>>,
     pub(super) payload: Vec<u8>,
+    /// What a codec made of the payload ahead of time: `None` inside if it is best left as it is.
+    pub(super) precompressed: Option<(Compression, Option<Vec<u8>>)>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -38,7 +40,15 @@ impl Image {
         };
         let target = cubin.target();
         let options = cubin.compat.filter(|_| is_recent);
-        Ok(Self { kind: EntryKind::Cubin, target, header, options, payload, warnings: Vec::new() })
+        Ok(Self {
+            kind: EntryKind::Cubin,
+            target,
+            header,
+            options,
+            payload,
+            warnings: Vec::new(),
+            precompressed: None,
+        })
     }
 
     /// A PTX module, which is validated first. Under a `.version` or `.target` that is newer than
@@ -114,6 +124,16 @@ impl Image {
     /// What validation found that is no error.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
+    }
+
+    /// Does now the compressing that a writer with this codec would do, so that images can be
+    /// prepared in parallel. The fatbin is the same either way.
+    ///
+    /// # Errors
+    /// If the codec is not built in.
+    pub fn precompressed(mut self, compression: Compression) -> Result<Self, Error> {
+        self.precompressed = Some((compression, compression.compress(&self.payload)?));
+        Ok(self)
     }
 
     /// Whether this is a cubin or PTX.

@@ -59,7 +59,7 @@ impl FatbinWriter {
         }
         let mut output = SIGNATURE.to_vec();
         output.resize(FILE_HEADER_SIZE, 0);
-        for image in &self.images {
+        for image in self.images {
             write_entry(&mut output, image, self.compression)?;
         }
         let entries_size = (output.len() - FILE_HEADER_SIZE) as u64;
@@ -68,9 +68,16 @@ impl FatbinWriter {
     }
 }
 
-fn write_entry(output: &mut Vec<u8>, image: &Image, compression: Compression) -> Result<(), Error> {
-    let options = within_limit("the options record", options_record(image))?;
-    let compressed = compression.compress(&image.payload)?;
+fn write_entry(
+    output: &mut Vec<u8>,
+    mut image: Image,
+    compression: Compression,
+) -> Result<(), Error> {
+    let options = within_limit("the options record", options_record(&image))?;
+    let compressed = match image.precompressed.take() {
+        Some((codec, compressed)) if codec == compression => compressed,
+        _ => compression.compress(&image.payload)?,
+    };
     let payload = compressed.as_ref().unwrap_or(&image.payload);
 
     // The limit on sizes keeps every cast below exact.

@@ -96,29 +96,32 @@ pub(super) fn ptx_images(
         let mut printer = Printer::with_header(module, &label.header);
         module.items.iter().for_each(|item| printer.item(item));
         let image = Image::ptx_unchecked(printer.finish().text).map_err(Diagnostic::from)?;
-        Ok(flag_if_debug(image, module).with_ptxas_options(&build.ptxas_options.join(" ")))
+        let image = image.with_ptxas_options(&build.ptxas_options.join(" "));
+        Ok(prepare(image, module, build).map_err(Diagnostic::from)?)
     };
     labels.iter().map(image).collect()
 }
 
-fn flag_if_debug(image: Image, module: &Module) -> Image {
-    if module.is_debug() { image.with_debug_flag() } else { image }
+fn prepare(image: Image, module: &Module, build: &Build) -> Result<Image, fatbin_writer::Error> {
+    let image = if module.is_debug() { image.with_debug_flag() } else { image };
+    image.precompressed(build.compression)
 }
 
 pub(super) fn fatbin(
-    cubins: Vec<Vec<u8>>,
+    cubins: &[Vec<u8>],
     orders: &[Order],
     ptx: Vec<Image>,
     units: &[Unit],
-    build: &Build,
+    session: &Session<'_>,
 ) -> Result<Vec<u8>, BuildError> {
     let write = || {
-        let mut writer = FatbinWriter::new(build.compression);
-        for (cubin, order) in cubins.into_iter().zip(orders) {
-            let image = Image::cubin(cubin)?.labelled(order.target)?;
-            writer.add(flag_if_debug(image, &units[order.unit].module))?;
-        }
-        ptx.into_iter().try_for_each(|image| writer.add(image))?;
+        let pairs: Vec<_> = cubins.iter().zip(orders).collect();
+        let cubins = session.runner.try_map(&pairs, |&(cubin, order)| {
+            let image = Image::cubin(cubin.as_slice())?.labelled(order.target)?;
+            prepare(image, &units[order.unit].module, session.build)
+        })?;
+        let mut writer = FatbinWriter::new(session.build.compression);
+        cubins.into_iter().chain(ptx).try_for_each(|image| writer.add(image))?;
         writer.finish()
     };
     write().map_err(|error| Diagnostic::from(error).into())

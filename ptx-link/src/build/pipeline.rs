@@ -139,14 +139,14 @@ fn make(
     let labels = pack::label_ptx(entries.ptx, &orders, &mut units, session)?;
     let (build, units) = (session.build, &units.list);
     let (cubins, ptx) = thread::scope(|scope| {
-        // Printing the PTX takes as long as ptxas takes for a small edit, so they overlap.
+        // Printing and compressing the PTX takes as long as ptxas takes for a small edit, so they overlap.
         let ptx = scope.spawn(|| pack::ptx_images(&labels, units, build));
         let cubins = assemble::cubins(&orders, units, session);
         (cubins, ptx.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
     let mut cubins = cubins?;
     nvlink::finish(&mut cubins, &orders, units, session)?;
-    let fatbin = pack::fatbin(cubins, &orders, ptx?, units, build)?;
+    let fatbin = pack::fatbin(&cubins, &orders, ptx?, units, session)?;
     Ok(Made { fatbin, kernels, orders })
 }
 
