@@ -95,6 +95,8 @@ const RELEASES: [Driver; 28] = [
 ];
 
 const FIRST_WITH_ZSTD: CudaVersion = CudaVersion::new(12, 4);
+/// The oldest release whose tools we have seen write groups. Driver 580 does not read them.
+const FIRST_WITH_GROUPS: CudaVersion = CudaVersion::new(13, 5);
 const LAST_BEFORE_TURING_ONLY: CudaVersion = CudaVersion::new(13, 0);
 const LAST_WITH_KEPLER: CudaVersion = CudaVersion::new(11, 4);
 
@@ -122,6 +124,10 @@ impl Driver {
     /// Whether the driver can decompress entries stored this way.
     pub fn reads(self, compression: Compression) -> bool {
         compression != Compression::Zstd || self.cuda >= FIRST_WITH_ZSTD
+    }
+
+    pub(crate) fn reads_groups(self) -> bool {
+        self.cuda >= FIRST_WITH_GROUPS
     }
 
     /// Whether the driver loads cubins from a ptxas of this major CUDA release. The minor release

@@ -162,6 +162,11 @@ impl<'a> Entry<'a> {
         self.stored.compression
     }
 
+    /// Whether the entry was compressed together with others, by `fatbinary --concat`.
+    pub fn is_grouped(&self) -> bool {
+        self.group.is_some()
+    }
+
     /// The size of the contents as the header declares it, which may include NULs at the end.
     pub fn size(&self) -> usize {
         self.group.as_ref().map_or(self.stored.decoded_size, |(_, part)| part.len())

@@ -75,7 +75,8 @@ fn rows_for(gpu: Gpu, containers: &[&Container<'_>], driver: Option<Driver>) -> 
     let mut positions = HashMap::new();
     for container in containers {
         let load = container.load(gpu, driver);
-        let min_driver = container.entry_for(gpu).and_then(|entry| entry.min_driver());
+        let chosen = container.entry_for(gpu, driver).or_else(|| container.entry_for(gpu, None));
+        let min_driver = chosen.and_then(|entry| entry.min_driver());
         let position = *positions.entry(load).or_insert_with(|| {
             rows.push(CoverageRow { gpu, load, containers: (0, containers.len()), min_driver });
             rows.len() - 1

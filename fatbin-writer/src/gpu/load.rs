@@ -39,6 +39,8 @@ pub enum Failure {
     CubinTooNew(CudaVersion),
     /// The driver cannot decompress the best entry.
     Codec(Compression),
+    /// Every entry that fits was packed with `--concat`, and the driver passes over those.
+    Grouped,
     /// The driver does not run this GPU at all.
     GpuUnsupported,
 }
@@ -48,6 +50,7 @@ impl Failure {
     pub fn error_code(self) -> Option<u32> {
         match self {
             Self::NoCode | Self::GpuTooOld | Self::NoPtx | Self::NoUsablePtx => Some(209),
+            Self::Grouped => Some(209),
             Self::PtxTooNew(_) => Some(222),
             Self::CubinTooNew(_) | Self::Codec(_) | Self::GpuUnsupported => None,
         }
@@ -64,6 +67,7 @@ impl fmt::Display for Failure {
             Self::PtxTooNew(version) => write!(f, "the driver does not know PTX {version}"),
             Self::CubinTooNew(cuda) => write!(f, "the driver is too old for a CUDA {cuda} cubin"),
             Self::Codec(codec) => write!(f, "the driver is too old to read {codec}"),
+            Self::Grouped => write!(f, "the driver is too old for entries packed with --concat"),
             Self::GpuUnsupported => write!(f, "the driver does not support this GPU"),
         }
     }
@@ -83,9 +87,11 @@ impl fmt::Display for Load {
 }
 
 impl<'a> Container<'a> {
-    /// The entry that any driver picks for `gpu`: the closest cubin, or else the closest PTX.
-    pub fn entry_for(&self, gpu: Gpu) -> Option<&Entry<'a>> {
-        let usable = self.entries().iter().filter(|entry| serves(entry, gpu));
+    /// The entry that is picked for `gpu`, by `driver` or else one that is new enough: the closest
+    /// cubin, or else the closest PTX.
+    pub fn entry_for(&self, gpu: Gpu, driver: Option<Driver>) -> Option<&Entry<'a>> {
+        let is_seen = |entry: &&Entry<'_>| driver.is_none_or(|driver| entry.is_seen_by(driver));
+        let usable = self.entries().iter().filter(is_seen).filter(|entry| serves(entry, gpu));
         // Of equals, the first in the file wins.
         usable.rev().max_by_key(|entry| (entry.kind() == EntryKind::Cubin, entry.target()))
     }
@@ -106,7 +112,9 @@ impl<'a> Container<'a> {
         if driver.is_some_and(|driver| !driver.supports(gpu.target())) {
             return Load::Fails(Failure::GpuUnsupported);
         }
-        let Some(entry) = self.entry_for(gpu) else { return Load::Fails(self.why_nothing(gpu)) };
+        let Some(entry) = self.entry_for(gpu, driver) else {
+            return Load::Fails(self.why_nothing(gpu));
+        };
         match driver.and_then(|driver| entry.obstacle(driver)) {
             Some(failure) => Load::Fails(failure),
             None if entry.kind() == EntryKind::Cubin => Load::Cubin(entry.target()),
@@ -115,12 +123,16 @@ impl<'a> Container<'a> {
     }
 
     fn why_nothing(&self, gpu: Gpu) -> Failure {
-        let mut code =
-            self.entries().iter().filter(|e| matches!(e.kind(), EntryKind::Cubin | EntryKind::Ptx));
+        if self.entry_for(gpu, None).is_some() {
+            return Failure::Grouped;
+        }
+        let is_code =
+            |entry: &&Entry<'_>| entry.kind() == EntryKind::Cubin || entry.kind().is_ptx();
+        let mut code = self.entries().iter().filter(is_code);
         match code.clone().map(|entry| Gpu::of(entry.target())).min() {
             None => Failure::NoCode,
             Some(oldest) if oldest > gpu => Failure::GpuTooOld,
-            Some(_) if code.any(|entry| entry.kind() == EntryKind::Ptx) => Failure::NoUsablePtx,
+            Some(_) if code.any(|entry| entry.kind().is_ptx()) => Failure::NoUsablePtx,
             Some(_) => Failure::NoPtx,
         }
     }
@@ -129,7 +141,11 @@ impl<'a> Container<'a> {
 impl Entry<'_> {
     /// The oldest driver that can use this entry, or `None` if it is newer than all we know.
     pub fn min_driver(&self) -> Option<Driver> {
-        Driver::known().find(|&driver| self.obstacle(driver).is_none())
+        Driver::known().find(|&driver| self.is_seen_by(driver) && self.obstacle(driver).is_none())
+    }
+
+    fn is_seen_by(&self, driver: Driver) -> bool {
+        !self.is_grouped() || driver.reads_groups()
     }
 
     fn obstacle(&self, driver: Driver) -> Option<Failure> {
@@ -151,7 +167,9 @@ fn serves(entry: &Entry<'_>, gpu: Gpu) -> bool {
         (EntryKind::Cubin, Suffix::None) => {
             entry.target().with_suffix(Suffix::Family).assembles_for(itself)
         }
-        (EntryKind::Cubin | EntryKind::Ptx, _) => entry.target().assembles_for(itself),
+        (EntryKind::Cubin | EntryKind::Ptx | EntryKind::RelocatablePtx, _) => {
+            entry.target().assembles_for(itself)
+        }
         _ => false,
     }
 }

@@ -3,7 +3,7 @@
 use fatbin_writer::{Compression, Container, Coverage, Cubin, Error, HostObject, find_device_code};
 use proptest::prelude::*;
 
-use crate::samples::{CODECS, cubin, fatbin, seeded};
+use crate::samples::{CODECS, cubin, fatbin, group, seeded};
 
 /// Where the first entry starts.
 const ENTRY: usize = 16;
@@ -93,18 +93,6 @@ fn bytes_after_a_fatbin_are_an_error_unless_they_are_another() {
     assert_eq!(find_device_code(&[&one[..], &[0; 8], &one].concat()).unwrap().len(), 2);
     let error = read_everything(&[&one[..], b"junk"].concat()).unwrap_err().to_string();
     assert_eq!(error, format!("invalid fatbin at byte {}: the magic number is missing", one.len()));
-}
-
-/// A group with the PTX entry of `plain` twice as its members, the second at `second_offset`.
-fn group(plain: &[u8], second_offset: Option<u32>) -> Vec<u8> {
-    let (header, payload) = plain[ENTRY..].split_at(80);
-    let size = payload.len() as u32;
-    let member = |offset: u32| [&header[..4], &offset.to_le_bytes(), &header[8..]].concat();
-    let words =
-        [0x0101_0100, 64 + 168, 2 * size, 0, 0, 64, 1, 0, 0, 0, 0x11, 0, 0, 0, 0, 0, 2, 168];
-    let head = words.map(u32::to_le_bytes).as_flattened().to_vec();
-    let body = [head, member(0), member(second_offset.unwrap_or(size)), payload.repeat(2)].concat();
-    [&plain[..8], &(body.len() as u64).to_le_bytes(), &body].concat()
 }
 
 #[test]

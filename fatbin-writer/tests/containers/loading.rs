@@ -2,7 +2,7 @@
 
 use fatbin_writer::{Compression, Container, Coverage, Driver, Gpu, find_device_code};
 
-use crate::samples::fatbin;
+use crate::samples::{fatbin, group};
 
 fn load(entries: &str, gpu: &str, driver: Option<&str>) -> String {
     let bytes = fatbin(entries, Compression::Lz4);
@@ -63,6 +63,20 @@ fn zstd_needs_driver_550() {
         Container::parse(&bytes).unwrap().entries()[0].min_driver().unwrap().branch(),
         Some(550)
     );
+}
+
+#[test]
+fn driver_580_compiles_relocatable_ptx_but_passes_over_groups() {
+    let plain = fatbin("compute_80", Compression::None);
+    let mut relocatable = plain.clone();
+    relocatable[16] = 0x40;
+    let on_h100 = |bytes: &[u8], driver: &str| {
+        let fatbin = Container::parse(bytes).unwrap();
+        fatbin.load("H100".parse().unwrap(), driver.parse().ok()).to_string()
+    };
+    assert_eq!(on_h100(&relocatable, "580"), "JIT from PTX compute_80");
+    assert!(on_h100(&group(&plain, None), "580").starts_with("nothing (error 209)"));
+    assert_eq!(on_h100(&group(&plain, None), "13.5"), "JIT from PTX compute_80");
 }
 
 #[test]

@@ -112,6 +112,18 @@ pub(crate) fn pack(images: impl IntoIterator<Item = Image>, compression: Compres
     writer.finish().unwrap()
 }
 
+/// A group with the PTX entry of `plain` twice as its members, the second at `second_offset`.
+pub(crate) fn group(plain: &[u8], second_offset: Option<u32>) -> Vec<u8> {
+    let (header, payload) = plain[16..].split_at(80);
+    let size = payload.len() as u32;
+    let member = |offset: u32| [&header[..4], &offset.to_le_bytes(), &header[8..]].concat();
+    let words =
+        [0x0101_0100, 64 + 168, 2 * size, 0, 0, 64, 1, 0, 0, 0, 0x11, 0, 0, 0, 0, 0, 2, 168];
+    let head = words.map(u32::to_le_bytes).as_flattened().to_vec();
+    let body = [head, member(0), member(second_offset.unwrap_or(size)), payload.repeat(2)].concat();
+    [&plain[..8], &(body.len() as u64).to_le_bytes(), &body].concat()
+}
+
 /// The same bytes on every run.
 pub(crate) fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);

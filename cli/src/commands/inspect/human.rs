@@ -73,6 +73,7 @@ fn details(entry: &Entry<'_>, cubin: Option<&Cubin>) -> String {
         cubin.and_then(Cubin::toolkit).map(|release| format!("CUDA {release}")),
         cubin.map(|cubin| counted(cubin.kernels().len(), "kernel", "kernels")),
         cubin.is_some_and(Cubin::is_relocatable).then(|| "relocatable".to_owned()),
+        entry.is_grouped().then(|| "grouped".to_owned()),
         entry.is_debug().then(|| "debug".to_owned()),
         (!options.is_empty()).then(|| format!("options {options}")),
         (!identifier.is_empty()).then(|| format!("from {identifier}")),

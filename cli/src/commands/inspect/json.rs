@@ -10,7 +10,8 @@ use crate::report::Reporter;
 pub(super) fn print(report: &Report<'_>, with_gpus: bool, reporter: &mut Reporter) {
     for entries in report.containers() {
         let container = entries[0].container;
-        let choices: Vec<_> = Gpu::known().map(|gpu| (gpu, container.entry_for(gpu))).collect();
+        let choices: Vec<_> =
+            Gpu::known().map(|gpu| (gpu, container.entry_for(gpu, report.driver))).collect();
         for listed in entries {
             reporter.json(&entry(report, listed, &choices));
         }
@@ -47,6 +48,7 @@ fn entry(report: &Report<'_>, listed: &Listed<'_>, choices: &[(Gpu, Option<&Entr
         "stored_size": entry.stored_size(),
         "compression": entry.compression().to_string(),
         "relocatable": listed.container.is_relocatable() || cubin.is_some_and(Cubin::is_relocatable),
+        "grouped": entry.is_grouped(),
         "debug": entry.is_debug(),
         "identifier": entry.identifier(),
         "ptxas_options": entry.ptxas_options(),

@@ -98,7 +98,7 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     let in_file = |error| Diagnostic::from(error).in_file(name);
     let containers = fatbin_writer::find_device_code(&bytes).map_err(in_file)?;
     let gpu = if let Some(Gpus::One(gpu)) = args.gpu { Some(gpu) } else { None };
-    let mut entries = list(&containers, gpu);
+    let mut entries = list(&containers, gpu, args.driver);
     if entries.is_empty() {
         return Err(in_file(Error::HostFile(format!("this {kind} holds no device code"))).into());
     }
@@ -124,12 +124,16 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
 }
 
 /// Details the entries that `gpu` loads, or else the cubins, and PTX only where there are none.
-fn list<'a>(containers: &'a [Container<'a>], gpu: Option<Gpu>) -> Vec<Listed<'a>> {
+fn list<'a>(
+    containers: &'a [Container<'a>],
+    gpu: Option<Gpu>,
+    driver: Option<Driver>,
+) -> Vec<Listed<'a>> {
     let mut listed = Vec::new();
     for (container_number, container) in (1..).zip(containers) {
         let is_cubin = |entry: &Entry<'_>| entry.kind() == EntryKind::Cubin;
         let has_cubins = container.entries().iter().any(is_cubin);
-        let chosen = gpu.map(|gpu| container.entry_for(gpu));
+        let chosen = gpu.map(|gpu| container.entry_for(gpu, driver));
         for entry in container.entries() {
             listed.push(Listed {
                 number: listed.len() + 1,

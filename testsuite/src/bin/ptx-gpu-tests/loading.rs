@@ -111,12 +111,12 @@ fn driver(_: &Gpu) -> Result<Driver> {
 
 fn prediction_holds(bytes: &[u8]) -> Result<()> {
     let (fatbin, gpu) = (Container::parse(bytes)?, Gpu::open()?);
-    let model = gpu.arch()?.parse()?;
+    let (model, driver) = (gpu.arch()?.parse()?, Some(driver(&gpu)?));
     let predicted =
-        match fatbin.load(model, Some(driver(&gpu)?)) {
+        match fatbin.load(model, driver) {
             Load::Fails(failure) => Err(failure.error_code().context(failure)?),
             _ => {
-                let chosen = fatbin.entry_for(model).context("no entry")?;
+                let chosen = fatbin.entry_for(model, driver).context("no entry")?;
                 Ok(1 + fatbin
                     .entries()
                     .iter()
