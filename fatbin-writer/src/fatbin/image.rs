@@ -92,6 +92,7 @@ impl Image {
             options: Some(Vec::new()),
             payload,
             warnings: Vec::new(),
+            precompressed: None,
         })
     }
 
