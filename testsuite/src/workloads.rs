@@ -1,7 +1,7 @@
 //! Programs whose kernels call into other modules: `xmodule`, and those in `data/workloads`.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anyhow::Result;
 
@@ -62,16 +62,22 @@ impl Workload {
         let compile = |source: &PathBuf| compile(source, &["-fatbin", &code], scratch, "fatbin");
         let objects = self.sources.iter().map(compile).collect::<Result<Vec<_>>>()?;
         let (nvlink, cubin) = (Tool::any("nvlink")?, scratch.join("lto.cubin"));
-        let root = nvlink.toolkit_root();
-        // NVIDIA's wheels keep libnvvm where nvlink does not look.
-        let inherited = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-        let folders = [root.join("lib")].into_iter().chain(env::split_paths(&inherited));
         let mut command = nvlink.command();
-        command.env("LD_LIBRARY_PATH", env::join_paths(folders)?);
-        command.args(["-dlto", "-arch", arch, "-nvvmpath"]).arg(root.join("nvvm"));
+        command.args(["-dlto", "-arch", arch, "-nvvmpath"]).arg(nvvm_folder(&nvlink, scratch)?);
         command.args(objects).arg("-o").arg(&cubin).run()?;
         Ok(fs::read(cubin)?)
     }
+}
+
+/// nvlink wants `lib64/libnvvm.so` in this folder, which NVIDIA's wheels keep elsewhere.
+fn nvvm_folder(nvlink: &Tool, scratch: &Path) -> Result<PathBuf> {
+    let in_wheel = nvlink.toolkit_root().join("lib/libnvvm.so.4");
+    if !in_wheel.exists() {
+        return Ok(nvlink.toolkit_root().join("nvvm"));
+    }
+    fs::create_dir(scratch.join("lib64"))?;
+    fs::copy(in_wheel, scratch.join("lib64/libnvvm.so"))?;
+    Ok(scratch.to_owned())
 }
 
 /// Runs nvcc with `-rdc=true` on one source, and returns the file that it has written in `scratch`.
