@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use fatbin_writer::toolchain::{Env, Runner, Toolchain};
-use ptx_link::{Input, Linked};
+use ptx_link::{Decision, Input, Linked};
 use ptx_parser::{Diagnostic, Target};
+use serde_json::json;
 
 use crate::failure::{Failure, Outcome};
 use crate::link_args::LinkArgs;
@@ -62,7 +63,7 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
         write(path, &lines(&linked.map), reporter)?;
     }
     if let Some(path) = &args.inline_report {
-        write(path, &lines(&linked.decisions), reporter)?;
+        write(path, &inline_report(&linked.decisions, reporter), reporter)?;
     }
     write(&args.output, &linked.module.to_string(), reporter)
 }
@@ -84,6 +85,17 @@ fn refuse_machine_code(linked: &Linked) -> Outcome {
     });
     let errors: Vec<_> = errors.collect();
     if errors.is_empty() { Ok(()) } else { Err(Failure::Input(errors.into())) }
+}
+
+fn inline_report(decisions: &[Decision], reporter: &Reporter) -> String {
+    let object = |it: &Decision| {
+        let (caller, callee, outcome) = (&it.caller, &it.callee, it.outcome.code());
+        json!({ "type": "inline", "caller": caller, "callee": callee, "calls": it.calls, "outcome": outcome })
+    };
+    match reporter.is_json() {
+        true => lines(&Vec::from_iter(decisions.iter().map(object))),
+        false => lines(decisions),
+    }
 }
 
 fn lines(entries: &[impl ToString]) -> String {

@@ -157,11 +157,17 @@ fn write(
     let origins: FxHashMap<_, _> =
         program.symbols.iter().map(|symbol| (symbol.name, symbol.chosen.unit)).collect();
     let origin = |name| origins.get(&name).copied().unwrap_or(usize::MAX);
+    let copies = program.symbols.iter().flat_map(|symbol| {
+        let defining = symbol.sites.iter().filter(|&&site| program.defines(site));
+        defining.map(|site| (site.unit, symbol.name))
+    });
+    let copies = copies.collect();
     let request = optimise::Request {
         inline: options.inline,
         no_inline: &no_inline,
         relocatable,
         origin: &origin,
+        copies: &copies,
     };
     let decisions = optimise::optimise(&mut program.module, &request);
     if !decisions.is_empty() {

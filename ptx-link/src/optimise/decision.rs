@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::demangle::demangled;
+
 /// Which calls to inline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -54,7 +56,20 @@ impl fmt::Display for ParseInlineError {
 
 impl std::error::Error for ParseInlineError {}
 
-/// What became of the calls from one function to another.
+/// What became of the calls from one function to another. `Display` gives a line of a report.
+///
+/// ```
+/// use ptx_link::{Input, Linker, Outcome, Reason};
+///
+/// let header = ".version 8.0 .target sm_80 .address_size 64";
+/// let library = Input::from_text("lib.ptx", format!("{header} .visible .func f() {{ call f; }}"));
+/// let main = Input::from_text("main.ptx", format!("{header} .extern .func f(); .entry k() {{ call f; }}"));
+///
+/// let decisions = Linker::new().link(&[main, library])?.decisions;
+/// assert_eq!(decisions[0].outcome, Outcome::Kept(Reason::Recursive));
+/// assert_eq!(decisions[0].to_string(), "k -> f (1x): not inlined: the callee is recursive");
+/// # Ok::<(), ptx_parser::Diagnostics>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Decision {
@@ -96,8 +111,9 @@ impl Outcome {
 
 impl fmt::Display for Decision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let callee = self.callee.as_deref().unwrap_or("(indirect)");
-        write!(f, "{} -> {callee} ({}x): {}", self.caller, self.calls, self.outcome)
+        let readable = |name: &str| demangled(name).unwrap_or_else(|| name.to_owned());
+        let callee = self.callee.as_deref().map_or("(indirect)".to_owned(), readable);
+        write!(f, "{} -> {callee} ({}x): {}", readable(&self.caller), self.calls, self.outcome)
     }
 }
 
@@ -141,7 +157,7 @@ reasons! {
     Recursive = "recursive", "the callee is recursive";
     NoReturn = "no-return", "the callee never returns";
     DynamicStack = "alloca", "the callee allocates stack at run time";
-    StackGrowth = "stack-growth", "the callee's local arrays would add to a stack that recursion needs";
+    StackGrowth = "stack-growth", "the callee's local arrays would add to a stack that recursion or alloca needs";
     UnknownInstruction = "unknown-instruction", "the callee has an instruction that ptxkit does not know";
     Directive = "directive", "a pragma or declaration applies to one of the two functions as a whole";
     Parameters = "parameters", "a parameter is passed or used in a way that has no proven replacement";

@@ -26,6 +26,8 @@ pub(crate) struct Request<'a> {
     pub(crate) relocatable: bool,
     /// The input that defines a function.
     pub(crate) origin: &'a dyn Fn(Name) -> usize,
+    /// Every definition in every input, those of weak functions that lost included.
+    pub(crate) copies: &'a FxHashSet<(usize, Name)>,
 }
 
 /// Inlines calls in `module`, whose variables and prototypes all precede its function bodies.

@@ -1,5 +1,6 @@
 //! The linker, on modules small enough to read. Nothing here needs NVIDIA's tools.
 
+mod inlining;
 mod inputs;
 mod merging;
 mod messages;

@@ -189,7 +189,10 @@ impl<'a> Writer<'a> {
 if (visits[threadIdx.x]++) v += memo[threadIdx.x];\nmemo[threadIdx.x] = v;\n"
             );
         }
-        if !function.collective && one_in(&mut self.rng, 16) {
+        // ptxas specialises a recursive function for the state spaces of its pointers, wrongly.
+        let is_plain = |it: &Parameter| matches!(it, Parameter::Value(of) if !of.ends_with("_S"));
+        let may_recurse = !function.collective && function.parameters.iter().all(is_plain);
+        if may_recurse && one_in(&mut self.rng, 8) {
             text += &format!("if (fuel > 0) {}", self.call(function, "fuel - 1"));
         }
         text + &self.statements(5) + &leave + "\n}\n"

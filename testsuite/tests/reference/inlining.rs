@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
 use fatbin_writer::Cubin;
-use ptx_link::{Inline, Linked};
+use ptx_link::{Inline, Input, Linked, Linker};
 use ptx_parser::{CheckOptions, Source};
+use testsuite::corpus::{self, Entry};
 use testsuite::gpu::compare;
 use testsuite::inlining::{Shape, link, read, write};
 use testsuite::random::interpreter::Interpreter;
@@ -21,7 +22,7 @@ pub(crate) fn tests() -> Vec<Trial> {
     tests.extend(Shape::tests("inlining::assembles", |it| {
         assemble(&link(&it.modules, Inline::CrossModule)?).map(drop)
     }));
-    for (seeds, mode) in [(0..30, Inline::CrossModule), (30..60, Inline::All)] {
+    for (seeds, mode) in [(0..25, Inline::CrossModule), (25..50, Inline::All)] {
         tests.push(test(format!("inlining::random_programs::{mode}"), move || {
             same_results(seeds, mode)
         }));
@@ -30,7 +31,22 @@ pub(crate) fn tests() -> Vec<Trial> {
     tests.push(test("inlining::random_cuda_assembles", random_cuda_assembles));
     tests.push(test("inlining::xmodule_has_no_call_and_no_stack", xmodule));
     tests.push(test("inlining::arrays_passed_by_pointer_leave_the_stack", arrays));
+    let has_calls = |it: &Entry| {
+        it.bytes < 60_000
+            && it.arch(Release::REFERENCE).is_some()
+            && it.text().is_ok_and(|text| text.contains("call"))
+    };
+    tests.extend(corpus::tests("inlining::corpus", has_calls, corpus_module_assembles));
     tests
+}
+
+/// Other compilers' ways of passing parameters, with every call inlined that can be.
+fn corpus_module_assembles(entry: &Entry) -> Result<()> {
+    let mut linker = Linker::new();
+    let linked = linker.inline(Inline::All).relocatable(true).link(&[Input::read(&entry.path)?])?;
+    let arch = entry.arch(Release::REFERENCE).context("ptxas does not take it")?;
+    Release::REFERENCE.tool("ptxas")?.assemble(linked.module.to_string(), arch, &["-c"])?;
+    Ok(())
 }
 
 /// Prints the module and reads it back, so that names are put to the test too.

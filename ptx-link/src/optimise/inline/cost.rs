@@ -36,7 +36,9 @@ impl Size {
         let is_free =
             |op: &Op| op.facts.is_param || matches!(op.facts.job, Job::Move | Job::Return);
         let moves = moves.min(u32::MAX.into()) as usize;
-        let statements = routine.code.len().saturating_add(moves.saturating_mul(2));
+        // Every copy also looks once at each local, those of code that was folded away included.
+        let own = routine.code.len().max(routine.locals.len() / STATEMENTS_PER_INSTRUCTION);
+        let statements = own.saturating_add(moves.saturating_mul(2));
         let instructions = routine.ops().filter(|op| !is_free(op)).count();
         Self { instructions: instructions.max(statements / STATEMENTS_PER_INSTRUCTION), statements }
     }

@@ -9,7 +9,7 @@ use super::expand::{Plan, Target};
 use super::parameters::Usages;
 use super::{Program, Report};
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Call, Id, Node, Ref, Routine, Term};
+use crate::optimise::ir::{Call, Id, Job, Node, Ref, Routine, Term};
 use crate::optimise::passes::{Value, Values};
 use crate::optimise::{Inline, Outcome, Reason};
 
@@ -26,6 +26,8 @@ pub(super) struct Planner<'a, 'p> {
     routine: &'a Routine,
     /// Whether the routine has code from another input, which its compiler never saw.
     is_changed: bool,
+    /// Whether the size of its stack is not known ahead, so that nobody makes room for a larger frame.
+    has_unbounded_stack: bool,
     usages: Usages,
     /// The position of each prototype and list of targets.
     tables: FxHashMap<Id, usize>,
@@ -44,7 +46,9 @@ impl<'a, 'p> Planner<'a, 'p> {
             _ => None,
         });
         let (usages, tables) = (Usages::new(routine, context), tables.collect());
-        Self { program, caller, routine, is_changed, usages, tables }
+        let has_unbounded_stack = program.graph.roles[caller].reaches_recursion
+            || routine.ops().any(|op| op.facts.job == Job::DynamicStack);
+        Self { program, caller, routine, is_changed, has_unbounded_stack, usages, tables }
     }
 
     /// Plans the calls whose target is known.
@@ -139,7 +143,7 @@ impl<'a, 'p> Planner<'a, 'p> {
     /// Checks everything but the cost. `stays` says that the call is needed beside the copy.
     fn admit(&self, call: Call, name: Name, stays: bool) -> Result<Target<'p>, Reason> {
         let (routine, callee) = self.body(name, call.target.local().is_some())?;
-        if callee.has_frame && self.program.graph.roles[self.caller].reaches_recursion {
+        if callee.has_frame && self.has_unbounded_stack {
             return Err(Reason::StackGrowth);
         }
         let fits = self.usages.fit(call, self.routine, routine, stays);
@@ -150,8 +154,10 @@ impl<'a, 'p> Planner<'a, 'p> {
         let Program { graph, request, units, .. } = self.program;
         let definition = graph.definition(name).ok_or(Reason::Undefined)?;
         let [caller, callee] = [self.caller, definition.index].map(|it| graph.functions[it].1.name);
-        let is_new =
-            (request.origin)(caller) != (request.origin)(callee) || is_indirect && self.is_changed;
+        let home = (request.origin)(caller);
+        let was_visible = home == (request.origin)(callee)
+            || definition.is_weak && request.copies.contains(&(home, callee));
+        let is_new = !was_visible || is_indirect && self.is_changed;
         let refusals = [
             (self.program.spares_debug_build, Reason::Debug),
             (

@@ -169,11 +169,15 @@ impl Lifter<'_, '_> {
 
     fn op(&mut self, instruction: &Instruction, statement: &Statement) -> Option<Op> {
         let Context { mnemonics, names, .. } = self.context;
-        let (facts, writes) = mnemonics.roles(instruction, &self.body.operands, names);
+        let (mut facts, writes) = mnemonics.roles(instruction, &self.body.operands, names);
         let operands = match facts.job {
             Job::Call => self.call_operands(instruction)?,
             _ => self.terms(instruction.operands)?,
         };
+        // Old PTX has registers at module scope, whose readers the passes do not see.
+        if let Some(first) = operands.first() {
+            first.each_ref(&mut |it| facts.is_pure &= matches!(it, Ref::Local(_)));
+        }
         Some(Op {
             mnemonic: instruction.mnemonic,
             facts,

@@ -262,6 +262,8 @@ fn derive(job: Job, ty: Type, inputs: &[Value], routine: &Routine) -> Value {
         (Job::Select, _) => input(0).join(input(1)),
         (Job::Add, _) => input(0).plus(input(1)),
         (Job::Subtract, _) => input(0).plus(input(1).negated()),
+        // This is how a pointer is put together from its halves.
+        (Job::ShiftLeft, _) if matches!(input(1), Value::Number(Some(32..))) => Value::Unknown,
         (Job::Multiply | Job::ShiftLeft, addend) => {
             let product = input(0).as_factor().with_number(input(1).as_factor());
             addend.map_or(product, |&addend| product.plus(addend))

@@ -62,10 +62,12 @@ impl Writer<'_> {
         self.add_views(region);
     }
 
+    /// Only for a function without calls: ptxas keeps the old stack pointer where a callee may
+    /// overwrite it, if the frame needs more than 8 bytes of alignment.
     pub(super) fn alloca(&mut self) {
         let local = self.fresh(64);
-        emit!(self, "alloca.u64 {local}, 32, 16;");
-        let region = Region::whole(&local, ".local");
+        emit!(self, "alloca.u64 {local}, 32, 8;");
+        let region = Region { align: 8, ..Region::whole(&local, ".local") };
         self.write_all(&region);
         self.add_views(region);
     }
@@ -208,7 +210,11 @@ impl Writer<'_> {
     }
 
     fn load(&mut self, region: &Region, access: Access, guard: &str) {
-        let (kind, bits) = self.register_for(access);
+        let (kind, mut bits) = self.register_for(access);
+        // ptxas lets the sign of such a parameter show beyond the 16 bits of its register.
+        if (region.space, kind, access.element) == (".param", 's', 1) {
+            bits = bits.max(32);
+        }
         let lane = |_| if guard.is_empty() { self.fresh(bits) } else { self.value(bits) };
         let lanes = Vec::from_iter((0..access.lanes).map(lane));
         let mnemonic = access.mnemonic("ld", region, kind);

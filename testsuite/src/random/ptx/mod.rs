@@ -141,6 +141,7 @@ struct Writer<'a> {
     early_return: Option<Signature>,
     /// Whether all threads of the block are here together.
     converged: bool,
+    is_leaf: bool,
     depth: u32,
     calls_left: u32,
 }
@@ -157,6 +158,7 @@ impl<'a> Writer<'a> {
             scalars: Vec::new(),
             early_return: None,
             converged: true,
+            is_leaf: callees.is_empty(),
             depth: 0,
             calls_left: 2,
         }
@@ -173,7 +175,11 @@ impl<'a> Writer<'a> {
         if one_in(&mut self.rng, 6) {
             self.own_variables();
         }
-        if !signature.collective && one_in(&mut self.rng, 16) {
+        // ptxas specialises a recursive function for the state spaces of its pointers, wrongly.
+        let may_recurse =
+            !signature.collective && !signature.parameters.contains(&Passing::Pointer);
+        if may_recurse && one_in(&mut self.rng, 12) {
+            self.is_leaf = false;
             self.recurse(function);
         }
         self.statements(6);

@@ -1,0 +1,195 @@
+//! What the inliner decides. The testsuite checks what inlined code computes.
+
+use ptx_link::{Inline, Linked, Linker};
+
+use crate::{HEADER, link, modules};
+
+const CALLS_F: &str = ".extern .func f(); .entry k() { call f; }";
+const WORK: &str = "membar.gl;";
+
+/// For modules with an instruction that the validator does not know.
+fn link_unchecked(linker: &Linker, texts: &[&str]) -> Linked {
+    linker.link(&modules(texts)).unwrap_or_else(|errors| panic!("{errors}"))
+}
+
+/// The outcomes of the calls in the kernel `k`, with their counts.
+fn outcomes(linked: &Linked) -> Vec<(&'static str, usize)> {
+    let own = linked.decisions.iter().filter(|decision| decision.caller == "k");
+    own.map(|decision| (decision.outcome.code(), decision.calls)).collect()
+}
+
+#[track_caller]
+fn assert_outcome(linker: &Linker, modules: &[&str], code: &str) {
+    let linked = link_unchecked(linker, modules);
+    assert_eq!(outcomes(&linked), [(code, 1)]);
+    assert_eq!(linked.module.to_string().contains("call"), code != "inlined");
+}
+
+/// `f` with this many instructions, and a kernel that calls it from this many places.
+fn sized(instructions: usize, sites: usize) -> Vec<(&'static str, usize)> {
+    let library = format!(".visible .func f() {{ {} }}", WORK.repeat(instructions));
+    let kernel = format!(".extern .func f(); .entry k() {{ {} }}", "call f;".repeat(sites));
+    outcomes(&link(&Linker::new(), &[&kernel, &library]))
+}
+
+#[test]
+fn the_mode_says_which_calls_are_looked_at() {
+    let together = [".func f() { ret; } .entry k() { call f; }", ""];
+    assert_outcome(&Linker::new(), &together, "same-module");
+    assert_outcome(Linker::new().inline(Inline::All), &together, "inlined");
+    let apart = [CALLS_F, ".visible .func f() { ret; }"];
+    assert_outcome(&Linker::new(), &apart, "inlined");
+    assert!(link(Linker::new().inline(Inline::None), &apart).module.to_string().contains("call"));
+}
+
+#[test]
+fn a_weak_copy_in_the_callers_module_was_its_compilers_to_inline() {
+    let caller = ".weak .func f() { ret; } .entry k() { call f; }";
+    assert_outcome(&Linker::new(), &[".weak .func f() { ret; }", caller], "same-module");
+    assert_outcome(&Linker::new(), &[".visible .func f() { ret; }", caller], "inlined");
+}
+
+#[test]
+fn a_weak_function_is_not_final_in_a_relocatable_link() {
+    let modules = [CALLS_F, ".weak .func f() { ret; }"];
+    assert_outcome(&Linker::new(), &modules, "inlined");
+    assert_outcome(Linker::new().relocatable(true), &modules, "replaceable");
+}
+
+#[test]
+fn a_function_can_be_excluded_by_its_source_name() {
+    let modules =
+        [".extern .func _Z1fv(); .entry k() { call _Z1fv; }", ".visible .func _Z1fv() { ret; }"];
+    let linked = link(Linker::new().no_inline("f"), &modules);
+    let line = "k -> f() (1x): not inlined: the callee is excluded by name";
+    assert_eq!(linked.decisions[0].to_string(), line);
+}
+
+#[test]
+fn a_call_of_an_alias_gets_the_body() {
+    let library = ".visible .func g() { ret; } .visible .func f(); .alias f, g;";
+    assert_outcome(&Linker::new(), &[CALLS_F, library], "inlined");
+}
+
+#[test]
+fn a_debug_build_is_inlined_only_on_request() {
+    let debug = |text| {
+        let header = HEADER.replace("sm_80", "sm_80, debug");
+        format!(
+            "{header}{text} .file 1 \"a.cu\" .section .debug_info {{ }} .section .debug_abbrev {{ }}"
+        )
+    };
+    let (kernel, library) = (debug(CALLS_F), debug(".visible .func f() { ret; }"));
+    assert_outcome(&Linker::new(), &[&kernel, &library], "debug-build");
+    assert_outcome(Linker::new().inline(Inline::CrossModule), &[&kernel, &library], "inlined");
+}
+
+#[test]
+fn what_is_not_understood_stays_a_call() {
+    for (definition, code) in [
+        ("f() { .reg .b32 a; teleport.b32 a, 1; }", "unknown-instruction"),
+        ("f() { .pragma \"something_new\"; ret; }", "directive"),
+        ("f() .noreturn { trap; }", "no-return"),
+        ("f() { .reg .b64 a; mov.b64 a, 8; ld.param.b64 a, [a]; }", "parameters"),
+    ] {
+        assert_outcome(&Linker::new(), &[CALLS_F, &format!(".visible .func {definition}")], code);
+    }
+}
+
+#[test]
+fn a_parameter_access_must_be_aligned_and_inside() {
+    let kernel = ".extern .func f(.param .align 4 .b8 p[8]); .entry k() { .param .align 4 .b8 p[8]; call f, (p); }";
+    for (offset, code) in [(4, "inlined"), (2, "parameters"), (8, "parameters")] {
+        let library = format!(
+            ".visible .func f(.param .align 4 .b8 p[8]) {{ .reg .b32 a; ld.param.b32 a, [p+{offset}]; }}"
+        );
+        assert_outcome(&Linker::new(), &[kernel, &library], code);
+    }
+}
+
+#[test]
+fn an_unknown_instruction_in_the_caller_may_use_any_operand() {
+    let kernel = ".extern .func f(); .entry k() {
+        .local .b32 cell; .reg .b32 a; .reg .b64 p; .reg .pred zero;
+        mov.b32 a, 0; mov.b64 p, cell; st.local.b32 [cell], 1;
+        call f; teleport.b32 p, a;
+        setp.eq.u32 zero, a, 0; @zero trap; }";
+    let text =
+        link_unchecked(&Linker::new(), &[kernel, ".visible .func f() { ret; }"]).module.to_string();
+    assert!(!text.contains("call") && text.contains("st.local") && text.contains("setp"), "{text}");
+}
+
+#[test]
+fn a_large_function_is_copied_to_few_places_and_a_small_one_to_many() {
+    assert_eq!(sized(1_000, 8), [("inlined", 8)]);
+    assert_eq!(sized(1_000, 9), [("too-large", 9)]);
+    assert_eq!(sized(40, 2_600), [("inlined", 2_500), ("caller-full", 100)]);
+}
+
+/// Functions `f0` to `f{depth}` in two modules by turns, each calling the next `calls` times.
+fn chain(depth: usize, calls: usize) -> Linked {
+    let mut modules = [".extern .func f0(); .entry k() { call f0; }".to_owned(), String::new()];
+    modules[(depth + 1) % 2] += &format!(".visible .func f{depth}() {{ {WORK} }}");
+    for level in (0..depth).rev() {
+        let (next, body) = (level + 1, format!("call f{};", level + 1).repeat(calls));
+        modules[next % 2] +=
+            &format!(".extern .func f{next}(); .visible .func f{level}() {{ {body} }}");
+    }
+    link(&Linker::new(), &[&modules[0], &modules[1]])
+}
+
+#[test]
+fn calls_that_double_at_each_level_do_not_explode() {
+    let text = chain(30, 2).module.to_string();
+    assert!(text.lines().count() < 20_000, "{} lines", text.lines().count());
+}
+
+#[test]
+fn a_deep_chain_of_calls_needs_no_deep_stack() {
+    let thread = std::thread::Builder::new().stack_size(256 << 10);
+    let text = thread.spawn(|| chain(3_000, 1).module.to_string()).unwrap().join().unwrap();
+    assert!(text.contains("membar") && !text.contains("call"));
+}
+
+#[test]
+fn a_kernels_text_does_not_depend_on_other_kernels() {
+    let library = ".visible .func f() { .shared .b32 s; .reg .b32 a; again: ld.shared.b32 a, [s]; bra again; }";
+    let kernel_text = |others: &str| {
+        let kernels = format!(".extern .func f(); {others} .entry k() {{ call f; }}");
+        let text = link(&Linker::new(), &[&kernels, library]).module.to_string();
+        text[text.rfind(".entry k").unwrap()..].to_owned()
+    };
+    assert_eq!(kernel_text(""), kernel_text(".entry other() { call f; call f; }"));
+}
+
+#[test]
+fn inlined_code_can_be_linked_and_inlined_again() {
+    let counts = |name| {
+        format!(
+            ".visible .func {name}() {{ .global .b32 n; .reg .b32 a; atom.global.inc.u32 a, [n], 9; }}"
+        )
+    };
+    let middle = ".extern .func g(); .extern .func h(); .visible .func f() { call g; call h; }";
+    let first = link(Linker::new().relocatable(true), &[middle, &counts("g")]).module.to_string();
+    let first = &first[first.find(".version").unwrap()..];
+    let second = link(&Linker::new(), &[CALLS_F, first, &counts("h")]).module;
+    assert_eq!(second.variables().count(), 2);
+}
+
+#[test]
+fn the_callers_line_returns_after_the_callee() {
+    let kernel = ".file 1 \"k.cu\" .extern .func f(); .entry k() { .loc 1 7 1\n call f; trap; }";
+    let library = ".file 1 \"f.cu\" .visible .func f() { .loc 1 3 1\n membar.gl; ret; }";
+    let lines = |kernel: &str| {
+        let text = link(&Linker::new(), &[kernel, library]).module.to_string();
+        let words = |line: &str| Vec::from_iter(line.split_whitespace().take(3)).join(" ");
+        let is_wanted =
+            |line: &String| [".loc", "membar", "trap"].iter().any(|it| line.starts_with(it));
+        Vec::from_iter(text.lines().map(words).filter(is_wanted))
+    };
+    assert_eq!(lines(kernel), [".loc 1 7", ".loc 2 3", "membar.gl;", ".loc 1 7", "trap;"]);
+    assert_eq!(
+        lines(&kernel.replace(".loc 1 7 1", "")),
+        [".loc 2 3", "membar.gl;", ".loc 2 0", "trap;"]
+    );
+}
