@@ -20,7 +20,7 @@ const LINK_FACTOR: usize = 16;
 const STATEMENTS_PER_INSTRUCTION: usize = 8;
 
 /// The most targets that an indirect call is tested against, and the most instructions of each.
-pub(super) const GUARDED_TARGETS: usize = 4;
+pub(super) const GUARDED_TARGETS: usize = 8;
 const GUARDED_SIZE: usize = 200;
 
 #[derive(Clone, Copy)]

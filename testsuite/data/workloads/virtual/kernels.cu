@@ -23,3 +23,16 @@ KERNEL(function_pointer) {
   int i = THREAD;
   out[i] = integrate(cubic, 0, in[i]);
 }
+
+KERNEL(table_of_8) {
+  unsigned state = THREAD;
+  for (int j = 0; j < 32; j++) state = mixer(blockIdx.x + j)(state, j);
+  out[THREAD] = state;
+}
+
+// Too many targets to test for, so the calls stay indirect.
+KERNEL(table_of_24) {
+  unsigned state = THREAD;
+  for (int j = 0; j < 32; j++) state = blender(blockIdx.x + j)(state, j, n);
+  out[THREAD] = state;
+}

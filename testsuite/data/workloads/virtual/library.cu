@@ -14,3 +14,12 @@ __device__ float integrate(float (*f)(float), float from, float to) {
   for (int i = 0; i < 64; i++) sum += f(fmaf(i + 0.5f, step, from));
   return sum * step;
 }
+
+template <int N> static __device__ unsigned mix(unsigned a, unsigned b) { return (a ^ a >> (N + 5)) * (2 * N + 77) + b; }
+template <int N> static __device__ unsigned blend(unsigned a, unsigned b, unsigned c) { return mix<N>(a, b) ^ c; }
+#define EIGHT(f, n) f<n>, f<n + 1>, f<n + 2>, f<n + 3>, f<n + 4>, f<n + 5>, f<n + 6>, f<n + 7>
+static __device__ Mixer mixers[] = {EIGHT(mix, 0)};
+static __device__ Blender blenders[] = {EIGHT(blend, 0), EIGHT(blend, 8), EIGHT(blend, 16)};
+
+__device__ Mixer mixer(int which) { return mixers[which % 8]; }
+__device__ Blender blender(int which) { return blenders[which % 24]; }

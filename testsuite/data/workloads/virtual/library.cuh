@@ -14,3 +14,9 @@ struct Square : Shape {
 };
 __device__ float coverage(const Shape &shape, float x, float y);
 __device__ float integrate(float (*f)(float), float from, float to);
+
+// Function `which` of a table of eight, and of a table of twenty-four.
+using Mixer = unsigned (*)(unsigned, unsigned);
+using Blender = unsigned (*)(unsigned, unsigned, unsigned);
+__device__ Mixer mixer(int which);
+__device__ Blender blender(int which);
