@@ -20,7 +20,8 @@ Bulk copies, `wgmma` and `tcgen05` reach memory through the async proxy, and bar
 through the generic one. Without `fence.proxy.async` between the store and the operation, that can see the old
 contents. The fault depends on timing, so tests rarely show it.
 
-The rule reports a path from the store to the operation that has no such fence and no call.
+The rule reports a path from the store to the operation that has no such fence and no call. A `cp.async`
+without `.bulk` counts as an ordinary store.
 ",
     bad: "
 .visible .entry flush(.param .u64 out) {
@@ -66,7 +67,7 @@ fn check(function: &FunctionFacts, report: &mut Report) {
     let Some(mut search) = users.first().and_then(|_| PathSearch::new(function)) else { return };
     let stores = ordinary_stores(function);
     let copies_to_shared = |access: &MemoryAccess| {
-        matches!(function.operation(access.statement), Operation::Copy | Operation::BulkCopy { .. })
+        matches!(function.operation(access.statement), Operation::BulkCopy { .. })
             && (access.space, access.role) == (Some(Space::Shared), Role::Store)
     };
     let stores_fill_all = !function.accesses().iter().any(copies_to_shared);
@@ -136,10 +137,11 @@ fn region(function: &FunctionFacts, access: &MemoryAccess) -> Option<Region> {
 fn ordinary_stores(function: &FunctionFacts) -> Vec<Option<Region>> {
     let mut stores = vec![None; function.statement_count()];
     for access in function.accesses() {
-        if matches!(
+        let is_ordinary = matches!(
             function.operation(access.statement),
-            Operation::Store | Operation::Atomic | Operation::StoreMatrix
-        ) {
+            Operation::Store | Operation::Atomic | Operation::StoreMatrix | Operation::Copy
+        );
+        if is_ordinary && access.role != Role::Load {
             stores[access.statement] = region(function, access);
         }
     }
@@ -177,7 +179,7 @@ fn asynchronous_uses(function: &FunctionFacts) -> Vec<(usize, Region)> {
 
 /// Whether it is near-certain that a store writes what an asynchronous operation uses.
 ///
-/// `stores_fill_all` says that no copy brings data into shared memory, so it can only come from stores.
+/// `stores_fill_all` says that no bulk copy brings data into shared memory, so it can only come from stores.
 fn overlaps(function: &FunctionFacts, stored: Region, used: Region, stores_fill_all: bool) -> bool {
     let by_elimination = stores_fill_all && used.space == Space::Shared;
     let (base, same) = match (stored.base, used.base) {
