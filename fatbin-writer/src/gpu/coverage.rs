@@ -8,7 +8,8 @@ use crate::{Container, Driver};
 
 /// What each GPU generation does with the device code in a file.
 ///
-/// It displays as a short table, in which neighbours with the same outcome share a line.
+/// It displays as a short table, in which neighbours with the same outcome share a line. That
+/// names the driver which the entries need, though a recent GPU may itself need a later one.
 ///
 /// ```
 /// use fatbin_writer::{Coverage, find_device_code};
@@ -36,9 +37,8 @@ pub struct CoverageRow {
     pub load: Load,
     /// How many containers this holds for, of how many.
     pub containers: (usize, usize),
-    /// The oldest driver that can use the chosen entries. `None` if nothing is chosen, or if they
-    /// are newer than every driver we know.
-    pub min_driver: Option<Driver>,
+    /// The oldest driver that can use the chosen entries, on whatever GPU.
+    entries_need: Option<Driver>,
 }
 
 impl Coverage {
@@ -76,27 +76,38 @@ fn rows_for(gpu: Gpu, containers: &[&Container<'_>], driver: Option<Driver>) -> 
     for container in containers {
         let load = container.load(gpu, driver);
         let chosen = container.entry_for(gpu, driver).or_else(|| container.entry_for(gpu, None));
-        let min_driver = chosen.and_then(|entry| entry.min_driver());
+        let entries_need = chosen.and_then(|entry| entry.min_driver());
         let position = *positions.entry(load).or_insert_with(|| {
-            rows.push(CoverageRow { gpu, load, containers: (0, containers.len()), min_driver });
+            rows.push(CoverageRow { gpu, load, containers: (0, containers.len()), entries_need });
             rows.len() - 1
         });
         let row = &mut rows[position];
         row.containers.0 += 1;
-        row.min_driver = row.min_driver.zip(min_driver).map(|(left, right)| left.max(right));
+        row.entries_need = row.entries_need.zip(entries_need).map(|(left, right)| left.max(right));
     }
     rows
 }
 
 impl CoverageRow {
+    /// The oldest driver that can use the chosen entries and, if any such does, supports the GPU.
+    /// `None` if nothing is chosen, or if the entries are newer than every driver we know.
+    pub fn min_driver(&self) -> Option<Driver> {
+        let for_gpu = self.first_driver_from(self.entries_need?);
+        for_gpu.filter(|_| self.gpu.target().is_known()).or(self.entries_need)
+    }
+
     /// What loads or why nothing does, and the driver that it takes, in one line.
     pub fn outcome(&self) -> String {
+        self.describe(self.min_driver())
+    }
+
+    fn describe(&self, needed: Option<Driver>) -> String {
         let oldest = Driver::known().next();
-        let needs = match (self.load, self.min_driver) {
+        let needs = match (self.load, needed) {
             (Load::Fails(Failure::GpuUnsupported), _) | (Load::Fails(_), None) => String::new(),
             (_, None) => "; needs a newer driver than ptxkit knows".to_owned(),
             (_, driver) if driver == oldest => String::new(),
-            (_, Some(driver)) if self.is_dropped_by(driver) => {
+            (_, Some(driver)) if self.first_driver_from(driver).is_none() => {
                 format!("; needs {driver}, which no longer supports this GPU")
             }
             (_, Some(driver)) => format!("; needs {driver}"),
@@ -107,8 +118,8 @@ impl CoverageRow {
         }
     }
 
-    fn is_dropped_by(&self, needed: Driver) -> bool {
-        !Driver::known().any(|driver| driver >= needed && driver.supports(self.gpu.target()))
+    fn first_driver_from(&self, needed: Driver) -> Option<Driver> {
+        Driver::known().find(|&driver| driver >= needed && driver.supports(self.gpu.target()))
     }
 }
 
@@ -116,7 +127,9 @@ impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let by_gpu = self.rows.chunk_by(|left, right| left.gpu == right.gpu);
         let outcomes: Vec<(Gpu, Vec<String>)> = by_gpu
-            .map(|rows| (rows[0].gpu, rows.iter().map(CoverageRow::outcome).collect()))
+            .map(|rows| {
+                (rows[0].gpu, rows.iter().map(|row| row.describe(row.entries_need)).collect())
+            })
             .collect();
         let runs: Vec<_> = outcomes
             .chunk_by(|left, right| left.1 == right.1)

@@ -94,6 +94,15 @@ sm_100 and later  JIT from PTX compute_60; needs driver 590 (CUDA 13.1)
 }
 
 #[test]
+fn a_row_counts_the_driver_that_its_gpu_needs() {
+    let bytes = fatbin("compute_80@7.0", Compression::None);
+    let gpus = ["A100".parse().unwrap(), "H100".parse().unwrap(), Gpu::LATER];
+    let table = Coverage::on(gpus, &find_device_code(&bytes).unwrap(), None);
+    let branches: Vec<_> = table.rows().iter().map(|row| row.min_driver()?.branch()).collect();
+    assert_eq!(branches, [Some(450), Some(520), Some(450)]);
+}
+
+#[test]
 fn one_fatbin_of_many_that_fails_is_shown() {
     let bytes = ["sm_90", "sm_80", "sm_90"].map(|name| fatbin(name, Compression::None)).concat();
     let table = Coverage::on(["9.0".parse().unwrap()], &find_device_code(&bytes).unwrap(), None);

@@ -103,7 +103,7 @@ pub(crate) fn gpu(row: &CoverageRow) -> Value {
         "target": target.map(|target| target.to_string()),
         "error": error,
         "fatbins": row.containers.0,
-        "min_driver": row.min_driver.map(driver),
+        "min_driver": row.min_driver().map(driver),
         "explanation": row.outcome(),
     })
 }
