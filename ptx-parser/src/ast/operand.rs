@@ -231,15 +231,20 @@ impl Operands {
     }
 
     /// Calls `visit` on each operand of `list` and on all that is inside it, in written order.
-    #[inline]
+    #[inline(always)]
     pub fn walk(&self, list: OperandList, visit: &mut impl FnMut(OperandId, Operand)) {
-        for id in list.iter() {
-            let operand = self[id];
+        for (id, &operand) in list.iter().zip(&self[list]) {
             visit(id, operand);
             if !operand.children().is_empty() {
-                self.walk(operand.children(), visit);
+                self.walk_inside(operand.children(), visit);
             }
         }
+    }
+
+    /// The recursion stands apart so that the loop over the outer operands can be inlined.
+    #[inline(never)]
+    fn walk_inside(&self, list: OperandList, visit: &mut impl FnMut(OperandId, Operand)) {
+        self.walk(list, visit);
     }
 
     /// Where an operand is written.
@@ -271,6 +276,20 @@ impl Operands {
     /// Gives one span to every operand from this index on.
     pub(crate) fn set_spans_from(&mut self, first: usize, span: Span) {
         self.spans[first..].fill(span);
+    }
+
+    /// [`Self::spanned_list`] for a slice, whose known length spares the tests of capacity.
+    #[inline]
+    pub(crate) fn extend(&mut self, operands: &[(Operand, Span)]) -> OperandList {
+        let start = self.len() as u32;
+        self.operands.extend(operands.iter().map(|&(operand, _)| operand));
+        self.spans.extend(operands.iter().map(|&(_, span)| span));
+        OperandList { start, len: operands.len() as u32 }
+    }
+
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.operands.truncate(len);
+        self.spans.truncate(len);
     }
 
     pub(crate) fn shrink_to_fit(&mut self) {

@@ -1,10 +1,13 @@
 //! The single pass that binds a function's names.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Binding, Bindings, Declaration, Duplicate, Globals, Local, LocalId};
 use crate::ast::{Function, Name, Names, OperandId, Space, Statement, StatementKind, Variable};
 use crate::source::Span;
+
+/// The slots in the cache of ranges.
+const RECENT: usize = 32;
 
 pub(super) fn bind(function: &Function, globals: &Globals, names: &Names) -> Bindings {
     let own = globals.find(function.name);
@@ -20,6 +23,8 @@ pub(super) fn bind(function: &Function, globals: &Globals, names: &Names) -> Bin
         hidden: Vec::new(),
         scopes: Vec::new(),
         waiting: FxHashMap::default(),
+        recent: [None; RECENT],
+        numbered_stems: FxHashSet::default(),
         index_budget: function.body.as_ref().map_or(0, |body| body.operands.len() * 4 + 1024),
     };
     for (index, result) in function.signature.results.iter().enumerate() {
@@ -96,6 +101,10 @@ struct Binder<'a> {
     waiting: FxHashMap<Name, Vec<Waiting>>,
     /// How many more slots the `members` tables may take, which keeps memory linear in the function's size.
     index_budget: usize,
+    /// The innermost range of some stems that no single name shares, so that most operands need no hashing.
+    recent: [Option<(Name, usize)>; RECENT],
+    /// The stems of the single names that end in a number.
+    numbered_stems: FxHashSet<Name>,
 }
 
 impl Binder<'_> {
@@ -146,6 +155,7 @@ impl Binder<'_> {
             return self.out.duplicates.push(Duplicate { name, first: earlier.span, second: span });
         }
         self.innermost_range.insert(name, self.ranges.len());
+        self.recent[slot(name)] = None;
         self.hidden.push(Hidden::Range(name, outer));
         self.ranges.push(Range { template: local, count, depth, span, outer, members: Vec::new() });
     }
@@ -158,6 +168,9 @@ impl Binder<'_> {
             .map(|(index, _)| (self.ranges[index].depth, self.ranges[index].span));
         if let Some((_, first)) = single.into_iter().chain(range).find(|&(at, _)| at == depth) {
             return self.out.duplicates.push(Duplicate { name, first, second: span });
+        }
+        if name.number().is_some() && self.numbered_stems.insert(name.unnumbered()) {
+            self.recent[slot(name)] = None;
         }
         let outer = self.singles.insert(name, Single { binding, depth, span });
         if depth > 0 {
@@ -179,6 +192,9 @@ impl Binder<'_> {
     fn close_scope(&mut self) {
         let Some(scope) = self.scopes.pop() else { return };
         for hidden in self.hidden.drain(scope.hidden_before..).rev() {
+            if let Hidden::Range(name, _) = hidden {
+                self.recent[slot(name)] = None;
+            }
             match hidden {
                 Hidden::Single(name, Some(outer)) => _ = self.singles.insert(name, outer),
                 Hidden::Single(name, None) => _ = self.singles.remove(&name),
@@ -188,8 +204,25 @@ impl Binder<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn bind_operand(&mut self, operand: OperandId, name: Name, statement: u32) {
+        match (self.recent[slot(name)], name.number()) {
+            (Some((stem, index)), Some(number))
+                if stem == name.unnumbered() && number < self.ranges[index].count =>
+            {
+                self.out.operands[operand.index()] = self.member(index, number);
+            }
+            _ => self.bind_by_search(operand, name, statement),
+        }
+    }
+
+    fn bind_by_search(&mut self, operand: OperandId, name: Name, statement: u32) {
+        let stem = name.unnumbered();
+        if let Some(&index) =
+            self.innermost_range.get(&stem).filter(|_| !self.numbered_stems.contains(&stem))
+        {
+            self.recent[slot(name)] = Some((stem, index));
+        }
         let found = self.look_up(name);
         if let Some((binding, _)) = found {
             self.out.operands[operand.index()] = binding;
@@ -241,6 +274,14 @@ impl Binder<'_> {
 
     #[inline]
     fn member(&mut self, index: usize, number: u32) -> Binding {
+        let range = &self.ranges[index];
+        match range.members.get(number as usize) {
+            Some(&Some(id)) => binding_of(id, range.template.space),
+            _ => self.first_use(index, number),
+        }
+    }
+
+    fn first_use(&mut self, index: usize, number: u32) -> Binding {
         let range = &mut self.ranges[index];
         if range.members.is_empty() && range.count as usize <= self.index_budget {
             self.index_budget -= range.count as usize;
@@ -258,6 +299,11 @@ impl Binder<'_> {
         });
         binding_of(id, range.template.space)
     }
+}
+
+#[inline]
+fn slot(name: Name) -> usize {
+    name.stem().index() % RECENT
 }
 
 #[inline]

@@ -104,6 +104,16 @@ pub(super) struct Stream<'s> {
     pub(super) in_section: bool,
     /// Where to supply a semicolon that the text lacks, after its last token.
     pub(super) missing_semicolon: Option<u32>,
+    pub(super) turn: Turn,
+}
+
+/// Whether a stream ends early, at a place where one unit is sure to end and the shortcut can take over.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Turn {
+    Endless,
+    Starting,
+    Running,
+    Over,
 }
 
 impl Iterator for Stream<'_> {
@@ -112,6 +122,9 @@ impl Iterator for Stream<'_> {
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         use Token::*;
+        if self.turn == Turn::Over {
+            return None;
+        }
         let Some((mut token, span)) = self.tokens.find(|&(token, _)| token != Comment) else {
             return self.missing_semicolon.take().map(|at| Ok((at, Semicolon, at)));
         };
@@ -136,6 +149,15 @@ impl Iterator for Stream<'_> {
             Section => self.in_section = true,
             Type if self.in_section => (token, self.operators) = (DataType, 0),
             _ => {}
+        }
+        match (self.turn, token) {
+            (Turn::Endless, _) => {}
+            (Turn::Running, Loc | DataType) => {
+                self.turn = Turn::Over;
+                return None;
+            }
+            (_, Semicolon) => self.turn = Turn::Over,
+            _ => self.turn = Turn::Running,
         }
         Some(Ok((span.start, token, span.end)))
     }

@@ -116,7 +116,6 @@ fn describe(expected: &[String]) -> String {
         (">", "`>`"),
         ("_", "`_`"),
         ("double", "a version such as 8.0"),
-        ("directive", "a name that starts with a dot"),
     ];
     let mut words: Vec<_> = choices
         .iter()
@@ -124,6 +123,10 @@ fn describe(expected: &[String]) -> String {
         .map(|&(_, words)| words)
         .take(3)
         .collect();
-    let last = words.pop().unwrap_or("something else");
+    let last = words.pop().unwrap_or(if has("directive") {
+        "a name that starts with a dot"
+    } else {
+        "something else"
+    });
     if words.is_empty() { last.to_owned() } else { format!("{} or {last}", words.join(", ")) }
 }

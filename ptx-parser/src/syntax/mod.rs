@@ -1,4 +1,4 @@
-//! Text to tree: a logos lexer, a lalrpop grammar, and recovery at statement boundaries.
+//! Text to tree: a logos lexer, a lalrpop grammar with a shortcut for plain statements, and recovery at statement boundaries.
 
 pub(crate) mod codes;
 mod constant;
@@ -6,6 +6,7 @@ mod foreign;
 pub(crate) mod lexer;
 mod messages;
 mod recovery;
+mod shortcut;
 mod tree;
 
 #[rustfmt::skip]
@@ -22,6 +23,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::limits;
 use crate::source::{Source, Span};
 pub(crate) use messages::too_many_errors;
+use shortcut::Shortcut;
 use tree::TreeBuilder;
 
 /// What [`parse`] found.
@@ -73,7 +75,7 @@ fn run(builder: &mut TreeBuilder) {
     let source = builder.source();
     match too_large(source).or_else(|| foreign::recognise(source)) {
         Some(refusal) => builder.give_up(refusal),
-        None => recovery::parse_all(builder),
+        None => recovery::parse_all(builder, Some(Shortcut::new(source.text()))),
     }
 }
 

@@ -1,21 +1,26 @@
 //! Runs the parser, and after each error starts it again at the next statement.
 //!
-//! Each stretch of text is parsed at most three times, so recovery stays linear however many errors there are.
+//! Each stretch of text is parsed at most five times, so recovery stays linear however many errors there are.
 
 use lalrpop_util::ParseError;
 
 use super::grammar::UnitsParser;
-use super::lexer::{Stream, Tokens, TooComplex};
+use super::lexer::{Stream, Tokens, TooComplex, Turn};
 use super::messages;
+use super::shortcut::Shortcut;
 use super::token::Token;
 use super::tree::TreeBuilder;
 use crate::source::Span;
 
 type Failure = ParseError<u32, Token, TooComplex>;
 
-pub(super) fn parse_all(builder: &mut TreeBuilder<'_>) {
+pub(super) fn parse_all<'s>(builder: &mut TreeBuilder<'s>, mut shortcut: Option<Shortcut<'s>>) {
     let end = builder.text().len() as u32;
-    while let Err(failure) = parse_until(builder, end, false) {
+    loop {
+        if shortcut.as_mut().is_some_and(|shortcut| take_turns(builder, shortcut)) {
+            return;
+        }
+        let Err(failure) = parse_until(builder, end, false) else { return };
         let (token, span, expected) = match failure {
             ParseError::User { error } => {
                 return builder.give_up(messages::too_complex(builder.source(), error));
@@ -41,15 +46,34 @@ fn parse_until(
     end: u32,
     add_semicolon: bool,
 ) -> Result<(), Failure> {
-    let start = builder.restart();
-    let stream = Stream {
-        tokens: Tokens::new(&builder.text()[..end as usize], start),
+    builder.restart();
+    let stream = Stream { missing_semicolon: add_semicolon.then_some(end), ..stream(builder, end) };
+    UnitsParser::new().parse(builder, stream)
+}
+
+/// Lets the shortcut read what it can and the grammar the rest. Returns `false` at the start of a unit with an
+/// error, and `true` at the end of the text.
+fn take_turns<'s>(builder: &mut TreeBuilder<'s>, shortcut: &mut Shortcut<'s>) -> bool {
+    loop {
+        shortcut.read(builder);
+        let mut stream =
+            Stream { turn: Turn::Starting, ..stream(builder, builder.text().len() as u32) };
+        match UnitsParser::new().parse(builder, &mut stream) {
+            Ok(()) if stream.turn == Turn::Over => {}
+            result => return result.is_ok(),
+        }
+    }
+}
+
+fn stream<'s>(builder: &TreeBuilder<'s>, end: u32) -> Stream<'s> {
+    Stream {
+        tokens: Tokens::new(&builder.text()[..end as usize], builder.position()),
         depth: builder.depth(),
         operators: 0,
         in_section: builder.in_section(),
-        missing_semicolon: add_semicolon.then_some(end),
-    };
-    UnitsParser::new().parse(builder, stream)
+        missing_semicolon: None,
+        turn: Turn::Endless,
+    }
 }
 
 fn recover(builder: &mut TreeBuilder<'_>, token: Option<Token>, span: Span, expected: &[String]) {

@@ -105,6 +105,7 @@ impl<'a> Validator<'a> {
         });
     }
 
+    #[inline(never)]
     fn operand_name(&mut self, scope: &mut Scope<'a, '_>, at: usize, id: OperandId, name: Name) {
         let (statements, span) = (&scope.body.statements, scope.body.operands.span(id));
         match scope.bindings[id] {

@@ -18,11 +18,23 @@ pub(super) struct DebugFacts {
     has_sections: bool,
     has_strings: bool,
     files: FxHashMap<u32, Span>,
+    /// The places of all `.loc` lines. Few are ever looked for, so they are hashed only when one is.
     positions: FxHashSet<Position>,
+    unhashed: Vec<Position>,
     /// Each label in a section, and whether that section is `.debug_str`.
     labels: FxHashMap<Name, (Span, bool)>,
     /// Each `function_name`, with its first use.
     function_names: FxHashMap<Base, Span>,
+}
+
+impl DebugFacts {
+    fn has_position(&mut self, position: Position) -> bool {
+        // A compiler names the call just before what it inlined there.
+        self.unhashed.last() == Some(&position) || {
+            self.positions.extend(self.unhashed.drain(..));
+            self.positions.contains(&position)
+        }
+    }
 }
 
 impl Validator<'_> {
@@ -45,7 +57,7 @@ impl Validator<'_> {
         if let Some(inlined) = inlined {
             self.require(Feature::INLINED_AT, span);
             self.debug.function_names.entry(inlined.function_name.base).or_insert(span);
-            if !self.debug.positions.contains(&inlined.at) && !self.damage.any() {
+            if !self.debug.has_position(inlined.at) && !self.damage.any() {
                 let Position { file, line, column } = inlined.at;
                 let message = format!(
                     "`inlined_at {file} {line} {column}` is not the place of an earlier `.loc`"
@@ -53,7 +65,7 @@ impl Validator<'_> {
                 self.error(&INVALID_DEBUG_INFO, span, message);
             }
         }
-        self.debug.positions.insert(position);
+        self.debug.unhashed.push(position);
     }
 
     pub(super) fn section(&mut self, section: &Section) {

@@ -10,9 +10,9 @@ use crate::target::{Target, Version};
 /// Something outside instructions that came with a version, and needs a GPU from some generation on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Feature {
-    pub(super) name: &'static str,
     pub(super) version: Version,
     pub(super) target: Target,
+    pub(super) name: &'static str,
 }
 
 impl Feature {
@@ -62,7 +62,7 @@ impl Feature {
         Self::new("a negative number in a section", (7, 5), 10);
 
     pub(super) const fn new(name: &'static str, (major, minor): (u8, u8), sm: u16) -> Self {
-        Self { name, version: Version::new(major, minor), target: Target::sm(sm) }
+        Self { version: Version::new(major, minor), target: Target::sm(sm), name }
     }
 
     pub(super) fn allows(self, version: Version, target: Target) -> bool {

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use super::codes::{CONSTANT_LIMIT, SHARED_LIMIT};
-use crate::ast::{Function, Item, Module, Space, Variable};
+use crate::ast::{Function, Item, Linkage, Module, Space, Variable};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::scope::{Globals, References};
@@ -27,8 +27,9 @@ pub(super) fn check(
     architectures: &[Target],
 ) -> Vec<Diagnostic> {
     let tightest = architectures.iter().copied().min_by_key(|&real| shared_limit(real));
-    let mut errors = shared(module, globals, tightest.unwrap_or(module.target()));
-    errors.extend(constant(module));
+    let storage: Vec<_> = globals.iter().map(|(_, global)| storage(global.item(module))).collect();
+    let mut errors = shared(module, globals, &storage, tightest.unwrap_or(module.target()));
+    errors.extend(constant(module, &storage));
     errors
 }
 
@@ -53,17 +54,25 @@ fn shared_limit(target: Target) -> u64 {
     }
 }
 
-/// The variables of one state space that an item is, or declares in its body.
-fn variables_in(item: &Item, space: Space) -> impl Iterator<Item = &Variable> {
+/// The constant and shared variables that an item is, or declares in its body.
+fn storage(item: &Item) -> Vec<&Variable> {
     let body = item.function().and_then(|function| function.body.as_ref());
     let variables =
         item.variable().into_iter().chain(body.into_iter().flat_map(|body| body.variables()));
-    variables.filter(move |variable| variable.space == space)
+    let takes_room = |variable: &&Variable| match variable.space {
+        Space::Const => variable.linkage != Some(Linkage::Extern),
+        space => space == Space::Shared,
+    };
+    variables.filter(takes_room).collect()
 }
 
-fn constant(module: &Module) -> Option<Diagnostic> {
-    let defined = module.items.iter().filter(|item| item.is_definition());
-    let variables: Vec<_> = defined.flat_map(|item| variables_in(item, Space::Const)).collect();
+fn in_space<'v>(variables: &[&'v Variable], space: Space) -> impl Iterator<Item = &'v Variable> {
+    variables.iter().copied().filter(move |variable| variable.space == space)
+}
+
+fn constant(module: &Module, storage: &[Vec<&Variable>]) -> Option<Diagnostic> {
+    let variables: Vec<_> =
+        storage.iter().flat_map(|owned| in_space(owned, Space::Const)).collect();
     let bytes = laid_out(variables.iter().copied());
     let largest = variables
         .iter()
@@ -81,11 +90,15 @@ fn constant(module: &Module) -> Option<Diagnostic> {
     )
 }
 
-fn shared(module: &Module, globals: &Globals, target: Target) -> Vec<Diagnostic> {
-    let owned: Vec<Vec<&Variable>> = globals
-        .iter()
-        .map(|(_, global)| variables_in(global.item(module), Space::Shared).collect())
-        .collect();
+/// `storage` has the variables of each global.
+fn shared(
+    module: &Module,
+    globals: &Globals,
+    storage: &[Vec<&Variable>],
+    target: Target,
+) -> Vec<Diagnostic> {
+    let owned: Vec<Vec<_>> =
+        storage.iter().map(|owned| in_space(owned, Space::Shared).collect()).collect();
     let kernels = globals.iter().filter_map(|(id, global)| {
         Some((id, global.item(module).function().filter(|function| function.is_kernel())?))
     });

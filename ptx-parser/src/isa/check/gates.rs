@@ -67,6 +67,11 @@ impl Gates {
         (self.target, self.target_span) = (directive.target, directive.span);
     }
 
+    #[inline]
+    pub(super) fn target(&self) -> Target {
+        self.target
+    }
+
     pub(super) fn requirements(&self) -> &[Requirement] {
         &self.requirements
     }

@@ -48,6 +48,8 @@ struct Entry {
     /// What is wrong with the mnemonic, if it has no candidate.
     complaint: Option<modifiers::Complaint>,
     cta_group: Option<&'static str>,
+    /// The last two [`Site::register_types`] that were found right, each with the target at that time.
+    passed: [Option<(u64, Target)>; 2],
 }
 
 /// One instruction where it stands.
@@ -117,6 +119,14 @@ impl<'m> Checker<'m> {
         if let Some(complaint) = &entry.complaint {
             return Err(complaint.diagnostic(subject).into());
         }
+        let key = subject
+            .site
+            .register_types(subject.instruction.operands)
+            .map(|types| (types, self.gates.target()));
+        if key.is_some() && entry.passed.contains(&key) {
+            subject.check_guard()?;
+            return self.gates.check_special_registers(subject);
+        }
         let mut closed = None;
         for (candidate, cleared) in entry.mnemonic.candidates().iter().zip(&mut entry.cleared) {
             let Ok(assignment) = &subject.assign(candidate) else { continue };
@@ -130,6 +140,9 @@ impl<'m> Checker<'m> {
                     self.first_group.compare(group, subject)?;
                 }
                 let dropped = candidate.reading.dropped;
+                if key.is_some() && dropped.is_none() && entry.cta_group.is_none() {
+                    entry.passed = [key, entry.passed[0]];
+                }
                 return dropped.map_or(Ok(()), |at| {
                     Err(modifiers::dropped(subject, candidate.opcode(), at).into())
                 });
@@ -149,7 +162,7 @@ impl Entry {
         let count = mnemonic.candidates().len();
         let complaint = (count == 0).then(|| modifiers::Complaint::new(text));
         let cta_group = cta_group::of(&mnemonic);
-        Self { mnemonic, cleared: vec![None; count], complaint, cta_group }
+        Self { mnemonic, cleared: vec![None; count], complaint, cta_group, passed: [None; 2] }
     }
 }
 

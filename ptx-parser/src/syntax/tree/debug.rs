@@ -60,7 +60,13 @@ impl TreeBuilder<'_> {
 
     #[inline]
     pub(crate) fn data_numbers(&mut self, keyword: Span, end: u32) {
-        let (ty, span) = (self.data_type(keyword), Span::new(keyword.start, end));
+        self.typed_numbers(self.data_type(keyword), Span::new(keyword.start, end));
+    }
+
+    /// Moves the held numbers to the section.
+    #[inline]
+    pub(crate) fn typed_numbers(&mut self, ty: Type, span: Span) {
+        let end = span.end;
         let mut numbers = mem::take(&mut self.unit.numbers);
         for number in numbers.drain(..) {
             let last = self.section.as_mut().and_then(|section| section.entries.last_mut());
@@ -74,6 +80,21 @@ impl TreeBuilder<'_> {
             }
         }
         self.unit.numbers = numbers;
+    }
+
+    /// Adds to the run of bytes just read. `next` gives each byte and where it ends.
+    #[inline]
+    pub(crate) fn extend_bytes(&mut self, mut next: impl FnMut() -> Option<(u8, u32)>) {
+        let last = self.section.as_mut().and_then(|section| section.entries.last_mut());
+        // The formatter must hear of every unit.
+        if let (Some(SectionEntry { data: Data::Bytes(bytes), span }), None) =
+            (last, &self.unit_ends)
+        {
+            while let Some((byte, end)) = next() {
+                bytes.push(byte);
+                span.end = end;
+            }
+        }
     }
 
     pub(crate) fn data_reference(&mut self, keyword: Span, reference: Reference, end: u32) {
@@ -90,7 +111,7 @@ impl TreeBuilder<'_> {
         );
     }
 
-    pub(super) fn data(&mut self, data: Data, span: Span) {
+    pub(crate) fn data(&mut self, data: Data, span: Span) {
         match &mut self.section {
             Some(section) => section.entries.push(SectionEntry { data, span }),
             None => self.error(&MISPLACED, span, "data belongs inside a `.section`"),

@@ -119,6 +119,24 @@ impl<'s> TreeBuilder<'s> {
         self.finished = (end, self.diagnostics.len());
     }
 
+    /// Where the last whole unit ends.
+    pub(super) fn position(&self) -> u32 {
+        self.finished.0
+    }
+
+    /// How many operands the function being read has so far.
+    #[inline]
+    pub(super) fn operand_count(&self) -> usize {
+        self.body.operands.len()
+    }
+
+    /// Forgets what the shortcut read of a unit, before which the function had `operand_count` operands.
+    pub(super) fn abandon_unit(&mut self, operand_count: usize) {
+        self.unit.operands.clear();
+        self.unit.numbers.clear();
+        self.body.operands.truncate(operand_count);
+    }
+
     /// Forgets the unfinished unit and returns where it starts.
     pub(super) fn restart(&mut self) -> u32 {
         self.unit = Unit::default();

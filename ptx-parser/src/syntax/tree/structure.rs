@@ -4,12 +4,15 @@ use std::mem;
 
 use super::{OpenFunction, TreeBuilder};
 use crate::ast::{
-    Alias, Argument, Data, Directive, DirectiveKind, Function, Item, Name, Pragma, Signature,
+    Alias, Argument, Body, Data, Directive, DirectiveKind, Function, Item, Name, Pragma, Signature,
     Statement, StatementKind, Symbol,
 };
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::codes::{MISPLACED, SYNTAX};
+
+/// The most operands for which copying a body is cheaper than growing new buffers.
+const REUSED_OPERANDS: usize = 1 << 15;
 
 impl TreeBuilder<'_> {
     pub(crate) fn function_head(
@@ -96,7 +99,7 @@ impl TreeBuilder<'_> {
     pub(crate) fn open_brace(&mut self, brace: Span) {
         if let Some(head) = self.head.take() {
             self.close_unclosed();
-            self.body.operands = Default::default();
+            self.body.operands.truncate(0);
             self.open = Some(OpenFunction { head, braces: vec![brace] });
         } else if let Some(open) = &mut self.open {
             open.braces.push(brace);
@@ -131,13 +134,20 @@ impl TreeBuilder<'_> {
 
     #[inline]
     pub(super) fn statement(&mut self, kind: StatementKind, span: Span) {
-        if self.open.is_none() || self.head.is_some() {
-            self.flush_head();
-            if self.open.is_none() {
-                return self.open_stray_body(span);
-            }
+        if (self.open.is_some() && self.head.is_none()) || self.enter_body(span) {
+            self.body.statements.push(Statement { kind, span });
         }
-        self.body.statements.push(Statement { kind, span });
+    }
+
+    /// Ends a prototype before a statement, and says whether the statement is in a function.
+    #[cold]
+    fn enter_body(&mut self, statement: Span) -> bool {
+        self.flush_head();
+        let is_inside = self.open.is_some();
+        if !is_inside {
+            self.open_stray_body(statement);
+        }
+        is_inside
     }
 
     pub(super) fn item(&mut self, item: Item) {
@@ -194,10 +204,17 @@ impl TreeBuilder<'_> {
     }
 
     fn close_function(&mut self) {
-        let mut body = mem::take(&mut self.body);
-        if let Some(mut function) = self.open.take().and_then(|open| open.head) {
+        let mut body = Body::default();
+        if self.body.operands.len() < REUSED_OPERANDS {
+            // Copied out at its exact size, so that the buffers serve the next function.
+            body.statements.append(&mut self.body.statements);
+            body.operands = self.body.operands.clone();
+        } else {
+            mem::swap(&mut body, &mut self.body);
             body.statements.shrink_to_fit();
             body.operands.shrink_to_fit();
+        }
+        if let Some(mut function) = self.open.take().and_then(|open| open.head) {
             function.body = Some(body);
             self.module.items.push(Item::Function(function));
         }
