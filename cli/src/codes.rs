@@ -12,7 +12,7 @@ was. The exit status is 2.";
 
 It takes `version = 1`, `exclude`, and a `[lint]` table with `arch`, `allow`, `warn` and `deny`. The exit \
 status is 2.";
-    NO_PTX = "no-ptx", "A folder or binary holds no PTX, so nothing was checked.
+    NOTHING_TO_CHECK = "nothing-to-check", "A folder or binary holds no PTX, so nothing was checked.
 
 Folders are searched for `.ptx` and `.fatbin` files. A binary that has only cubins has no PTX.";
     UNFORMATTED = "unformatted", "`ptx fmt --check` found a file that `ptx fmt` would change.";

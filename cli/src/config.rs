@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use glob::{MatchOptions, Pattern};
 use ptx_parser::lint::{Level, Levels, rules};
 use ptx_parser::{Diagnostic, Source, Target};
 use serde::Deserialize;
@@ -48,7 +48,7 @@ pub(crate) struct Config {
     pub(crate) levels: Levels,
     pub(crate) architectures: Vec<Target>,
     folder: PathBuf,
-    exclude: GlobSet,
+    exclude: Vec<Pattern>,
 }
 
 /// Pairs each input with its settings, and leaves out what they exclude. `chosen` stands for all `ptx.toml` files.
@@ -59,7 +59,7 @@ pub(crate) fn configure(
     let chosen = chosen.map(Arc::new);
     let mut by_folder: HashMap<PathBuf, Arc<Config>> = HashMap::new();
     let mut configured = Vec::new();
-    for Input { path, is_named } in inputs {
+    for Input { path, is_excludable } in inputs {
         let folder = folder_of(&path);
         let config = match chosen.as_ref().or_else(|| by_folder.get(&folder)) {
             Some(config) => Arc::clone(config),
@@ -74,7 +74,7 @@ pub(crate) fn configure(
                 config
             }
         };
-        if is_named || !config.excludes(&folder.join(path.file_name().unwrap_or_default())) {
+        if !is_excludable || !config.excludes(&folder.join(path.file_name().unwrap_or_default())) {
             configured.push((path, config));
         }
     }
@@ -124,12 +124,16 @@ impl Config {
             .iter()
             .map(|name| known_target(name.get_ref()).map_err(|message| (name.span(), message)));
         let architectures = architectures.collect::<Result<_, _>>()?;
-        Ok(Self { levels: levels(&lint)?, architectures, folder, exclude: patterns(&exclude)? })
+        let exclude = exclude.iter().map(pattern).collect::<Result<_, _>>()?;
+        Ok(Self { levels: levels(&lint)?, architectures, folder, exclude })
     }
 
     fn excludes(&self, file: &Path) -> bool {
         let relative = file.strip_prefix(&self.folder).unwrap_or(file);
-        relative.ancestors().any(|path| self.exclude.is_match(path))
+        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+        relative
+            .ancestors()
+            .any(|path| self.exclude.iter().any(|pattern| pattern.matches_path_with(path, options)))
     }
 }
 
@@ -152,12 +156,7 @@ fn levels(table: &LintTable) -> Result<Levels, Fault> {
     Ok(levels)
 }
 
-fn patterns(texts: &[Spanned<String>]) -> Result<GlobSet, Fault> {
-    let mut set = GlobSetBuilder::new();
-    for text in texts {
-        let pattern =
-            GlobBuilder::new(text.get_ref().trim_end_matches('/')).literal_separator(true).build();
-        set.add(pattern.map_err(|error| (text.span(), error.to_string()))?);
-    }
-    set.build().map_err(|error| (0..0, error.to_string()))
+fn pattern(text: &Spanned<String>) -> Result<Pattern, Fault> {
+    Pattern::new(text.get_ref().trim_end_matches('/'))
+        .map_err(|error| (text.span(), error.msg.to_owned()))
 }

@@ -15,45 +15,59 @@ use crate::report::Reporter;
 /// How many items each thread takes before results are printed. A result may keep its whole text alive.
 const BATCH: usize = 32;
 
-pub(crate) struct Input {
-    pub(crate) path: PathBuf,
-    /// Whether the command line names it, and not only a folder above it.
-    pub(crate) is_named: bool,
+#[derive(clap::Args)]
+pub(crate) struct Paths {
+    /// Files, folders, or `-` for standard input
+    #[arg(required = true, value_name = "PATH")]
+    pub(crate) paths: Vec<PathBuf>,
+
+    /// Skip what ptx.toml excludes even if it is named here, as a pre-commit hook does
+    #[arg(long)]
+    force_exclude: bool,
 }
 
-/// Each named file, and the files with one of `extensions` under each named folder, sorted by name.
-pub(crate) fn inputs(
-    paths: &[PathBuf],
-    extensions: &[&str],
-    reporter: &mut Reporter,
-) -> Vec<Input> {
-    let mut inputs = Vec::new();
-    for path in paths {
-        if files::is_standard_stream(path) || !path.is_dir() {
-            inputs.push(Input { path: path.clone(), is_named: true });
-            continue;
+pub(crate) struct Input {
+    pub(crate) path: PathBuf,
+    /// Whether `exclude` in a `ptx.toml` applies to it.
+    pub(crate) is_excludable: bool,
+}
+
+impl Paths {
+    /// Each named file, and the files with one of `extensions` under each named folder, each once.
+    pub(crate) fn inputs(&self, extensions: &[&str], reporter: &mut Reporter) -> Vec<Input> {
+        let mut inputs = Vec::new();
+        for path in &self.paths {
+            if files::is_standard_stream(path) || !path.is_dir() {
+                inputs.push(Input { path: path.clone(), is_excludable: self.force_exclude });
+            } else {
+                let found = files_below(path, extensions, reporter);
+                inputs.extend(found.into_iter().map(|path| Input { path, is_excludable: true }));
+            }
         }
-        let is_visible = |entry: &DirEntry| {
-            entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-        };
-        for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_visible) {
-            match entry {
-                Ok(entry) if has_extension(entry.path(), extensions) && entry.path().is_file() => {
-                    inputs.push(Input { path: entry.into_path(), is_named: false });
-                }
-                Ok(_) => {}
-                Err(error) => {
-                    let at = error.path().unwrap_or(path).to_owned();
-                    reporter.failure(Failure::io("read", &at, &error.into()));
-                }
+        let mut seen = HashSet::new();
+        inputs.retain(|input| {
+            seen.insert(input.path.canonicalize().unwrap_or_else(|_| input.path.clone()))
+        });
+        inputs
+    }
+}
+
+fn files_below(folder: &Path, extensions: &[&str], reporter: &mut Reporter) -> Vec<PathBuf> {
+    let is_visible = |entry: &DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let mut found = Vec::new();
+    for entry in WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_visible) {
+        match entry.map(DirEntry::into_path) {
+            Ok(path) if has_extension(&path, extensions) && path.is_file() => found.push(path),
+            Ok(_) => {}
+            Err(error) => {
+                let path = error.path().unwrap_or(folder).to_owned();
+                reporter.failure(Failure::io("read", &path, &error.into()));
             }
         }
     }
-    let mut seen = HashSet::new();
-    inputs.retain(|input| {
-        seen.insert(input.path.canonicalize().unwrap_or_else(|_| input.path.clone()))
-    });
-    inputs
+    found
 }
 
 pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {

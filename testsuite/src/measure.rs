@@ -17,10 +17,15 @@ pub struct Usage {
 
 /// The median cost of `runs` runs of a command that has to succeed. Its output is discarded.
 pub fn median_usage(command: &mut Command, runs: usize) -> Result<Usage> {
+    median_usage_with_status(command, runs, 0)
+}
+
+/// [`median_usage`] for a command that has to end with `status`.
+pub fn median_usage_with_status(command: &mut Command, runs: usize, status: i32) -> Result<Usage> {
     let (mut times, mut peaks) = (Vec::new(), Vec::new());
     for _ in 0..runs {
         let ended = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?.wait4()?;
-        ensure!(ended.status.success(), "{command:?} ended with {}", ended.status);
+        ensure!(ended.status.code() == Some(status), "{command:?} ended with {}", ended.status);
         times.push((ended.rusage.utime + ended.rusage.stime).as_secs_f64());
         peaks.push(ended.rusage.maxrss as f64);
     }

@@ -1,20 +1,19 @@
 //! `ptx fmt`
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use ptx_parser::{Diagnostic, Source, format};
 
 use crate::failure::{Failure, Outcome};
 use crate::report::Reporter;
-use crate::walk::{self, Jobs};
+use crate::walk::{Jobs, Paths};
 use crate::{codes, files};
 
-/// Format PTX files in place, keeping their comments
+/// Format PTX files in place, or standard input onto standard output
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Files, folders, or `-` to format standard input onto standard output
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    inputs: Paths,
 
     /// Write nothing, and fail if a file is not formatted
     #[arg(long)]
@@ -25,7 +24,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
-    let inputs = walk::inputs(&args.paths, &["ptx"], reporter);
+    let inputs = args.inputs.inputs(&["ptx"], reporter);
     let inputs = crate::config::configure(inputs, None)?;
     for outcome in args.jobs.map(&inputs, |(path, _)| format_file(path, args.check)) {
         match outcome {

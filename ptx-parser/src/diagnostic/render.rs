@@ -128,10 +128,15 @@ impl<'a> Excerpt<'a> {
             let offset = offset.clamp(self.shown.start, self.shown.end);
             indent + source[self.shown.start..offset].chars().count()
         };
+        let is_silent = self.labels.iter().all(|(label, _)| label.message.is_empty());
         let labels = self.labels.iter().map(|&(label, colour)| {
             let (start, end) = (column(label.place.range().start), column(label.place.range().end));
             ariadne::Label::new(start..end.max(start + 1))
-                .with_message(printable(&label.message))
+                .with_message(printable(if label.message.is_empty() {
+                    "here"
+                } else {
+                    &label.message
+                }))
                 .with_color(colour)
         });
         let config =
@@ -142,7 +147,7 @@ impl<'a> Excerpt<'a> {
         let drawn = String::from_utf8_lossy(&drawn);
         let inside_frame = drawn.lines().filter_map(|row| row.split_once('│')).skip(1);
         let mut rows: Vec<_> = inside_frame.map(|(_, row)| row.trim_end().to_owned()).collect();
-        if self.labels.iter().all(|(label, _)| label.message.is_empty()) {
+        if is_silent {
             rows.truncate(2);
             rows.iter_mut().skip(1).for_each(|underline| *underline = underline.replace('┬', "─"));
         }

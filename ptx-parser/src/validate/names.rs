@@ -142,8 +142,8 @@ impl<'a> Validator<'a> {
             .map(|other| (strsim::osa_distance(&other, &text), other))
             .min_by_key(|&(distance, _)| distance);
         self.suggestion_budget = budget - compared;
-        let (_, other) = best
-            .filter(|&(distance, _)| distance > 0 && distance <= text.len().div_ceil(4).min(3))?;
+        let (_, other) =
+            best.filter(|&(distance, _)| distance > 0 && distance <= (text.len() / 3).min(3))?;
         Some(format!("did you mean `{other}`?"))
     }
 }

@@ -3,10 +3,11 @@
 mod arch_spellings;
 mod build;
 mod containers;
+mod front_end;
 mod inlining;
 mod inputs;
-mod lints;
 mod link;
+mod lints;
 mod resources;
 mod table;
 mod verdicts;
@@ -21,6 +22,7 @@ fn main() -> std::process::ExitCode {
         inputs::tests(),
         lints::tests(),
         link::tests(),
+        front_end::tests(),
         resources::tests(),
         table::tests(),
         verdicts::tests(),

@@ -130,3 +130,37 @@ fn unknown(name: &str) -> Failure {
     let message = format!("no code, rule, instruction or target is called `{name}`");
     Failure::Environment(Diagnostic::error(&codes::USAGE, message).with_help(help).into())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{env, fs};
+
+    use super::*;
+
+    #[test]
+    fn no_name_has_two_meanings() {
+        let codes = codes().map(Code::name).chain(rules().iter().map(|rule| rule.name()));
+        let groups = Group::ALL.iter().map(|group| group.name());
+        let mut names: Vec<_> = codes.chain(groups).chain(isa::opcodes()).chain(LISTS).collect();
+        names.sort_unstable();
+        assert_eq!(names.windows(2).find(|pair| pair[0] == pair[1]), None);
+    }
+
+    #[test]
+    fn the_reference_is_current() {
+        let mut codes: Vec<_> = codes().collect();
+        codes.sort_by_key(|code| code.name());
+        let sections = codes.iter().map(|code| format!("\n## {code}\n\n{}\n", code.explanation()));
+        let page = "<!-- Generated: INSTA_UPDATE=always cargo test -p ptxkit-cli --bin ptx reference -->\n\
+            # Diagnostic codes\n\n\
+            Every diagnostic has a code that does not change between releases. `ptx explain CODE` prints its \
+            entry.\nThe codes of the lint rules are in [rules.md](rules.md).\n"
+            .to_owned()
+            + &sections.collect::<String>();
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/diagnostics.md");
+        if env::var_os("INSTA_UPDATE").is_some_and(|mode| mode == "always") {
+            fs::write(path, &page).unwrap();
+        }
+        assert!(fs::read_to_string(path).unwrap() == page, "stale: see the first line of {path}");
+    }
+}

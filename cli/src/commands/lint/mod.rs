@@ -15,19 +15,20 @@ use self::levels::LevelArgs;
 use crate::config::{self, Config};
 use crate::failure::{Failure, Outcome};
 use crate::report::Reporter;
-use crate::walk::{self, Jobs};
-use crate::{codes, files};
+use crate::walk::{Jobs, Paths};
+use crate::{codes, files, heap};
 
 /// One fix can uncover another, but not without end.
 const FIX_PASSES: usize = 8;
 
 /// Check PTX for what ptxas refuses, and for faults that it lets through
 #[derive(clap::Args)]
-#[command(after_help = "`ptx explain rules` lists the rules and their groups.")]
+#[command(
+    after_help = "PATH may also be a fatbin, an object or a library. `ptx explain rules` lists the rules and their groups."
+)]
 pub(crate) struct Args {
-    /// PTX files, folders, fatbins, objects, libraries, or `-` for standard input
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    inputs: Paths,
 
     /// GPUs that the code must assemble for, such as sm_80,sm_90a
     #[arg(long, value_delimiter = ',', value_parser = config::known_target)]
@@ -69,15 +70,20 @@ enum Linted {
 }
 
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
+    heap::prefer_huge_pages();
     if args.fix
         && reporter.is_json()
-        && args.paths.iter().any(|path| files::is_standard_stream(path))
+        && args.inputs.paths.iter().any(|path| files::is_standard_stream(path))
     {
         return Err(Failure::usage(
             "`--fix -` needs standard output for the PTX, so it cannot print JSON there",
         ));
     }
-    let inputs = walk::inputs(&args.paths, &["ptx", "fatbin"], reporter);
+    let inputs = args.inputs.inputs(&["ptx", "fatbin"], reporter);
+    if inputs.is_empty() {
+        let nothing = args.settings(&Config::default()).nothing_found(&args.inputs.paths[0]);
+        reporter.diagnostics(&nothing);
+    }
     let inputs = config::configure(inputs, args.chosen_config()?)?;
     let mut fixed = 0;
     let results = args.jobs.map(&inputs, |(path, config)| lint_file(path, args, config));
@@ -100,9 +106,6 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
             ),
         });
         outcome.unwrap_or_else(|failure| reporter.failure(failure));
-    }
-    if inputs.is_empty() {
-        reporter.diagnostics(&args.settings(&Config::default()).nothing_found(&args.paths[0]));
     }
     summarise(inputs.len(), fixed, reporter);
     Ok(())
@@ -131,8 +134,8 @@ fn lint_file(path: &Path, args: &Args, config: &Config) -> Outcome<Linted> {
         embedded::lint(path, &bytes, &settings, &Jobs::ONE, |found| diagnostics.extend(found))?;
         return Ok(Linted::Text { diagnostics, fixes: 0, output: None });
     }
-    let mut source = Source::from_bytes(files::display_name(path), &bytes);
-    let original = args.fix.then_some(bytes);
+    let original = args.fix.then(|| bytes.clone());
+    let mut source = Source::from_vec(files::display_name(path), bytes);
     let (mut diagnostics, _) = settings.examine(&source, path);
     let Some(original) = original else {
         return Ok(Linted::Text { diagnostics, fixes: 0, output: None });
@@ -166,7 +169,8 @@ impl Settings<'_> {
     }
 
     fn nothing_found(&self, path: &Path) -> Vec<Diagnostic> {
-        let warning = Diagnostic::warning(&codes::NO_PTX, "there is no PTX to check here");
+        let warning =
+            Diagnostic::warning(&codes::NOTHING_TO_CHECK, "there is no PTX to check here");
         let mut diagnostics = vec![warning.in_file(files::display_name(path))];
         self.levels.apply(&mut diagnostics);
         diagnostics

@@ -37,9 +37,9 @@ pub(super) fn add(diagnostics: &mut [Diagnostic], module: &Module, ptx_file: &Pa
         else {
             continue;
         };
-        files.mention(diagnostic, origin.own, "compiled from");
+        files.mention(diagnostic, origin.own, "compiled from the code");
         if origin.outermost != origin.own {
-            files.mention(diagnostic, origin.outermost, "inlined at");
+            files.mention(diagnostic, origin.outermost, "inlined from the call");
         }
     }
 }
@@ -97,7 +97,7 @@ impl<'m> SourceFiles<'m> {
         *diagnostic = match source.as_ref().and_then(|source| place_of(source, position)) {
             Some(place) => found.with_related(place, format!("{relation} here")),
             None => found.with_help(format!(
-                "{relation} {path}:{}:{}",
+                "{relation} at {path}:{}:{}",
                 position.line,
                 position.column.max(1)
             )),

@@ -5,6 +5,7 @@ mod builder;
 mod inspect;
 mod kernels;
 mod link;
+mod lint;
 mod machine;
 mod planted;
 mod rebuild;
@@ -26,6 +27,8 @@ enum Benchmark {
     BuildDependency,
     /// Link 100 and 1,000 modules
     Link,
+    /// Check the largest corpus files beside ptxas, and modules of growing size
+    Lint,
     /// Describe the machine, to go with the figures
     Machine,
     /// Plant faults in the corpus, and count those that the default lint rules find
@@ -44,6 +47,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Rebuild => rebuild::run(),
         Benchmark::BuildDependency => build_dependency::run(),
         Benchmark::Link => link::run(),
+        Benchmark::Lint => lint::run(),
         Benchmark::Machine => machine::run(),
         Benchmark::Planted { misses } => planted::run(misses),
     }
