@@ -101,13 +101,24 @@ impl Tool {
 
     /// Runs this ptxas with `-c` on each input, then the nvlink beside it, and returns the cubin.
     pub fn assemble_and_nvlink(&self, inputs: &[PathBuf], arch: &str) -> Result<Vec<u8>> {
+        self.assemble_and_nvlink_with(inputs, arch, &[])
+    }
+
+    /// The same, with more options for ptxas.
+    pub fn assemble_and_nvlink_with(
+        &self,
+        inputs: &[PathBuf],
+        arch: &str,
+        options: &[&str],
+    ) -> Result<Vec<u8>> {
         let scratch = tempfile::tempdir()?;
         let linked = scratch.path().join("linked.cubin");
         let mut nvlink = self.sibling("nvlink")?.command();
         nvlink.args(["-arch", arch, "-o"]).arg(&linked);
         for (index, input) in inputs.iter().enumerate() {
             let object = scratch.path().join(format!("{index}.cubin"));
-            self.command().args(["-c", "-arch", arch, "-o"]).arg(&object).arg(input).run()?;
+            let mut ptxas = self.command();
+            ptxas.args(options).args(["-c", "-arch", arch, "-o"]).arg(&object).arg(input).run()?;
             nvlink.arg(object);
         }
         nvlink.run()?;

@@ -19,9 +19,18 @@ const LINK_FACTOR: usize = 16;
 /// Moves are nearly free, but not so free that a body made of them could double without end.
 const STATEMENTS_PER_INSTRUCTION: usize = 8;
 
-/// The most targets that an indirect call is tested against, and the most instructions of each.
-pub(super) const GUARDED_TARGETS: usize = 8;
+/// An indirect call is tested against a few targets anywhere. Against more it is tested only while the
+/// caller's tests stay few in all, since past that they measured slower than the calls.
+const FEW_TARGETS: usize = 4;
+const MOST_TARGETS: usize = 8;
+const MOST_TESTS: usize = 128;
+/// The most instructions of a target that is worth a test.
 const GUARDED_SIZE: usize = 200;
+
+/// The most targets that each of a caller's indirect calls is tested against.
+pub(super) fn guarded_targets(sites: usize) -> usize {
+    (MOST_TESTS / sites.max(1)).clamp(FEW_TARGETS, MOST_TARGETS)
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Size {

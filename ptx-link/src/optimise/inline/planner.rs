@@ -4,7 +4,7 @@ use ptx_parser::ast::Name;
 use rustc_hash::FxHashMap;
 
 use super::callee::Callee;
-use super::cost::{Budget, GUARDED_TARGETS};
+use super::cost::{Budget, guarded_targets};
 use super::expand::{Plan, Target};
 use super::parameters::Usages;
 use super::{Program, Report};
@@ -89,7 +89,7 @@ impl<'a, 'p> Planner<'a, 'p> {
         let mut plans = Plans::default();
         let sites = self.open_calls().count();
         for (at, call) in self.open_calls() {
-            let candidates = self.few_targets(call).into_iter();
+            let candidates = self.few_targets(call, guarded_targets(sites)).into_iter();
             let admitted = candidates.filter_map(|name| self.admit(call, name, true).ok());
             let targets = Vec::from_iter(admitted.filter(|target| {
                 target.callee.size.is_worth_a_guard()
@@ -124,15 +124,15 @@ impl<'a, 'p> Planner<'a, 'p> {
         }
     }
 
-    fn few_targets(&self, call: Call) -> Vec<Name> {
+    fn few_targets(&self, call: Call, most: usize) -> Vec<Name> {
         let is_wide = |id| self.routine.locals[id].ty.bits() == 64;
         match self.table(call).filter(|_| call.target.local().is_some_and(is_wide)) {
-            Some(Node::CallTargets(_, list)) if list.len() <= GUARDED_TARGETS => {
+            Some(Node::CallTargets(_, list)) if list.len() <= most => {
                 list.iter().filter_map(global).collect()
             }
             Some(Node::CallPrototype(_, prototype)) => {
                 match self.program.graph.targets(prototype) {
-                    targets if targets.len() <= GUARDED_TARGETS => targets.to_vec(),
+                    targets if targets.len() <= most => targets.to_vec(),
                     _ => Vec::new(),
                 }
             }

@@ -24,7 +24,7 @@ KERNEL(function_pointer) {
   out[i] = integrate(cubic, 0, in[i]);
 }
 
-KERNEL(table_of_8) {
+KERNEL(table_of_4) {
   unsigned state = THREAD;
   for (int j = 0; j < 32; j++) state = mixer(blockIdx.x + j)(state, j);
   out[THREAD] = state;
@@ -35,4 +35,11 @@ KERNEL(table_of_24) {
   unsigned state = THREAD;
   for (int j = 0; j < 32; j++) state = blender(blockIdx.x + j)(state, j, n);
   out[THREAD] = state;
+}
+
+KERNEL(eight_classes) {
+  Parabola<0> a; Parabola<1> b; Parabola<2> c; Parabola<3> d;
+  Parabola<4> e; Parabola<5> f; Parabola<6> g; Parabola<7> h;
+  const Curve *curves[] = {&a, &b, &c, &d, &e, &f, &g, &h};
+  out[THREAD] = area(*curves[blockIdx.x % 8], in[THREAD]);
 }

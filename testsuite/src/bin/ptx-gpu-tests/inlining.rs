@@ -1,5 +1,6 @@
 //! Inlined programs against nvlink's: random ones, the shapes in `data/inlining`, and `xmodule`.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
@@ -13,7 +14,7 @@ use testsuite::{Tool, Trial, data, test};
 
 const PACKS_PER_LANGUAGE: u64 = 30;
 const PROGRAMS_PER_PACK: u64 = 40;
-/// Enough for the recursion and the `alloca` in any random program.
+/// Enough for the recursion in any random program.
 const STACK_BYTES: usize = 8192;
 
 /// `PTX_RANDOM_START` moves the seeds, to try programs that have not been tried.
@@ -82,21 +83,26 @@ fn random_programs(language: Language, seeds: Range<u64>, mode: Inline) -> Resul
     };
     let modules = read(&files)?;
     let ours = |mode| ptxas.assemble(link(&modules, mode)?.module.to_string(), &arch, &[]);
-    let (nvlink, inlined) = (ptxas.assemble_and_nvlink(&files, &arch)?, ours(mode)?);
-
-    let expected = outputs(&nvlink, &pack).context("with nvlink")?;
-    let wrong = |cubin: &[u8]| {
-        let kernels = pack.kernels.iter().zip(outputs(cubin, &pack)?).zip(&expected);
-        anyhow::Ok(Vec::from_iter(
-            kernels.filter(|((_, it), expected)| it != *expected).map(|it| it.0.0),
-        ))
+    let nvlink = |level| ptxas.assemble_and_nvlink_with(&files, &arch, &[level]);
+    let actual = outputs(&ours(mode)?, &pack)?;
+    let unlike = |cubin: Vec<u8>, whose: &'static str| {
+        let pairs =
+            outputs(&cubin, &pack).context(whose)?.into_iter().zip(&actual).zip(&pack.kernels);
+        let differing = pairs.filter(|((theirs, ours), _)| theirs != *ours);
+        anyhow::Ok(BTreeSet::from_iter(differing.map(|(_, kernel)| kernel)))
     };
-    let differing = wrong(&inlined)?;
+    let differing = unlike(nvlink("-O3")?, "with nvlink")?;
+    if differing.is_empty() {
+        return Ok(());
+    }
+    // ptxas has faults of its own, which show as two results for the same modules.
+    let wrong = &differing & &unlike(nvlink("-O0")?, "with nvlink at -O0")?;
     ensure!(
-        differing.is_empty(),
-        "{differing:?} differ; without inlining, {:?} do",
-        wrong(&ours(Inline::None)?)?
+        wrong.is_empty(),
+        "{wrong:?} differ from nvlink's; inlining changes {:?}",
+        unlike(ours(Inline::None)?, "without inlining")?
     );
+    eprintln!("nvlink's {differing:?} differ from its own at -O0, which are like ours");
     Ok(())
 }
 

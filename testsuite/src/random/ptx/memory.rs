@@ -62,11 +62,10 @@ impl Writer<'_> {
         self.add_views(region);
     }
 
-    /// Only for a function without calls: ptxas keeps the old stack pointer where a callee may
-    /// overwrite it, if the frame needs more than 8 bytes of alignment.
-    pub(super) fn alloca(&mut self) {
-        let local = self.fresh(64);
-        emit!(self, "alloca.u64 {local}, 32, 8;");
+    /// An array that is declared in the middle of a body, and too little aligned to be passed on.
+    pub(super) fn late_array(&mut self) {
+        let (name, local) = (self.name("array"), self.fresh(64));
+        emit!(self, ".local .align 8 .b8 {name}[32];\nmov.u64 {local}, {name};");
         let region = Region { align: 8, ..Region::whole(&local, ".local") };
         self.write_all(&region);
         self.add_views(region);

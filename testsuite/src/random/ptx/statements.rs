@@ -49,7 +49,7 @@ impl Writer<'_> {
             17 | 18 => self.leave_early(),
             19 if self.converged => self.shuffle(),
             20 if self.converged => self.exchange(),
-            21 if self.depth == 0 && self.is_leaf && self.rng.bool() => self.alloca(),
+            21 if self.depth == 0 && self.is_leaf && self.rng.bool() => self.late_array(),
             22..=24 => self.constants(),
             _ => self.arithmetic(),
         }
