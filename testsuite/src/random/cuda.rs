@@ -311,7 +311,7 @@ v += box[threadIdx.x ^ {}]; __syncthreads(); }}\n",
             after += &format!("v = v * 31 + {digest}; ");
         }
         let count = pick(&mut self.rng, &["0", "3", "7", "8", "count", "v & 7"]);
-        // ptxas takes what all other callers pass to hold for a function's calls of itself too.
+        // A recursive call that varies what other callers pass as a constant has misled ptxas.
         let is_recursive = self.program.functions.iter().all(|it| it.name != callee.name);
         let count = if is_recursive { "count" } else { count };
         let call = format!("{}(v, {fuel}, {count}{arguments})", callee.name);
