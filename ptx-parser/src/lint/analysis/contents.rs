@@ -144,6 +144,9 @@ impl Domain for Evaluator<'_> {
             return Content::ANY;
         };
         let Some(ty) = opcode.result else { return Content::ANY };
+        if opcode.operation == Operation::Other {
+            return Content::ANY;
+        }
         let operands = instruction.operands;
         let content = match self.function.body.operands[operands].first() {
             Some(Operand::Name(_)) => self.evaluate(statement, opcode, operands, facts),

@@ -116,9 +116,12 @@ impl<'a> Finder<'a> {
         let condition = function.branch_operand(fork)?;
         let sides = self.sides(fork);
         // Only matrix instructions miss the threads that leave for good.
-        let is_certain = tests_thread_index(function, condition);
+        let is_certain = self.has_matrices && tests_thread_index(function, condition);
         let busy_sides = sides.iter().filter(|side| self.busy[side.index()]).count();
-        if busy_sides < 2 && !(is_certain && self.has_matrices) {
+        if busy_sides < 2 && !is_certain {
+            return None;
+        }
+        if function.is_known_uniform(condition) {
             return None;
         }
         let join = function.post_dominators().immediate(fork);

@@ -176,6 +176,11 @@ impl<'a> FunctionFacts<'a> {
         threads.as_ref().map_or(Variation::UNKNOWN, |threads| threads.read_by(self, operand))
     }
 
+    /// Whether an operand splits no team, if that can be told without further analysis.
+    fn is_known_uniform(&self, operand: OperandId) -> bool {
+        self.threads.get().is_some() && self.variation(operand).splits().is_none()
+    }
+
     /// The reachable uses of memory, in written order.
     pub(super) fn accesses(&self) -> &[MemoryAccess] {
         self.accesses.get_or_init(|| access::find(self))

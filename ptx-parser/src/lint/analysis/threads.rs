@@ -14,7 +14,7 @@ use super::variation::{
 };
 use super::{FunctionFacts, Number};
 use crate::ast::{Operand, OperandId, OperandList};
-use crate::flow::{Origin, Ssa, Value};
+use crate::flow::{Access, Origin, Ssa, Value};
 use crate::scope::Binding;
 
 /// The [`Variation`] of every value of a function.
@@ -48,6 +48,17 @@ impl Domain for Tracer<'_> {
         let Some((instruction, opcode)) = self.function.instruction(statement) else {
             return Variation::UNKNOWN;
         };
+        // Most instructions only compute with values of which nothing is known.
+        let is_source = matches!(
+            opcode.operation,
+            Operation::Move | Operation::Convert | Operation::Atomic | Operation::Elect
+        );
+        let reads = self.function.effects.reads(statement);
+        let is_unknown =
+            |read: &Access| facts[self.ssa.read_by(read.operand).index()] == Variation::UNKNOWN;
+        if !is_source && !reads.is_empty() && reads.iter().all(is_unknown) {
+            return Variation::UNKNOWN;
+        }
         let variation = self.evaluate(opcode, instruction.operands, position, facts);
         let value = Ssa::written_by(&self.function.effects, statement).nth(position);
         let number = value.map_or(Number::ANY, |value| self.contents.of(value).absolute());
@@ -123,13 +134,13 @@ impl Tracer<'_> {
         };
         let inputs = || operands.iter().skip(1).map(|it| self.operand(it, facts));
         let is_scalar = |&operand: &Operand| !matches!(operand, Operand::Vector(_));
-        let scalar = self.function.body.operands[operands].iter().all(is_scalar);
+        let scalar = || self.function.body.operands[operands].iter().all(is_scalar);
         Some(match opcode.operation {
             Operation::Move
             | Operation::Convert
             | Operation::ToGeneric(_)
             | Operation::FromGeneric(_)
-                if scalar =>
+                if scalar() =>
             {
                 input(1)?
             }

@@ -118,7 +118,7 @@ pub(super) fn of_special(special: Special, shape: BlockShape) -> Variation {
             let unknown = if axis == 0 { 1 } else { row };
             let run = shape.required.map_or(unknown, |shape| shape[..axis].iter().product());
             let bits = Team::ALL.map(|team| match team.threads() {
-                threads if run % threads == 0 => 0,
+                threads if run.is_multiple_of(threads) => 0,
                 threads => (threads.div_ceil(run).next_power_of_two() - 1).max(1),
             });
             Variation { bits, step: if axis == 0 { Some(1) } else { (bits[0] == 0).then_some(0) } }

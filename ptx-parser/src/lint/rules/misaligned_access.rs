@@ -72,7 +72,10 @@ fn fault(function: &FunctionFacts, access: &MemoryAccess) -> Option<String> {
         }
         _ => {}
     }
-    if offset.remainder(needed).is_some()
+    // An offset of which nothing is known is not worth the analysis of threads.
+    let is_opaque = offset.known() == 0 && offset.high.abs_diff(offset.low) >= u32::MAX.into();
+    if is_opaque
+        || offset.remainder(needed).is_some()
         || !access.is_per_thread(function)
         || !function.always_runs(access.statement)
     {

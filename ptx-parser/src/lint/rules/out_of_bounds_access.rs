@@ -70,7 +70,7 @@ fn check(function: &FunctionFacts, report: &mut Report) {
 fn covers_its_range(function: &FunctionFacts, access: &MemoryAccess, offset: Number) -> bool {
     let Some([threads, ..]) = function.shape.required else { return false };
     let width = offset.high.abs_diff(offset.low);
-    width % (threads - 1).max(1) == 0
+    width.is_multiple_of((threads - 1).max(1))
         && access.is_per_thread(function)
         && function.always_runs(access.statement)
         && function

@@ -90,6 +90,9 @@ pub(super) fn is_certain(
     /// How many loops may lie around the read.
     const LOOPS: usize = 8;
     let mut value = ssa.read_by(read.operand);
+    if matches!(ssa.origin(value), Origin::Write { .. }) {
+        return false;
+    }
     // A loop may carry an undefined value that its first pass never selects.
     if value != Value::UNDEFINED && function.is_alternative(statement, read) {
         return false;

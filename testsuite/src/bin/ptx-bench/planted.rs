@@ -43,9 +43,7 @@ pub(crate) fn run(misses: bool) -> Result<()> {
         let module = ptx_parser::check(&source, &CheckOptions::default()).into_result()?.0;
         for ((rule, _, plant), (planted, found)) in FAULTS.iter().zip(&mut counts) {
             let before = findings(&module, rule)?;
-            for (range, replacement) in
-                random.choose_multiple(edits(&module, *plant).into_iter(), PLACES)
-            {
+            for (range, replacement) in random.choose_multiple(edits(&module, *plant), PLACES) {
                 let mut text = source.text().to_owned();
                 text.replace_range(range.clone(), &replacement);
                 // A fault that ptxas would refuse is none for a lint to find.
