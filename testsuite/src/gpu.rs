@@ -130,9 +130,14 @@ impl Program<'_> {
 
     /// Runs `test(out)` as the link cases ask, and returns the 128 words of `out`.
     pub fn run_case(&self) -> Result<Vec<u32>> {
+        self.run_like_case("test")
+    }
+
+    /// Runs any kernel in the way of [`Program::run_case`].
+    pub fn run_like_case(&self, kernel: &str) -> Result<Vec<u32>> {
         let out = self.gpu.upload(&[0u32; 128])?;
         let shape = Launch { blocks: 1, threads: 32, shared_bytes: 1024 };
-        self.launch("test", shape, &[self.gpu.address(&out)])?;
+        self.launch(kernel, shape, &[self.gpu.address(&out)])?;
         self.gpu.download(&out)
     }
 

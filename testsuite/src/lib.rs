@@ -12,6 +12,7 @@ pub mod library;
 pub mod link;
 pub mod measure;
 pub mod random;
+pub mod split;
 mod tools;
 pub mod workloads;
 

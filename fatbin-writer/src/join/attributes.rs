@@ -40,7 +40,9 @@ const SELF_CONTAINED: &[u8] = &[
     info::LARGE_PARAMETER,
     0x46, // calls of the driver's functions
     0x4f, // code fragments to run on entry
+    0x55, // spills and other annotated instructions
     FINALISER_OPTIONS,
+    0x65, // bulk copies that ignore bounds
     0x66, // source language
     0x6c, // other instructions, by kind
 ];

@@ -39,7 +39,9 @@ impl<'a> Banks<'a> {
 
     pub(super) fn check(&mut self, part: &Image<'a>) -> Result<()> {
         if uses_table(part).is_some_and(|it| *self.uses_table.get_or_insert(it) != it) {
-            refuse!("a kernel makes ptxas address all data in another way, as `txq` and `suq` do");
+            refuse!(
+                "`txq`, `suq` or thousands of variables make ptxas address data in another way"
+            );
         }
         for (offset, symbol) in slots(part)? {
             if !symbol.is_scaffold() && self.slots.get(&offset) != Some(&symbol) {

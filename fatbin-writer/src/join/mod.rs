@@ -56,10 +56,13 @@ fn malformed(what: impl std::fmt::Display) -> JoinError {
 /// part declares the variables that it uses, without initialisers, and with enough placeholders
 /// (see [`SCAFFOLD_PREFIX`]) to give each the place that it has in `data`.
 ///
+/// The module must not take the address of a function. That address would mean something only in
+/// its own part, and the cubin does not always show it.
+///
 /// # Errors
 ///
 /// If a part has anything in another place than `data` has it, or if a cubin holds something that
-/// is not fully understood, such as debug sections or functions whose address is taken.
+/// is not fully understood, such as debug sections.
 ///
 /// ```
 /// use fatbin_writer::join::join_cubins;

@@ -52,6 +52,11 @@ impl Banks {
             dynamic_alignment,
         }
     }
+
+    /// Whether the symbol has a slot or an offset.
+    pub(super) fn contains(&self, id: GlobalId) -> bool {
+        self.slot_of.contains_key(&id) || self.offset_of.contains_key(&id)
+    }
 }
 
 fn exported_first<'m>(

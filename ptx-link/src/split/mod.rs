@@ -50,8 +50,8 @@ impl Plan {
         if split == Split::Never {
             return Err(WhyWhole::Asked);
         }
-        whole::check_options(options)?;
         let survey = Survey::new(module)?;
+        whole::check_options(options)?;
         let groups = groups::of(&survey, split)?;
         let banks = Banks::predict(&survey);
         let mut printer = PartPrinter::new(&survey, &banks);

@@ -40,7 +40,7 @@ impl<'s> PartPrinter<'s> {
         let Self { survey, banks, .. } = *self;
         self.declare_externals(banks.slots.len());
         let mut ids = survey.leftovers();
-        ids.retain(|id| !banks.slot_of.contains_key(id) && !banks.offset_of.contains_key(id));
+        ids.retain(|&id| !banks.contains(id));
         ids.extend(banks.slots[banks.variable_slots.clone()].iter().chain(banks.offset_of.keys()));
         self.copy_in_order(&ids);
         self.anchor_externals(banks.slots.len());
@@ -66,7 +66,7 @@ impl<'s> PartPrinter<'s> {
         if calls_driver {
             self.declare_externals(slots);
         }
-        reach.retain(|id| !banks.slot_of.contains_key(id) && !banks.offset_of.contains_key(id));
+        reach.retain(|&id| !banks.contains(id));
         self.copy_in_order(&reach);
         for (number, stand_in) in group.stand_ins.iter().enumerate() {
             let variables = stand_in.variables.iter().map(|&id| survey.globals[id].name);

@@ -8,6 +8,7 @@ mod inlining;
 mod inputs;
 mod link;
 mod lints;
+mod split;
 mod resources;
 mod table;
 mod verdicts;
@@ -23,6 +24,7 @@ fn main() -> std::process::ExitCode {
         lints::tests(),
         link::tests(),
         front_end::tests(),
+        split::tests(),
         resources::tests(),
         table::tests(),
         verdicts::tests(),

@@ -6,6 +6,7 @@ mod inspect;
 mod kernels;
 mod link;
 mod lint;
+mod build_time;
 mod machine;
 mod planted;
 mod rebuild;
@@ -37,6 +38,8 @@ enum Benchmark {
         #[arg(long)]
         misses: bool,
     },
+    /// Build manykernels, cold and after an edit, beside `ptxas -c` and nvlink
+    BuildTime(build_time::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -50,5 +53,6 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Lint => lint::run(),
         Benchmark::Machine => machine::run(),
         Benchmark::Planted { misses } => planted::run(misses),
+        Benchmark::BuildTime(args) => build_time::run(&args),
     }
 }

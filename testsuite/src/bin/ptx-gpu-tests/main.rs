@@ -8,6 +8,7 @@ mod examples;
 mod link;
 mod loading;
 mod resources;
+mod joined;
 mod runner;
 
 fn main() -> std::process::ExitCode {
@@ -20,6 +21,7 @@ fn main() -> std::process::ExitCode {
         loading::tests(),
         resources::tests(),
         runner::tests(),
+        joined::tests(),
     ];
     testsuite::run_tests(modules)
 }
