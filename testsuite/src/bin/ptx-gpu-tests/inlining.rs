@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{process, thread};
 
 use anyhow::{Context, Result, ensure};
 use cudarc::driver::sys::CUlimit;
@@ -12,18 +15,21 @@ use testsuite::random::{Language, Pack, THREADS, WORDS_PER_THREAD};
 use testsuite::workloads::{Bench, build, compile};
 use testsuite::{Tool, Trial, data, test};
 
-const PACKS_PER_LANGUAGE: u64 = 30;
+/// The next PTX pack has a kernel that does not end on an H100; see docs/inlining.md.
+const PACKS: [(&str, Language, u64); 2] =
+    [("ptx", Language::Ptx, 26), ("cuda", Language::Cuda, 30)];
 const PROGRAMS_PER_PACK: u64 = 40;
 /// Enough for the recursion in any random program.
 const STACK_BYTES: usize = 8192;
+const PATIENCE: Duration = Duration::from_secs(20);
 
 /// `PTX_RANDOM_START` moves the seeds, to try programs that have not been tried.
 pub(crate) fn tests() -> Vec<Trial> {
     let start = std::env::var("PTX_RANDOM_START").ok().and_then(|it| it.parse().ok()).unwrap_or(0);
     let mut tests = Shape::tests("inlining::shape", shape);
     tests.push(test("inlining::xmodule", xmodule));
-    for (name, language) in [("ptx", Language::Ptx), ("cuda", Language::Cuda)] {
-        for pack in 0..PACKS_PER_LANGUAGE {
+    for (name, language, packs) in PACKS {
+        for pack in 0..packs {
             let first = start + pack * PROGRAMS_PER_PACK;
             let seeds = first..first + PROGRAMS_PER_PACK;
             let mode = if pack % 2 == 0 { Inline::CrossModule } else { Inline::All };
@@ -84,39 +90,56 @@ fn random_programs(language: Language, seeds: Range<u64>, mode: Inline) -> Resul
     let modules = read(&files)?;
     let ours = |mode| ptxas.assemble(link(&modules, mode)?.module.to_string(), &arch, &[]);
     let nvlink = |level| ptxas.assemble_and_nvlink_with(&files, &arch, &[level]);
-    let actual = outputs(&ours(mode)?, &pack)?;
-    let unlike = |cubin: Vec<u8>, whose: &'static str| {
-        let pairs =
-            outputs(&cubin, &pack).context(whose)?.into_iter().zip(&actual).zip(&pack.kernels);
-        let differing = pairs.filter(|((theirs, ours), _)| theirs != *ours);
-        anyhow::Ok(BTreeSet::from_iter(differing.map(|(_, kernel)| kernel)))
+    let expected = outputs(&nvlink("-O3")?, &pack, "nvlink's")?;
+    let actual = outputs(&ours(mode)?, &pack, "our")?;
+    let unlike = |theirs: Vec<Vec<u32>>| {
+        let kernels = pack.kernels.iter().zip(theirs).zip(&actual);
+        BTreeSet::from_iter(kernels.filter(|((_, theirs), ours)| theirs != *ours).map(|it| it.0.0))
     };
-    let differing = unlike(nvlink("-O3")?, "with nvlink")?;
+    let differing = unlike(expected);
     if differing.is_empty() {
         return Ok(());
     }
     // ptxas has faults of its own, which show as two results for the same modules.
-    let wrong = &differing & &unlike(nvlink("-O0")?, "with nvlink at -O0")?;
+    let wrong = &differing & &unlike(outputs(&nvlink("-O0")?, &pack, "nvlink's unoptimised")?);
     ensure!(
         wrong.is_empty(),
         "{wrong:?} differ from nvlink's; inlining changes {:?}",
-        unlike(ours(Inline::None)?, "without inlining")?
+        unlike(outputs(&ours(Inline::None)?, &pack, "our merged")?)
     );
     eprintln!("nvlink's {differing:?} differ from its own at -O0, which are like ours");
     Ok(())
 }
 
-fn outputs(cubin: &[u8], pack: &Pack) -> Result<Vec<Vec<u32>>> {
+fn outputs(cubin: &[u8], pack: &Pack, whose: &str) -> Result<Vec<Vec<u32>>> {
     let gpu = Gpu::open()?;
     gpu.stream().context().set_limit(CUlimit::CU_LIMIT_STACK_SIZE, STACK_BYTES)?;
     let program = gpu.load(cubin)?;
     let output = |kernel: &String| {
         let out = gpu.upload(&[0_u32; (THREADS * WORDS_PER_THREAD) as usize])?;
         let shape = Launch { blocks: 1, threads: THREADS, shared_bytes: 0 };
-        program.launch(kernel, shape, &[gpu.address(&out)])?;
+        let what = format!("{whose} `{kernel}`");
+        watched(&what, || program.launch(kernel, shape, &[gpu.address(&out)]))
+            .context(what.clone())?;
         let words = gpu.download(&out)?;
         ensure!(words.iter().any(|&word| word != 0), "`{kernel}` writes nothing");
         Ok(words)
     };
     pack.kernels.iter().map(output).collect()
+}
+
+/// Nothing but the end of the process stops a kernel, so one that hangs ends the whole run.
+fn watched<T>(what: &str, launch: impl FnOnce() -> T) -> T {
+    let (running, watch) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            if watch.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+                eprintln!("{what} does not end");
+                process::exit(1);
+            }
+        });
+        let result = launch();
+        drop(running);
+        result
+    })
 }
