@@ -160,6 +160,8 @@ fn matrix_and_tensor_operands_have_their_own_rules() {
         + tcgen05.shift.cta_group::1.down [%u]
         - tcgen05.mma.cta_group::1.kind::f16 [%u], %rd0, %rd1, %r0, %p
         + mbarrier.inval.shared.b64 [%h]
+        + mbarrier.inval.b64 [tile]
+        - mbarrier.inval.b64 [table]
         - st.bulk.shared::cta [%h], 8, 0
         + spcompress.b8.b2.sp::2:4.x1 {%r0}, {%r1}, {%r2, %r3}, %u",
     );

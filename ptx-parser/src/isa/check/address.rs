@@ -82,6 +82,7 @@ impl Site<'_> {
         let has_window = matches!(space, Space::Global | Space::Shared | Space::Local);
         let reaches = |&it: &&str| is_named_by(space, it) || (it == "generic" && has_window);
         ensure(expected.spaces.iter().any(reaches), Problem::Space)?;
+        ensure(space == Space::Shared || !expected.has(Flag::OnChip), Problem::Space)?;
         let Binding::Variable(local) = self.bindings[id] else { return Ok(()) };
         let backwards = matches!(
             (self.bindings[local].declaration, expected.role()),

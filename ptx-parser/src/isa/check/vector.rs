@@ -26,11 +26,12 @@ impl Element {
 
     fn goes_with(self, other: Self) -> bool {
         let untyped = |it| matches!(it, Self::Register(ty) if Type::is_untyped(ty));
-        let sizes_agree = match (self, other) {
+        let comparable = match (self, other) {
+            (Self::Register(a), Self::Register(b)) if a.is_float() && b.is_float() => a == b,
             (Self::Register(a), Self::Register(b)) => a.bits() == b.bits(),
             _ => true,
         };
-        sizes_agree && (untyped(self) || untyped(other) || self.is_float() == other.is_float())
+        comparable && (untyped(self) || untyped(other) || self.is_float() == other.is_float())
     }
 }
 

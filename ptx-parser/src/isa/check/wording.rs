@@ -65,6 +65,9 @@ fn wanted(
             (&codes::OPERAND_TYPE, "an address in a 32-bit register".into())
         }
         Problem::Base => (&codes::OPERAND_TYPE, "a variable or an integer register".into()),
+        Problem::Space if expected.has(Flag::OnChip) => {
+            (&codes::ADDRESS_SPACE, "a shared address".into())
+        }
         Problem::Space => (&codes::ADDRESS_SPACE, format!("a {spaces} address")),
         Problem::Absolute => (&codes::ADDRESS_SPACE, "a variable or a register".into()),
         Problem::Narrow => (&codes::ADDRESS_SPACE, "a 64-bit address".into()),
@@ -134,7 +137,7 @@ fn advice(value: Value, expected: &Expected, problem: Problem) -> Option<String>
             "`ld` and `st` reach a variable's value, and `mov` gives its address".into()
         }
         (Problem::Space, Value::Variable(space, _))
-            if !matches!(space, Space::Tex | Space::Param) =>
+            if !matches!(space, Space::Tex | Space::Param) && !expected.has(Flag::OnChip) =>
         {
             format!("name its state space, `{space}`, in the instruction")
         }

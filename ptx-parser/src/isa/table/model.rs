@@ -257,6 +257,7 @@ pub enum Flag {
     Each,
     Typed,
     Whole,
+    OnChip,
     Narrow,
     Pointer,
     Fraction,

@@ -115,6 +115,7 @@ fn flag(word: &str) -> Result<Flag> {
         "each" => Flag::Each,
         "typed" => Flag::Typed,
         "whole" => Flag::Whole,
+        "onchip" => Flag::OnChip,
         "fraction" => Flag::Fraction,
         "narrow" => Flag::Narrow,
         _ => return Err(format!("`{word}` is no flag")),
