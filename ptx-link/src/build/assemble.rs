@@ -97,7 +97,8 @@ impl<'a> Texts<'a> {
             options.extend(["--dont-merge-basicblocks", "--return-at-end"].map(String::from));
         }
         let plan = if unit.machine_code.is_empty() {
-            Plan::new(&unit.module, session.build.split, &options).map_err(|why| why.to_string())
+            Plan::new(&unit.module, session.build.split, &options, &session.runner)
+                .map_err(|why| why.to_string())
         } else {
             options.push("--compile-only".to_owned());
             Err("nvlink finishes it".to_owned())

@@ -53,6 +53,11 @@ impl Banks {
         }
     }
 
+    /// How many slots it takes to include those of all of `ids`.
+    pub(super) fn slots_up_to(&self, ids: &[GlobalId]) -> usize {
+        ids.iter().filter_map(|id| self.slot_of.get(id)).max().map_or(0, |last| last + 1)
+    }
+
     /// Whether the symbol has a slot or an offset.
     pub(super) fn contains(&self, id: GlobalId) -> bool {
         self.slot_of.contains_key(&id) || self.offset_of.contains_key(&id)

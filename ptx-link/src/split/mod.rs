@@ -16,11 +16,11 @@ mod tests;
 mod whole;
 
 use fatbin_writer::join::join_cubins;
+use fatbin_writer::toolchain::Runner;
 use ptx_parser::ast::Module;
 use ptx_parser::print::Printed;
 
-use banks::Banks;
-use part::PartPrinter;
+use part::Materials;
 use survey::Survey;
 pub(crate) use whole::WhyWhole;
 
@@ -46,19 +46,23 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub(crate) fn new(module: &Module, split: Split, options: &[String]) -> Result<Self, WhyWhole> {
+    pub(crate) fn new(
+        module: &Module,
+        split: Split,
+        options: &[String],
+        runner: &Runner,
+    ) -> Result<Self, WhyWhole> {
         if split == Split::Never {
             return Err(WhyWhole::Asked);
         }
         let survey = Survey::new(module)?;
         whole::check_options(options)?;
         let groups = groups::of(&survey, split)?;
-        let banks = Banks::predict(&survey);
-        let mut printer = PartPrinter::new(&survey, &banks);
-        let mut parts = vec![printer.data()];
-        for group in &groups {
-            parts.push(printer.kernels(group)?);
-        }
+        let materials = Materials::new(&survey, &groups)?;
+        let mut parts = vec![materials.part().data()];
+        parts.extend(
+            runner.try_map(&groups, |group| Ok::<_, WhyWhole>(materials.part().kernels(group)))?,
+        );
         Ok(Self { parts })
     }
 

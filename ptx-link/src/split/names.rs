@@ -3,17 +3,17 @@
 //! Compilers put the function's position into them (`$L__BB7_2`, `__local_depot7`) or count
 //! through the module (`$L__tmp40`), so editing one function renames those of all that follow.
 
-use ptx_parser::ast::{Function, Name, Names, Rewrite, Space, StatementKind, Symbol};
+use ptx_parser::ast::{Function, Name, Rewrite, Space, StatementKind, Symbol};
 use ptx_parser::scope::Globals;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::scaffold;
+use super::scaffold::{Scaffold, Sort};
 
 /// A copy of `function` with its labels and locals numbered in the order of their definitions.
 ///
 /// Every occurrence of a name changes alike, which keeps its meaning in any scope, as long as the
 /// name can mean nothing that is declared in another way.
-pub(super) fn renumbered(function: &Function, globals: &Globals, names: &mut Names) -> Function {
+pub(super) fn renumbered(function: &Function, globals: &Globals, scaffold: &Scaffold) -> Function {
     let statements = function.body.iter().flat_map(|body| &body.statements);
     let ranges: FxHashSet<Symbol> = (function.body.iter().flat_map(|body| body.variables()))
         .filter(|variable| variable.count.is_some())
@@ -26,10 +26,10 @@ pub(super) fn renumbered(function: &Function, globals: &Globals, names: &mut Nam
             other => other.label(),
         };
         let Some(name) = name.filter(|name| name.number().is_some()) else { continue };
-        let may_be_special = names.text(name.stem()).starts_with('%');
+        let may_be_special = scaffold.shell.names.text(name.stem()).starts_with('%');
         if !may_be_special && !ranges.contains(&name.stem()) && globals.find(name).is_none() {
             let number = renames.0.len();
-            renames.0.entry(name).or_insert_with(|| scaffold::name(names, "local", number));
+            renames.0.entry(name).or_insert(scaffold.name(Sort::Local, number));
         }
     }
     let mut function = function.clone();

@@ -1,6 +1,6 @@
 //! The text of each part.
 
-use ptx_parser::ast::{Function, Item, Linkage, Module, Space, Type, Variable};
+use ptx_parser::ast::{Function, Item, Linkage, Space, Type, Variable};
 use ptx_parser::print::{Printed, Printer};
 use ptx_parser::scope::GlobalId;
 
@@ -8,36 +8,51 @@ use super::WhyWhole;
 use super::banks::Banks;
 use super::groups::Group;
 use super::names::renumbered;
-use super::scaffold;
+use super::scaffold::{Scaffold, Sort};
 use super::survey::{Role, Survey};
 
-pub(super) struct PartPrinter<'s> {
+/// What all parts of a module are made from.
+pub(super) struct Materials<'s> {
     survey: &'s Survey<'s>,
-    banks: &'s Banks,
-    /// The module's header and names, and the names made up for the parts.
-    shell: Module,
+    banks: Banks,
+    scaffold: Scaffold,
     /// The indices of the module's pragmas, which every part has.
     pragmas: Vec<usize>,
-    /// The placeholders that the parts may still hold.
-    allowance: usize,
-    /// The part in the making.
+}
+
+impl<'s> Materials<'s> {
+    pub(super) fn new(survey: &'s Survey<'s>, groups: &[Group]) -> Result<Self, WhyWhole> {
+        let items = &survey.module.items;
+        let is_pragma = |&at: &usize| matches!(items[at], Item::Pragma(_));
+        let pragmas: Vec<_> = (0..items.len()).filter(is_pragma).collect();
+        let banks = Banks::predict(survey);
+        let repeated = groups.iter().map(|group| banks.slots_up_to(&group.reach()) + pragmas.len());
+        if repeated.sum::<usize>() > survey.allowance {
+            return Err(WhyWhole::TooRepetitive);
+        }
+        Ok(Self { survey, banks, scaffold: Scaffold::new(survey.module), pragmas })
+    }
+
+    pub(super) fn part(&self) -> Part<'_> {
+        let Self { survey, banks, scaffold, pragmas } = self;
+        Part { survey, banks, scaffold, pragmas, items: Vec::new() }
+    }
+}
+
+/// A part in the making.
+pub(super) struct Part<'s> {
+    survey: &'s Survey<'s>,
+    banks: &'s Banks,
+    scaffold: &'s Scaffold,
+    pragmas: &'s [usize],
     items: Vec<Item>,
 }
 
-impl<'s> PartPrinter<'s> {
-    pub(super) fn new(survey: &'s Survey<'s>, banks: &'s Banks) -> Self {
-        let items = &survey.module.items;
-        let pragmas = (0..items.len()).filter(|&at| matches!(items[at], Item::Pragma(_))).collect();
-        let mut shell = Module::new(survey.module.version(), survey.module.target());
-        shell.header.clone_from(&survey.module.header);
-        shell.names.clone_from(&survey.module.names);
-        Self { survey, banks, shell, pragmas, allowance: survey.allowance, items: Vec::new() }
-    }
-
+impl<'s> Part<'s> {
     /// The part with the variables as written. It also takes the functions that no kernel calls,
     /// which ptxas checks and then drops.
-    pub(super) fn data(&mut self) -> Printed {
-        let Self { survey, banks, .. } = *self;
+    pub(super) fn data(mut self) -> Printed {
+        let Self { survey, banks, .. } = self;
         self.declare_externals(banks.slots.len());
         let mut ids = survey.leftovers();
         ids.retain(|&id| !banks.contains(id));
@@ -47,14 +62,10 @@ impl<'s> PartPrinter<'s> {
         self.print()
     }
 
-    pub(super) fn kernels(&mut self, group: &Group) -> Result<Printed, WhyWhole> {
-        let Self { survey, banks, .. } = *self;
+    pub(super) fn kernels(mut self, group: &Group) -> Printed {
+        let Self { survey, banks, .. } = self;
         let mut reach = group.reach();
-        let slots = reach.iter().filter_map(|id| banks.slot_of.get(id));
-        let slots = slots.max().map_or(0, |last| last + 1);
-        let cost = slots + self.pragmas.len();
-        self.allowance = self.allowance.checked_sub(cost).ok_or(WhyWhole::TooRepetitive)?;
-
+        let slots = banks.slots_up_to(&reach);
         let calls_driver = reach.iter().any(|&id| survey.node(id).role == Role::External);
         let first_slot = if calls_driver { banks.variable_slots.start } else { 0 };
         self.declare_globals(first_slot..slots.min(banks.variable_slots.end), &reach);
@@ -70,29 +81,27 @@ impl<'s> PartPrinter<'s> {
         self.copy_in_order(&reach);
         for (number, stand_in) in group.stand_ins.iter().enumerate() {
             let variables = stand_in.variables.iter().map(|&id| survey.globals[id].name);
-            self.items.push(scaffold::stand_in(&mut self.shell.names, number, variables));
+            self.items.push(self.scaffold.stand_in(number, variables));
         }
         if calls_driver {
             self.anchor_externals(slots);
         }
-        Ok(self.print())
+        self.print()
     }
 
-    fn print(&mut self) -> Printed {
-        let mut printer = Printer::new(&self.shell);
-        self.items.drain(..).for_each(|item| printer.item(&item));
+    fn print(self) -> Printed {
+        let mut printer = Printer::new(&self.scaffold.shell);
+        self.items.iter().for_each(|item| printer.item(item));
         printer.finish()
     }
 
     fn copy_in_order(&mut self, ids: &[GlobalId]) {
         let survey = self.survey;
-        let mut indices = self.pragmas.clone();
+        let mut indices = self.pragmas.to_vec();
         indices.extend(ids.iter().flat_map(|&id| &survey.node(id).items));
         indices.sort_unstable();
         self.items.extend(indices.into_iter().map(|at| match &survey.module.items[at] {
-            Item::Function(it) => {
-                Item::Function(renumbered(it, &survey.globals, &mut self.shell.names))
-            }
+            Item::Function(it) => Item::Function(renumbered(it, &survey.globals, self.scaffold)),
             other => other.clone(),
         }));
     }
@@ -107,7 +116,7 @@ impl<'s> PartPrinter<'s> {
             let used = self.survey.item(id).variable().filter(|_| reach.binary_search(&id).is_ok());
             linkage = used.map_or(linkage, placeholder_linkage);
             variables.push(used.map(blank).unwrap_or_else(|| {
-                let name = scaffold::name(&mut self.shell.names, "slot", slot);
+                let name = self.scaffold.name(Sort::Slot, slot);
                 with_linkage(Variable::new(Space::Global, Type::B8, name), linkage)
             }));
         }
@@ -117,7 +126,7 @@ impl<'s> PartPrinter<'s> {
     /// Some instructions make ptxas do without the address table in the whole module. The joiner
     /// can tell only if the part has a variable.
     fn declare_witness(&mut self) {
-        let name = scaffold::name(&mut self.shell.names, "witness", 0);
+        let name = self.scaffold.name(Sort::Witness, 0);
         self.items.push(Item::Variable(Variable::new(Space::Global, Type::B8, name)));
     }
 
@@ -129,7 +138,7 @@ impl<'s> PartPrinter<'s> {
         let mut end = 0;
         for (index, (offset, variable)) in constants.into_iter().enumerate() {
             if offset > end {
-                let name = scaffold::name(&mut self.shell.names, "gap", index);
+                let name = self.scaffold.name(Sort::Gap, index);
                 let mut gap = Variable::new(Space::Const, Type::B8, name);
                 gap.dimensions.push(Some(offset - end));
                 self.items.push(Item::Variable(with_linkage(gap, placeholder_linkage(variable))));
@@ -141,7 +150,7 @@ impl<'s> PartPrinter<'s> {
 
     fn declare_dynamic_alignment(&mut self) {
         let Some(alignment) = self.banks.dynamic_alignment else { return };
-        let name = scaffold::name(&mut self.shell.names, "dynamic", 0);
+        let name = self.scaffold.name(Sort::Dynamic, 0);
         let mut dynamic = Variable::new(Space::Shared, Type::B8, name);
         dynamic.align = u32::try_from(alignment).ok();
         dynamic.dimensions.push(None);
@@ -165,10 +174,10 @@ impl<'s> PartPrinter<'s> {
     fn anchor_externals(&mut self, slots: usize) {
         let [before, after] = self.externals(slots);
         if !after.is_empty() {
-            self.items.push(scaffold::anchor(&mut self.shell.names, 1, &after));
+            self.items.push(self.scaffold.anchor(1, &after));
         }
         // Even with nothing to call: ptxas lays out a module that has no kernel in its own way.
-        self.items.push(scaffold::anchor(&mut self.shell.names, 0, &before));
+        self.items.push(self.scaffold.anchor(0, &before));
     }
 }
 
