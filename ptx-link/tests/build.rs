@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use fatbin_writer::Container;
 use fatbin_writer::toolchain::Cancel;
 use ptx_link::{Build, BuildError};
 use ptx_parser::{Source, parse};
@@ -91,13 +92,14 @@ fn ptx_is_raised_to_its_target_unless_that_could_change_it() {
 
 #[test]
 fn a_minimum_driver_holds_newer_gpus_to_their_own_first_driver() {
-    let header = |arch| {
-        header_of(
-            Build::new().text("k", kernel("k").replace("8.0", "9.5")).arch(arch).min_driver("535"),
-        )
-    };
-    assert_eq!(header("compute_90"), ".version 8.2 .target sm_90");
-    assert_eq!(header("compute_120"), ".version 8.7 .target sm_120");
+    let mut build = Build::new();
+    build.text("k", kernel("k").replace("8.0", "9.5")).arch("compute_120").min_driver("535");
+    assert!(complaint(&mut build).contains("older than sm_120"));
+
+    let built = build.arch("compute_90").build().unwrap();
+    let container = Container::parse(built.fatbin()).unwrap();
+    let versions = container.entries().iter().map(|entry| entry.ptx_version().unwrap().to_string());
+    assert_eq!(versions.collect::<Vec<_>>(), ["8.2", "8.7"]);
 }
 
 #[test]

@@ -126,6 +126,10 @@ fn make(
     }
     let mut units = Units::link(sources, &inputs, &entries, session)?;
     drop(inputs);
+    let lowest = entries.cubins.iter().chain(&entries.ptx).map(|entry| entry.target).min();
+    if let Some((lowest, unit)) = lowest.zip(units.list.first()) {
+        versions::check_driver_knows(lowest, &unit.module, session.build)?;
+    }
 
     let mut orders = Vec::new();
     for entry in &entries.cubins {

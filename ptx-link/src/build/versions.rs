@@ -28,6 +28,23 @@ pub(super) fn check_compression(build: &Build) -> Result<(), BuildError> {
     }
 }
 
+/// Entries for GPUs that are newer than the driver do no harm, unless they are all there is.
+pub(super) fn check_driver_knows(
+    lowest: Target,
+    module: &Module,
+    build: &Build,
+) -> Result<(), BuildError> {
+    let Some(driver) = build.min_driver else { return Ok(()) };
+    let is_too_new =
+        |target: Target| target.first_version().is_none_or(|it| it > driver.ptx_version());
+    if !is_too_new(lowest) {
+        return Ok(());
+    }
+    let message = format!("{driver} is older than {lowest}, the lowest target of this build");
+    let place = module.place(module.header.target.span).filter(|_| is_too_new(module.target()));
+    Err(Diagnostic::error(&codes::DRIVER_TOO_OLD, message).at(place, "").into())
+}
+
 /// The ptxas for `module` on `target`, or why there is none. If all that support the target are older
 /// than the module's `.version`, that is lowered where the module allows.
 pub(super) fn ptxas_that_reads(

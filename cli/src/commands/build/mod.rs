@@ -19,7 +19,7 @@ use crate::{files, interrupt};
 /// Link PTX and CUDA sources, assemble them for each target and pack the result
 #[derive(clap::Args)]
 #[command(after_help = "\
-Without --arch the targets come from CUDA_COMPUTE_CAP, CUDAARCHS or TORCH_CUDA_ARCH_LIST. With none of
+Without --arch the targets come from CUDA_COMPUTE_CAP, CUDAARCHS or TORCH_CUDA_ARCH_LIST. With none of \
 those, there is a cubin for each GPU generation from sm_75 on that the inputs allow, and PTX for the rest.")]
 pub(crate) struct Args {
     /// PTX, `.cu` files, folders of either, fatbins, cubins, host objects, archives, or `-`
