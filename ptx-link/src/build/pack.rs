@@ -1,6 +1,6 @@
 //! The PTX entries, and the fatbin that holds them with the cubins.
 
-use fatbin_writer::{FatbinWriter, Image};
+use fatbin_writer::{Compression, FatbinWriter, Image};
 use ptx_parser::ast::Header;
 use ptx_parser::print::Printer;
 use ptx_parser::target::Suffix;
@@ -97,14 +97,18 @@ pub(super) fn ptx_images(
         module.items.iter().for_each(|item| printer.item(item));
         let image = Image::ptx_unchecked(printer.finish().text).map_err(Diagnostic::from)?;
         let image = image.with_ptxas_options(&build.ptxas_options.join(" "));
-        Ok(prepare(image, module, build).map_err(Diagnostic::from)?)
+        Ok(prepare(image, module, build.compression).map_err(Diagnostic::from)?)
     };
     labels.iter().map(image).collect()
 }
 
-fn prepare(image: Image, module: &Module, build: &Build) -> Result<Image, fatbin_writer::Error> {
+fn prepare(
+    image: Image,
+    module: &Module,
+    compression: Compression,
+) -> Result<Image, fatbin_writer::Error> {
     let image = if module.is_debug() { image.with_debug_flag() } else { image };
-    image.precompressed(build.compression)
+    image.precompressed(compression)
 }
 
 pub(super) fn fatbin(
@@ -114,13 +118,16 @@ pub(super) fn fatbin(
     units: &[Unit],
     session: &Session<'_>,
 ) -> Result<Vec<u8>, BuildError> {
+    // A bare cubin is taken out of the fatbin again at once.
+    let is_bare = !session.caller.wants_ptx();
+    let compression = if is_bare { Compression::None } else { session.build.compression };
     let write = || {
         let pairs: Vec<_> = cubins.iter().zip(orders).collect();
         let cubins = session.runner.try_map(&pairs, |&(cubin, order)| {
             let image = Image::cubin(cubin.as_slice())?.labelled(order.target)?;
-            prepare(image, &units[order.unit].module, session.build)
+            prepare(image, &units[order.unit].module, compression)
         })?;
-        let mut writer = FatbinWriter::new(session.build.compression);
+        let mut writer = FatbinWriter::new(compression);
         cubins.into_iter().chain(ptx).try_for_each(|image| writer.add(image))?;
         writer.finish()
     };
