@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use fatbin_writer::FileKind;
 use fatbin_writer::toolchain::write_file;
 use ptx_parser::{Diagnostic, limits};
 
@@ -24,15 +25,30 @@ pub(crate) fn display_name(path: &Path) -> String {
 pub(crate) fn read(path: &Path) -> Outcome<Vec<u8>> {
     let contents =
         if is_standard_stream(path) { read_stream(io::stdin()) } else { read_file(path) };
-    contents.map_err(|error| Failure::io("read", path, &error))
+    contents.map_err(|error| {
+        if error.kind() != io::ErrorKind::FileTooLarge {
+            return Failure::io("read", path, &error);
+        }
+        let message = format!("this is larger than the limit of {} bytes", limits::SOURCE_BYTES);
+        Diagnostic::error(&codes::FILE_TOO_LARGE, message).in_file(display_name(path)).into()
+    })
 }
 
+/// A library may be larger than any PTX text, which its first bytes tell apart.
 fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    const MAGIC_BYTES: u64 = 64;
     let mut file = File::open(path)?;
-    if !file.metadata()?.is_file() {
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
         return read_stream(file);
     }
     let mut bytes = Vec::new();
+    if metadata.len() > limits::SOURCE_BYTES as u64 {
+        (&file).take(MAGIC_BYTES).read_to_end(&mut bytes)?;
+        if FileKind::of(&bytes).is_none_or(|kind| kind == FileKind::Ptx) {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+    }
     file.read_to_end(&mut bytes)?;
     Ok(bytes)
 }
@@ -42,10 +58,7 @@ fn read_stream(stream: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut limited = stream.take(limits::SOURCE_BYTES as u64);
     limited.read_to_end(&mut bytes)?;
-    if limited.limit() == 0 {
-        return Err(io::Error::other(format!("it reaches the limit of {} bytes", bytes.len())));
-    }
-    Ok(bytes)
+    if limited.limit() == 0 { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(bytes) }
 }
 
 /// Replaces a file whole or not at all.

@@ -262,6 +262,14 @@ fn input_past_a_limit_is_refused_in_little_time_and_memory() {
 }
 
 #[test]
+fn a_huge_text_is_refused_unread() {
+    let project = Project::with(&[("k.ptx", CLEAN)]);
+    let file = fs::File::options().write(true).open(project.0.path().join("k.ptx")).unwrap();
+    file.set_len(8 << 30).unwrap();
+    assert_eq!(project.lint("k.ptx"), (1, vec!["k.ptx error file-too-large".to_owned()]));
+}
+
+#[test]
 fn fmt_rewrites_only_what_it_can_read() {
     let project = Project::with(&[
         ("messy.ptx", ".visible .entry k(){ret ;}"),

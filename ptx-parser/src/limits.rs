@@ -22,5 +22,7 @@ pub const SUGGESTION_CANDIDATES: usize = 2_000_000;
 pub const CALL_GRAPH_STEPS: usize = 20_000_000;
 /// The steps, for each statement of a function, that one flow analysis takes before it settles for less.
 pub const ANALYSIS_STEPS: usize = 64;
+/// The functions in a table or list that each indirect call is compared with. The rest is left to ptxas.
+pub const COMPARED_CALLEES: usize = 256;
 /// The size of a file named by `.file` from which a line is shown. Of a larger one only the place is given.
 pub const QUOTED_SOURCE_BYTES: u64 = 1 << 24;

@@ -145,6 +145,8 @@ pub struct Pointer {
     pub keyword: bool,
     /// The space pointed into; `None` for a generic pointer.
     pub space: Option<Space>,
+    /// The texture, sampler or surface type that OpenCL compilers write in place of a space.
+    pub handle: Option<Type>,
     /// The alignment of what is pointed to.
     pub align: Option<u32>,
 }

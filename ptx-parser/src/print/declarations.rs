@@ -109,6 +109,9 @@ impl Printer<'_> {
             if let Some(space) = pointer.space {
                 self.put(format_args!("{space} "));
             }
+            if let Some(handle) = pointer.handle {
+                self.put(format_args!("{handle} "));
+            }
             self.alignment(pointer.align);
         }
         self.name(variable.name);

@@ -6,7 +6,10 @@ use super::codes::{INVALID_CALL, PARAMETER_MISUSE};
 use super::features::Feature;
 use super::initialisers::Referent;
 use super::validator::Validator;
-use crate::ast::{Call, Function, Instruction, Operand, OperandId, Space, StatementKind, Variable};
+use crate::ast::{
+    Call, Function, Initial, Instruction, Operand, OperandId, Space, StatementKind, Variable,
+};
+use crate::limits;
 use crate::scope::{Binding, Declaration, LocalId};
 use crate::source::Span;
 
@@ -88,14 +91,19 @@ impl<'a> Validator<'a> {
                     return vec![Callee { name: *name, span: statement.span, signature }];
                 }
                 StatementKind::CallTargets(_, list) => {
-                    Some(list.iter().map(|member| self.referent(scope, member)).collect())
+                    let compared = list.iter().take(limits::COMPARED_CALLEES);
+                    Some(compared.map(|member| self.referent(scope, member)).collect())
                 }
                 _ => None,
             },
             (_, Referent::Undeclared) => return Vec::new(),
             (_, Referent::Variable(table)) if !table.dimensions.is_empty() => {
-                let members: Vec<_> =
-                    table.addresses().map(|address| self.global_referent(address.name)).collect();
+                let compared = table.initialiser.iter().take(limits::COMPARED_CALLEES);
+                let member = |initial: &Initial| match initial {
+                    Initial::Address(address) => Some(self.global_referent(address.name)),
+                    _ => None,
+                };
+                let members: Vec<_> = compared.filter_map(member).collect();
                 let is_function = |member: &Referent| matches!(member, Referent::Function(_));
                 (!members.is_empty() && members.iter().all(is_function)).then_some(members)
             }

@@ -20,6 +20,8 @@ use crate::{codes, files, heap};
 
 /// One fix can uncover another, but not without end.
 const FIX_PASSES: usize = 8;
+/// A text and its tree take at least this many times the size of the text.
+const LEAST_HEAP_PER_BYTE: u64 = 3;
 
 /// Check PTX for what ptxas refuses, and for faults that it lets through
 #[derive(clap::Args)]
@@ -70,7 +72,6 @@ enum Linted {
 }
 
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
-    heap::prefer_huge_pages();
     if args.fix
         && reporter.is_json()
         && args.inputs.paths.iter().any(|path| files::is_standard_stream(path))
@@ -85,6 +86,8 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
         reporter.diagnostics(&nothing);
     }
     let inputs = config::configure(inputs, args.chosen_config()?)?;
+    let largest = inputs.iter().filter_map(|(path, _)| Some(path.metadata().ok()?.len())).max();
+    heap::prefer_huge_pages(largest.unwrap_or(0).saturating_mul(LEAST_HEAP_PER_BYTE));
     let mut fixed = 0;
     let results = args.jobs.map(&inputs, |(path, config)| lint_file(path, args, config));
     for ((path, config), result) in inputs.iter().zip(results) {

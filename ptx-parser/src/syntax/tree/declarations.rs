@@ -242,13 +242,13 @@ impl TreeBuilder<'_> {
 fn extend_pointer(parameter: &mut Variable, qualifier: Qualifier, text: &str) -> bool {
     let is_first = parameter.pointer.is_none();
     let pointer = parameter.pointer.get_or_insert_default();
+    let follows_keyword =
+        pointer.keyword && (pointer.space, pointer.handle, pointer.align) == (None, None, None);
+    let handle = Type::from_keyword(text).filter(|ty| ty.is_opaque());
     match qualifier {
         Qualifier::Pointer if is_first => pointer.keyword = true,
-        Qualifier::Space
-            if pointer.keyword && pointer.space.is_none() && pointer.align.is_none() =>
-        {
-            pointer.space = Space::from_keyword(text);
-        }
+        Qualifier::Space if follows_keyword => pointer.space = Space::from_keyword(text),
+        Qualifier::Type if follows_keyword && handle.is_some() => pointer.handle = handle,
         Qualifier::Align(bytes) if pointer.align.is_none() => pointer.align = Some(bytes),
         _ => return false,
     }
