@@ -233,7 +233,10 @@ impl Values {
             return Value::Unknown;
         };
         if !context.has_wide_addresses || !op.facts.is_pure || op.operands.len() > MOST_OPERANDS {
-            let is_wide_load = matches!(op.facts.job, Job::Load(_)) && ty.bits() == 64;
+            let is_address = |ty: Type| ty.bits() == 64 && !ty.is_float();
+            let is_wide_load = matches!(op.facts.job, Job::Load(_))
+                && is_address(ty)
+                && is_address(routine.locals[to].ty);
             return if is_wide_load { kernel_argument(op, routine) } else { Value::Unknown };
         }
         // A conversion into a wider register than it names extends its result once more.
