@@ -1,4 +1,7 @@
 //! Link and inline PTX modules, and build fatbins from build scripts.
+//!
+//! [`Linker`] merges modules into one, and needs no CUDA. [`Build`] is the whole pipeline, from inputs through
+//! ptxas to a fatbin: in a build script, to a file, or in memory.
 
 mod build;
 mod demangle;

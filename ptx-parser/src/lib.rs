@@ -1,4 +1,25 @@
-//! Parse, check, lint, build and print NVIDIA PTX.
+//! Parse, check, lint, build and print NVIDIA PTX. Nothing here needs CUDA.
+//!
+//! | To | Use |
+//! |---|---|
+//! | get ptxas's verdict, with better messages | [`check`], then [`Diagnostic::render`] |
+//! | find what ptxas lets through | [`lint`] |
+//! | read a module into a tree, and print it | [`parse`], [`ast`], [`print`](mod@print) |
+//! | look instructions up, or match on them | [`isa`] |
+//! | learn what names mean, and how control and data flow | [`scope`], [`flow`] |
+//! | generate or rewrite PTX | [`builder`] |
+//! | find the lowest `.version` and the targets that a module allows | [`Requirements`] |
+//! | lay out text, keeping its comments | [`format()`] |
+//!
+//! ```
+//! use ptx_parser::{CheckOptions, Source, check};
+//!
+//! let source = Source::new("k.ptx", ".version 8.0 .target sm_90 .entry k() { wgmma.fence.sync.aligned; }");
+//! let checked = check(&source, &CheckOptions::default());
+//! assert!(checked.diagnostics[0].to_string().contains("sm_90a"));
+//! ```
+//!
+//! The feature `serde` makes [`Module`] serialisable.
 
 pub mod ast;
 pub mod builder;

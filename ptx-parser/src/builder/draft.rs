@@ -3,7 +3,7 @@
 use super::names::Stems;
 use super::scalar::CLASSES;
 use super::value::Owner;
-use crate::ast::{Body, Function, Space, Statement, StatementKind, Variable};
+use crate::ast::{Body, Function, Operands, Space, Statement, StatementKind, Variable};
 
 #[derive(Debug)]
 pub(super) struct Draft {
@@ -20,7 +20,7 @@ pub(super) struct Draft {
     pub(super) registers: [u32; CLASSES.len()],
     pub(super) labels: u32,
     /// For each statement, whether it differs from an earlier one only in ways that cannot make it invalid.
-    pub(super) is_repeat: Vec<bool>,
+    is_repeat: Vec<bool>,
 }
 
 impl Draft {
@@ -46,35 +46,48 @@ impl Draft {
     }
 
     /// The function with its registers and arrays declared.
-    pub(super) fn into_function(self) -> Function {
-        let (mut function, whole) = self.into_sample();
-        function.body.iter_mut().zip([whole]).for_each(|(body, whole)| body.statements = whole);
-        function
+    pub(super) fn into_function(mut self) -> Function {
+        let declarations = self.declarations();
+        self.body.statements.splice(0..0, declarations);
+        Function { body: Some(self.body), ..self.function }
     }
 
-    /// The function with a body of only the statements that need validating, and the whole list to put back.
+    /// The function with only the statements that need validating.
     ///
     /// Generated code is mostly repeats, and checking each again would cost more than building it.
-    pub(super) fn into_sample(self) -> (Function, Vec<Statement>) {
-        let Self { mut function, mut body, locals, registers, is_repeat, stems, .. } = self;
-        let used =
-            CLASSES.iter().zip(stems.registers).zip(registers).filter(|&(_, count)| count > 0);
-        let registers = used.map(|((&(ty, _), stem), count)| Variable {
-            count: Some(count),
-            ..Variable::new(Space::Reg, ty, stem)
+    pub(super) fn sample(&self) -> Function {
+        let mut sample = Body { statements: self.declarations(), ..Body::default() };
+        let novel = self.body.statements.iter().zip(&self.is_repeat).filter(|(_, is_repeat)| !**is_repeat);
+        for (statement, _) in novel {
+            sample.statements.push(copied(statement, &self.body.operands, &mut sample.operands));
+        }
+        Function { body: Some(sample), ..self.function.clone() }
+    }
+
+    fn declarations(&self) -> Vec<Statement> {
+        let classes = CLASSES.iter().zip(self.stems.registers).zip(self.registers);
+        let registers = classes.filter(|&(_, count)| count > 0).map(|((&(ty, _), stem), count)| {
+            Variable { count: Some(count), ..Variable::new(Space::Reg, ty, stem) }
         });
         let declare = |variable: Variable| Statement {
             span: variable.span,
             kind: StatementKind::Variable(Box::new(variable)),
         };
-        let declarations: Vec<_> = registers.chain(locals).map(declare).collect();
-
-        let novel = is_repeat.iter().zip(&body.statements).filter(|(is_repeat, _)| !**is_repeat);
-        let sample =
-            declarations.iter().chain(novel.map(|(_, statement)| statement)).cloned().collect();
-        let mut whole = std::mem::replace(&mut body.statements, sample);
-        whole.splice(0..0, declarations);
-        function.body = Some(body);
-        (function, whole)
+        registers.chain(self.locals.iter().cloned()).map(declare).collect()
     }
+}
+
+/// A statement with its operands copied to another pool.
+pub(super) fn copied(statement: &Statement, from: &Operands, to: &mut Operands) -> Statement {
+    let mut statement = statement.clone();
+    let mut copy = |list| to.copy_from(from, list, &mut |_, operand| operand);
+    match &mut statement.kind {
+        StatementKind::Instruction(instruction) => {
+            instruction.guard = instruction.guard.and_then(|guard| copy(guard.into()).get(0));
+            instruction.operands = copy(instruction.operands);
+        }
+        StatementKind::BranchTargets(_, list) | StatementKind::CallTargets(_, list) => *list = copy(*list),
+        _ => {}
+    }
+    statement
 }

@@ -1,6 +1,7 @@
 //! Every instruction that has no method of its own: typed through the ISA table, or as text.
 
 use super::control::guard;
+use super::draft::copied;
 use super::function::FunctionBuilder;
 use super::value::{Arg, Value};
 use crate::ast::{Body, Item, Name, Names, Operand, Operands, Rewrite, StatementKind};
@@ -121,7 +122,7 @@ impl FunctionBuilder<'_> {
 
     fn splice(&mut self, raw: &Body, args: &[Arg]) -> Result<(), String> {
         let (names, draft) = (&self.builder.module.names, &mut self.builder.drafts[self.index]);
-        let pool = &mut draft.body.operands;
+        let pool = &draft.body.operands;
         let mut passed = Vec::new();
         for arg in args {
             passed.extend(
@@ -155,22 +156,10 @@ impl FunctionBuilder<'_> {
                     .ok_or("an operand does not fit its place")?;
             }
         }
-        let mut statements = raw.statements.clone();
-        for statement in &mut statements {
-            let mut copy = |list| pool.copy_from(&substituted, list, &mut |_, operand| operand);
-            match &mut statement.kind {
-                StatementKind::Instruction(instruction) => {
-                    instruction.guard =
-                        instruction.guard.and_then(|guard| copy(guard.into()).get(0));
-                    instruction.operands = copy(instruction.operands);
-                }
-                StatementKind::BranchTargets(_, list) | StatementKind::CallTargets(_, list) => {
-                    *list = copy(*list)
-                }
-                _ => {}
-            }
+        for statement in &raw.statements {
+            let statement = copied(statement, &substituted, &mut draft.body.operands);
+            draft.push(statement, false);
         }
-        statements.into_iter().for_each(|statement| draft.push(statement, false));
         Ok(())
     }
 }

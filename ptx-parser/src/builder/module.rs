@@ -122,19 +122,17 @@ impl ModuleBuilder {
             return Err(self.errors.into());
         }
         let ret = Instruction::new(self.module.names.symbol("ret"), OperandList::EMPTY);
-        let Self { mut module, variables, declared, drafts, lowest_version, .. } = self;
+        let Self { mut module, variables, declared, mut drafts, lowest_version, .. } = self;
         let prototypes = declared.into_iter().map(|declared| Item::Function(declared.prototype()));
         module.items.splice(0..0, variables.into_iter().map(Item::Variable).chain(prototypes));
 
-        let (first_body, mut bodies) = (module.items.len(), Vec::new());
-        for mut draft in drafts {
+        let first_body = module.items.len();
+        for draft in &mut drafts {
             let last = draft.body.statements.last().and_then(Statement::instruction);
             if last.is_none_or(|last| last.mnemonic != ret.mnemonic || last.guard.is_some()) {
                 draft.push(StatementKind::Instruction(ret).into(), false);
             }
-            let (function, statements) = draft.into_sample();
-            module.items.push(Item::Function(function));
-            bodies.push(statements);
+            module.items.push(Item::Function(draft.sample()));
         }
         let needed = Requirements::of(&module).lowest_version(module.target());
         module.header.version = needed.unwrap_or(Version::LATEST).max(lowest_version);
@@ -143,11 +141,8 @@ impl ModuleBuilder {
         if !errors.is_empty() {
             return Err(errors.into());
         }
-        for (item, statements) in module.items[first_body..].iter_mut().zip(bodies) {
-            if let Item::Function(Function { body: Some(body), .. }) = item {
-                body.statements = statements;
-            }
-        }
+        let functions = drafts.into_iter().map(Draft::into_function).map(Item::Function);
+        module.items.splice(first_body.., functions);
         Ok(module)
     }
 

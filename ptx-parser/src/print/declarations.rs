@@ -18,20 +18,35 @@ impl Printer<'_> {
     }
 
     pub(super) fn function(&mut self, function: &Function) {
-        if function.body.is_some() {
-            self.end_line(Span::NONE);
-        }
+        let Some(body) = &function.body else {
+            self.head(function);
+            return self.end_statement(function.name_span);
+        };
+        let mut depth = self.open_function(function);
+        self.statements(&body.statements, &body.operands, &mut depth);
+        self.close_function(function);
+    }
+
+    /// Prints up to the opening brace, and returns the depth of the statements after it.
+    pub(super) fn open_function(&mut self, function: &Function) -> usize {
+        self.end_line(Span::NONE);
+        self.head(function);
+        self.end_line(function.name_span);
+        self.out.push('{');
+        self.end_line(function.name_span);
+        1
+    }
+
+    pub(super) fn close_function(&mut self, function: &Function) {
+        self.out.push('}');
+        self.end_line(function.name_span);
+    }
+
+    fn head(&mut self, function: &Function) {
         self.linkage(function.linkage);
         self.put(format_args!("{} ", function.kind));
         self.attributes(&function.attributes);
         self.signature(Some(function.name), &function.signature, function.name_span);
-        let Some(body) = &function.body else { return self.end_statement(function.name_span) };
-        self.end_line(function.name_span);
-        self.out.push('{');
-        self.end_line(function.name_span);
-        self.body(body);
-        self.out.push('}');
-        self.end_line(function.name_span);
     }
 
     /// Without a name, this is the signature of a `.callprototype`.

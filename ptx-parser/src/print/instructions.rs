@@ -2,24 +2,22 @@
 
 use super::Printer;
 use crate::ast::{
-    Body, Constant, Instruction, Name, Operand, OperandList, Operands, Statement, StatementKind,
+    Constant, Instruction, Name, Operand, OperandList, Operands, Statement, StatementKind,
 };
 
 /// Deeper scopes are not indented further, which keeps the text linear in the size of the tree.
 const DEEPEST_INDENT: &str = "\t\t\t\t";
 
 impl Printer<'_> {
-    pub(super) fn body(&mut self, body: &Body) {
-        self.origins.reserve(body.statements.len());
-        let mut depth = 1_usize;
-        for statement in &body.statements {
-            depth = depth
+    pub(super) fn statements(&mut self, statements: &[Statement], pool: &Operands, depth: &mut usize) {
+        for statement in statements {
+            *depth = depth
                 .saturating_sub(usize::from(matches!(statement.kind, StatementKind::CloseScope)));
             if !matches!(statement.kind, StatementKind::Label(_)) {
-                self.out.push_str(&DEEPEST_INDENT[..depth.min(DEEPEST_INDENT.len())]);
+                self.out.push_str(&DEEPEST_INDENT[..(*depth).min(DEEPEST_INDENT.len())]);
             }
-            depth += usize::from(matches!(statement.kind, StatementKind::OpenScope));
-            self.statement(statement, &body.operands);
+            *depth += usize::from(matches!(statement.kind, StatementKind::OpenScope));
+            self.statement(statement, pool);
         }
     }
 

@@ -6,7 +6,7 @@ mod instructions;
 
 use std::fmt::{self, Write};
 
-use crate::ast::{Header, Item, Module, Name, Names, Pragma, Symbol, TargetDirective};
+use crate::ast::{Function, Header, Item, Module, Name, Names, Pragma, Symbol, TargetDirective};
 use crate::source::Span;
 
 /// Prints a module, or a chosen part of it, and remembers where each line came from.
@@ -160,8 +160,26 @@ impl<'m> Printer<'m> {
     }
 }
 
+const STATEMENTS_PER_PIECE: usize = 1024;
+
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&Printer::module(self).text)
+        // Handing the text over in pieces spares a second copy of all of it.
+        let mut printer = Printer::new(self);
+        for item in &self.items {
+            let Item::Function(function @ Function { body: Some(body), .. }) = item else {
+                printer.item(item);
+                continue;
+            };
+            let mut depth = printer.open_function(function);
+            for piece in body.statements.chunks(STATEMENTS_PER_PIECE) {
+                printer.statements(piece, &body.operands, &mut depth);
+                f.write_str(&printer.out)?;
+                printer.out.clear();
+                printer.origins.clear();
+            }
+            printer.close_function(function);
+        }
+        f.write_str(&printer.out)
     }
 }
