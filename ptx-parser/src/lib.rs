@@ -48,6 +48,9 @@ pub use validate::{CheckOptions, Checked, Requirements, check, validate};
 
 /// Every code that this crate's diagnostics can have.
 pub fn codes() -> impl Iterator<Item = &'static Code> {
-    let own = [syntax::codes::ALL, builder::codes::ALL, validate::codes::ALL].into_iter().flatten().copied();
+    let own = [syntax::codes::ALL, builder::codes::ALL, validate::codes::ALL]
+        .into_iter()
+        .flatten()
+        .copied();
     own.chain(isa::codes()).chain(lint::rules().iter().map(|rule| rule.code()))
 }

@@ -57,7 +57,8 @@ impl Draft {
     /// Generated code is mostly repeats, and checking each again would cost more than building it.
     pub(super) fn sample(&self) -> Function {
         let mut sample = Body { statements: self.declarations(), ..Body::default() };
-        let novel = self.body.statements.iter().zip(&self.is_repeat).filter(|(_, is_repeat)| !**is_repeat);
+        let novel =
+            self.body.statements.iter().zip(&self.is_repeat).filter(|(_, is_repeat)| !**is_repeat);
         for (statement, _) in novel {
             sample.statements.push(copied(statement, &self.body.operands, &mut sample.operands));
         }
@@ -86,7 +87,9 @@ pub(super) fn copied(statement: &Statement, from: &Operands, to: &mut Operands) 
             instruction.guard = instruction.guard.and_then(|guard| copy(guard.into()).get(0));
             instruction.operands = copy(instruction.operands);
         }
-        StatementKind::BranchTargets(_, list) | StatementKind::CallTargets(_, list) => *list = copy(*list),
+        StatementKind::BranchTargets(_, list) | StatementKind::CallTargets(_, list) => {
+            *list = copy(*list)
+        }
         _ => {}
     }
     statement

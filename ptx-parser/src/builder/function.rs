@@ -10,7 +10,7 @@ use super::scalar::{Element, Scalar, class, stored, untyped};
 use super::value::{Arg, Owner, Ptr, Reg, Value};
 use crate::ast::{
     Directive, DirectiveKind, Instruction, Operand, OperandId, Position, Space, Statement,
-    StatementKind, Type, Variable,
+    StatementKind, Symbol, Type, Variable,
 };
 use crate::source::Span;
 
@@ -153,7 +153,7 @@ impl FunctionBuilder<'_> {
     }
 
     /// Adds an instruction whose first operand is a new register, and returns that.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(super) fn compute<T: Scalar, const N: usize>(
         &mut self,
@@ -168,6 +168,9 @@ impl FunctionBuilder<'_> {
     }
 
     /// Adds a common instruction. One that repeats a [`Spelling`] need not be validated again.
+    ///
+    /// Inlined, so that most of the spelling is worked out when the generator is compiled.
+    #[inline(always)]
     #[track_caller]
     pub(super) fn instruction(&mut self, op: Op, guard: Option<Arg>, operands: &[Arg]) {
         let (mut details, mut is_typed) = (0, true);
@@ -195,11 +198,7 @@ impl FunctionBuilder<'_> {
         let known = self.builder.spellings.get(&spelling).copied();
         let (mnemonic, span) = match known {
             Some(known) => known,
-            None => {
-                let new = (self.builder.module.names.symbol(&op.text()), self.builder.caller());
-                self.builder.spellings.insert(spelling, new);
-                new
-            }
+            None => self.spell(op, spelling),
         };
         let draft = self.draft();
         let guard = guard.map(|guard| draft.body.operands.push(guard.operand, span));
@@ -212,6 +211,14 @@ impl FunctionBuilder<'_> {
             Statement { kind: StatementKind::Instruction(instruction), span },
             known.is_some() && is_typed,
         );
+    }
+
+    #[cold]
+    #[track_caller]
+    fn spell(&mut self, op: Op, spelling: Spelling) -> (Symbol, Span) {
+        let new = (self.builder.module.names.symbol(&op.text()), self.builder.caller());
+        self.builder.spellings.insert(spelling, new);
+        new
     }
 
     #[track_caller]

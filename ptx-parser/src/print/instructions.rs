@@ -6,15 +6,20 @@ use crate::ast::{
 };
 
 /// Deeper scopes are not indented further, which keeps the text linear in the size of the tree.
-const DEEPEST_INDENT: &str = "\t\t\t\t";
+const DEEPEST_INDENT: usize = 4;
 
 impl Printer<'_> {
-    pub(super) fn statements(&mut self, statements: &[Statement], pool: &Operands, depth: &mut usize) {
+    pub(super) fn statements(
+        &mut self,
+        statements: &[Statement],
+        pool: &Operands,
+        depth: &mut usize,
+    ) {
         for statement in statements {
             *depth = depth
                 .saturating_sub(usize::from(matches!(statement.kind, StatementKind::CloseScope)));
             if !matches!(statement.kind, StatementKind::Label(_)) {
-                self.out.push_str(&DEEPEST_INDENT[..(*depth).min(DEEPEST_INDENT.len())]);
+                (0..DEEPEST_INDENT.min(*depth)).for_each(|_| self.out.push('\t'));
             }
             *depth += usize::from(matches!(statement.kind, StatementKind::OpenScope));
             self.statement(statement, pool);
@@ -71,6 +76,7 @@ impl Printer<'_> {
         self.out.push(';');
     }
 
+    #[inline(always)]
     fn enclosed(&mut self, open: &str, list: OperandList, close: &str, pool: &Operands) {
         self.out.push_str(open);
         self.operands(list, pool);
@@ -131,8 +137,16 @@ impl Printer<'_> {
             Constant::Signed(i64::MIN) => self.out.push_str("(.s64)0x8000000000000000"),
             Constant::Signed(value) => self.number(value),
             Constant::Unsigned(value) => self.put(format_args!("{value}U")),
-            Constant::F32(bits) => self.put(format_args!("0f{bits:08X}")),
-            Constant::F64(bits) => self.put(format_args!("0d{bits:016X}")),
+            Constant::F32(bits) => self.hexadecimal("0f", &bits.to_be_bytes()),
+            Constant::F64(bits) => self.hexadecimal("0d", &bits.to_be_bytes()),
+        }
+    }
+
+    /// Float literals are common enough for `{:08X}` and its padding to show in a profile.
+    fn hexadecimal(&mut self, prefix: &str, bytes: &[u8]) {
+        self.out.push_str(prefix);
+        for nibble in bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xF]) {
+            self.out.push(char::from(b"0123456789ABCDEF"[usize::from(nibble)]));
         }
     }
 }
