@@ -244,7 +244,8 @@ mod tests {
 
     /// A value, and a set that holds it.
     fn member() -> impl Strategy<Value = (i64, Number)> {
-        let value = || prop_oneof![-70_i64..70, (0..40_u32).prop_map(|bit| 1_i64 << bit), any::<i64>()];
+        let value =
+            || prop_oneof![-70_i64..70, (0..40_u32).prop_map(|bit| 1_i64 << bit), any::<i64>()];
         (value(), value(), any::<bool>()).prop_map(|(value, other, alone)| {
             (value, Number::exactly(value).join(Number::exactly(if alone { value } else { other })))
         })

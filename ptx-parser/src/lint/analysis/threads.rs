@@ -59,7 +59,10 @@ impl Domain for Tracer<'_> {
         if !is_source && !reads.is_empty() && reads.iter().all(is_unknown) {
             return Variation::UNKNOWN;
         }
-        let variation = self.evaluate(opcode, instruction.operands, position, facts);
+        let mut variation = self.evaluate(opcode, instruction.operands, position, facts);
+        if !is_source && reads.iter().any(|read| self.is_from_a_butterfly(read)) {
+            variation = variation.map(Variation::exchanged);
+        }
         let value = Ssa::written_by(&self.function.effects, statement).nth(position);
         let number = value.map_or(Number::ANY, |value| self.contents.of(value).absolute());
         let width = low_mask(opcode.result.map_or(64, |ty| ty.bits));
@@ -98,6 +101,18 @@ impl Domain for Tracer<'_> {
 }
 
 impl Tracer<'_> {
+    /// Combining a value with its butterfly shuffle is a step of a reduction, after which all lanes agree.
+    fn is_from_a_butterfly(&self, read: &Access) -> bool {
+        let Origin::Write { statement, .. } = self.ssa.origin(self.ssa.read_by(read.operand))
+        else {
+            return false;
+        };
+        self.function.instruction(statement).is_some_and(|(_, opcode)| {
+            opcode.operation == Operation::Exchange
+                && self.function.mnemonic(statement).contains(".bfly")
+        })
+    }
+
     /// The operand that decides which source a value has, and whether the sources are constants.
     fn chooser(&self, value: Value) -> Option<(OperandId, bool)> {
         let is_constant = |value| self.contents.of(value).absolute().constant().is_some();
