@@ -25,7 +25,14 @@ pub(crate) fn expand(mut arguments: impl Iterator<Item = OsString>) -> Outcome<V
 }
 
 fn words(path: &Path) -> Outcome<impl Iterator<Item = OsString> + use<>> {
-    let source = Source::from_bytes(files::display_name(path), &files::read(path)?);
+    let bytes = files::read(path).map_err(|failure| match failure {
+        Failure::Environment(errors) => {
+            let help = "`@FILE` stands for the arguments in FILE; write `./@name` for a file that has such a name";
+            Failure::Environment(Vec::from_iter(errors.into_iter().map(|error| error.with_help(help))).into())
+        }
+        other => other,
+    })?;
+    let source = Source::from_bytes(files::display_name(path), &bytes);
     let words = shlex::split(&source.text().replace("\r\n", "\n"));
     let words = words
         .ok_or_else(|| Failure::usage(format!("a quote in {} is never closed", source.name())))?;

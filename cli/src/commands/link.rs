@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use fatbin_writer::toolchain::{Env, Runner, Toolchain};
-use ptx_link::{Decision, Input, Linked};
-use ptx_parser::{Diagnostic, Target};
+use ptx_link::{Decision, Input, Linked, MapEntry};
+use ptx_parser::{Diagnostic, Diagnostics, Target};
 use serde_json::json;
 
 use crate::failure::{Failure, Outcome};
@@ -44,6 +44,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
+    check_outputs(args, reporter)?;
     let mut linker = args.link.linker();
     linker.relocatable(args.relocatable);
     if let Some(arch) = args.arch {
@@ -55,17 +56,48 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     let read =
         |path: &PathBuf| Ok(Input::from_bytes(files::display_name(path), &files::read(path)?)?);
     let inputs = args.inputs.iter().map(read).collect::<Outcome<Vec<_>>>()?;
-    let linked = linker.link(&inputs)?;
+    let linked = linker.link(&inputs).map_err(failure)?;
     reporter.diagnostics(&linked.warnings);
     refuse_machine_code(&linked)?;
 
     if let Some(path) = &args.map {
-        write(path, &lines(&linked.map), reporter)?;
+        write(path, &map(&linked.map, reporter), reporter)?;
     }
     if let Some(path) = &args.inline_report {
         write(path, &inline_report(&linked.decisions, reporter), reporter)?;
     }
     write(&args.output, &linked.module.to_string(), reporter)
+}
+
+/// No output may replace an input or another output, or break up the JSON on standard output.
+fn check_outputs(args: &Args, reporter: &Reporter) -> Outcome {
+    if reporter.is_json() && files::is_standard_stream(&args.output) {
+        return Err(Failure::usage("with `--format json`, standard output cannot take the module"));
+    }
+    let identity = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    let is_replaced =
+        |path: &&PathBuf| !files::is_standard_stream(path) && (path.is_file() || !path.exists());
+    let mut taken: Vec<_> = args.inputs.iter().map(identity).collect();
+    for output in
+        [&args.output].into_iter().chain(&args.map).chain(&args.inline_report).filter(is_replaced)
+    {
+        if taken.contains(&identity(output)) {
+            return Err(Failure::usage(format!(
+                "writing {} would replace an input or another output",
+                output.display()
+            )));
+        }
+        taken.push(identity(output));
+    }
+    Ok(())
+}
+
+/// A missing library is like a missing file: no fault of the inputs.
+fn failure(errors: Diagnostics) -> Failure {
+    match errors.iter().any(|error| error.code.name() == "library-not-found") {
+        true => Failure::Environment(errors),
+        false => Failure::Input(errors),
+    }
 }
 
 fn find_libdevice() -> Outcome<fatbin_writer::toolchain::Libdevice> {
@@ -85,6 +117,19 @@ fn refuse_machine_code(linked: &Linked) -> Outcome {
     });
     let errors: Vec<_> = errors.collect();
     if errors.is_empty() { Ok(()) } else { Err(Failure::Input(errors.into())) }
+}
+
+fn map(entries: &[MapEntry], reporter: &Reporter) -> String {
+    let object = |it: &MapEntry| {
+        json!({
+            "type": "symbol", "kind": it.kind, "name": it.name, "renamed_from": it.renamed_from,
+            "definition": it.definition, "replaces": it.replaces, "kept": it.is_kept, "reason": it.reason,
+        })
+    };
+    match reporter.is_json() {
+        true => lines(&Vec::from_iter(entries.iter().map(object))),
+        false => lines(entries),
+    }
 }
 
 fn inline_report(decisions: &[Decision], reporter: &Reporter) -> String {
