@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use fatbin_writer::toolchain::{Digest, Hasher};
 use fatbin_writer::{Container, EntryKind, FileKind, find_device_code};
 use ptx_parser::{Diagnostic, Diagnostics, Module, Source, Target};
 
@@ -24,6 +25,8 @@ pub struct Input(Arc<Contents>);
 struct Contents {
     name: String,
     members: Vec<Member>,
+    /// What tells a static archive from others.
+    archive: Option<Digest>,
     /// The whole file, if it has machine code that nvlink could take.
     machine_code: Option<Arc<[u8]>>,
 }
@@ -95,7 +98,7 @@ impl Input {
         let name = name.into();
         let invalid =
             |why: String| Diagnostics::from(Diagnostic::error(&INVALID_INPUT, why).in_file(&name));
-        match FileKind::of(bytes) {
+        let kind = match FileKind::of(bytes) {
             None | Some(FileKind::Ptx) => return Ok(Source::from_bytes(name, bytes).into()),
             Some(FileKind::Binary) => {
                 return Err(invalid(
@@ -104,12 +107,14 @@ impl Input {
                         .into(),
                 ));
             }
-            Some(_) => {}
-        }
+            Some(kind) => kind,
+        };
         let members = members(&name, bytes).map_err(|error| invalid(error.to_string()))?;
         let machine_code =
             members.iter().any(|member| member.has_linkable_cubin).then(|| bytes.into());
-        Ok(Self(Arc::new(Contents { name, members, machine_code })))
+        let archive =
+            (kind == FileKind::Archive).then(|| Hasher::new("archive").field(bytes).finish());
+        Ok(Self(Arc::new(Contents { name, members, archive, machine_code })))
     }
 
     /// The name given at creation.
@@ -129,6 +134,10 @@ impl Input {
                 .in_file(name)
                 .into()),
         }
+    }
+
+    pub(crate) fn archive(&self) -> Option<Digest> {
+        self.0.archive
     }
 
     /// The lowest target for which the input has PTX of all its modules.
@@ -163,7 +172,7 @@ impl Input {
     fn lone(name: String, origin: Origin) -> Self {
         let variants = vec![Variant { label: None, origin, loaded: Default::default() }];
         let members = vec![Member { name: name.clone(), variants, has_linkable_cubin: false }];
-        Self(Arc::new(Contents { name, members, machine_code: None }))
+        Self(Arc::new(Contents { name, members, archive: None, machine_code: None }))
     }
 }
 

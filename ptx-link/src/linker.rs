@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use fatbin_writer::toolchain::Libdevice;
 use ptx_parser::{Diagnostic, Diagnostics, Module, Target};
+use rustc_hash::FxHashSet;
 
 use crate::link::codes::LIBRARY_NOT_FOUND;
 use crate::link::{self, Judge, MapEntry};
@@ -118,8 +119,11 @@ impl Linker {
     /// If an input is invalid, or the inputs do not fit together.
     pub fn link(&self, inputs: &[Input]) -> Result<Linked, Diagnostics> {
         let libraries = self.library_files()?.into_iter().map(Input::read);
-        let inputs: Vec<_> =
+        let mut inputs: Vec<_> =
             inputs.iter().cloned().map(Ok).chain(libraries).collect::<Result<_, _>>()?;
+        // Build systems repeat archives to break cycles among them.
+        let mut archives = FxHashSet::default();
+        inputs.retain(|input| input.archive().is_none_or(|archive| archives.insert(archive)));
         link::link(self, &inputs)
     }
 

@@ -10,6 +10,8 @@ pub const EXPRESSION_OPERATORS: usize = 10_000;
 pub const REGISTERS: u32 = 100_000_000;
 /// The labels that all `name<count>` lists after `.branchtargets` stand for in one module.
 pub const BRANCH_TARGETS: usize = 1_000_000;
+/// The variables that all `name<count>` declarations at module scope stand for in one input of a link.
+pub const RANGE_VARIABLES: u64 = 100_000;
 /// The diagnostics that one stage reports for one module.
 pub const DIAGNOSTICS: usize = 1_000;
 /// The size of one fatbin entry, or of one group of entries, after decompression.

@@ -15,7 +15,8 @@ ptx_parser::declare_codes! {
         A plain target serves its own GPU and all later ones, an `f` target the later ones of its family, and an \
         `a` target its own only.";
     HEADER_MISMATCH = "header-mismatch", "Two inputs need headers that one module cannot have.\n\n\
-        The texturing mode and `map_f64_to_f32` hold for a whole module.";
+        The texturing mode and `map_f64_to_f32` hold for a whole module. So does the arithmetic of the targets \
+        before sm_20, which flushes denormals without saying so.";
     RENAMED_KERNEL = "renamed-kernel", "A private kernel has the name of another input's symbol, and was renamed.\n\n\
         Host code that looks up the old name finds the other symbol. Give the kernels different names.";
     UNMATCHED_PATTERN = "unmatched-pattern", "A `--keep` or `--no-inline` pattern matches no symbol.\n\n\
@@ -34,6 +35,6 @@ ptx_parser::declare_codes! {
         libnvvm and libdevice.10.bc must come from one CUDA release.";
     DWARF_DROPPED = "dwarf-dropped", "An input's DWARF could not be merged.\n\n\
         Line tables remain, but a debugger will not see variables and types.";
-    LINK_TOO_LARGE = "link-too-large", "The inputs together are past the limit on PTX text.\n\n\
+    LINK_TOO_LARGE = "link-too-large", "The inputs are past the limit on PTX text, or on variables declared as `name<count>`.\n\n\
         Link them into several modules.";
 }

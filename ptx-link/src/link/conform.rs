@@ -10,7 +10,7 @@ use ptx_parser::scope::{Binding, Bindings, Declaration, GlobalId};
 use rustc_hash::FxHashMap;
 
 use super::codes::SYMBOL_MISMATCH;
-use super::program::{Program, Site};
+use super::program::{Program, Site, SymbolId};
 
 /// How a unit's view of a symbol differs from the chosen one.
 enum Difference {
@@ -18,13 +18,15 @@ enum Difference {
     Alignments(Vec<Option<u32>>),
     ElementBytes {
         declared: u64,
-        chosen: u64,
+        /// `None` if the definition is no array.
+        chosen: Option<u64>,
     },
 }
 
 type Differences = FxHashMap<GlobalId, Difference>;
 
 pub(super) fn conform(program: &mut Program<'_>, errors: &mut Vec<Diagnostic>) {
+    program.ids().for_each(|id| loosen_signedness(program, id));
     for index in 0..program.units.len() {
         let sites =
             program.units[index].globals.iter().map(|(global, _)| Site { unit: index, global });
@@ -51,6 +53,25 @@ pub(super) fn conform(program: &mut Program<'_>, errors: &mut Vec<Diagnostic>) {
     }
 }
 
+/// Makes an integer parameter untyped where a caller declared it so, and may pass a float register.
+fn loosen_signedness(program: &mut Program<'_>, id: SymbolId) {
+    let declarations = program[id]
+        .sites
+        .iter()
+        .filter(|&&site| site != program[id].chosen && program.is_used(site));
+    let functions = declarations.filter_map(|&site| program.item(site).function());
+    let slots = functions
+        .flat_map(|it| it.signature.results.iter().chain(&it.signature.parameters).enumerate());
+    let untyped: FxHashMap<_, _> =
+        slots.filter(|(_, slot)| slot.ty.is_untyped()).map(|(at, slot)| (at, slot.ty)).collect();
+    let Item::Function(chosen) = program.item_mut(program[id].chosen) else { return };
+    let (is_kernel, Signature { results, parameters, .. }) =
+        (chosen.is_kernel(), &mut chosen.signature);
+    for (at, slot) in results.iter_mut().chain(parameters).enumerate().filter(|_| !is_kernel) {
+        slot.ty = untyped.get(&at).copied().unwrap_or(slot.ty);
+    }
+}
+
 fn difference(program: &Program<'_>, site: Site) -> Option<Difference> {
     let chosen = program[program.units[site.unit].symbols[site.global.index()]].chosen;
     if chosen == site || !program.is_used(site) {
@@ -62,8 +83,10 @@ fn difference(program: &Program<'_>, site: Site) -> Option<Difference> {
             (alignments(&declared.signature) != wanted).then_some(Difference::Alignments(wanted))
         }
         (Item::Variable(declared), Item::Variable(chosen)) => {
-            let (declared, chosen) = (declared.element_bytes(), chosen.element_bytes());
-            (declared != chosen).then_some(Difference::ElementBytes { declared, chosen })
+            let stride =
+                |array: &Variable| (!array.dimensions.is_empty()).then(|| array.element_bytes());
+            let (declared, chosen) = (stride(declared)?, stride(chosen));
+            (Some(declared) != chosen).then_some(Difference::ElementBytes { declared, chosen })
         }
         _ => None,
     }
@@ -117,7 +140,10 @@ fn rescale_indices(
             None
         };
         match constant.and_then(|index| index.checked_mul(declared.cast_signed())) {
-            Some(bytes) if bytes % chosen.cast_signed() == 0 => {
+            Some(bytes)
+                if let Some(chosen) = chosen
+                    && bytes % chosen.cast_signed() == 0 =>
+            {
                 body.operands[index] =
                     Operand::Constant(Constant::Signed(bytes / chosen.cast_signed()));
             }

@@ -37,6 +37,12 @@ pub(super) fn combine(
         .iter()
         .filter(|unit| independent(&unit.loaded.module) || uses_textures(&unit.loaded.module));
     errors.extend(disagreement(units.iter(), "`map_f64_to_f32`", has(TargetOption::MapF64ToF32)));
+    let flushes_denormals = |module: &Module| module.target().number() < 20;
+    errors.extend(disagreement(
+        units.iter(),
+        "whether denormals are flushed, as they are before sm_20",
+        flushes_denormals,
+    ));
     if modules().any(independent) {
         errors.extend(disagreement(textured, "`texmode_independent`", independent));
     }

@@ -2,7 +2,9 @@
 
 use ptx_parser::ast::{Item, StatementKind};
 use ptx_parser::scope::{Globals, References};
-use ptx_parser::{CheckOptions, Diagnostic, Module, Source};
+use ptx_parser::{CheckOptions, Diagnostic, Module, Source, limits};
+
+use super::codes::LINK_TOO_LARGE;
 
 /// A module with all that can be known of it without the other inputs.
 pub(crate) struct Loaded {
@@ -22,8 +24,9 @@ impl Loaded {
         Self::new(module, diagnostics)
     }
 
-    pub(super) fn new(mut module: Module, diagnostics: Vec<Diagnostic>) -> Self {
+    pub(super) fn new(mut module: Module, mut diagnostics: Vec<Diagnostic>) -> Self {
         hoist_prototypes(&mut module);
+        diagnostics.extend(expand_ranges(&mut module).err().map(|error| *error));
         let references = References::new(&module, &Globals::new(&module));
         Self { module, diagnostics, references }
     }
@@ -43,6 +46,37 @@ impl Judge {
     fn options(self) -> CheckOptions {
         CheckOptions::default().allow_newer(true).defer_instructions(self == Self::Ptxas)
     }
+}
+
+/// Each member of a `name<count>` at module scope is a symbol of its own, to be resolved and renamed by itself.
+fn expand_ranges(module: &mut Module) -> Result<(), Box<Diagnostic>> {
+    let mut members = 0;
+    for range in module.variables().filter(|variable| variable.count.is_some()) {
+        members += u64::from(range.count.unwrap_or(0));
+        if members > limits::RANGE_VARIABLES {
+            let message = format!(
+                "this declares more than the limit of {} variables at module scope",
+                limits::RANGE_VARIABLES
+            );
+            return Err(Diagnostic::error(&LINK_TOO_LARGE, message)
+                .at(module.place(range.span), "")
+                .into());
+        }
+    }
+    for item in std::mem::take(&mut module.items) {
+        let Some((range, count)) = item.variable().and_then(|range| Some((range, range.count?)))
+        else {
+            module.items.push(item);
+            continue;
+        };
+        // No name refers to a member of `x1<2>`, since ptxas reads all trailing digits as the number.
+        for number in (0..count).filter(|_| range.name.number().is_none()) {
+            let mut member = range.clone();
+            (member.name, member.count) = (range.name.numbered(number), None);
+            module.items.push(Item::Variable(member));
+        }
+    }
+    Ok(())
 }
 
 /// A prototype inside a function names a symbol like any other, so it moves to module scope.

@@ -87,7 +87,7 @@ pub(super) fn mark(program: &Program<'_>, requested: Option<&[bool]>, relocatabl
     marks
 }
 
-fn is_host_variable(item: &Item) -> bool {
+pub(super) fn is_host_variable(item: &Item) -> bool {
     item.variable()
         .is_some_and(|variable| matches!(variable.space, Space::Global | Space::Const | Space::Tex))
 }

@@ -18,7 +18,9 @@ pub(super) fn modernise(program: &mut Program<'_>) {
         let own = &unit.loaded.module;
         let needs_sync =
             needs_warp_masks(version, target) && !needs_warp_masks(own.version(), own.target());
-        let needs_aligned = own.version() < WMMA_ALIGNED && version >= WMMA_ALIGNED;
+        let is_newly_required = |implied: &&Implied| {
+            own.version() < implied.required_from && implied.required_from <= version
+        };
         let moves_pragma = !all_stop_unrolling && stops_unrolling(unit, &module.names);
         for item in &mut unit.items {
             match item {
@@ -31,8 +33,8 @@ pub(super) fn modernise(program: &mut Program<'_>) {
                     if needs_sync {
                         add_warp_masks(body, &mut module.names);
                     }
-                    if needs_aligned {
-                        align_wmma(body, &mut module.names);
+                    for implied in IMPLIED.iter().filter(is_newly_required) {
+                        spell_out(implied, body, &mut module.names);
                     }
                     if moves_pragma {
                         stop_unrolling(body, &mut module.names);
@@ -93,15 +95,35 @@ fn unused_name(statement: &Statement, body: &Body, names: &mut Names) -> Name {
     (0..).map(|number| stem.numbered(number)).find(|name| !used.contains(name)).unwrap_or(stem)
 }
 
-/// From this version on, `wmma` must say the `.aligned` that it always meant.
-const WMMA_ALIGNED: Version = Version::new(6, 3);
+/// A modifier that was implied up to a version, and must be written from then on.
+struct Implied {
+    required_from: Version,
+    /// The mnemonic with the modifier, for one that lacks it.
+    spell_out: fn(&str) -> Option<String>,
+}
 
-fn align_wmma(body: &mut Body, names: &mut Names) {
+const IMPLIED: [Implied; 2] = [
+    Implied { required_from: Version::new(3, 2), spell_out: with_rounding },
+    Implied { required_from: Version::new(6, 3), spell_out: with_aligned },
+];
+
+fn with_rounding(mnemonic: &str) -> Option<String> {
+    let modifiers = mnemonic.strip_prefix("mad.").filter(|rest| rest.contains("f32"))?;
+    let rounds = modifiers.split('.').any(|modifier| matches!(modifier, "rn" | "rz" | "rm" | "rp"));
+    (!rounds).then(|| format!("mad.rn.{modifiers}"))
+}
+
+fn with_aligned(mnemonic: &str) -> Option<String> {
+    let lacks_it = mnemonic.starts_with("wmma.") && !mnemonic.contains(".aligned");
+    lacks_it.then(|| mnemonic.replacen(".sync", ".sync.aligned", 1))
+}
+
+fn spell_out(implied: &Implied, body: &mut Body, names: &mut Names) {
     for statement in &mut body.statements {
-        let StatementKind::Instruction(instruction) = &mut statement.kind else { continue };
-        let mnemonic = names.text(instruction.mnemonic);
-        if mnemonic.starts_with("wmma.") && !mnemonic.contains(".aligned") {
-            instruction.mnemonic = names.symbol(&mnemonic.replacen(".sync", ".sync.aligned", 1));
+        if let StatementKind::Instruction(instruction) = &mut statement.kind
+            && let Some(explicit) = (implied.spell_out)(names.text(instruction.mnemonic))
+        {
+            instruction.mnemonic = names.symbol(&explicit);
         }
     }
 }

@@ -10,7 +10,7 @@ use ptx_parser::scope::{Binding, Bindings, Globals};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::codes::RENAMED_KERNEL;
-use super::mark::Marks;
+use super::mark::{Marks, is_host_variable};
 use super::program::{Program, Unit};
 
 /// The new names in one unit.
@@ -47,9 +47,10 @@ pub(super) fn rename(program: &mut Program<'_>, marks: &Marks, warnings: &mut Ve
         Namer { first_own_symbol: program.module.names.len(), issued: FxHashSet::default() };
     let mut renames: Vec<_> = program.units.iter().map(|_| Renames::default()).collect();
     let mut taken = FxHashSet::default();
-    // Kept symbols go first, so that a dropped one costs nothing its name.
-    let (kept, dropped): (Vec<_>, Vec<_>) = program.ids().partition(|&id| marks.keeps(id));
-    for id in kept.into_iter().chain(dropped) {
+    // What host code can look up has the first claim to its name, and what is dropped the last.
+    let mut claimants: Vec<_> = program.ids().collect();
+    claimants.sort_by_key(|&id| (!marks.keeps(id), !is_visible_to_host(program.chosen(id))));
+    for id in claimants {
         let (old, site) = (program[id].name, program[id].chosen);
         if program[id].is_public || (!program.is_public_name(old) && !taken.contains(&old)) {
             taken.insert(old);
@@ -99,6 +100,10 @@ pub(super) fn rename(program: &mut Program<'_>, marks: &Marks, warnings: &mut Ve
                 .for_each(|item| renames.apply(item, &unit.globals, &module.names));
         }
     }
+}
+
+fn is_visible_to_host(item: &Item) -> bool {
+    is_host_variable(item) || item.function().is_some_and(Function::is_kernel)
 }
 
 fn section_data<'u>(unit: &'u Unit<'_>) -> impl Iterator<Item = &'u Data> {

@@ -132,6 +132,15 @@ fn variable_difference(variable: &Variable, kept: &Variable) -> Option<(String, 
     differs(|variable| format!("in `{}`", variable.space))
         .or_else(|| {
             differs(|variable| {
+                if variable.ty.is_opaque() {
+                    format!("a `{}`", variable.ty)
+                } else {
+                    "data".to_owned()
+                }
+            })
+        })
+        .or_else(|| {
+            differs(|variable| {
                 if variable.is_managed() { "managed" } else { "not managed" }.to_owned()
             })
         })

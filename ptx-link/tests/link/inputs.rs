@@ -37,8 +37,9 @@ fn each_architecture_gets_the_best_entry() {
 fn a_library_is_found_and_linked_once() {
     let folder = tempfile::tempdir().unwrap();
     let archive = HostObject::new("which", &fatbin(&[80])).unwrap().archive().unwrap();
-    std::fs::write(folder.path().join("libwhich.a"), archive).unwrap();
-    let user = modules(&[".extern .global .u32 which; .global .u64 p = generic(which);"]);
+    std::fs::write(folder.path().join("libwhich.a"), &archive).unwrap();
+    let mut user = modules(&[".extern .global .u32 which; .global .u64 p = generic(which);"]);
+    user.push(Input::from_bytes("a copy.a", &archive).unwrap());
     let linked = Linker::new()
         .library_folder(folder.path())
         .library("which")

@@ -125,3 +125,46 @@ fn the_header_is_the_lowest_that_admits_all() {
     ]);
     assert_eq!(text, ".version 8.8 .target sm_103f .address_size 64");
 }
+
+#[test]
+fn each_member_of_a_range_is_a_symbol_of_its_own() {
+    let unit =
+        |name: &str| format!(".shared .u32 s<2>; .entry {name}() {{ st.shared.u32 [s1], 1; }}");
+    assert_in_order(&merged(&[&unit("a"), &unit("b")]), &["s1;", "s1$1;", "[s1], 1", "[s1$1], 1"]);
+    let user = ".extern .global .u32 g1; .entry k() { bra g2; g2: st.global.u32 [g1], 1; }";
+    assert_in_order(&merged(&[".visible .global .u32 g<4>;", user]), &["bra g2$1;", "[g1], 1"]);
+}
+
+#[test]
+fn what_the_host_looks_up_keeps_its_name() {
+    let text = merged(&[".shared .u32 x; .entry k() { st.shared.u32 [x], 1; }", ".global .u32 x;"]);
+    assert_in_order(&text, &[".shared .u32 x$0;", ".global .u32 x;"]);
+}
+
+#[test]
+fn implied_modifiers_are_spelt_out() {
+    let old = ".version 3.1 .target sm_35 .address_size 64 .entry k() { .reg .f32 f; mad.f32 f, f, f, f; }";
+    assert_in_order(&merged(&[old, ""]), &["mad.rn.f32 f"]);
+}
+
+#[test]
+fn an_untyped_argument_still_fits_a_definition_with_a_sign() {
+    let caller = ".extern .func f(.reg .b32 x); .entry k() { .reg .f32 v; call f, (v); }";
+    assert_in_order(
+        &merged(&[caller, ".visible .func f(.reg .u32 x) { ret; }"]),
+        &["f( .reg .b32 x ) {"],
+    );
+}
+
+#[test]
+fn what_one_module_cannot_express_is_refused() {
+    let indexed = ".extern .global .u32 v[1]; .entry k() { st.global.u32 v[0], 1; }";
+    for (texts, code) in [
+        ([".version 1.4 .target sm_13", ""], "header-mismatch"),
+        ([indexed, ".visible .global .u32 v;"], "symbol-mismatch"),
+        ([".extern .global .texref t;", ".visible .global .surfref t;"], "symbol-mismatch"),
+        ([".global .u32 g<200000>;", ""], "link-too-large"),
+    ] {
+        assert_eq!(merger().link(&crate::modules(&texts)).unwrap_err()[0].code.name(), code);
+    }
+}

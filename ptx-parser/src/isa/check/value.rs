@@ -89,7 +89,9 @@ impl<'a> Site<'a> {
         const IN_ADDRESS: u8 = 0x80;
         let code = |id| match self.pool[id] {
             Operand::Name(_) => Some(self.scalar_register(id)? as u8 + 1),
-            Operand::Address(parts) if matches!(self.pool[parts], [Operand::Name(_) | Operand::Offset(..)]) => {
+            Operand::Address(parts)
+                if matches!(self.pool[parts], [Operand::Name(_) | Operand::Offset(..)]) =>
+            {
                 Some(self.scalar_register(parts.get(0)?)? as u8 | IN_ADDRESS)
             }
             _ => None,
