@@ -2,14 +2,15 @@
 
 mod arch_spellings;
 mod build;
+mod builder;
 mod containers;
 mod front_end;
 mod inlining;
 mod inputs;
 mod link;
 mod lints;
-mod split;
 mod resources;
+mod split;
 mod table;
 mod verdicts;
 
@@ -18,6 +19,7 @@ fn main() -> std::process::ExitCode {
     let modules = [
         arch_spellings::tests(),
         build::tests(),
+        builder::tests(),
         containers::tests(),
         inlining::tests(),
         inputs::tests(),

@@ -1,12 +1,12 @@
 //! The benchmarks: one subcommand and one module each. Start it in the repository's root.
 
 mod build_dependency;
+mod build_time;
 mod builder;
 mod inspect;
 mod kernels;
 mod link;
 mod lint;
-mod build_time;
 mod machine;
 mod planted;
 mod rebuild;

@@ -3,12 +3,12 @@
 //! The binary needs a driver but no Rust; start it in the repository's root.
 
 mod embedding;
-mod inlining;
 mod examples;
+mod inlining;
+mod joined;
 mod link;
 mod loading;
 mod resources;
-mod joined;
 mod runner;
 
 fn main() -> std::process::ExitCode {
