@@ -8,7 +8,7 @@ pub(super) fn nearest<'n, T>(
     wanted: &str,
     candidates: impl Iterator<Item = (T, &'n str)>,
 ) -> Option<T> {
-    let tolerance = (wanted.len() / 4).clamp(1, 3);
+    let tolerance = if wanted.len() < 3 { 0 } else { (wanted.len() / 4).clamp(1, 3) };
     let comparable =
         |name: &str| name.len() <= LONGEST_NAME && name.len().abs_diff(wanted.len()) <= tolerance;
     let distance = |name: &str| strsim::osa_distance(&name.to_lowercase(), &wanted.to_lowercase());

@@ -135,7 +135,7 @@ impl FunctionBuilder<'_> {
             (true, true) if to.bits() < from.bits() => "cvt.rn",
             _ => "cvt",
         };
-        self.compute(Op::typed(start, to).from_type(from), [a.into()])
+        self.compute(Op::typed(start, to).converting(from), [a.into()])
     }
 
     /// The same bits as another type of the same width, such as `f32` as `u32`.

@@ -49,7 +49,7 @@ impl Op {
     }
 
     #[inline]
-    pub(super) const fn from_type(self, source: Type) -> Self {
+    pub(super) const fn converting(self, source: Type) -> Self {
         Self { types: [self.types[0], Some(source)], ..self }
     }
 

@@ -7,8 +7,6 @@ mod cuda;
 pub mod interpreter;
 mod ptx;
 
-use std::ops::Range;
-
 use fastrand::Rng;
 
 /// The threads of a launch, which is one block.
@@ -37,7 +35,7 @@ pub struct Pack {
 
 impl Pack {
     /// One program for each seed. A program depends on its own seed alone.
-    pub fn new(language: Language, seeds: Range<u64>) -> Pack {
+    pub fn new(language: Language, seeds: impl IntoIterator<Item = u64>) -> Pack {
         let (prelude, add_program): (_, fn(&mut Pack, &str, &mut Rng)) = match language {
             Language::Ptx => (ptx::PRELUDE, ptx::add_program),
             Language::Cuda => (cuda::PRELUDE, cuda::add_program),

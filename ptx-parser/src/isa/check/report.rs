@@ -147,8 +147,8 @@ fn absent_operand(candidate: &Candidate) -> Option<String> {
     let items = form.items().zip(&form.declarations);
     let (item, declarations) =
         items.filter(|it| candidate.operands.iter().all(|has| has.name != it.0.name)).last()?;
-    let conditions = declarations.iter().filter_map(|it| it.when.as_ref());
-    let condition = conditions.filter(|it| candidate.reading.can_be_completed(it)).next_back()?;
+    let mut conditions = declarations.iter().filter_map(|it| it.when.as_ref());
+    let condition = conditions.rfind(|it| candidate.reading.can_be_completed(it))?;
     Some(format!("operand `{}` comes with {condition}", item.name))
 }
 

@@ -15,9 +15,10 @@ use testsuite::random::{Language, Pack, THREADS, WORDS_PER_THREAD};
 use testsuite::workloads::{Bench, build, compile};
 use testsuite::{Tool, Trial, data, test};
 
-/// The next PTX pack has a kernel that does not end on an H100; see docs/inlining.md.
 const PACKS: [(&str, Language, u64); 2] =
-    [("ptx", Language::Ptx, 26), ("cuda", Language::Cuda, 30)];
+    [("ptx", Language::Ptx, 27), ("cuda", Language::Cuda, 30)];
+/// This PTX program has no reference: from `ptxas -c` and nvlink 13.0, it does not end on an H100.
+const HANGS_AFTER_NVLINK: u64 = 1048;
 const PROGRAMS_PER_PACK: u64 = 40;
 /// Enough for the recursion in any random program.
 const STACK_BYTES: usize = 8192;
@@ -75,7 +76,10 @@ fn random_programs(language: Language, seeds: Range<u64>, mode: Inline) -> Resul
     let arch = Gpu::open()?.arch()?;
     let (ptxas, scratch) = (Tool::any("ptxas")?, tempfile::tempdir()?);
     let lines = if seeds.start.is_multiple_of(3) { "-lineinfo" } else { "-w" };
-    let pack = Pack::new(language, seeds);
+    let pack = Pack::new(
+        language,
+        seeds.filter(|&seed| !matches!((language, seed), (Language::Ptx, HANGS_AFTER_NVLINK))),
+    );
     let files = match language {
         Language::Ptx => write(&pack.modules, scratch.path(), "ptx")?,
         Language::Cuda => {
