@@ -2,9 +2,15 @@
 //!
 //! The encoder is ours because `lz4_flex` only has the greedy one, whose output is a quarter
 //! larger than fatbinary's on PTX. This one follows hash chains and defers a match by one byte
-//! when that finds a longer one.
+//! when that finds a longer one. It works on chunks of a fixed size, so that any number of threads
+//! make the same block.
+
+use std::convert::Infallible;
+use std::ops::Range;
 
 use lz4_flex::block::{DecompressError, decompress_into};
+
+use crate::toolchain::Runner;
 
 const MIN_MATCH: usize = 4;
 const MAX_DISTANCE: usize = u16::MAX as usize;
@@ -15,96 +21,182 @@ const NO_MATCH_ZONE: usize = 12;
 /// A length nibble with this value is continued in the bytes that follow.
 const LENGTH_CONTINUES: usize = 15;
 
-const HASH_BITS: u32 = 16;
-/// Candidates tried at each position, which bounds the work for each input byte.
-const SEARCH_DEPTH: usize = 8;
+const CHUNK_BYTES: usize = 128 << 10;
 /// A match this long is taken at once.
 const GOOD_MATCH: usize = 48;
 
+/// How matches are looked for.
+#[derive(Clone, Copy)]
+struct Search {
+    hashed_bytes: u32,
+    /// Candidates tried at each position, which bounds the work for each input byte.
+    depth: usize,
+}
+
+/// A small input needs its short matches. In a large one they only crowd out the long ones.
+const SMALL_INPUT: Search = Search { hashed_bytes: 4, depth: 8 };
+const LARGE_INPUT: Search = Search { hashed_bytes: 6, depth: 4 };
+
 #[derive(Clone, Copy)]
 struct Match {
+    start: usize,
     distance: usize,
     length: usize,
 }
 
+impl Match {
+    fn end(self) -> usize {
+        self.start + self.length
+    }
+}
+
+/// Has a slot for every `u16`.
+type Table = Box<[u16; MAX_DISTANCE + 1]>;
+
+fn table() -> Table {
+    vec![0; MAX_DISTANCE + 1].try_into().expect("the length is the table's")
+}
+
 /// Links every position to the previous one that starts with the same hash.
+///
+/// Positions are kept modulo the window, so a link may be stale. Every candidate is compared.
 struct Chains<'a> {
     input: &'a [u8],
-    /// The latest position with each hash, plus one.
-    heads: Vec<usize>,
-    /// The distance to the previous position with the same hash, by position in the window.
-    links: Vec<u16>,
+    search: Search,
+    /// Matches start before the first of these, and end at or before the second.
+    limits: (usize, usize),
+    /// The latest position with each hash.
+    heads: Table,
+    /// The distance to the previous position with the same hash, by position.
+    links: Table,
     indexed: usize,
 }
 
 impl<'a> Chains<'a> {
-    fn new(input: &'a [u8]) -> Self {
-        Self { input, heads: vec![0; 1 << HASH_BITS], links: vec![0; MAX_DISTANCE + 1], indexed: 0 }
+    /// Matches lie within `chunk`, but may copy from before it.
+    fn new(input: &'a [u8], chunk: &Range<usize>) -> Self {
+        let before_end = |bytes| input.len().saturating_sub(bytes).min(chunk.end);
+        Self {
+            input,
+            search: if input.len() > CHUNK_BYTES { LARGE_INPUT } else { SMALL_INPUT },
+            limits: (before_end(NO_MATCH_ZONE - 1), before_end(LAST_LITERALS)),
+            heads: table(),
+            links: table(),
+            indexed: chunk.start.saturating_sub(MAX_DISTANCE),
+        }
     }
 
+    #[inline(always)]
     fn index_through(&mut self, last: usize) {
-        while self.indexed <= last {
-            let at = self.indexed;
-            let bytes = &self.input[at..at + MIN_MATCH];
-            let word = u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);
-            let hash = (word.wrapping_mul(0x9E37_79B1) >> (32 - HASH_BITS)) as usize;
-            let distance = match std::mem::replace(&mut self.heads[hash], at + 1) {
-                0 => 0,
-                previous => u16::try_from(at + 1 - previous).unwrap_or(0),
-            };
-            self.links[at & MAX_DISTANCE] = distance;
+        let ignored_bits = u64::BITS - 8 * self.search.hashed_bytes;
+        while self.indexed <= last
+            && let Some(&word) = self.input[self.indexed..].first_chunk()
+        {
+            let key = u64::from_le_bytes(word) << ignored_bits;
+            let hash = key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (u64::BITS - u16::BITS);
+            let at = self.indexed as u16;
+            let previous = std::mem::replace(&mut self.heads[hash as usize], at);
+            self.links[at as usize] = at.wrapping_sub(previous);
             self.indexed += 1;
         }
     }
 
-    /// The longest match at `at` that is longer than `to_beat`.
-    fn longest(&mut self, at: usize, mut to_beat: usize) -> Option<Match> {
-        if at + NO_MATCH_ZONE > self.input.len() {
+    /// The longest match at `start` that is longer than `to_beat`.
+    #[inline(always)]
+    fn longest(&mut self, start: usize, mut to_beat: usize) -> Option<Match> {
+        if start >= self.limits.0 {
             return None;
         }
-        self.index_through(at);
-        let wanted = &self.input[at..self.input.len() - LAST_LITERALS];
+        self.index_through(start);
+        let wanted = &self.input[start..self.limits.1];
+        let (farthest, enough) = (start.min(MAX_DISTANCE), wanted.len().min(GOOD_MATCH));
         let (mut best, mut distance) = (None, 0);
-        for _ in 0..SEARCH_DEPTH {
-            let step = usize::from(self.links[(at - distance) & MAX_DISTANCE]);
+        for _ in 0..self.search.depth {
+            let step = usize::from(self.links[(start - distance) & MAX_DISTANCE]);
             distance += step;
-            if step == 0 || distance > MAX_DISTANCE || to_beat >= wanted.len().min(GOOD_MATCH) {
+            if step == 0 || distance > farthest || to_beat >= enough {
                 break;
             }
-            let earlier = &self.input[at - distance..];
+            let earlier = &self.input[start - distance..];
             if earlier[to_beat] != wanted[to_beat] {
                 continue;
             }
             let length = common_prefix(earlier, wanted);
             if length > to_beat {
-                (best, to_beat) = (Some(Match { distance, length }), length);
+                (best, to_beat) = (Some(Match { start, distance, length }), length);
             }
         }
         best
     }
+
+    /// The match to take next, if all before `from` is encoded.
+    fn next_match(&mut self, from: usize) -> Option<Match> {
+        let mut found = (from..self.limits.0).find_map(|at| self.longest(at, MIN_MATCH - 1))?;
+        while let Some(longer) = self.longest(found.start + 1, found.length) {
+            found = longer;
+        }
+        while found.start > from.max(found.distance)
+            && self.input[found.start - 1] == self.input[found.start - 1 - found.distance]
+        {
+            (found.start, found.length) = (found.start - 1, found.length + 1);
+        }
+        Some(found)
+    }
 }
 
+#[inline(always)]
 fn common_prefix(left: &[u8], right: &[u8]) -> usize {
-    let words = left.as_chunks::<8>().0.iter().zip(right.as_chunks::<8>().0);
-    let whole = 8 * words.take_while(|(left, right)| left == right).count();
-    whole + left[whole..].iter().zip(&right[whole..]).take_while(|(l, r)| l == r).count()
+    let mut length = 0;
+    for (left, right) in left.as_chunks().0.iter().zip(right.as_chunks().0) {
+        match u64::from_le_bytes(*left) ^ u64::from_le_bytes(*right) {
+            0 => length += 8,
+            difference => return length + difference.trailing_zeros() as usize / 8,
+        }
+    }
+    length + left[length..].iter().zip(&right[length..]).take_while(|(l, r)| l == r).count()
+}
+
+/// One chunk, from the start of its first match to the end of its last.
+struct Encoded {
+    /// Not yet written, since its literals begin in an earlier chunk.
+    first: Match,
+    sequences: Vec<u8>,
+    end: usize,
 }
 
 pub(super) fn compress(input: &[u8]) -> Vec<u8> {
-    let mut output = Vec::with_capacity(input.len() / 3);
-    let mut chains = Chains::new(input);
-    let (mut written, mut at) = (0, 0);
-    while at < input.len() {
-        let Some(mut found) = chains.longest(at, MIN_MATCH - 1) else {
-            at += 1;
-            continue;
-        };
-        while let Some(longer) = chains.longest(at + 1, found.length) {
-            (found, at) = (longer, at + 1);
-        }
-        write_sequence(&mut output, &input[written..at], Some(found));
-        at += found.length;
-        written = at;
+    block(input, chunks(input).map(|chunk| encode(input, &chunk)))
+}
+
+/// [`compress`] on the runner's threads.
+pub(super) fn compress_on(runner: &Runner, input: &[u8]) -> Vec<u8> {
+    let chunks: Vec<_> = chunks(input).collect();
+    let Ok(encoded) = runner.try_map(&chunks, |chunk| Ok::<_, Infallible>(encode(input, chunk)));
+    block(input, encoded.into_iter())
+}
+
+fn chunks(input: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    (0..input.len()).step_by(CHUNK_BYTES).map(|start| start..input.len().min(start + CHUNK_BYTES))
+}
+
+/// `None` if the chunk has no match.
+fn encode(input: &[u8], chunk: &Range<usize>) -> Option<Encoded> {
+    let mut chains = Chains::new(input, chunk);
+    let first = chains.next_match(chunk.start)?;
+    let (mut sequences, mut end) = (Vec::with_capacity(chunk.len() / 3), first.end());
+    while let Some(found) = chains.next_match(end) {
+        write_sequence(&mut sequences, &input[end..found.start], Some(found));
+        end = found.end();
+    }
+    Some(Encoded { first, sequences, end })
+}
+
+fn block(input: &[u8], chunks: impl Iterator<Item = Option<Encoded>>) -> Vec<u8> {
+    let (mut output, mut written) = (Vec::with_capacity(input.len() / 3), 0);
+    for Encoded { first, sequences, end } in chunks.flatten() {
+        write_sequence(&mut output, &input[written..first.start], Some(first));
+        output.extend_from_slice(&sequences);
+        written = end;
     }
     write_sequence(&mut output, &input[written..], None);
     output
@@ -149,6 +241,38 @@ pub(super) fn decompress(block: &[u8], claimed: usize) -> Result<Vec<u8>, String
                 return Err(format!("it holds more than the {claimed} bytes declared"));
             }
             Err(error) => return Err(error.to_string()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::num::NonZero;
+
+    use super::*;
+    use crate::toolchain::Env;
+
+    /// Bytes that repeat nothing, from an alphabet of 256, or much, from a small one.
+    fn noise(length: usize, alphabet: u32) -> Vec<u8> {
+        let next = |state: &u32| Some(state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223));
+        let states = std::iter::successors(Some(1), next);
+        states.take(length).map(|state| ((state >> 24) % alphabet) as u8).collect()
+    }
+
+    #[test]
+    fn chunks_make_one_block_on_any_number_of_threads() {
+        let runner = Runner::new(&Env::process()).jobs(NonZero::new(3).unwrap());
+        let matchless = noise(2 * CHUNK_BYTES, 256);
+        let mut inputs = vec![[&[0; 100], &matchless[..], &[0; 100]].concat()];
+        for past_the_cut in [0, 1, LAST_LITERALS, NO_MATCH_ZONE, NO_MATCH_ZONE + 1, 5000] {
+            inputs.extend([1, 3].map(|alphabet| noise(CHUNK_BYTES + past_the_cut, alphabet)));
+        }
+        inputs.extend((0..2 * NO_MATCH_ZONE).map(|length| vec![7; length]));
+        for input in inputs {
+            let block = compress(&input);
+            assert!(decompress(&block, input.len()).unwrap() == input, "{} bytes", input.len());
+            assert!(compress_on(&runner, &input) == block, "{} bytes", input.len());
+            assert!(block.ends_with(&input[input.len().saturating_sub(LAST_LITERALS)..]));
         }
     }
 }

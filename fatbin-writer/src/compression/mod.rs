@@ -8,6 +8,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::Error;
+use crate::toolchain::Runner;
 
 /// How the entries of a fatbin are stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -33,7 +34,20 @@ impl Compression {
             #[cfg(not(feature = "zstd"))]
             Self::Zstd => return Err(Error::ZstdDisabled),
         };
-        Ok((compressed.len() < input.len()).then_some(compressed))
+        Ok(if_smaller(compressed, input))
+    }
+
+    /// [`compress`](Self::compress) for each of `inputs`, on the runner's threads.
+    pub(crate) fn compress_all(
+        self,
+        inputs: &[&[u8]],
+        runner: &Runner,
+    ) -> Result<Vec<Option<Vec<u8>>>, Error> {
+        let in_chunks = |input: &&[u8]| if_smaller(lz4::compress_on(runner, input), input);
+        match self {
+            Self::Lz4 => Ok(inputs.iter().map(in_chunks).collect()),
+            _ => runner.try_map(inputs, |input| self.compress(input)),
+        }
     }
 
     /// Decodes `input`, which must hold exactly `size` bytes. `offset` places it for errors.
@@ -58,6 +72,10 @@ impl Compression {
         };
         Err(Error::fatbin(offset, format!("the entry's {self} data cannot be decoded: {reason}")))
     }
+}
+
+fn if_smaller(compressed: Vec<u8>, input: &[u8]) -> Option<Vec<u8>> {
+    (compressed.len() < input.len()).then_some(compressed)
 }
 
 /// A buffer to decode into. A lack of memory is an error here, since the input chooses the size.

@@ -4,6 +4,7 @@ use ptx_parser::{CheckOptions, Diagnostic, Diagnostics, Source, Target, Version,
 
 use super::layout::{EntryHeader, flag, kind};
 use super::{EntryKind, ptx_text};
+use crate::toolchain::Runner;
 use crate::{Compression, Cubin, Error};
 
 /// A cubin or PTX module for [`FatbinWriter::add`](crate::FatbinWriter::add), labelled with the
@@ -127,14 +128,22 @@ impl Image {
         &self.warnings
     }
 
-    /// Does now the compressing that a writer with this codec would do, so that images can be
-    /// prepared in parallel. The fatbin is the same either way.
+    /// Does now, on the runner's threads, the compressing that a writer with this codec would do.
+    /// The fatbin is the same either way.
     ///
     /// # Errors
     /// If the codec is not built in.
-    pub fn precompressed(mut self, compression: Compression) -> Result<Self, Error> {
-        self.precompressed = Some((compression, compression.compress(&self.payload)?));
-        Ok(self)
+    pub fn precompress(
+        images: &mut [Self],
+        compression: Compression,
+        runner: &Runner,
+    ) -> Result<(), Error> {
+        let payloads: Vec<_> = images.iter().map(|image| image.payload.as_slice()).collect();
+        let compressed = compression.compress_all(&payloads, runner)?;
+        for (image, compressed) in images.iter_mut().zip(compressed) {
+            image.precompressed = Some((compression, compressed));
+        }
+        Ok(())
     }
 
     /// Whether this is a cubin or PTX.

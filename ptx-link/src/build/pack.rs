@@ -1,5 +1,6 @@
 //! The PTX entries, and the fatbin that holds them with the cubins.
 
+use fatbin_writer::toolchain::Runner;
 use fatbin_writer::{Compression, FatbinWriter, Image};
 use ptx_parser::ast::Header;
 use ptx_parser::print::Printer;
@@ -90,29 +91,26 @@ pub(super) fn ptx_images(
     labels: &[Labelled],
     units: &[Unit],
     build: &Build,
+    runner: &Runner,
 ) -> Result<Vec<Image>, BuildError> {
-    let image = |label: &Labelled| {
+    let mut images = runner.try_map(labels, |label| {
         let module = &units[label.unit].module;
         let mut printer = Printer::with_header(module, &label.header);
         module.items.iter().for_each(|item| printer.item(item));
         let image = Image::ptx_unchecked(printer.finish().text).map_err(Diagnostic::from)?;
         let image = image.with_ptxas_options(&build.ptxas_options.join(" "));
-        Ok(prepare(image, module, build.compression).map_err(Diagnostic::from)?)
-    };
-    labels.iter().map(image).collect()
+        Ok::<_, BuildError>(flagged(image, module))
+    })?;
+    Image::precompress(&mut images, build.compression, runner).map_err(Diagnostic::from)?;
+    Ok(images)
 }
 
-fn prepare(
-    image: Image,
-    module: &Module,
-    compression: Compression,
-) -> Result<Image, fatbin_writer::Error> {
-    let image = if module.is_debug() { image.with_debug_flag() } else { image };
-    image.precompressed(compression)
+fn flagged(image: Image, module: &Module) -> Image {
+    if module.is_debug() { image.with_debug_flag() } else { image }
 }
 
 pub(super) fn fatbin(
-    cubins: &[Vec<u8>],
+    cubins: Vec<Vec<u8>>,
     orders: &[Order],
     ptx: Vec<Image>,
     units: &[Unit],
@@ -121,12 +119,14 @@ pub(super) fn fatbin(
     // A bare cubin is taken out of the fatbin again at once.
     let is_bare = !session.caller.wants_ptx();
     let compression = if is_bare { Compression::None } else { session.build.compression };
+    let image = |(cubin, order): (Vec<u8>, &Order)| {
+        let image = Image::cubin(cubin)?.labelled(order.target)?;
+        Ok(flagged(image, &units[order.unit].module))
+    };
     let write = || {
-        let pairs: Vec<_> = cubins.iter().zip(orders).collect();
-        let cubins = session.runner.try_map(&pairs, |&(cubin, order)| {
-            let image = Image::cubin(cubin.as_slice())?.labelled(order.target)?;
-            prepare(image, &units[order.unit].module, compression)
-        })?;
+        let cubins = cubins.into_iter().zip(orders).map(image);
+        let mut cubins = cubins.collect::<Result<Vec<_>, fatbin_writer::Error>>()?;
+        Image::precompress(&mut cubins, compression, &session.runner)?;
         let mut writer = FatbinWriter::new(compression);
         cubins.into_iter().chain(ptx).try_for_each(|image| writer.add(image))?;
         writer.finish()

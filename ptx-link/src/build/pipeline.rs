@@ -125,7 +125,6 @@ fn make(
         keep_one_cubin(&mut entries)?;
     }
     let mut units = Units::link(sources, &inputs, &entries, session)?;
-    drop(inputs);
     let lowest = entries.cubins.iter().chain(&entries.ptx).map(|entry| entry.target).min();
     if let Some((lowest, unit)) = lowest.zip(units.list.first()) {
         versions::check_driver_knows(lowest, &unit.module, session.build)?;
@@ -141,16 +140,19 @@ fn make(
     }
     let kernels = units.kernels()?;
     let labels = pack::label_ptx(entries.ptx, &orders, &mut units, session)?;
-    let (build, units) = (session.build, &units.list);
+    let (build, runner, units) = (session.build, session.runner.clone(), &units.list);
     let (cubins, ptx) = thread::scope(|scope| {
-        // Printing and compressing the PTX takes as long as ptxas takes for a small edit, so they overlap.
-        let ptx = scope.spawn(|| pack::ptx_images(&labels, units, build));
+        // ptxas waits for neither of these, which together take about as long as it does for a small edit.
+        let ptx = scope.spawn(|| {
+            drop(inputs);
+            pack::ptx_images(&labels, units, build, &runner)
+        });
         let cubins = assemble::cubins(&orders, units, session);
         (cubins, ptx.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
     let mut cubins = cubins?;
     nvlink::finish(&mut cubins, &orders, units, session)?;
-    let fatbin = pack::fatbin(&cubins, &orders, ptx?, units, session)?;
+    let fatbin = pack::fatbin(cubins, &orders, ptx?, units, session)?;
     Ok(Made { fatbin, kernels, orders })
 }
 
