@@ -21,6 +21,8 @@ pub(crate) fn prefer_huge_pages(needed: u64) {
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, (BYTES + HUGE_PAGE) as libc::c_int);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * BYTES as libc::c_int);
+        // Other threads' heaps would grow page by page, with a system call that stalls all of them.
+        libc::mallopt(libc::M_TOP_PAD, (BYTES / 2) as libc::c_int);
         let block = std::hint::black_box(libc::malloc(BYTES));
         if !block.is_null() {
             let start = block.map_addr(|address| address.next_multiple_of(HUGE_PAGE));

@@ -87,6 +87,13 @@ impl Runner {
         }
     }
 
+    /// Gives a tool a variable that the user has not set.
+    pub(super) fn set_unless_chosen(&self, command: &mut Command, name: &str, value: &str) {
+        if self.env.var(name).is_none() {
+            command.env(name, value);
+        }
+    }
+
     /// Takes the command by value: it holds the pipe's writing end, which must close for the log to end.
     fn start(&self, mut command: Command) -> io::Result<(Child, io::PipeReader)> {
         let (reader, writer) = io::pipe()?;

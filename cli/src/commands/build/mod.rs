@@ -14,7 +14,10 @@ use crate::arch::ArchArgs;
 use crate::failure::{Failure, Outcome};
 use crate::link_args::LinkArgs;
 use crate::report::Reporter;
-use crate::{files, interrupt};
+use crate::{files, heap, interrupt};
+
+/// How much of the heap gets huge pages. ptxas takes more than this, so what stays empty hardly counts.
+const HUGE_HEAP_BYTES: u64 = 28 << 20;
 
 /// Link PTX and CUDA sources, assemble them for each target and pack the result
 #[derive(clap::Args)]
@@ -138,6 +141,7 @@ struct CudaArgs {
 }
 
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
+    heap::prefer_huge_pages(HUGE_HEAP_BYTES);
     let mut build = args.configure()?;
     let display = Display::new(!args.quiet && !reporter.is_json());
     build.on_event(display.listener());
