@@ -24,8 +24,17 @@ impl Missing {
             Missing::Tool(_) => "PTX_REQUIRE_TOOLS",
             Missing::Corpus(_) => "PTX_REQUIRE_CORPUS",
         };
-        env::var_os(variable).is_some_and(|value| !value.is_empty() && value != "0")
+        is_set(variable)
     }
+}
+
+/// Whether `PTX_FULL_SWEEP=1` asks for every input, where tests otherwise take a sample.
+pub fn is_full_sweep() -> bool {
+    is_set("PTX_FULL_SWEEP")
+}
+
+fn is_set(variable: &str) -> bool {
+    env::var_os(variable).is_some_and(|value| !value.is_empty() && value != "0")
 }
 
 impl fmt::Display for Missing {

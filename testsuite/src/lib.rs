@@ -16,5 +16,5 @@ pub mod split;
 mod tools;
 pub mod workloads;
 
-pub use harness::{Missing, Trial, run_tests, test};
+pub use harness::{Missing, Trial, is_full_sweep, run_tests, test};
 pub use tools::{CommandExt, Release, Tool, ptx, reference_library};

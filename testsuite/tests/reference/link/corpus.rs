@@ -4,13 +4,13 @@ use anyhow::{Context, Result, ensure};
 use object::{Object, ObjectSection};
 use ptx_link::{Input, Linker};
 use testsuite::corpus::{self, Entry};
-use testsuite::{Release, Trial};
+use testsuite::{Release, Trial, is_full_sweep};
 
-/// Larger modules take ptxas minutes, and are assembled only with `PTX_FULL_SWEEP=1`.
+/// Larger modules take ptxas about a minute together, and are assembled only with `PTX_FULL_SWEEP=1`.
 const QUICK_BYTES: usize = 30_000;
 
 pub(super) fn tests() -> Vec<Trial> {
-    let all = std::env::var_os("PTX_FULL_SWEEP").is_some_and(|value| value == "1");
+    let all = is_full_sweep();
     let mut tests = corpus::tests("link::prints_stably", |_| true, prints_stably);
     tests.extend(corpus::tests(
         "link::same_machine_code",
