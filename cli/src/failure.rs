@@ -3,8 +3,8 @@
 use std::io;
 use std::path::Path;
 
-use fatbin_writer::toolchain;
-use ptx_link::BuildError;
+use fatbin_writer::internal::ToolError;
+use ptx_link::Error;
 use ptx_parser::{Diagnostic, Diagnostics};
 
 use crate::codes;
@@ -45,18 +45,18 @@ impl From<Diagnostic> for Failure {
     }
 }
 
-impl From<BuildError> for Failure {
-    fn from(error: BuildError) -> Self {
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
         match error {
-            BuildError::Input(diagnostics) => Self::Input(diagnostics),
-            BuildError::Cancelled => Self::Interrupted,
+            Error::Input(diagnostics) => Self::Input(diagnostics),
+            Error::Cancelled => Self::Interrupted,
             other => Self::Environment(other.diagnostics().to_vec().into()),
         }
     }
 }
 
-impl From<toolchain::Error> for Failure {
-    fn from(error: toolchain::Error) -> Self {
-        BuildError::from(error).into()
+impl From<ToolError> for Failure {
+    fn from(error: ToolError) -> Self {
+        Error::from(error).into()
     }
 }

@@ -1,11 +1,9 @@
 //! Reading inputs and writing outputs.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
-use fatbin_writer::FileKind;
-use fatbin_writer::toolchain::write_file;
+use fatbin_writer::internal::{read_file, read_stream, write_file};
 use ptx_parser::{Diagnostic, limits};
 
 use crate::codes;
@@ -32,33 +30,6 @@ pub(crate) fn read(path: &Path) -> Outcome<Vec<u8>> {
         let message = format!("this is larger than the limit of {} bytes", limits::SOURCE_BYTES);
         Diagnostic::error(&codes::FILE_TOO_LARGE, message).in_file(display_name(path)).into()
     })
-}
-
-/// A library may be larger than any PTX text, which its first bytes tell apart.
-fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    const MAGIC_BYTES: u64 = 64;
-    let mut file = File::open(path)?;
-    let metadata = file.metadata()?;
-    if !metadata.is_file() {
-        return read_stream(file);
-    }
-    let mut bytes = Vec::new();
-    if metadata.len() > limits::SOURCE_BYTES as u64 {
-        (&file).take(MAGIC_BYTES).read_to_end(&mut bytes)?;
-        if FileKind::of(&bytes).is_none_or(|kind| kind == FileKind::Ptx) {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
-    }
-    file.read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-/// A pipe or device need not end, so it is read only up to the limit on PTX text.
-fn read_stream(stream: impl Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let mut limited = stream.take(limits::SOURCE_BYTES as u64);
-    limited.read_to_end(&mut bytes)?;
-    if limited.limit() == 0 { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(bytes) }
 }
 
 /// Replaces a file whole or not at all.

@@ -1,6 +1,6 @@
 //! Ctrl-C, for the commands that start tools.
 
-use fatbin_writer::toolchain::Cancel;
+use ptx_link::Cancel;
 
 /// What shells report for a program that Ctrl-C ended.
 pub(crate) const EXIT_STATUS: u8 = 130;

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use fatbin_writer::toolchain::{Env, Runner};
+use fatbin_writer::internal::{Env, Runner};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::failure::Failure;

@@ -7,10 +7,11 @@ use ptx_parser::{Diagnostic, Target};
 use crate::{EntryKind, codes};
 
 /// Why a container could not be read or written, or a request was not understood.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error {
     /// A fatbin is truncated or contradicts itself.
+    #[non_exhaustive]
     Fatbin {
         /// Where the faulty header starts, counted from the start of the file.
         offset: usize,
@@ -22,6 +23,7 @@ pub enum Error {
     /// A host object, executable, library or archive cannot be read or written.
     HostFile(String),
     /// The fault lies in one member of an archive.
+    #[non_exhaustive]
     Member {
         /// The member's name.
         name: String,
@@ -33,6 +35,7 @@ pub enum Error {
     /// PTX text does not start with `.version` and `.target`.
     PtxHeader,
     /// An entry's label and its contents name different targets.
+    #[non_exhaustive]
     Mislabelled {
         /// The kind of entry.
         kind: EntryKind,
@@ -42,6 +45,7 @@ pub enum Error {
         actual: Target,
     },
     /// Two entries of one kind are for the same GPUs, and the driver would ignore one of them.
+    #[non_exhaustive]
     Duplicate {
         /// The kind of both entries.
         kind: EntryKind,
@@ -53,6 +57,7 @@ pub enum Error {
     /// A fatbin was finished with nothing in it.
     Empty,
     /// Something is past one of the [limits](ptx_parser::limits).
+    #[non_exhaustive]
     TooLarge {
         /// What is too large.
         what: &'static str,
@@ -64,6 +69,7 @@ pub enum Error {
     /// Zstandard was needed, but this crate was built without it.
     ZstdDisabled,
     /// Text does not spell what it should.
+    #[non_exhaustive]
     Spelling {
         /// The text as given.
         text: String,

@@ -1,4 +1,4 @@
-//! Read and write CUDA fatbins and cubins, and drive ptxas.
+//! Read and write CUDA fatbins and cubins. Nothing here needs CUDA.
 //!
 //! | To | Use |
 //! |---|---|
@@ -6,12 +6,23 @@
 //! | embed the result in a C or C++ program | [`HostObject`] |
 //! | read the device code in any file | [`find_device_code`], [`Container`], [`Cubin`] |
 //! | learn which GPUs and drivers it serves | [`Coverage`], [`Container::load`], [`Driver`] |
-//! | understand a list of architectures | [`ArchRequest`] |
-//! | join cubins that were assembled apart | [`join`] |
-//! | find and run ptxas | [`toolchain`] |
 //!
-//! Only the last needs any of NVIDIA's software. The `zstd` feature, on by default, reads and writes
-//! Zstandard entries, which nvcc 13 makes unless told otherwise.
+//! ```
+//! use fatbin_writer::{Compression, Container, FatbinWriter, Image, Load};
+//! use ptx_parser::Source;
+//!
+//! let ptx = Source::new("k.ptx", ".version 8.0 .target sm_80 .address_size 64 .entry k() { ret; }");
+//! let mut writer = FatbinWriter::new(Compression::Lz4);
+//! writer.add(Image::ptx(&ptx)?)?;
+//! let fatbin = writer.finish()?;
+//!
+//! assert_eq!(Container::parse(&fatbin)?.load("H100".parse()?, None), Load::Jit("sm_80".parse()?));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! To make cubins with ptxas, use `Build` in `ptxkit-link`.
+//!
+//! The `zstd` feature, on by default, reads and writes Zstandard entries, which nvcc 13 makes unless told otherwise.
 
 mod arch;
 mod codes;
@@ -20,13 +31,16 @@ mod cubin;
 mod driver;
 mod error;
 mod fatbin;
+mod files;
 mod find;
 mod gpu;
 mod host;
-pub mod join;
-pub mod toolchain;
+#[doc(hidden)]
+pub mod internal;
+mod join;
+mod toolchain;
 
-pub use arch::{ArchRequest, Architectures, CubinRequest, PtxRequest};
+pub use arch::ArchRequest;
 pub use compression::Compression;
 pub use cubin::{Cubin, Kernel, Parameter};
 pub use driver::{CudaVersion, Driver};
@@ -35,6 +49,8 @@ pub use fatbin::{Container, Entry, EntryKind, FatbinWriter, Image};
 pub use find::{FileKind, find_device_code};
 pub use gpu::{Coverage, CoverageRow, Failure, Gpu, Limiter, Load, Occupancy};
 pub use host::{Host, HostObject};
+/// The crate that targets, versions and diagnostics come from.
+pub use ptx_parser;
 
 /// The codes of this crate's diagnostics.
 pub fn codes() -> impl Iterator<Item = &'static ptx_parser::Code> {

@@ -4,10 +4,11 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use fatbin_writer::toolchain::{Digest, Hasher};
+use fatbin_writer::internal::{Digest, Hasher, ToolError, read_file};
 use fatbin_writer::{Container, EntryKind, FileKind, find_device_code};
 use ptx_parser::{Diagnostic, Diagnostics, Module, Source, Target};
 
+use crate::Error;
 use crate::link::codes::{INVALID_INPUT, NO_PTX, WRONG_TARGET};
 use crate::link::{Judge, Loaded};
 
@@ -93,11 +94,11 @@ impl Input {
     /// The contents of a file: PTX, a fatbin, a cubin, a host object or a static archive.
     ///
     /// # Errors
-    /// If it is a damaged container, or an executable. Errors in PTX come from the link.
-    pub fn from_bytes(name: impl Into<String>, bytes: &[u8]) -> Result<Self, Diagnostics> {
+    /// [`Error::Input`] if it is a damaged container, or an executable. Errors in PTX come from the link.
+    pub fn from_bytes(name: impl Into<String>, bytes: &[u8]) -> Result<Self, Error> {
         let name = name.into();
         let invalid =
-            |why: String| Diagnostics::from(Diagnostic::error(&INVALID_INPUT, why).in_file(&name));
+            |why: String| Error::from(Diagnostic::error(&INVALID_INPUT, why).in_file(&name));
         let kind = match FileKind::of(bytes) {
             None | Some(FileKind::Ptx) => return Ok(Source::from_bytes(name, bytes).into()),
             Some(FileKind::Binary) => {
@@ -125,15 +126,11 @@ impl Input {
     /// Reads a file and passes it to [`Input::from_bytes`].
     ///
     /// # Errors
-    /// Also if the file cannot be read.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self, Diagnostics> {
-        let name = path.as_ref().display().to_string();
-        match std::fs::read(&path) {
-            Ok(bytes) => Self::from_bytes(name, &bytes),
-            Err(error) => Err(Diagnostic::error(&INVALID_INPUT, format!("cannot read: {error}"))
-                .in_file(name)
-                .into()),
-        }
+    /// Also [`Error::Environment`] if the file cannot be read.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let bytes = read_file(path).map_err(ToolError::io("read", path))?;
+        Self::from_bytes(path.display().to_string(), &bytes)
     }
 
     pub(crate) fn archive(&self) -> Option<Digest> {

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use fatbin_writer::toolchain::Libdevice;
-use ptx_parser::{Diagnostic, Diagnostics, Module, Target};
+use fatbin_writer::internal::{Env, Libdevice, Runner, Toolchain};
+use ptx_parser::{Diagnostic, Module, Target};
 use rustc_hash::FxHashSet;
 
+use crate::graph::Graph;
 use crate::link::codes::LIBRARY_NOT_FOUND;
 use crate::link::{self, Judge, MapEntry};
-use crate::{Decision, Inline, Input, MachineCode};
+use crate::{Decision, Error, Inline, Input, MachineCode};
 
 /// Merges PTX modules into one by nvlink's rules, and inlines across them. It needs no CUDA installation.
 ///
@@ -22,7 +23,7 @@ use crate::{Decision, Inline, Input, MachineCode};
 /// let linked = Linker::new().link(&[main, library])?;
 /// let ptx = linked.module.to_string();
 /// assert!(ptx.contains("trap;") && !ptx.contains("call"));
-/// # Ok::<(), ptx_parser::Diagnostics>(())
+/// # Ok::<(), ptx_link::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Linker {
@@ -31,9 +32,11 @@ pub struct Linker {
     pub(crate) no_inline: Vec<String>,
     pub(crate) keep: Vec<String>,
     pub(crate) relocatable: bool,
+    pub(crate) wants_libdevice: bool,
+    /// Its files, once they have been found.
     pub(crate) libdevice: Option<Libdevice>,
     pub(crate) judge: Judge,
-    pub(crate) libraries: Vec<String>,
+    libraries: Vec<String>,
     library_folders: Vec<PathBuf>,
 }
 
@@ -94,10 +97,10 @@ impl Linker {
         self
     }
 
-    /// Takes undefined `__nv_*` functions from libdevice, which
-    /// [`Toolchain::libdevice`](fatbin_writer::toolchain::Toolchain::libdevice) finds.
-    pub fn libdevice(&mut self, libdevice: Libdevice) -> &mut Self {
-        self.libdevice = Some(libdevice);
+    /// Takes undefined `__nv_*` math functions from NVIDIA's libdevice, which is looked for like ptxas:
+    /// under `CUDA_HOME`, beside the tools on `PATH`, in pip's wheels and so on.
+    pub fn libdevice(&mut self, libdevice: bool) -> &mut Self {
+        self.wants_libdevice = libdevice;
         self
     }
 
@@ -116,19 +119,34 @@ impl Linker {
     /// Links the inputs in the order given, and then the libraries.
     ///
     /// # Errors
-    /// If an input is invalid, or the inputs do not fit together.
-    pub fn link(&self, inputs: &[Input]) -> Result<Linked, Diagnostics> {
-        let libraries = self.library_files()?.into_iter().map(Input::read);
-        let mut inputs: Vec<_> =
-            inputs.iter().cloned().map(Ok).chain(libraries).collect::<Result<_, _>>()?;
+    /// [`Error::Input`] if an input is invalid, or the inputs do not fit together. [`Error::Environment`] if a
+    /// library or libdevice cannot be found or read.
+    pub fn link(&self, inputs: &[Input]) -> Result<Linked, Error> {
+        let mut inputs = inputs.to_vec();
+        for file in self.library_files()? {
+            inputs.push(Input::read(file)?);
+        }
+        let mut linker = self.clone();
+        if self.wants_libdevice {
+            let env = Env::process();
+            linker.libdevice = Some(Toolchain::new(&env, &Runner::new(&env)).libdevice()?);
+        }
+        Ok(linker.link_found(inputs)?.0)
+    }
+
+    /// Links once the libraries are among the inputs and libdevice has been found.
+    pub(crate) fn link_found(&self, mut inputs: Vec<Input>) -> Result<(Linked, Graph), Error> {
         // Build systems repeat archives to break cycles among them.
         let mut archives = FxHashSet::default();
         inputs.retain(|input| input.archive().is_none_or(|archive| archives.insert(archive)));
         link::link(self, &inputs)
     }
 
-    /// The file of each library, once however often it is named.
-    pub(crate) fn library_files(&self) -> Result<Vec<PathBuf>, Diagnostics> {
+    /// The file that each [`library`](Self::library) stands for, once however often it is named.
+    ///
+    /// # Errors
+    /// [`Error::Environment`] if one is in none of the folders.
+    pub fn library_files(&self) -> Result<Vec<PathBuf>, Error> {
         let mut files = Vec::new();
         for name in &self.libraries {
             let file = self.find_library(name)?;
@@ -139,7 +157,7 @@ impl Linker {
         Ok(files)
     }
 
-    fn find_library(&self, name: &str) -> Result<PathBuf, Diagnostics> {
+    fn find_library(&self, name: &str) -> Result<PathBuf, Error> {
         let files = name.strip_prefix(':').map_or_else(
             || vec![format!("lib{name}.a"), format!("{name}.lib")],
             |file| vec![file.into()],
@@ -156,9 +174,8 @@ impl Linker {
             } else {
                 format!("looked for {} in {}", files.join(" and "), folders.join(", "))
             };
-            Diagnostic::error(&LIBRARY_NOT_FOUND, format!("cannot find library `{name}`"))
-                .with_help(help)
-                .into()
+            let message = format!("cannot find library `{name}`");
+            Error::environment(Diagnostic::error(&LIBRARY_NOT_FOUND, message).with_help(help))
         })
     }
 }

@@ -3,8 +3,7 @@
 use std::fs;
 
 use fatbin_writer::Container;
-use fatbin_writer::toolchain::Cancel;
-use ptx_link::{Build, BuildError};
+use ptx_link::{Build, Cancel, Error};
 use ptx_parser::{Source, parse};
 
 fn module(version: &str, target: &str, items: &str) -> String {
@@ -114,10 +113,7 @@ fn an_unknown_instruction_passes_but_keeps_its_version() {
 fn without_ptxas_an_invalid_instruction_is_an_error() {
     let text = module("8.0", "sm_80", ".entry k() { .reg .f32 x; add.u32 x, x; }");
     let error = Build::new().text("k", text).arch("compute_80").build().unwrap_err();
-    assert!(
-        matches!(&error, BuildError::Input(all) if all.len() == 1 && all[0].is_error()),
-        "{error}"
-    );
+    assert!(matches!(&error, Error::Input(all) if all.len() == 1 && all[0].is_error()), "{error}");
 }
 
 #[test]
@@ -144,6 +140,6 @@ fn a_cancelled_build_writes_nothing() {
         .arch("compute_80")
         .cancel_with(cancel)
         .build_to(folder.path().join("k.fatbin"));
-    assert!(matches!(result, Err(BuildError::Cancelled)));
+    assert!(matches!(result, Err(Error::Cancelled)));
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 }

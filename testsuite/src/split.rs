@@ -4,8 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use fatbin_writer::toolchain::Cache;
-use ptx_link::{Build, Split};
+use ptx_link::{Build, Cache, Split};
 use ptx_parser::{Source, parse};
 use tempfile::TempDir;
 

@@ -1,10 +1,10 @@
 //! `ptx link`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use fatbin_writer::toolchain::{Env, Runner, Toolchain};
+use fatbin_writer::internal::{check_outputs, write_files};
 use ptx_link::{Decision, Input, Linked, MapEntry};
-use ptx_parser::{Diagnostic, Diagnostics, Target};
+use ptx_parser::{Diagnostic, Target};
 use serde_json::json;
 
 use crate::failure::{Failure, Outcome};
@@ -44,65 +44,36 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
-    check_outputs(args, reporter)?;
-    let mut linker = args.link.linker();
-    linker.relocatable(args.relocatable);
-    if let Some(arch) = args.arch {
-        linker.arch(arch);
-    }
-    if args.link.libdevice {
-        linker.libdevice(find_libdevice()?);
-    }
-    let read =
-        |path: &PathBuf| Ok(Input::from_bytes(files::display_name(path), &files::read(path)?)?);
-    let inputs = args.inputs.iter().map(read).collect::<Outcome<Vec<_>>>()?;
-    let linked = linker.link(&inputs).map_err(failure)?;
-    reporter.diagnostics(&linked.warnings);
-    refuse_machine_code(&linked)?;
-
-    if let Some(path) = &args.map {
-        write(path, &map(&linked.map, reporter), reporter)?;
-    }
-    if let Some(path) = &args.inline_report {
-        write(path, &inline_report(&linked.decisions, reporter), reporter)?;
-    }
-    write(&args.output, &linked.module.to_string(), reporter)
-}
-
-/// No output may replace an input or another output, or break up the JSON on standard output.
-fn check_outputs(args: &Args, reporter: &Reporter) -> Outcome {
     if reporter.is_json() && files::is_standard_stream(&args.output) {
         return Err(Failure::usage("with `--format json`, standard output cannot take the module"));
     }
-    let identity = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    let is_replaced =
-        |path: &&PathBuf| !files::is_standard_stream(path) && (path.is_file() || !path.exists());
-    let mut taken: Vec<_> = args.inputs.iter().map(identity).collect();
-    for output in
-        [&args.output].into_iter().chain(&args.map).chain(&args.inline_report).filter(is_replaced)
-    {
-        if taken.contains(&identity(output)) {
-            return Err(Failure::usage(format!(
-                "writing {} would replace an input or another output",
-                output.display()
-            )));
-        }
-        taken.push(identity(output));
+    let mut linker = args.link.linker();
+    linker.relocatable(args.relocatable).libdevice(args.link.libdevice);
+    if let Some(arch) = args.arch {
+        linker.arch(arch);
     }
+    let is_file = |path: &&PathBuf| !files::is_standard_stream(path);
+    let outputs = [&args.output].into_iter().chain(&args.map).chain(&args.inline_report);
+    let libraries = linker.library_files()?;
+    check_outputs(outputs.filter(is_file), args.inputs.iter().filter(is_file).chain(&libraries))?;
+
+    let read =
+        |path: &PathBuf| Ok(Input::from_bytes(files::display_name(path), &files::read(path)?)?);
+    let inputs = args.inputs.iter().map(read).collect::<Outcome<Vec<_>>>()?;
+    let linked = linker.link(&inputs)?;
+    reporter.diagnostics(&linked.warnings);
+    refuse_machine_code(&linked)?;
+
+    let outputs = [
+        args.map.as_ref().map(|path| (path, map(&linked.map, reporter))),
+        args.inline_report.as_ref().map(|path| (path, inline_report(&linked.decisions, reporter))),
+        Some((&args.output, linked.module.to_string())),
+    ];
+    let (stored, printed): (Vec<_>, Vec<_>) =
+        outputs.into_iter().flatten().partition(|(path, _)| is_file(path));
+    write_files(&stored)?;
+    printed.iter().for_each(|(_, text)| reporter.data(text.as_bytes()));
     Ok(())
-}
-
-/// A missing library is like a missing file: no fault of the inputs.
-fn failure(errors: Diagnostics) -> Failure {
-    match errors.iter().any(|error| error.code.name() == "library-not-found") {
-        true => Failure::Environment(errors),
-        false => Failure::Input(errors),
-    }
-}
-
-fn find_libdevice() -> Outcome<fatbin_writer::toolchain::Libdevice> {
-    let env = Env::process();
-    Ok(Toolchain::new(&env, &Runner::new(&env)).libdevice()?)
 }
 
 fn refuse_machine_code(linked: &Linked) -> Outcome {
@@ -122,7 +93,7 @@ fn refuse_machine_code(linked: &Linked) -> Outcome {
 fn map(entries: &[MapEntry], reporter: &Reporter) -> String {
     let object = |it: &MapEntry| {
         json!({
-            "type": "symbol", "kind": it.kind, "name": it.name, "renamed_from": it.renamed_from,
+            "type": "symbol", "kind": it.kind.to_string(), "name": it.name, "renamed_from": it.renamed_from,
             "definition": it.definition, "replaces": it.replaces, "kept": it.is_kept, "reason": it.reason,
         })
     };
@@ -145,12 +116,4 @@ fn inline_report(decisions: &[Decision], reporter: &Reporter) -> String {
 
 fn lines(entries: &[impl ToString]) -> String {
     entries.iter().map(|entry| entry.to_string() + "\n").collect()
-}
-
-fn write(path: &Path, text: &str, reporter: &mut Reporter) -> Outcome {
-    if files::is_standard_stream(path) {
-        reporter.data(text.as_bytes());
-        return Ok(());
-    }
-    files::write(path, text.as_bytes())
 }

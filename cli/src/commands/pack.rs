@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use fatbin_writer::toolchain::write_files;
+use fatbin_writer::internal::{check_outputs, host_files, write_files};
 use fatbin_writer::{
-    Compression, Container, Entry, EntryKind, Error, FatbinWriter, FileKind, Host, HostObject,
-    Image,
+    Compression, Container, Entry, EntryKind, Error, FatbinWriter, FileKind, Host, Image,
 };
 use ptx_parser::{Diagnostic, Source, Target};
 
@@ -50,6 +49,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
+    let is_host_file = check_output(args, reporter)?;
     let mut packer = Packer { args, writer: FatbinWriter::new(args.compress), origins: Vec::new() };
     let mut is_complete = true;
     for input in &args.inputs {
@@ -61,7 +61,35 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     if !is_complete {
         return Ok(());
     }
-    write(args, &packer.writer.finish().map_err(Diagnostic::from)?, reporter)
+    let fatbin = packer.writer.finish().map_err(Diagnostic::from)?;
+    if files::is_standard_stream(&args.output) {
+        reporter.data(&fatbin);
+        return Ok(());
+    }
+    let outputs = match is_host_file {
+        true => host_files(&args.output, &fatbin, args.symbol.as_deref(), args.host)?.into(),
+        false => vec![(args.output.clone(), fatbin)],
+    };
+    let inputs = args.inputs.iter().map(|input| split_label(input).1);
+    check_outputs(outputs.iter().map(|(path, _)| path), inputs)?;
+    Ok(write_files(&outputs)?)
+}
+
+/// Returns whether the output is a host object or archive.
+fn check_output(args: &Args, reporter: &Reporter) -> Outcome<bool> {
+    let ends_in =
+        |ending: &str| args.output.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
+    let is_host_file = ends_in("o") || ends_in("a");
+    let problem = if ends_in("ptx") || ends_in("cubin") {
+        "`pack` writes a fatbin, so the output cannot end in .ptx or .cubin"
+    } else if !is_host_file && (args.symbol.is_some() || args.host.is_some()) {
+        "`--symbol` and `--host` need an output that ends in .o or .a"
+    } else if reporter.is_json() && files::is_standard_stream(&args.output) {
+        "with `--format json`, standard output cannot take the fatbin"
+    } else {
+        return Ok(is_host_file);
+    };
+    Err(Failure::usage(problem))
 }
 
 struct Packer<'a> {
@@ -153,35 +181,4 @@ fn repacked(args: &Args, name: &str, entry: &Entry<'_>) -> Outcome<Image> {
     };
     let image = image.labelled(entry.target()).map_err(in_file(name))?;
     Ok(if entry.is_debug() { image.with_debug_flag() } else { image })
-}
-
-fn write(args: &Args, fatbin: &[u8], reporter: &mut Reporter) -> Outcome {
-    let path = &args.output;
-    let ends_in =
-        |ending: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
-    if ends_in("o") || ends_in("a") {
-        return write_host_files(args, fatbin);
-    }
-    if ends_in("ptx") || ends_in("cubin") {
-        return Err(Failure::usage(
-            "`pack` writes a fatbin, so the output cannot end in .ptx or .cubin",
-        ));
-    }
-    if args.symbol.is_some() || args.host.is_some() {
-        return Err(Failure::usage("`--symbol` and `--host` need an output that ends in .o or .a"));
-    }
-    if files::is_standard_stream(path) {
-        reporter.data(fatbin);
-        return Ok(());
-    }
-    files::write(path, fatbin)
-}
-
-fn write_host_files(args: &Args, fatbin: &[u8]) -> Outcome {
-    let name = args.symbol.clone().unwrap_or_else(|| HostObject::name_for(&args.output));
-    let object =
-        HostObject::new(&name, fatbin).map_err(|error| Failure::usage(error.to_string()))?;
-    let object = object.for_host(args.host.unwrap_or_default());
-    let files = object.files(&args.output).map_err(Diagnostic::from)?;
-    Ok(write_files(&files.each_ref().map(|(path, bytes)| (path.as_path(), bytes.as_slice())))?)
 }

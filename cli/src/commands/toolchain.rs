@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use fatbin_writer::toolchain::{Cache, Env, Error, Package, Ptxas, Runner, Tool, Toolchain};
-use ptx_link::BuildError;
+use fatbin_writer::internal::{Cache, Env, Package, Ptxas, Runner, Tool, ToolError, Toolchain};
+use ptx_link::Error;
 use ptx_parser::Target;
 use ptx_parser::target::Suffix;
 use serde_json::{Value, json};
@@ -75,8 +75,8 @@ fn list(toolchain: &Toolchain, reporter: &mut Reporter) -> Outcome {
     match toolchain.all_ptxas() {
         Ok(all) => all.iter().for_each(|ptxas| show_ptxas(ptxas, reporter)),
         // Having none is an answer, and the places tried are part of it.
-        Err(error @ Error::NotFound { .. }) => {
-            for mut diagnostic in BuildError::from(error).diagnostics().iter().cloned() {
+        Err(error @ ToolError::NotFound { .. }) => {
+            for mut diagnostic in Error::from(error).diagnostics().iter().cloned() {
                 diagnostic.severity = ptx_parser::Severity::Note;
                 reporter.diagnostic(&diagnostic);
             }
@@ -89,7 +89,7 @@ fn list(toolchain: &Toolchain, reporter: &mut Reporter) -> Outcome {
                 reporter.json(&json!({ "type": "tool", "tool": tool.to_string(), "path": path.to_string_lossy() }));
             }
             Ok(path) => reporter.text(&format!("{:14} {}", tool.to_string(), path.display())),
-            Err(Error::NotFound { .. }) => {}
+            Err(ToolError::NotFound { .. }) => {}
             Err(error) => return Err(error.into()),
         }
     }

@@ -12,7 +12,7 @@ const RESERVED_SHARED: u64 = 1024;
 const UNKNOWN_STACK: u32 = u32::MAX;
 
 /// A kernel in a cubin, and the resources it takes.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Kernel {
     /// The name to give `cuModuleGetFunction`.
@@ -40,7 +40,7 @@ pub struct Kernel {
 }
 
 /// Where a kernel parameter lies in the launch's parameter block. Cubins keep no names or types.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Parameter {
     /// Bytes from the start of the block.

@@ -1,7 +1,5 @@
 //! The unit that the driver loads.
 
-use ptx_parser::Target;
-
 use super::entry::Stored;
 use super::{Entry, EntryKind, ptx_text, read};
 use crate::{Cubin, Error};
@@ -63,18 +61,5 @@ impl<'a> Container<'a> {
     /// Whether the code is still to be linked, as from `nvcc -dc` or `ptxas -c`.
     pub fn is_relocatable(&self) -> bool {
         self.is_relocatable
-    }
-
-    /// The PTX entry to take when building for `target`: the most specific one that can be
-    /// assembled for it. Without a target, the one that serves the most GPUs.
-    pub fn ptx_for(&self, target: Option<Target>) -> Option<&Entry<'a>> {
-        let modules = self.entries.iter().filter(|entry| entry.kind.is_ptx());
-        match target {
-            Some(real) => {
-                let usable = modules.filter(|entry| entry.target.assembles_for(real));
-                usable.rev().max_by_key(|entry| entry.target)
-            }
-            None => modules.min_by_key(|entry| (entry.target.suffix(), entry.target.number())),
-        }
     }
 }

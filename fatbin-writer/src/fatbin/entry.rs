@@ -24,7 +24,7 @@ pub enum EntryKind {
     RelocatablePtx,
     /// The input of NVIDIA's link-time optimiser.
     LtoIr,
-    /// A kind that we do not know, with its number.
+    /// A kind that we do not know, with its number. A later release may give it a variant of its own.
     Other(u16),
 }
 
@@ -226,7 +226,10 @@ impl<'a> Entry<'a> {
         let cubin = self.cubin.get_or_init(|| Cubin::parse(&self.contents()?));
         cubin.as_ref().map(Some).map_err(Error::clone)
     }
+}
 
+#[doc(hidden)]
+impl Entry<'_> {
     /// Holds `contents`, as [`contents`](Self::contents) returned them, against the entry's label.
     ///
     /// # Errors

@@ -128,6 +128,19 @@ impl Image {
         &self.warnings
     }
 
+    /// Whether this is a cubin or PTX.
+    pub fn kind(&self) -> EntryKind {
+        self.kind
+    }
+
+    /// The target that the entry will be labelled with.
+    pub fn target(&self) -> Target {
+        self.target
+    }
+}
+
+#[doc(hidden)]
+impl Image {
     /// Does now, on the runner's threads, the compressing that a writer with this codec would do.
     /// The fatbin is the same either way.
     ///
@@ -144,16 +157,6 @@ impl Image {
             image.precompressed = Some((compression, compressed));
         }
         Ok(())
-    }
-
-    /// Whether this is a cubin or PTX.
-    pub fn kind(&self) -> EntryKind {
-        self.kind
-    }
-
-    /// The target that the entry will be labelled with.
-    pub fn target(&self) -> Target {
-        self.target
     }
 }
 

@@ -6,24 +6,29 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-use super::Error;
+use crate::toolchain::ToolError;
 
 /// Replaces the file at `path` in one step. If that fails, an earlier file is left as it was.
 ///
 /// An existing file keeps its permissions, a symbolic link is followed, and a device or a pipe,
 /// such as `/dev/stdout`, is written to directly.
-pub fn write_file(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<(), Error> {
-    write_files(&[(path.as_ref(), contents.as_ref())])
+pub fn write_file(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<(), ToolError> {
+    write_files(&[(path, contents)])
 }
 
 /// Like [`write_file`] for files that belong together: none is replaced until all are on the disk.
-pub fn write_files(files: &[(&Path, &[u8])]) -> Result<(), Error> {
-    let stage = |&(path, contents)| Staged::new(path, contents).map_err(Error::io("write", path));
-    let staged = files.iter().map(stage).collect::<Result<Vec<_>, _>>()?;
-    for (staged, (path, _)) in staged.into_iter().zip(files) {
-        staged.commit().map_err(Error::io("write", path))?;
+pub fn write_files(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<(), ToolError> {
+    let mut staged = Vec::new();
+    for (path, contents) in files {
+        let path = path.as_ref();
+        staged.push((
+            path,
+            Staged::new(path, contents.as_ref()).map_err(ToolError::io("write", path))?,
+        ));
     }
-    Ok(())
+    // A stream is the likelier to fail, and until then no file has changed.
+    staged.sort_by_key(|(_, staged)| matches!(staged, Staged::Replacement { .. }));
+    staged.into_iter().try_for_each(|(path, it)| it.commit().map_err(ToolError::io("write", path)))
 }
 
 enum Staged<'a> {

@@ -35,8 +35,10 @@ pub struct CoverageRow {
     pub gpu: Gpu,
     /// What the driver does.
     pub load: Load,
-    /// How many containers this holds for, of how many.
-    pub containers: (usize, usize),
+    /// How many containers this holds for.
+    pub containers: usize,
+    /// How many containers the driver is given in all.
+    pub all_containers: usize,
     /// The oldest driver that can use the chosen entries, on whatever GPU.
     entries_need: Option<Driver>,
 }
@@ -78,11 +80,12 @@ fn rows_for(gpu: Gpu, containers: &[&Container<'_>], driver: Option<Driver>) -> 
         let chosen = container.entry_for(gpu, driver).or_else(|| container.entry_for(gpu, None));
         let entries_need = chosen.and_then(|entry| entry.min_driver());
         let position = *positions.entry(load).or_insert_with(|| {
-            rows.push(CoverageRow { gpu, load, containers: (0, containers.len()), entries_need });
+            let all_containers = containers.len();
+            rows.push(CoverageRow { gpu, load, containers: 0, all_containers, entries_need });
             rows.len() - 1
         });
         let row = &mut rows[position];
-        row.containers.0 += 1;
+        row.containers += 1;
         row.entries_need = row.entries_need.zip(entries_need).map(|(left, right)| left.max(right));
     }
     rows
@@ -112,7 +115,7 @@ impl CoverageRow {
             }
             (_, Some(driver)) => format!("; needs {driver}"),
         };
-        match self.containers {
+        match (self.containers, self.all_containers) {
             (some, all) if some < all => format!("{some} of {all} fatbins: {}{needs}", self.load),
             _ => format!("{}{needs}", self.load),
         }

@@ -42,7 +42,7 @@ impl fmt::Display for Limiter {
 }
 
 /// How full a kernel can keep one multiprocessor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Occupancy {
     /// Threads in each block.
@@ -77,6 +77,16 @@ impl Gpu {
 
     /// The occupancy of `kernel` with blocks of `block_size` threads and `dynamic_shared` further
     /// bytes each. `None` for a GPU that we do not know.
+    ///
+    /// ```
+    /// use fatbin_writer::{Gpu, Kernel, Limiter};
+    ///
+    /// let mut kernel = Kernel::default();
+    /// kernel.registers = 128;
+    /// let occupancy = "H100".parse::<Gpu>()?.occupancy(&kernel, 256, 0).unwrap();
+    /// assert_eq!((occupancy.percent(), occupancy.limited_by), (25, Limiter::Registers));
+    /// # Ok::<(), fatbin_writer::Error>(())
+    /// ```
     pub fn occupancy(
         self,
         kernel: &Kernel,

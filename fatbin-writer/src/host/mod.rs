@@ -1,8 +1,9 @@
 //! A fatbin as an object file or static archive for C and C++ programs.
 
 mod archive;
+mod output;
 
-use std::path::{Path, PathBuf};
+use std::fmt;
 use std::str::FromStr;
 
 use object::write::{
@@ -16,9 +17,9 @@ use object::{
 use crate::fatbin::layout::ALIGNMENT;
 use crate::{Container, Error};
 
+pub use output::host_files;
+
 pub(crate) const FATBIN_SECTION: &str = ".nv_fatbin";
-/// How every header that we write starts.
-const HEADER_MARK: &[u8] = b"/* Written by ptxkit";
 const WRAPPER_SECTION: &str = ".nvFatBinSegment";
 /// The wrapper is this magic number, a version, the fatbin's address and a null pointer.
 const WRAPPER_MAGIC: u32 = 0x4662_43b1;
@@ -39,6 +40,15 @@ impl Default for Host {
     /// The processor that this program runs on.
     fn default() -> Self {
         if cfg!(target_arch = "aarch64") { Self::Aarch64 } else { Self::X86_64 }
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::X86_64 => "x86_64",
+            Self::Aarch64 => "aarch64",
+        })
     }
 }
 
@@ -98,14 +108,6 @@ impl<'a> HostObject<'a> {
         Ok(Self { name: name.to_owned(), fatbin, host: Host::default() })
     }
 
-    /// The usual name for an object or archive at `path`: `my_kernels` for `libmy-kernels.a`.
-    pub fn name_for(path: &Path) -> String {
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let without_lib =
-            stem.strip_prefix("lib").filter(|rest| is_archive(path) && !rest.is_empty());
-        c_identifier(without_lib.unwrap_or(&stem))
-    }
-
     /// Writes for another processor than the one this program runs on.
     #[must_use]
     pub fn for_host(self, host: Host) -> Self {
@@ -131,24 +133,6 @@ impl<'a> HostObject<'a> {
     /// The C and C++ header that declares the object's symbols.
     pub fn header(&self) -> String {
         include_str!("header.h.in").replace("@NAME@", &self.name)
-    }
-
-    /// The files to write for the output `path`: an archive if it ends in `.a` and an object
-    /// otherwise, then the header beside it.
-    ///
-    /// # Errors
-    /// If the object cannot be laid out, or the header would replace one that someone else wrote.
-    pub fn files(&self, path: &Path) -> Result<[(PathBuf, Vec<u8>); 2], Error> {
-        let header = path.with_extension("h");
-        if std::fs::read(&header).is_ok_and(|old| !old.is_empty() && !old.starts_with(HEADER_MARK))
-        {
-            let name = header.display();
-            return Err(Error::HostFile(format!(
-                "{name} was not written by ptxkit, and would be replaced"
-            )));
-        }
-        let code = if is_archive(path) { self.archive()? } else { self.object()? };
-        Ok([(path.to_owned(), code), (header, self.header().into_bytes())])
     }
 
     fn symbols(&self) -> [String; 3] {
@@ -197,10 +181,6 @@ fn define(object: &mut Object<'_>, name: String, section: SectionId, data: &[u8]
         section: SymbolSection::Section(section),
         flags: SymbolFlags::None,
     })
-}
-
-fn is_archive(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("a"))
 }
 
 fn c_identifier(text: &str) -> String {

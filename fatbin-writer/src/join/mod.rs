@@ -65,7 +65,7 @@ fn malformed(what: impl std::fmt::Display) -> JoinError {
 /// is not fully understood, such as debug sections.
 ///
 /// ```
-/// use fatbin_writer::join::join_cubins;
+/// use fatbin_writer::internal::join_cubins;
 ///
 /// let error = join_cubins(b"not a cubin", &[]).unwrap_err();
 /// assert!(error.to_string().contains("malformed"));

@@ -13,7 +13,7 @@ use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, SectionHeader};
 use ptx_parser::Target;
 
-use super::{Cache, Digest, Error, Hasher, Message, Ptxas, Runner};
+use super::{Cache, Digest, Hasher, Message, Ptxas, Runner, ToolError};
 
 // Always the same relative names: a cubin with debug information records the input's name, and
 // sccache hashes the command line.
@@ -88,13 +88,13 @@ impl<'a> Job<'a> {
         self.options.iter().fold(&mut key, |key, option| key.field(option)).finish()
     }
 
-    fn check_options(&self) -> Result<(), Error> {
+    fn check_options(&self) -> Result<(), ToolError> {
         let is_reserved = |option: &&String| {
             let name = option.trim_start_matches('-').split('=').next().unwrap_or_default();
             option.starts_with('-') && RESERVED_OPTIONS.contains(&name)
         };
         self.options.iter().find(is_reserved).map_or(Ok(()), |option| {
-            Err(Error::Setting(format!(
+            Err(ToolError::Setting(format!(
                 "the ptxas option `{option}` cannot be passed on: the build itself chooses what \
                  ptxas reads and writes, and for which target"
             )))
@@ -120,8 +120,8 @@ pub struct Assembled {
 pub struct JobError {
     /// Its index in the list of jobs.
     pub job: usize,
-    /// The cause. If ptxas refused the module, it is [`Error::Failed`] with a log for [`Message::parse_log`].
-    pub error: Error,
+    /// The cause. If ptxas refused the module, it is [`ToolError::Failed`] with a log for [`Message::parse_log`].
+    pub error: ToolError,
 }
 
 impl fmt::Display for JobError {
@@ -132,7 +132,7 @@ impl fmt::Display for JobError {
 
 impl std::error::Error for JobError {}
 
-/// How far [`Assembler::assemble`] has come with the jobs that the cache did not have.
+/// How far ptxas has come with its jobs: the modules, or parts of them, that the cache did not have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {
@@ -146,7 +146,7 @@ pub struct Progress {
     pub total_bytes: u64,
 }
 
-/// Turns PTX into cubins. See the [module](super) for an example.
+/// Turns PTX into cubins.
 #[derive(Clone)]
 pub struct Assembler {
     runner: Runner,
@@ -192,11 +192,6 @@ impl Assembler {
     pub fn on_progress(mut self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.on_progress = Arc::new(report);
         self
-    }
-
-    /// The runner that starts ptxas.
-    pub fn runner(&self) -> &Runner {
-        &self.runner
     }
 
     /// Assembles the jobs in parallel, largest first, and returns the results in the order given.
@@ -264,11 +259,11 @@ impl Assembler {
         if share >= cores || !self.launcher.is_empty() { 0 } else { share.min(9) }
     }
 
-    fn run(&self, job: &Job<'_>, threads: usize) -> Result<(Vec<u8>, String), Error> {
+    fn run(&self, job: &Job<'_>, threads: usize) -> Result<(Vec<u8>, String), ToolError> {
         let scratch = self.runner.scratch()?;
         let folder = scratch.as_ref();
         let input = folder.join(INPUT_NAME);
-        fs::write(&input, job.ptx).map_err(Error::io("write", &input))?;
+        fs::write(&input, job.ptx).map_err(ToolError::io("write", &input))?;
 
         let mut command = match self.launcher.split_first() {
             Some((launcher, arguments)) => {
@@ -293,7 +288,7 @@ impl Assembler {
                 }
                 Ok((cubin, log))
             }
-            _ => Err(Error::BadOutput {
+            _ => Err(ToolError::BadOutput {
                 program: job.ptxas.path().to_owned(),
                 problem: format!(
                     "reported success but wrote no whole cubin; is the disk of {} full?",

@@ -10,29 +10,20 @@ use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::{Digest, Env, Error, Hasher, write_file};
+use super::{Digest, Env, Hasher, ToolError};
+use crate::files::write_file;
 
 /// A new format takes a new folder, so that releases can share a cache without misreading it.
 const ENTRIES: &str = "entries-v1";
 const SIZE_FILE: &str = "size";
+const DEFAULT_LIMIT: u64 = 2 << 30;
 
 /// A folder of results, each stored under a hash of all that went into it.
 ///
 /// Any number of processes may share one. It never fails a build: an entry that is damaged counts
 /// as missing, and one that cannot be written is not kept. When the size limit is reached, the
 /// entries that were used longest ago are removed.
-///
-/// ```
-/// use fatbin_writer::toolchain::{Cache, Hasher};
-///
-/// # let folder = tempfile::tempdir()?;
-/// let cache = Cache::new(folder.path());
-/// let key = Hasher::new("example").field("input").finish();
-/// cache.put(key, &[b"output"]);
-/// assert_eq!(cache.get(key), Some(vec![b"output".to_vec()]));
-/// # Ok::<(), std::io::Error>(())
-/// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cache {
     folder: PathBuf,
     limit: u64,
@@ -55,30 +46,9 @@ struct StoredFile {
 }
 
 impl Cache {
-    /// The size limit in bytes, unless another is set.
-    pub const DEFAULT_LIMIT: u64 = 2 << 30;
-
-    /// A cache in `folder`, which is created when the first entry is stored.
+    /// A cache of at most 2 GiB in `folder`, which is created when the first entry is stored.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), limit: Self::DEFAULT_LIMIT }
-    }
-
-    /// The user's cache as `PTX_CACHE_DIR` and `PTX_CACHE_SIZE` describe it, or `None` if
-    /// `PTX_NO_CACHE` turns it off or the user has no home folder.
-    pub fn from_env(env: &Env) -> Result<Option<Self>, Error> {
-        let off = env.untracked().var("PTX_NO_CACHE").is_some_and(|value| value != "0");
-        if off { Ok(None) } else { Self::of_user(env) }
-    }
-
-    /// Like [`from_env`](Self::from_env), but even if the cache is turned off.
-    pub fn of_user(env: &Env) -> Result<Option<Self>, Error> {
-        let env = env.untracked();
-        let limit = env.text("PTX_CACHE_SIZE").map_or(Ok(Self::DEFAULT_LIMIT), |size| {
-            parse_size(&size).ok_or_else(|| {
-                Error::Setting(format!("PTX_CACHE_SIZE is `{size}`, not a size such as 500M or 4G"))
-            })
-        })?;
-        Ok(user_folder(&env).map(|folder| Self { folder, limit }))
+        Self { folder: folder.into(), limit: DEFAULT_LIMIT }
     }
 
     /// Sets the size limit in bytes.
@@ -96,6 +66,46 @@ impl Cache {
     /// The size limit in bytes.
     pub fn limit(&self) -> u64 {
         self.limit
+    }
+
+    /// Counts what is stored.
+    pub fn usage(&self) -> CacheUsage {
+        let files = self.files();
+        CacheUsage { entries: files.len() as u64, bytes: files.iter().map(|file| file.bytes).sum() }
+    }
+
+    /// Removes every entry. Installed toolchains, and anything else in the folder, stay.
+    ///
+    /// # Errors
+    /// If an entry cannot be removed.
+    pub fn clear(&self) -> io::Result<()> {
+        match fs::remove_dir_all(self.folder.join(ENTRIES)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            result => result,
+        }
+    }
+}
+
+#[doc(hidden)]
+impl Cache {
+    /// The user's cache as `PTX_CACHE_DIR` and `PTX_CACHE_SIZE` describe it, or `None` if
+    /// `PTX_NO_CACHE` turns it off or the user has no home folder.
+    pub fn from_env(env: &Env) -> Result<Option<Self>, ToolError> {
+        let off = env.untracked().var("PTX_NO_CACHE").is_some_and(|value| value != "0");
+        if off { Ok(None) } else { Self::of_user(env) }
+    }
+
+    /// Like [`from_env`](Self::from_env), but even if the cache is turned off.
+    pub fn of_user(env: &Env) -> Result<Option<Self>, ToolError> {
+        let env = env.untracked();
+        let limit = env.text("PTX_CACHE_SIZE").map_or(Ok(DEFAULT_LIMIT), |size| {
+            parse_size(&size).ok_or_else(|| {
+                ToolError::Setting(format!(
+                    "PTX_CACHE_SIZE is `{size}`, not a size such as 500M or 4G"
+                ))
+            })
+        })?;
+        Ok(user_folder(&env).map(|folder| Self { folder, limit }))
     }
 
     /// The parts that were stored under `key`.
@@ -120,21 +130,6 @@ impl Cache {
         // Counted first: a kill in between leaves the count too high, which the next eviction mends.
         if let Ok(_lock) = self.reserve(bytes) {
             let _ = write_file(path, entry);
-        }
-    }
-
-    /// Counts what is stored.
-    pub fn usage(&self) -> CacheUsage {
-        let files = self.files();
-        CacheUsage { entries: files.len() as u64, bytes: files.iter().map(|file| file.bytes).sum() }
-    }
-
-    /// Removes every entry. Installed toolchains, and anything else in the folder, stay.
-    pub fn clear(&self) -> Result<(), Error> {
-        let entries = self.folder.join(ENTRIES);
-        match fs::remove_dir_all(&entries) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            result => result.map_err(Error::io("remove", &entries)),
         }
     }
 

@@ -25,8 +25,8 @@ impl Cancel {
         Self::default()
     }
 
-    /// Ends the running tools and lets no more start. The calls that wait for them clean up and
-    /// return [`Error::Cancelled`](super::Error::Cancelled).
+    /// Ends the running tools and lets no more start. The builds that wait for them clean up and
+    /// return an error.
     pub fn cancel(&self) {
         let mut state = self.state();
         state.cancelled = true;

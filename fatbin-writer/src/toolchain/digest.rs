@@ -46,7 +46,7 @@ impl fmt::Display for Digest {
 /// Makes a [`Digest`] from a sequence of fields. Where one field ends and the next begins counts.
 ///
 /// ```
-/// use fatbin_writer::toolchain::Hasher;
+/// use fatbin_writer::internal::Hasher;
 ///
 /// let key = |a: &str, b: &str| Hasher::new("example").field(a).field(b).finish();
 /// assert_ne!(key("ab", "c"), key("a", "bc"));

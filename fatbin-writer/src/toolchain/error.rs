@@ -10,7 +10,7 @@ use super::Tool;
 /// A failure to find, install or run a tool, or to write a file.
 #[derive(Debug)]
 #[non_exhaustive]
-pub enum Error {
+pub enum ToolError {
     /// The tool is in none of the places that were searched.
     NotFound {
         /// What was looked for.
@@ -56,7 +56,7 @@ pub enum Error {
     Cancelled,
 }
 
-impl fmt::Display for Error {
+impl fmt::Display for ToolError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotFound { tool, tried } => {
@@ -78,10 +78,10 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for ToolError {}
 
-impl Error {
-    /// For `map_err`: turns the system's error into an [`Error::Io`].
+impl ToolError {
+    /// For `map_err`: turns the system's error into an [`ToolError::Io`].
     pub fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self + use<> {
         let path = path.to_owned();
         move |source| Self::Io { action, path, source }

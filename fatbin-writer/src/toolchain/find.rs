@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use ptx_parser::Target;
 
 use super::places::{self, Pattern, Place, SEARCH_ORDER};
-use super::{Cache, Env, Error, Package, Ptxas, Runner, install};
+use super::{Cache, Env, Package, Ptxas, Runner, ToolError, install};
 
 /// One of NVIDIA's tools.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -139,12 +139,12 @@ impl Toolchain {
 
     /// The first ptxas that `accept` agrees to, or `None` if it agrees to none of those there are.
     ///
-    /// With no ptxas at all, the error is [`Error::NotFound`] and lists the places tried. One that
+    /// With no ptxas at all, the error is [`ToolError::NotFound`] and lists the places tried. One that
     /// does not run is passed over if it was found by searching and another does run.
     pub fn find_ptxas(
         &self,
         mut accept: impl FnMut(&Ptxas) -> bool,
-    ) -> Result<Option<Arc<Ptxas>>, Error> {
+    ) -> Result<Option<Arc<Ptxas>>, ToolError> {
         let named = self.named(Tool::Ptxas)?;
         let searching = named.is_empty();
         let searched = searching.then(|| self.search(Tool::Ptxas)).into_iter().flatten();
@@ -153,7 +153,9 @@ impl Toolchain {
             match self.probe(&path, found_by) {
                 Ok(ptxas) if accept(&ptxas) => return Ok(Some(ptxas)),
                 Ok(_) => any_ran = true,
-                Err(error) if !searching || matches!(error, Error::Cancelled) => return Err(error),
+                Err(error) if !searching || matches!(error, ToolError::Cancelled) => {
+                    return Err(error);
+                }
                 Err(error) => first_failure = first_failure.or(Some(error)),
             }
         }
@@ -166,7 +168,7 @@ impl Toolchain {
     }
 
     /// Every ptxas that runs, in order of preference, each once.
-    pub fn all_ptxas(&self) -> Result<Vec<Arc<Ptxas>>, Error> {
+    pub fn all_ptxas(&self) -> Result<Vec<Arc<Ptxas>>, ToolError> {
         let mut all: Vec<Arc<Ptxas>> = Vec::new();
         // Each round takes the first one not yet taken. Answers are remembered, so rounds are cheap.
         while let Some(ptxas) =
@@ -178,7 +180,7 @@ impl Toolchain {
     }
 
     /// The path of a tool. One in the same toolkit as a ptxas that was named outright comes first.
-    pub fn find(&self, tool: Tool) -> Result<PathBuf, Error> {
+    pub fn find(&self, tool: Tool) -> Result<PathBuf, ToolError> {
         if tool == Tool::Libnvvm {
             return self.libdevice().map(|libdevice| libdevice.libnvvm);
         }
@@ -191,7 +193,7 @@ impl Toolchain {
     }
 
     /// libnvvm and libdevice, from the first installation that has both.
-    pub fn libdevice(&self) -> Result<Libdevice, Error> {
+    pub fn libdevice(&self) -> Result<Libdevice, ToolError> {
         let mut folders =
             self.named_folders()?.into_iter().chain(self.folders().map(|(folder, _)| folder));
         folders
@@ -200,17 +202,17 @@ impl Toolchain {
     }
 
     /// The targets of this machine's GPUs, as `nvidia-smi` reports them. Nothing else probes a GPU.
-    pub fn native_targets(&self) -> Result<Vec<Target>, Error> {
+    pub fn native_targets(&self) -> Result<Vec<Target>, ToolError> {
         let no_gpu = |reason: String| {
-            Error::Setting(format!(
+            ToolError::Setting(format!(
                 "`native` needs a GPU and its driver, and {reason}; name the targets instead, as in `sm_90`"
             ))
         };
         let mut command = Command::new("nvidia-smi");
         command.args(["--query-gpu=compute_cap", "--format=csv,noheader"]);
         let listing = self.runner.run(command).map_err(|error| match error {
-            Error::Start { .. } => no_gpu("nvidia-smi is not installed".to_owned()),
-            Error::Failed { log, .. } => no_gpu(format!("nvidia-smi says: {}", log.trim())),
+            ToolError::Start { .. } => no_gpu("nvidia-smi is not installed".to_owned()),
+            ToolError::Failed { log, .. } => no_gpu(format!("nvidia-smi says: {}", log.trim())),
             other => other,
         })?;
         let target = |line: &str| format!("sm_{}", line.trim().replace('.', "")).parse().ok();
@@ -237,11 +239,11 @@ impl Toolchain {
     /// Downloads `package` with pip into the user's cache, unless it is there, and returns its folder.
     ///
     /// The files are NVIDIA's, under [`Package::LICENCE`]. Nothing else in this crate uses the network.
-    pub fn install(&self, package: Package) -> Result<PathBuf, Error> {
+    pub fn install(&self, package: Package) -> Result<PathBuf, ToolError> {
         self.installed(package).map_or_else(|| install::fetch(package, &self.env, &self.runner), Ok)
     }
 
-    fn named(&self, tool: Tool) -> Result<Vec<Candidate>, Error> {
+    fn named(&self, tool: Tool) -> Result<Vec<Candidate>, ToolError> {
         let (paths, found_by) = match tool.variable() {
             _ if tool == Tool::Ptxas && !self.ptxas_paths.is_empty() => {
                 (self.ptxas_paths.clone(), "the path given")
@@ -253,7 +255,7 @@ impl Toolchain {
     }
 
     /// The program that a user means by `path`: a file, a folder that holds it, or a name on `PATH`.
-    fn locate(&self, path: &Path, tool: Tool, found_by: &str) -> Result<PathBuf, Error> {
+    fn locate(&self, path: &Path, tool: Tool, found_by: &str) -> Result<PathBuf, ToolError> {
         let on_path = || {
             let name = path.to_str().filter(|_| path.components().count() == 1)?;
             self.env.paths("PATH").iter().find_map(|folder| places::program_in(folder, name))
@@ -261,11 +263,11 @@ impl Toolchain {
         let file = Some(path.to_owned()).filter(|path| path.is_file());
         let found = file.or_else(|| places::program_in(path, tool.name())).or_else(on_path);
         found.and_then(|path| std::path::absolute(path).ok()).ok_or_else(|| {
-            Error::Setting(format!("there is no {tool} at {} ({found_by})", path.display()))
+            ToolError::Setting(format!("there is no {tool} at {} ({found_by})", path.display()))
         })
     }
 
-    fn named_folders(&self) -> Result<Vec<PathBuf>, Error> {
+    fn named_folders(&self) -> Result<Vec<PathBuf>, ToolError> {
         let named = self.named(Tool::Ptxas)?;
         Ok(named.iter().filter_map(|(path, _)| Some(path.parent()?.to_owned())).collect())
     }
@@ -289,9 +291,9 @@ impl Toolchain {
         })
     }
 
-    fn probe(&self, path: &Path, found_by: &'static str) -> Result<Arc<Ptxas>, Error> {
+    fn probe(&self, path: &Path, found_by: &'static str) -> Result<Arc<Ptxas>, ToolError> {
         // One program is often reached by several paths, such as /usr/local/cuda and its target.
-        let file = fs::canonicalize(path).map_err(Error::io("read", path))?;
+        let file = fs::canonicalize(path).map_err(ToolError::io("read", path))?;
         let mut probed = self.probed.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(ptxas) = probed.get(&file) {
             return Ok(ptxas.clone());
@@ -302,7 +304,7 @@ impl Toolchain {
         Ok(ptxas)
     }
 
-    fn not_found(&self, tool: Tool) -> Error {
+    fn not_found(&self, tool: Tool) -> ToolError {
         let mut unset: Vec<&str> = tool.variable().into_iter().collect();
         let mut tried = Vec::new();
         for (place, patterns) in self.places() {
@@ -316,7 +318,7 @@ impl Toolchain {
         if !unset.is_empty() {
             tried.insert(0, format!("{}: not set", unset.join(", ")));
         }
-        Error::NotFound { tool, tried }
+        ToolError::NotFound { tool, tried }
     }
 }
 

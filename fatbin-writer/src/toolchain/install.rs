@@ -6,17 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::str::FromStr;
 
-use super::{Env, Error, Runner, cache, places};
+use super::{Env, Runner, ToolError, cache, places};
 
-/// A set of NVIDIA's wheels, at pinned versions, that [`Toolchain::install`](super::Toolchain::install) fetches.
-///
-/// ```
-/// use fatbin_writer::toolchain::Package;
-///
-/// assert_eq!("12.9".parse::<Package>()?.wheels(), ["nvidia-cuda-nvcc-cu12==12.9.86"]);
-/// # Ok::<(), fatbin_writer::toolchain::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A set of NVIDIA's wheels, at pinned versions, that a build may fetch with pip.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Package {
     tool: &'static str,
     release: &'static str,
@@ -28,6 +21,24 @@ impl Package {
     /// The licence of every package.
     pub const LICENCE: &str = "NVIDIA's proprietary CUDA Toolkit End User License Agreement (https://docs.nvidia.com/cuda/eula/)";
 
+    /// Its full name, such as `ptxas-13.5.37`.
+    pub fn name(self) -> String {
+        format!("{}-{}", self.tool, self.release)
+    }
+
+    /// What it is for.
+    pub fn purpose(self) -> &'static str {
+        self.purpose
+    }
+
+    /// The requirements that pip is given.
+    pub fn wheels(self) -> &'static [&'static str] {
+        self.wheels
+    }
+}
+
+#[doc(hidden)]
+impl Package {
     /// The reference ptxas, with nvlink.
     pub const PTXAS: Self = Self {
         tool: "ptxas",
@@ -69,21 +80,6 @@ impl Package {
     /// Every package, the default first.
     pub const ALL: &[Self] = &[Self::PTXAS, Self::PTXAS_12, Self::NVVM, Self::NVCC];
 
-    /// Its full name, such as `ptxas-13.5.37`.
-    pub fn name(self) -> String {
-        format!("{}-{}", self.tool, self.release)
-    }
-
-    /// What it is for.
-    pub fn purpose(self) -> &'static str {
-        self.purpose
-    }
-
-    /// The requirements that pip is given.
-    pub fn wheels(self) -> &'static [&'static str] {
-        self.wheels
-    }
-
     fn answers_to(self, name: &str) -> bool {
         let release =
             name.strip_prefix(self.tool).map_or(name, |rest| rest.trim_start_matches('-'));
@@ -93,18 +89,22 @@ impl Package {
 
 impl fmt::Display for Package {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.name())
+        f.pad(&self.name())
     }
 }
 
 /// Reads a tool (`nvcc`), a ptxas release (`12.9`) or both (`ptxas-12.9.86`).
+#[doc(hidden)]
 impl FromStr for Package {
-    type Err = Error;
+    type Err = ToolError;
 
-    fn from_str(name: &str) -> Result<Self, Error> {
+    fn from_str(name: &str) -> Result<Self, ToolError> {
         Self::ALL.iter().copied().find(|package| package.answers_to(name)).ok_or_else(|| {
             let names: Vec<_> = Self::ALL.iter().map(|package| package.name()).collect();
-            Error::Setting(format!("`{name}` cannot be installed; there are {}", names.join(", ")))
+            ToolError::Setting(format!(
+                "`{name}` cannot be installed; there are {}",
+                names.join(", ")
+            ))
         })
     }
 }
@@ -114,26 +114,27 @@ pub(super) fn folder(env: &Env) -> Option<PathBuf> {
 }
 
 /// Installs beside the destination and renames, so that a package is there whole or not at all.
-pub(super) fn fetch(package: Package, env: &Env, runner: &Runner) -> Result<PathBuf, Error> {
-    let setting = |problem: &str| Error::Setting(format!("cannot install {package}: {problem}"));
+pub(super) fn fetch(package: Package, env: &Env, runner: &Runner) -> Result<PathBuf, ToolError> {
+    let setting =
+        |problem: &str| ToolError::Setting(format!("cannot install {package}: {problem}"));
     let parent =
         folder(env).ok_or_else(|| setting("there is no home folder; set PTX_CACHE_DIR"))?;
     let python = places::python(env)
         .ok_or_else(|| setting("it takes Python with pip, and none is on PATH"))?;
-    fs::create_dir_all(&parent).map_err(Error::io("create", &parent))?;
+    fs::create_dir_all(&parent).map_err(ToolError::io("create", &parent))?;
     let staging = tempfile::TempDir::with_prefix_in(".installing-", &parent);
-    let staging = staging.map_err(Error::io("write to", &parent))?;
+    let staging = staging.map_err(ToolError::io("write to", &parent))?;
     let unpacked = staging.path().join("package");
 
     runner.run(pip_install(&python, package, &unpacked, staging.path()))?;
     if !unpacked.join("nvidia").is_dir() {
         let problem = format!("ran pip, which reported success but did not install {package}");
-        return Err(Error::BadOutput { program: python, problem });
+        return Err(ToolError::BadOutput { program: python, problem });
     }
     let destination = parent.join(package.name());
     match fs::rename(&unpacked, &destination) {
         // If it is there now, another process was quicker.
-        Err(error) if !destination.is_dir() => Err(Error::io("create", &destination)(error)),
+        Err(error) if !destination.is_dir() => Err(ToolError::io("create", &destination)(error)),
         _ => Ok(destination),
     }
 }

@@ -6,13 +6,14 @@ use std::process::Command;
 
 use ptx_parser::{Target, Version};
 
-use super::{Cache, Digest, Error, Hasher, Runner};
+use super::{Cache, Digest, Hasher, Runner, ToolError};
 
 /// A real ptxas takes tens of megabytes. A file below this size is a wrapper around one.
 const LARGEST_WRAPPER: u64 = 1 << 20;
 
 /// The release of a CUDA tool, such as 13.5.37.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub struct Release {
     /// 13 in 13.5.37.
     pub major: u32,
@@ -35,7 +36,7 @@ impl Release {
 
 impl fmt::Display for Release {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}.{}", self.major, self.minor, self.patch)
+        f.pad(&format!("{}.{}.{}", self.major, self.minor, self.patch))
     }
 }
 
@@ -102,8 +103,8 @@ impl Ptxas {
         found_by: &'static str,
         runner: &Runner,
         cache: Option<&Cache>,
-    ) -> Result<Self, Error> {
-        let unreadable = |source| Error::Start { program: path.clone(), source };
+    ) -> Result<Self, ToolError> {
+        let unreadable = |source| ToolError::Start { program: path.clone(), source };
         let mut key = Hasher::new("ptxas answers");
         key.file_stamp(&path).map_err(unreadable)?;
         if path.metadata().map_err(unreadable)?.len() < LARGEST_WRAPPER {
@@ -121,7 +122,7 @@ impl Ptxas {
         };
         let Some(release) = Release::from_banner(&answers.banner) else {
             let problem = "is not ptxas: `--version` names no CUDA release".to_owned();
-            return Err(Error::BadOutput { program: path, problem });
+            return Err(ToolError::BadOutput { program: path, problem });
         };
         let identity = Hasher::new("ptxas").field(&answers.content).field(&answers.banner).finish();
         let (targets, newest_ptx) =
@@ -140,13 +141,13 @@ struct Answers {
 }
 
 impl Answers {
-    fn gather(path: &Path, runner: &Runner) -> Result<Self, Error> {
+    fn gather(path: &Path, runner: &Runner) -> Result<Self, ToolError> {
         let whatever_it_says = |arguments| match ask(path, arguments, runner) {
-            Err(Error::Failed { log, .. }) => Ok(log),
+            Err(ToolError::Failed { log, .. }) => Ok(log),
             other => other,
         };
-        let questions: [&(dyn Fn() -> Result<String, Error> + Sync); 4] = [
-            &|| Ok(Digest::of_file(path).map_err(Error::io("read", path))?.to_string()),
+        let questions: [&(dyn Fn() -> Result<String, ToolError> + Sync); 4] = [
+            &|| Ok(Digest::of_file(path).map_err(ToolError::io("read", path))?.to_string()),
             &|| ask(path, &["--version"], runner),
             &|| whatever_it_says(&["--help"]),
             // Only CUDA 13 has --list-version, but every release names its own when it refuses one.
@@ -171,7 +172,7 @@ impl Answers {
     }
 }
 
-fn ask(path: &Path, arguments: &[&str], runner: &Runner) -> Result<String, Error> {
+fn ask(path: &Path, arguments: &[&str], runner: &Runner) -> Result<String, ToolError> {
     let mut command = Command::new(path);
     command.args(arguments);
     runner.run(command)

@@ -10,7 +10,7 @@ use std::thread;
 
 use tempfile::TempDir;
 
-use super::{Cancel, Env, Error};
+use super::{Cancel, Env, ToolError};
 
 /// More than this of a tool's messages is read and dropped.
 const MAX_LOG_BYTES: u64 = 16 << 20;
@@ -59,22 +59,22 @@ impl Runner {
     }
 
     /// A new folder for a tool's files, removed when it is dropped.
-    pub fn scratch(&self) -> Result<impl AsRef<std::path::Path> + Send + Sync + use<>, Error> {
+    pub fn scratch(&self) -> Result<impl AsRef<std::path::Path> + Send + Sync + use<>, ToolError> {
         let parent = self.scratch.clone().unwrap_or_else(std::env::temp_dir);
         let create = || TempDir::with_prefix_in("ptxkit-", std::path::absolute(&parent)?);
-        create().map_err(Error::io("create a temporary folder in", &parent))
+        create().map_err(ToolError::io("create a temporary folder in", &parent))
     }
 
-    /// Fails with [`Error::Cancelled`] once the work has been cancelled.
-    pub fn check_cancelled(&self) -> Result<(), Error> {
+    /// Fails with [`ToolError::Cancelled`] once the work has been cancelled.
+    pub fn check_cancelled(&self) -> Result<(), ToolError> {
         match &self.cancel {
-            Some(cancel) if cancel.is_cancelled() => Err(Error::Cancelled),
+            Some(cancel) if cancel.is_cancelled() => Err(ToolError::Cancelled),
             _ => Ok(()),
         }
     }
 
     /// Runs a tool to its end and returns all that it printed, on either stream.
-    pub fn run(&self, mut command: Command) -> Result<String, Error> {
+    pub fn run(&self, mut command: Command) -> Result<String, ToolError> {
         self.check_cancelled()?;
         let (program, line) = (PathBuf::from(command.get_program()), command_line(&command));
         self.env.apply_to(&mut command);
@@ -82,8 +82,8 @@ impl Runner {
         self.check_cancelled()?;
         match outcome {
             Ok((status, log)) if status.success() => Ok(log),
-            Ok((status, log)) => Err(Error::Failed { command: line, status, log }),
-            Err(source) => Err(Error::Start { program, source }),
+            Ok((status, log)) => Err(ToolError::Failed { command: line, status, log }),
+            Err(source) => Err(ToolError::Start { program, source }),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The spellings of architectures.
 
-use fatbin_writer::{ArchRequest, Architectures, Error};
+use fatbin_writer::internal::Architectures;
+use fatbin_writer::{ArchRequest, Error};
 use ptx_parser::Target;
 
 fn resolve(text: &str) -> Result<Architectures, Error> {

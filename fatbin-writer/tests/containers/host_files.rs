@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use fatbin_writer::{Compression, FileKind, HostObject, find_device_code};
+use fatbin_writer::internal::host_files;
+use fatbin_writer::{Compression, FileKind, Host, HostObject, find_device_code};
 
 use crate::samples::{cubin, fatbin, ptx};
 
@@ -10,11 +11,13 @@ use crate::samples::{cubin, fatbin, ptx};
 fn the_fatbin_is_found_again_in_objects_and_archives() {
     let packed = fatbin("sm_90 compute_90", Compression::Lz4);
     for host in ["x86_64", "aarch64-unknown-linux-gnu"] {
-        let embedded = HostObject::new("k", &packed).unwrap().for_host(host.parse().unwrap());
+        let host: Host = host.parse().unwrap();
+        assert_eq!(host.to_string().parse(), Ok(host));
         for (name, kind, member) in
             [("k.o", FileKind::Object, None), ("k.a", FileKind::Archive, Some("fatbin.o"))]
         {
-            let [(_, bytes), (header, _)] = embedded.files(Path::new(name)).unwrap();
+            let [(_, bytes), (header, _)] =
+                host_files(Path::new(name), &packed, None, Some(host)).unwrap();
             assert_eq!((FileKind::of(&bytes), header.to_str()), (Some(kind), Some("k.h")));
             let found = find_device_code(&bytes).unwrap();
             let [container] = &found[..] else { panic!("{found:?}") };
@@ -25,14 +28,23 @@ fn the_fatbin_is_found_again_in_objects_and_archives() {
 
 #[test]
 fn names_become_c_identifiers_or_are_refused() {
-    let names = ["out/libmy-kernels.a", "libx.o", "3d é.o", "lib.a"]
-        .map(|it| HostObject::name_for(Path::new(it)));
-    assert_eq!(names, ["my_kernels", "libx", "_3d__", "lib"]);
     let packed = fatbin("sm_90", Compression::None);
+    for (path, name) in [
+        ("out/libmy-kernels.a", "my_kernels"),
+        ("libx.o", "libx"),
+        ("3d é.o", "_3d__"),
+        ("lib.a", "lib"),
+    ] {
+        let [_, (_, header)] = host_files(Path::new(path), &packed, None, None).unwrap();
+        assert!(
+            String::from_utf8(header).unwrap().contains(&format!(" {name}_fatbin[];")),
+            "{path}"
+        );
+    }
     for name in ["", "1k", "k[]; int main() {} //"] {
         assert!(HostObject::new(name, &packed).is_err());
     }
-    assert!("x86_64-pc-windows-msvc".parse::<fatbin_writer::Host>().is_err());
+    assert!("x86_64-pc-windows-msvc".parse::<Host>().is_err());
 }
 
 fn archive(members: &[(&str, &[u8])]) -> Vec<u8> {

@@ -1,6 +1,6 @@
 //! What is written reads back, and what should not be written is refused.
 
-use fatbin_writer::{Compression, Container, EntryKind, Error, FatbinWriter, Image};
+use fatbin_writer::{Compression, Container, Error, FatbinWriter, Image};
 use proptest::prelude::*;
 
 use crate::samples::{CODECS, cubin, fatbin, image, pack, ptx, seeded};
@@ -70,21 +70,6 @@ fn a_wrong_label_is_refused() {
     assert!(labelled("compute_100", "sm_100f").is_err());
     assert!(labelled("sm_90", "sm_90f").is_err());
     assert_eq!(labelled("sm_100@130", "sm_100f").unwrap().target().to_string(), "sm_100f");
-}
-
-#[test]
-fn the_ptx_for_a_target_is_the_most_specific_that_fits() {
-    let bytes = fatbin("compute_90a compute_80 sm_120@130 compute_90", Compression::None);
-    let read = Container::parse(&bytes).unwrap();
-    let chosen = |real: Option<&str>| {
-        let entry = read.ptx_for(real.map(|real| real.parse().unwrap()))?;
-        assert_eq!(entry.kind(), EntryKind::Ptx);
-        Some(entry.target().to_string())
-    };
-    assert_eq!(chosen(None).unwrap(), "sm_80");
-    assert_eq!(chosen(Some("sm_90a")).unwrap(), "sm_90a");
-    assert_eq!(chosen(Some("sm_120")).unwrap(), "sm_90");
-    assert_eq!(chosen(Some("sm_75")), None);
 }
 
 #[test]

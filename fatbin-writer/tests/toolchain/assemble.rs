@@ -2,7 +2,7 @@ use std::fs;
 use std::num::NonZero;
 use std::sync::{Arc, Mutex};
 
-use fatbin_writer::toolchain::{Assembled, Assembler, Error, Job, JobError, Message, Ptxas};
+use fatbin_writer::internal::{Assembled, Assembler, Job, JobError, Message, Ptxas, ToolError};
 use ptx_parser::Severity;
 
 use crate::fake::{ASSEMBLE, Machine, files_under};
@@ -78,7 +78,7 @@ fn a_failure_names_its_job_and_stops_the_rest() {
     let (machine, ptxas, assembler) =
         setup("echo 'ptxas module.ptx, line 7; error   : Bad: x' >&2; exit 255");
     let failure = assembler.assemble(&[job(&ptxas, "a"), job(&ptxas, "bb")]).unwrap_err();
-    let Error::Failed { log, .. } = failure.error else { panic!("{failure}") };
+    let ToolError::Failed { log, .. } = failure.error else { panic!("{failure}") };
     let message = Message::parse_log(&log).remove(0);
     assert_eq!(
         (message.severity, message.line, &*message.text),
@@ -106,7 +106,7 @@ fn options_that_redirect_ptxas_are_refused() {
     let (machine, ptxas, assembler) = setup(ASSEMBLE);
     for option in ["-o", "--output-file=x", "-arch=sm_80", "-optf"] {
         let failure = one(&assembler, job(&ptxas, "a").options(&[option.to_owned()])).unwrap_err();
-        assert!(matches!(failure.error, Error::Setting(_)), "{option}");
+        assert!(matches!(failure.error, ToolError::Setting(_)), "{option}");
     }
     assert_eq!(machine.calls(), [""; 0]);
 }

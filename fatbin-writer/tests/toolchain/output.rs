@@ -1,7 +1,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use fatbin_writer::toolchain::{write_file, write_files};
+use fatbin_writer::internal::{write_file, write_files};
 
 use crate::fake::{Machine, files_under};
 

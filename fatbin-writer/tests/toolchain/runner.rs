@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
 
-use fatbin_writer::toolchain::{Cancel, Error};
+use fatbin_writer::internal::{Cancel, ToolError};
 
 use crate::fake::Machine;
 
@@ -13,7 +13,7 @@ use crate::fake::Machine;
 fn not_started_and_failed_are_told_apart() {
     let machine = Machine::new();
     let absent = machine.runner().run(Command::new(machine.path("absent")));
-    assert!(matches!(absent, Err(Error::Start { .. })));
+    assert!(matches!(absent, Err(ToolError::Start { .. })));
 
     let mut command = Command::new(machine.script("tool", "echo out; echo err >&2; kill -SEGV $$"));
     command.arg("two words");
@@ -51,9 +51,9 @@ fn cancelling_ends_the_tool_and_what_it_started() {
             thread::sleep(Duration::from_millis(2));
         }
         cancel.cancel();
-        assert!(matches!(run.join().unwrap(), Err(Error::Cancelled)));
+        assert!(matches!(run.join().unwrap(), Err(ToolError::Cancelled)));
     });
     fs::remove_file(&started).unwrap();
-    assert!(matches!(runner.run(Command::new(&tool)), Err(Error::Cancelled)));
+    assert!(matches!(runner.run(Command::new(&tool)), Err(ToolError::Cancelled)));
     assert!(!started.exists());
 }

@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use fatbin_writer::toolchain::{Error, Tool};
+use fatbin_writer::internal::{Tool, ToolError};
 
 use crate::fake::{ASSEMBLE, Machine};
 
@@ -138,7 +138,7 @@ fn native_targets_come_from_nvidia_smi() {
     let mut machine = Machine::new();
     fs::create_dir(machine.path("bin")).unwrap();
     machine.set("PATH", "bin");
-    assert!(matches!(machine.toolchain().native_targets(), Err(Error::Setting(_))));
+    assert!(matches!(machine.toolchain().native_targets(), Err(ToolError::Setting(_))));
     machine.script("bin/nvidia-smi", "printf '12.0\\n8.6\\n12.0\\n'");
     let targets = machine.toolchain().native_targets().unwrap();
     assert_eq!(targets, ["sm_86".parse().unwrap(), "sm_120".parse().unwrap()]);

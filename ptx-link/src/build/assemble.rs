@@ -3,13 +3,14 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use fatbin_writer::toolchain::{Assembled, Job, Ptxas};
+use fatbin_writer::internal::{Assembled, Job, Ptxas};
 use ptx_parser::Target;
 use ptx_parser::print::{Printed, Printer};
 
 use super::session::{Report, Session};
 use super::units::Unit;
-use super::{Assembly, BuildError, messages};
+use super::{Assembly, messages};
+use crate::Error;
 use crate::split::Plan;
 
 /// One cubin to make.
@@ -42,7 +43,7 @@ pub(super) fn cubins(
     orders: &[Order],
     units: &[Unit],
     session: &mut Session<'_>,
-) -> Result<Vec<Vec<u8>>, BuildError> {
+) -> Result<Vec<Vec<u8>>, Error> {
     let texts: Vec<OnceCell<Texts<'_>>> = units.iter().map(|_| OnceCell::new()).collect();
     let start = orders.iter().map(|order| {
         let texts = texts[order.unit].get_or_init(|| Texts::new(&units[order.unit], session));
@@ -57,7 +58,7 @@ pub(super) fn cubins(
 }
 
 /// Gives each piece of work its cubin, or takes its plan away for another attempt.
-fn attempt(mut pending: Vec<&mut Work<'_>>, session: &mut Session<'_>) -> Result<(), BuildError> {
+fn attempt(mut pending: Vec<&mut Work<'_>>, session: &mut Session<'_>) -> Result<(), Error> {
     let numbered = pending.iter().enumerate();
     let parts: Vec<(usize, &Printed)> = numbered
         .flat_map(|(owner, work)| work.parts().iter().map(move |part| (owner, part)))
@@ -97,7 +98,7 @@ impl<'a> Texts<'a> {
             options.extend(["--dont-merge-basicblocks", "--return-at-end"].map(String::from));
         }
         let plan = if unit.machine_code.is_empty() {
-            Plan::new(&unit.module, session.build.split, &options, &session.runner)
+            Plan::new(&unit.module, &unit.graph, session.build.split, &options, &session.runner)
                 .map_err(|why| why.to_string())
         } else {
             options.push("--compile-only".to_owned());

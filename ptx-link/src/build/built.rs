@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
-use fatbin_writer::toolchain::Release;
+use fatbin_writer::internal::Release;
 use fatbin_writer::{Container, EntryKind};
 use ptx_parser::{Diagnostic, Target};
 
 use super::Kernel;
+use super::session::Report;
 
 /// What a [`Build`](crate::Build) made.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Built {
     pub(super) fatbin: Vec<u8>,
     pub(super) kernels: Vec<Kernel>,
@@ -36,6 +37,11 @@ pub struct Assembly {
 }
 
 impl Built {
+    pub(super) fn new(fatbin: Vec<u8>, kernels: Vec<Kernel>, report: Report) -> Self {
+        let Report { warnings, choices, dependencies, assemblies, .. } = report;
+        Self { fatbin, kernels, warnings, choices, dependencies, assemblies }
+    }
+
     /// The fatbin, for `cuModuleLoadData` or cudarc's `Ptx::from_binary`.
     /// [`Container::parse`] lists its entries.
     pub fn fatbin(&self) -> &[u8] {

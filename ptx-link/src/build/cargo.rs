@@ -6,14 +6,15 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use fatbin_writer::toolchain::{Env, Error, Runner, Toolchain, write_file, write_files};
+use fatbin_writer::internal::{Env, Runner, ToolError, Toolchain, write_file, write_files};
 use ptx_parser::diagnostic::{Style, printable};
 use ptx_parser::{Diagnostic, Target};
 
 use super::pipeline::{self, Caller};
-use super::session::{OLDEST_IN_CUDA_13, Session};
+use super::session::{OLDEST_IN_CUDA_13, Report, Session};
 use super::sources::{self, Given, Origin};
-use super::{Build, BuildError, Built, codes, rust, targets};
+use super::{Build, Built, codes, rust, targets};
+use crate::Error;
 
 /// The environment of one call in a build script.
 struct Script {
@@ -21,11 +22,9 @@ struct Script {
     out_dir: PathBuf,
 }
 
-pub(super) fn compile(build: &Build, name: &str) -> Result<Built, BuildError> {
+pub(super) fn compile(build: &Build, name: &str) -> Result<Built, Error> {
     if name.is_empty() || name.contains(['/', '\\']) {
-        return Err(BuildError::setting(format!(
-            "{name:?} is not a file name, such as \"kernels\""
-        )));
+        return Err(Error::setting(format!("{name:?} is not a file name, such as \"kernels\"")));
     }
     let script = Script::new(build)?;
     let build = script.with_dependencies(build)?;
@@ -38,16 +37,16 @@ pub(super) fn compile(build: &Build, name: &str) -> Result<Built, BuildError> {
     let fatbin_file = format!("{name}.fatbin");
     let source = rust::generate(&fatbin_file, &built.kernels, build.files.cudarc_loader);
     let paths = [fatbin_file, format!("{name}.rs")].map(|file| script.out_dir.join(file));
-    write_files(&[(&paths[0], &built.fatbin), (&paths[1], source.as_bytes())])?;
+    write_files(&[(&paths[0], &*built.fatbin), (&paths[1], source.as_bytes())])?;
     script.announce(&built.dependencies, &built.warnings);
     Ok(built)
 }
 
 /// The metadata keys are `ptx_input_N`, `ptx_targets_N` and `ptx_include_N`, counted from 0.
-pub(super) fn export(build: &Build) -> Result<(), BuildError> {
+pub(super) fn export(build: &Build) -> Result<(), Error> {
     let script = Script::new(build)?;
     if script.env.untracked().var("CARGO_MANIFEST_LINKS").is_none() {
-        return Err(BuildError::setting(
+        return Err(Error::setting(
             "a crate that exports device code needs a `links` key in its Cargo.toml",
         ));
     }
@@ -72,7 +71,7 @@ pub(super) fn export(build: &Build) -> Result<(), BuildError> {
 }
 
 /// Cargo shows the one-line errors first, and the full ones with the script's output.
-pub(super) fn fail(error: &BuildError) -> ! {
+pub(super) fn fail(error: &Error) -> ! {
     for diagnostic in error.diagnostics() {
         if diagnostic.is_error() {
             directive("error", &printable(&diagnostic.to_string()));
@@ -83,11 +82,9 @@ pub(super) fn fail(error: &BuildError) -> ! {
 }
 
 impl Script {
-    fn new(build: &Build) -> Result<Self, BuildError> {
+    fn new(build: &Build) -> Result<Self, Error> {
         let out_dir = build.env.untracked().path("OUT_DIR").ok_or_else(|| {
-            BuildError::setting(
-                "OUT_DIR is not set; outside a build script, use `build` or `build_to`",
-            )
+            Error::setting("OUT_DIR is not set; outside a build script, use `build` or `build_to`")
         })?;
         Ok(Self { env: build.env.untracked(), out_dir })
     }
@@ -102,9 +99,9 @@ impl Script {
 
     /// docs.rs has no network and may have no CUDA, and nothing there runs. What it needs is the
     /// kernels' names, so they are taken from whatever can be had.
-    fn build_for_docs(&self, build: &Build) -> Result<Built, BuildError> {
+    fn build_for_docs(&self, build: &Build) -> Result<Built, Error> {
         if build.given.is_empty() {
-            return Ok(Built::default());
+            return Ok(Built::new(Vec::new(), Vec::new(), Report::default()));
         }
         let mut build = build.clone();
         build.libdevice(false).install_toolchain(false).cache(None).linker.relocatable(true);
@@ -113,14 +110,15 @@ impl Script {
             let mut sources = sources::list(&mut session)?;
             sources.retain(|source| with_cuda || source.cuda_source().is_none());
             let kernels = pipeline::kernels_only(sources, &mut session)?;
-            Ok(Built { kernels, dependencies: session.report.dependencies, ..Built::default() })
+            session.report.warnings.clear();
+            Ok(Built::new(Vec::new(), kernels, session.report))
         };
-        attempt(true).or_else(|_: BuildError| attempt(false))
+        attempt(true).or_else(|_: Error| attempt(false))
     }
 
     /// The build with the exports of its dependencies as inputs. Two of those may export a third's
     /// files, which are then taken once.
-    fn with_dependencies(&self, build: &Build) -> Result<Build, BuildError> {
+    fn with_dependencies(&self, build: &Build) -> Result<Build, Error> {
         let (mut complete, mut seen) = (build.clone(), HashSet::new());
         // Cargo reruns this script whenever it has rerun a dependency's.
         let env = self.env.untracked();
@@ -129,7 +127,7 @@ impl Script {
             if env.var(&format!("{prefix}_INPUTS")).is_none() {
                 let message = format!("no dependency with `links = {links:?}` exports device code");
                 let help = "it must be a direct entry of [dependencies], whose build script calls `Build::export`";
-                return Err(BuildError::environment(
+                return Err(Error::environment(
                     Diagnostic::error(&codes::BUILD_SETTING, message).with_help(help),
                 ));
             }
@@ -157,7 +155,7 @@ impl Script {
         index: usize,
         source: &Given,
         session: &mut Session<'_>,
-    ) -> Result<PathBuf, BuildError> {
+    ) -> Result<PathBuf, Error> {
         let contents = match (source.cuda_source(), &source.origin) {
             (Some(file), _) => {
                 let lowest = match source.only.iter().min() {
@@ -235,11 +233,11 @@ fn spelt(path: &Path) -> Option<&str> {
     path.to_str().filter(|name| !name.contains(char::is_control) && name.trim() == *name)
 }
 
-fn spelt_in_full(path: &Path) -> Result<String, BuildError> {
-    let path = std::path::absolute(path).map_err(Error::io("read", path))?;
+fn spelt_in_full(path: &Path) -> Result<String, Error> {
+    let path = std::path::absolute(path).map_err(ToolError::io("read", path))?;
     let name = spelt(&path).map(str::to_owned);
     name.ok_or_else(|| {
-        BuildError::setting(format!("Cargo cannot pass the name {path:?} to another crate"))
+        Error::setting(format!("Cargo cannot pass the name {path:?} to another crate"))
     })
 }
 

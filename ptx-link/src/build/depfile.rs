@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::BuildError;
+use crate::Error;
 
 /// A rule that makes `output` depend on `inputs`, and an empty rule for each input, so that Make
 /// rebuilds rather than fails when one is deleted.
-pub(super) fn write(output: &Path, inputs: &[PathBuf]) -> Result<String, BuildError> {
+pub(super) fn write(output: &Path, inputs: &[PathBuf]) -> Result<String, Error> {
     let inputs = inputs.iter().map(|path| escape(path)).collect::<Result<Vec<_>, _>>()?;
     let mut text = escape(output)? + ":";
     inputs.iter().for_each(|input| text.extend([" \\\n  ", input]));
@@ -15,15 +15,13 @@ pub(super) fn write(output: &Path, inputs: &[PathBuf]) -> Result<String, BuildEr
     Ok(text)
 }
 
-fn escape(path: &Path) -> Result<String, BuildError> {
+fn escape(path: &Path) -> Result<String, Error> {
     // Make reads these as the start of a recipe, an assignment or order-only prerequisites, and
     // they have no escape that Ninja shares.
     let is_syntax = |c: char| c.is_control() || matches!(c, ';' | '=' | '|');
     let name = path.to_str().map(|name| name.replace(std::path::MAIN_SEPARATOR, "/"));
     let Some(name) = name.filter(|name| !name.contains(is_syntax) && !name.ends_with('\\')) else {
-        return Err(BuildError::setting(format!(
-            "a depfile has no way to spell the name {path:?}"
-        )));
+        return Err(Error::setting(format!("a depfile has no way to spell the name {path:?}")));
     };
     let (mut escaped, mut backslashes) = (String::new(), 0);
     for c in name.chars() {

@@ -3,12 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fatbin_writer::toolchain::{Error, write_files};
-use fatbin_writer::{EntryKind, Host, HostObject};
+use fatbin_writer::internal::{ToolError, check_outputs, host_files, write_files};
+use fatbin_writer::{EntryKind, Host};
 
 use super::pipeline::Caller;
 use super::sources::has_extension;
-use super::{BuildError, Built, depfile};
+use super::{Built, depfile};
+use crate::Error;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct FileOptions {
@@ -33,7 +34,7 @@ pub(super) struct Destination<'a> {
 
 impl<'a> Destination<'a> {
     /// Finds what is wrong with the names before any time is spent.
-    pub(super) fn new(path: &'a Path, options: &'a FileOptions) -> Result<Self, BuildError> {
+    pub(super) fn new(path: &'a Path, options: &'a FileOptions) -> Result<Self, Error> {
         let formats = [
             ("fatbin", Format::Fatbin),
             ("cubin", Format::Cubin),
@@ -45,18 +46,18 @@ impl<'a> Destination<'a> {
         let Some(format) = named.map(|(_, format)| format).or(is_device.then_some(Format::Fatbin))
         else {
             let path = path.display();
-            return Err(BuildError::setting(format!(
+            return Err(Error::setting(format!(
                 "the output {path} must end in .fatbin, .cubin, .o or .a"
             )));
         };
         if format != Format::HostFile && (options.symbol.is_some() || options.host.is_some()) {
-            return Err(BuildError::setting(
+            return Err(Error::setting(
                 "a symbol name or a host needs an output that ends in .o or .a",
             ));
         }
         for file in [Some(path), options.depfile.as_deref()].into_iter().flatten() {
             let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty());
-            folder.map(fs::metadata).transpose().map_err(Error::io("write", file))?;
+            folder.map(fs::metadata).transpose().map_err(ToolError::io("write", file))?;
         }
         Ok(Self { path, format, options })
     }
@@ -65,7 +66,7 @@ impl<'a> Destination<'a> {
         if self.format == Format::Cubin { Caller::OneCubin } else { Caller::Program }
     }
 
-    pub(super) fn write(&self, built: &Built) -> Result<(), BuildError> {
+    pub(super) fn write(&self, built: &Built) -> Result<(), Error> {
         let mut files = match self.format {
             Format::Fatbin => vec![(self.path.to_owned(), built.fatbin.clone())],
             Format::Cubin => built
@@ -74,7 +75,8 @@ impl<'a> Destination<'a> {
                 .into_iter()
                 .collect(),
             Format::HostFile => {
-                self.host_files(built).map_err(|it| BuildError::setting(it.to_string()))?.into()
+                let FileOptions { symbol, host, .. } = self.options;
+                host_files(self.path, &built.fatbin, symbol.as_deref(), *host)?.into()
             }
         };
         if let Some(path) = &self.options.depfile {
@@ -83,17 +85,8 @@ impl<'a> Destination<'a> {
                 depfile::write(self.path, &self.prerequisites(built))?.into_bytes(),
             ));
         }
-        refuse_to_overwrite(&built.dependencies, files.iter().map(|(path, _)| path))?;
-        let files: Vec<(&Path, &[u8])> =
-            files.iter().map(|(path, bytes)| (&**path, &**bytes)).collect();
+        check_outputs(files.iter().map(|(path, _)| path), &built.dependencies)?;
         Ok(write_files(&files)?)
-    }
-
-    fn host_files(&self, built: &Built) -> Result<[(PathBuf, Vec<u8>); 2], fatbin_writer::Error> {
-        let name = self.options.symbol.clone().unwrap_or_else(|| HostObject::name_for(self.path));
-        HostObject::new(&name, &built.fatbin)?
-            .for_host(self.options.host.unwrap_or_default())
-            .files(self.path)
     }
 
     /// A folder that we write into is always newer than the output, so it is left out.
@@ -106,16 +99,4 @@ impl<'a> Destination<'a> {
             |path: &&PathBuf| fs::canonicalize(path).is_ok_and(|it| written.contains(&Some(it)));
         built.dependencies.iter().filter(|path| !is_written(path)).cloned().collect()
     }
-}
-
-fn refuse_to_overwrite<'a>(
-    inputs: &[PathBuf],
-    outputs: impl Iterator<Item = &'a PathBuf>,
-) -> Result<(), BuildError> {
-    let existing: Vec<PathBuf> = outputs.filter_map(|path| fs::canonicalize(path).ok()).collect();
-    let is_output =
-        |input: &&PathBuf| fs::canonicalize(input).is_ok_and(|it| existing.contains(&it));
-    inputs.iter().find(is_output).map_or(Ok(()), |input| {
-        Err(BuildError::setting(format!("the output would replace the input {}", input.display())))
-    })
 }

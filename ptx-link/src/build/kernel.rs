@@ -4,7 +4,7 @@ use ptx_parser::Module;
 use ptx_parser::ast::{Function, Type};
 
 /// A kernel in the output of a build.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Kernel {
     /// The name to look it up by.
@@ -14,7 +14,7 @@ pub struct Kernel {
 }
 
 /// One parameter of a [`Kernel`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Parameter {
     /// The size in bytes.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fatbin_writer::toolchain::{Cache, Digest, Hasher, Ptxas};
+use fatbin_writer::internal::{Cache, Digest, Hasher, Ptxas};
 use ptx_parser::ast::Type;
 
 use super::assemble::Order;
@@ -36,7 +36,7 @@ impl Memo {
         let settings =
             (&build.linker, &build.ptxas_options, build.min_driver, build.compression, build.split);
         key.field(format!("{settings:?} {request:?} {}", session.caller.wants_ptx()));
-        if build.libdevice {
+        if build.linker.wants_libdevice {
             let libdevice = session.toolchain.libdevice().ok()?;
             key.file_stamp(&libdevice.libnvvm).ok()?.file_stamp(&libdevice.bitcode).ok()?;
         }

@@ -3,11 +3,12 @@
 use std::cell::LazyCell;
 use std::collections::HashMap;
 
-use fatbin_writer::toolchain::{Error, Message};
+use fatbin_writer::internal::{Message, ToolError};
 use ptx_parser::print::Printed;
 use ptx_parser::{Diagnostic, Module, Place, Severity, Target, limits};
 
-use super::{BuildError, codes, error};
+use super::{codes, tool_errors};
+use crate::Error;
 
 /// A crash is blamed on this many of the kernels that were being assembled.
 const SUSPECTS_SHOWN: usize = 4;
@@ -44,8 +45,8 @@ pub(super) fn relocate(
 }
 
 /// The messages of a ptxas that ended by itself and found fault with the module.
-pub(super) fn refusal(error: &Error) -> Option<Vec<Message>> {
-    let Error::Failed { status, log, .. } = error else { return None };
+pub(super) fn refusal(error: &ToolError) -> Option<Vec<Message>> {
+    let ToolError::Failed { status, log, .. } = error else { return None };
     let messages = Message::parse_log(log);
     let errors = || messages.iter().filter(|message| message.severity == Severity::Error);
     let is_about_itself = |message: &Message| {
@@ -60,11 +61,11 @@ pub(super) fn refusal(error: &Error) -> Option<Vec<Message>> {
 }
 
 pub(super) fn failure(
-    error: Error,
+    error: ToolError,
     printed: &Printed,
     module: &Module,
     target: Target,
-) -> BuildError {
+) -> Error {
     if let Some(messages) = refusal(&error) {
         let mut diagnostics = relocate(&messages, printed, module);
         for diagnostic in diagnostics.iter_mut().filter(|diagnostic| diagnostic.is_error()) {
@@ -74,10 +75,10 @@ pub(super) fn failure(
                 diagnostic.file = Some(only.name().to_owned());
             }
         }
-        return BuildError::Input(diagnostics.into());
+        return Error::Input(diagnostics.into());
     }
-    let mut diagnostic = error::describe(&error);
-    if matches!(error, Error::Failed { .. }) {
+    let mut diagnostic = tool_errors::describe(&error);
+    if matches!(error, ToolError::Failed { .. }) {
         let command = std::mem::replace(
             &mut diagnostic.message,
             format!("ptxas failed while assembling for {target}"),
@@ -88,7 +89,7 @@ pub(super) fn failure(
         diagnostic = suspects
             .fold(diagnostic, |diagnostic, place| diagnostic.with_related(place, "and this one"));
     }
-    BuildError::environment(diagnostic)
+    Error::environment(diagnostic)
 }
 
 fn kernels_in<'a>(printed: &'a Printed, module: &'a Module) -> impl Iterator<Item = Place> + 'a {

@@ -7,11 +7,12 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
-use fatbin_writer::toolchain::{Cache, Digest, Env, Error, Hasher, Message, Runner};
+use fatbin_writer::internal::{Cache, Digest, Env, Hasher, Message, Runner, ToolError};
 use ptx_parser::{Diagnostic, Severity, Source, Target};
 
 use super::source_lines::{self, SourceFiles};
-use super::{BuildError, codes, depfile};
+use super::{codes, depfile};
+use crate::Error;
 
 /// Variables that change what nvcc or its preprocessor makes.
 const VARIABLES: [&str; 8] = [
@@ -60,10 +61,10 @@ impl<'a> Nvcc<'a> {
         env: &'a Env,
         runner: &'a Runner,
         cache: Option<&'a Cache>,
-    ) -> Result<Self, BuildError> {
+    ) -> Result<Self, Error> {
         let mut arguments: Vec<OsString> = vec!["-ptx".into(), "-rdc=true".into()];
         let mut settings = Hasher::new("nvcc");
-        settings.file_stamp(&program).map_err(Error::io("read", &program))?;
+        settings.file_stamp(&program).map_err(ToolError::io("read", &program))?;
         for folder in &options.includes {
             arguments.extend(["-I".into(), one_value(inert_path(folder)?)]);
         }
@@ -72,7 +73,7 @@ impl<'a> Nvcc<'a> {
         }
         arguments.extend(options.options.iter().map(OsString::from));
 
-        let folder = std::env::current_dir().map_err(Error::io("read", Path::new(".")))?;
+        let folder = std::env::current_dir().map_err(ToolError::io("read", Path::new(".")))?;
         let variables = VARIABLES.map(|name| env.var(name).unwrap_or_default());
         for word in arguments.iter().chain(&variables).chain([&folder.into_os_string()]) {
             settings.field(word.as_encoded_bytes());
@@ -81,7 +82,7 @@ impl<'a> Nvcc<'a> {
         Ok(Self { program, arguments, settings, probed_arguments, env, runner, cache })
     }
 
-    pub(super) fn compile(&self, file: &Path, target: Target) -> Result<Compiled, BuildError> {
+    pub(super) fn compile(&self, file: &Path, target: Target) -> Result<Compiled, Error> {
         let mut key = Hasher::new("PTX from nvcc");
         key.digest(self.settings)
             .field(file.as_os_str().as_encoded_bytes())
@@ -118,11 +119,11 @@ impl<'a> Nvcc<'a> {
     }
 
     /// Returns the PTX, the depfile and the log.
-    fn run(&self, file: &Path, target: Target) -> Result<(Vec<u8>, String, String), BuildError> {
+    fn run(&self, file: &Path, target: Target) -> Result<(Vec<u8>, String, String), Error> {
         let scratch = self.runner.scratch()?;
         let folder = Path::new(inert_path(scratch.as_ref())?);
         let (ptx, dependencies) = (folder.join("out.ptx"), folder.join("out.d"));
-        inert_path(&fs::canonicalize(file).map_err(Error::io("read", file))?)?;
+        inert_path(&fs::canonicalize(file).map_err(ToolError::io("read", file))?)?;
 
         let mut command = Command::new(&self.program);
         command.env("TMPDIR", folder).env("TMP", folder).args(&self.arguments);
@@ -137,7 +138,7 @@ impl<'a> Nvcc<'a> {
         command.arg("-o").arg(&ptx).args(["-x", "cu"]).arg(inert_path(&not_an_option(file))?);
         let log = self.runner.run(command).map_err(|error| refusal(error, file, &ptx))?;
 
-        let read = |path: &Path| fs::read(path).map_err(Error::io("read", path));
+        let read = |path: &Path| fs::read(path).map_err(ToolError::io("read", path));
         Ok((read(&ptx)?, String::from_utf8_lossy(&read(&dependencies)?).into_owned(), log))
     }
 
@@ -176,20 +177,20 @@ fn host_compiler(arguments: &[OsString], env: &Env) -> Option<PathBuf> {
 }
 
 /// nvcc hands its arguments to a shell inside double quotes, and escapes none of this.
-fn inert(word: &OsStr) -> Result<&OsStr, BuildError> {
+fn inert(word: &OsStr) -> Result<&OsStr, Error> {
     let text = word.to_string_lossy();
     let escapes_a_quote = cfg!(unix) && (text.contains("\\\"") || text.ends_with('\\'));
     if text.contains(['$', '`']) || escapes_a_quote { Err(shell_syntax(word)) } else { Ok(word) }
 }
 
 /// In a file's name, nvcc does not always escape a double quote either.
-fn inert_path(path: &Path) -> Result<&OsStr, BuildError> {
+fn inert_path(path: &Path) -> Result<&OsStr, Error> {
     let word = path.as_os_str();
     if word.as_encoded_bytes().contains(&b'"') { Err(shell_syntax(word)) } else { inert(word) }
 }
 
-fn shell_syntax(word: &OsStr) -> BuildError {
-    BuildError::setting(format!(
+fn shell_syntax(word: &OsStr) -> Error {
+    Error::setting(format!(
         "{word:?} cannot be given to nvcc, which would let a shell interpret it"
     ))
 }
@@ -215,15 +216,15 @@ fn contents_of(files: &[PathBuf]) -> Option<String> {
     (!files.is_empty()).then(|| hasher.finish().to_string())
 }
 
-fn refusal(error: Error, file: &Path, ptx: &Path) -> BuildError {
-    if let Error::Failed { log, .. } = &error {
+fn refusal(error: ToolError, file: &Path, ptx: &Path) -> Error {
+    if let ToolError::Failed { log, .. } = &error {
         let mut found = diagnostics(log, file);
         found.extend(ptxas_errors(log, file, ptx));
         if found.iter().any(|diagnostic| diagnostic.is_error() && diagnostic.primary.is_some()) {
-            return BuildError::Input(found.into());
+            return Error::Input(found.into());
         }
     }
-    BuildError::environment(super::error::describe(&error).in_file(file.display().to_string()))
+    Error::environment(super::tool_errors::describe(&error).in_file(file.display().to_string()))
 }
 
 /// nvcc has ptxas check the PTX, which is where faulty inline assembly shows.

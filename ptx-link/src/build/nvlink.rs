@@ -4,15 +4,15 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use fatbin_writer::toolchain::{Error, Message, Runner, Tool};
+use fatbin_writer::internal::{Message, Runner, Tool, ToolError};
 use fatbin_writer::{Cubin, FileKind};
 use ptx_parser::{Diagnostic, Severity, Target};
 
 use super::assemble::Order;
+use super::codes;
 use super::session::Session;
 use super::units::Unit;
-use super::{BuildError, codes};
-use crate::MachineCode;
+use crate::{Error, MachineCode};
 
 /// Replaces each cubin whose unit has machine code by the result of linking the two.
 pub(super) fn finish(
@@ -20,7 +20,7 @@ pub(super) fn finish(
     orders: &[Order],
     units: &[Unit],
     session: &mut Session<'_>,
-) -> Result<(), BuildError> {
+) -> Result<(), Error> {
     for (cubin, order) in cubins.iter_mut().zip(orders) {
         let inputs = &units[order.unit].machine_code;
         if inputs.is_empty() {
@@ -48,7 +48,7 @@ fn run(
     own: &[u8],
     inputs: &[MachineCode],
     runner: &Runner,
-) -> Result<(Vec<u8>, Vec<Diagnostic>), BuildError> {
+) -> Result<(Vec<u8>, Vec<Diagnostic>), Error> {
     let scratch = runner.scratch()?;
     let folder = scratch.as_ref();
     let mut files = vec![("module.cubin".to_owned(), "the linked PTX", own)];
@@ -57,7 +57,7 @@ fn run(
     );
     for (file, _, bytes) in &files {
         let path = folder.join(file);
-        fs::write(&path, bytes).map_err(Error::io("write", &path))?;
+        fs::write(&path, bytes).map_err(ToolError::io("write", &path))?;
     }
     let mut command = Command::new(nvlink);
     command.current_dir(folder).arg(format!("--arch={target}")).args(["-o", "linked.cubin"]);
@@ -73,16 +73,16 @@ fn run(
         Message::parse_log(log).into_iter().map(describe).collect()
     };
     let log = runner.run(command).map_err(|error| match &error {
-        Error::Failed { log, .. }
+        ToolError::Failed { log, .. }
             if diagnostics(log).iter().any(|it| it.severity == Severity::Error) =>
         {
-            BuildError::Input(diagnostics(log).into())
+            Error::Input(diagnostics(log).into())
         }
         _ => error.into(),
     })?;
     let output = folder.join("linked.cubin");
-    let cubin = fs::read(&output).map_err(Error::io("read", &output))?;
-    Cubin::parse(&cubin).map_err(|error| Error::BadOutput {
+    let cubin = fs::read(&output).map_err(ToolError::io("read", &output))?;
+    Cubin::parse(&cubin).map_err(|error| ToolError::BadOutput {
         program: nvlink.to_owned(),
         problem: format!("wrote an {error}"),
     })?;

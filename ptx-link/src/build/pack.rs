@@ -1,6 +1,6 @@
 //! The PTX entries, and the fatbin that holds them with the cubins.
 
-use fatbin_writer::toolchain::Runner;
+use fatbin_writer::internal::Runner;
 use fatbin_writer::{Compression, FatbinWriter, Image};
 use ptx_parser::ast::Header;
 use ptx_parser::print::Printer;
@@ -11,7 +11,8 @@ use super::assemble::Order;
 use super::session::Session;
 use super::targets::Entry;
 use super::units::{Unit, Units};
-use super::{Build, BuildError, codes, versions};
+use super::{Build, codes, versions};
+use crate::Error;
 
 /// A PTX entry before it is printed: a unit's module under another header.
 pub(super) struct Labelled {
@@ -24,7 +25,7 @@ pub(super) fn label_ptx(
     orders: &[Order],
     units: &mut Units,
     session: &mut Session<'_>,
-) -> Result<Vec<Labelled>, BuildError> {
+) -> Result<Vec<Labelled>, Error> {
     entries.sort_by_key(|entry| (entry.target, entry.optional));
     entries.dedup_by_key(|entry| entry.target);
     let mut labels: Vec<Labelled> = Vec::new();
@@ -57,7 +58,7 @@ pub(super) fn label_ptx(
     Ok(labels)
 }
 
-fn refuse_if_nothing_else(target: Target, orders: &[Order]) -> Result<(), BuildError> {
+fn refuse_if_nothing_else(target: Target, orders: &[Order]) -> Result<(), Error> {
     if orders.is_empty() {
         let message = "an input holds machine code only, so the output cannot be PTX";
         return Err(Diagnostic::error(&codes::NVLINK, message)
@@ -73,12 +74,12 @@ fn header_for(
     target: Target,
     needs_check: bool,
     session: &mut Session<'_>,
-) -> Result<Header, BuildError> {
+) -> Result<Header, Error> {
     if needs_check {
         let mut errors = validate(module, &CheckOptions::default().arch(target).allow_newer(true));
         errors.retain(Diagnostic::is_error);
         if !errors.is_empty() {
-            return Err(BuildError::Input(errors.into()));
+            return Err(Error::Input(errors.into()));
         }
     }
     let own = module.header.clone();
@@ -92,14 +93,14 @@ pub(super) fn ptx_images(
     units: &[Unit],
     build: &Build,
     runner: &Runner,
-) -> Result<Vec<Image>, BuildError> {
+) -> Result<Vec<Image>, Error> {
     let mut images = runner.try_map(labels, |label| {
         let module = &units[label.unit].module;
         let mut printer = Printer::with_header(module, &label.header);
         module.items.iter().for_each(|item| printer.item(item));
         let image = Image::ptx_unchecked(printer.finish().text).map_err(Diagnostic::from)?;
         let image = image.with_ptxas_options(&build.ptxas_options.join(" "));
-        Ok::<_, BuildError>(flagged(image, module))
+        Ok::<_, Error>(flagged(image, module))
     })?;
     Image::precompress(&mut images, build.compression, runner).map_err(Diagnostic::from)?;
     Ok(images)
@@ -115,7 +116,7 @@ pub(super) fn fatbin(
     ptx: Vec<Image>,
     units: &[Unit],
     session: &Session<'_>,
-) -> Result<Vec<u8>, BuildError> {
+) -> Result<Vec<u8>, Error> {
     // A bare cubin is taken out of the fatbin again at once.
     let is_bare = !session.caller.wants_ptx();
     let compression = if is_bare { Compression::None } else { session.build.compression };

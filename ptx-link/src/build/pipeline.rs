@@ -4,17 +4,18 @@ use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 
-use fatbin_writer::toolchain::{Env, Ptxas};
+use fatbin_writer::internal::{Env, Ptxas};
 use ptx_parser::{Diagnostic, Severity};
 
 use super::assemble::{self, Order};
 use super::memo::Memo;
-use super::session::{Report, Session};
+use super::session::Session;
 use super::source_lines::{self, SourceFiles};
 use super::sources::{self, Given};
 use super::targets::{self, Entries, Entry, Request};
 use super::units::Units;
-use super::{Build, BuildError, Built, Kernel, nvlink, pack, versions};
+use super::{Build, Built, Kernel, nvlink, pack, versions};
+use crate::Error;
 
 /// Who a build is for, where that changes what it does.
 #[derive(Clone, Copy)]
@@ -35,7 +36,7 @@ impl Caller<'_> {
     }
 }
 
-pub(super) fn run(build: &Build, caller: Caller<'_>) -> Result<Built, BuildError> {
+pub(super) fn run(build: &Build, caller: Caller<'_>) -> Result<Built, Error> {
     run_once(build, caller).map_err(|error| {
         let is_in_cuda =
             |it: &Diagnostic| it.is_error() && source_lines::generated_place(it).is_some();
@@ -50,13 +51,10 @@ pub(super) fn run(build: &Build, caller: Caller<'_>) -> Result<Built, BuildError
     })
 }
 
-fn run_once(build: &Build, caller: Caller<'_>) -> Result<Built, BuildError> {
+fn run_once(build: &Build, caller: Caller<'_>) -> Result<Built, Error> {
     let mut session = Session::new(build, caller)?;
     match stages(&mut session) {
-        Ok((fatbin, kernels)) => {
-            let Report { warnings, choices, dependencies, assemblies, .. } = session.report;
-            Ok(Built { fatbin, kernels, warnings, choices, dependencies, assemblies })
-        }
+        Ok((fatbin, kernels)) => Ok(Built::new(fatbin, kernels, session.report)),
         Err(error) => {
             session.runner.check_cancelled()?;
             Err(error.after(session.report.warnings))
@@ -64,7 +62,7 @@ fn run_once(build: &Build, caller: Caller<'_>) -> Result<Built, BuildError> {
     }
 }
 
-fn stages(session: &mut Session<'_>) -> Result<(Vec<u8>, Vec<Kernel>), BuildError> {
+fn stages(session: &mut Session<'_>) -> Result<(Vec<u8>, Vec<Kernel>), Error> {
     versions::check_compression(session.build)?;
     let mut sources = sources::list(session)?;
     sources::read(&mut sources)?;
@@ -75,7 +73,7 @@ fn stages(session: &mut Session<'_>) -> Result<(Vec<u8>, Vec<Kernel>), BuildErro
         && let Some(remembered) = memo.load()
     {
         memo.tools().iter().for_each(|ptxas| session.report.depend_on(ptxas.path()));
-        if session.build.libdevice {
+        if session.build.linker.wants_libdevice {
             session.libdevice()?;
         }
         session
@@ -99,7 +97,7 @@ fn stages(session: &mut Session<'_>) -> Result<(Vec<u8>, Vec<Kernel>), BuildErro
 pub(super) fn kernels_only(
     mut sources: Vec<Given>,
     session: &mut Session<'_>,
-) -> Result<Vec<Kernel>, BuildError> {
+) -> Result<Vec<Kernel>, Error> {
     sources::read(&mut sources)?;
     let inputs = sources::parse(&sources, session)?;
     let restricted = sources.iter().flat_map(|source| source.only.iter().copied());
@@ -114,11 +112,7 @@ struct Made {
     orders: Vec<Order>,
 }
 
-fn make(
-    sources: &[Given],
-    request: &Request,
-    session: &mut Session<'_>,
-) -> Result<Made, BuildError> {
+fn make(sources: &[Given], request: &Request, session: &mut Session<'_>) -> Result<Made, Error> {
     let inputs = sources::parse(sources, session)?;
     let mut entries = request.resolve(targets::floor(sources, &inputs), sources)?;
     if !session.caller.wants_ptx() {
@@ -156,11 +150,11 @@ fn make(
     Ok(Made { fatbin, kernels, orders })
 }
 
-fn keep_one_cubin(entries: &mut Entries) -> Result<(), BuildError> {
+fn keep_one_cubin(entries: &mut Entries) -> Result<(), Error> {
     entries.ptx.clear();
     match entries.cubins.len() {
         1 => Ok(()),
-        count => Err(BuildError::setting(format!(
+        count => Err(Error::setting(format!(
             "a .cubin output holds code for one real target, not {count}; name one, as in `--arch sm_90`"
         ))),
     }
@@ -172,7 +166,7 @@ fn choose_ptxas(
     unit: usize,
     units: &mut Units,
     session: &mut Session<'_>,
-) -> Result<Option<Arc<Ptxas>>, BuildError> {
+) -> Result<Option<Arc<Ptxas>>, Error> {
     let unit = &mut units.list[unit];
     let mut problem = match versions::ptxas_that_reads(&mut unit.module, entry.target, session)? {
         Ok(ptxas) => {
@@ -187,7 +181,7 @@ fn choose_ptxas(
         Err(problem) => problem,
     };
     if session.requires_cubins() || !unit.machine_code.is_empty() {
-        return Err(BuildError::environment(problem));
+        return Err(Error::environment(problem));
     }
     problem.severity = Severity::Warning;
     problem.message += ", so PTX is embedded instead, for the driver to compile at run time";

@@ -7,13 +7,14 @@ use std::process::Command;
 use std::sync::Arc;
 
 use fatbin_writer::Driver;
-use fatbin_writer::toolchain::{
-    Assembler, Cache, Env, Error, Libdevice, Package, Ptxas, Runner, Tool, Toolchain,
+use fatbin_writer::internal::{
+    Assembler, Cache, Env, Libdevice, Package, Ptxas, Runner, Tool, ToolError, Toolchain,
 };
 use ptx_parser::{Diagnostic, Severity, Target, Version};
 
 use super::pipeline::Caller;
-use super::{Assembly, Build, BuildError, BuildEvent, codes, error};
+use super::{Assembly, Build, BuildEvent, codes, tool_errors};
+use crate::Error;
 
 /// CUDA 13 makes no code for earlier targets.
 pub(super) const OLDEST_IN_CUDA_13: Target = Target::sm(75);
@@ -65,9 +66,9 @@ impl Report {
 }
 
 impl<'a> Session<'a> {
-    pub(super) fn new(build: &'a Build, caller: Caller<'a>) -> Result<Self, BuildError> {
+    pub(super) fn new(build: &'a Build, caller: Caller<'a>) -> Result<Self, Error> {
         if let Some(mistake) = build.mistakes.first() {
-            return Err(BuildError::setting(mistake));
+            return Err(Error::setting(mistake));
         }
         let env = if let Caller::Script { env, .. } = caller { env } else { &build.env };
         let mut runner = Runner::new(env);
@@ -106,7 +107,7 @@ impl<'a> Session<'a> {
         &self,
         target: Target,
         also: impl Fn(&Ptxas) -> bool,
-    ) -> Result<Option<Arc<Ptxas>>, BuildError> {
+    ) -> Result<Option<Arc<Ptxas>>, Error> {
         let driver = self.driver_for(target);
         let loads =
             |ptxas: &Ptxas| driver.is_none_or(|it| it.loads_cubins_from(ptxas.release().major));
@@ -114,7 +115,7 @@ impl<'a> Session<'a> {
             .toolchain
             .find_ptxas(|ptxas| ptxas.supports(target) && loads(ptxas) && also(ptxas))
         {
-            Err(Error::NotFound { .. }) => Ok(None),
+            Err(ToolError::NotFound { .. }) => Ok(None),
             found => Ok(found?),
         }
     }
@@ -123,7 +124,7 @@ impl<'a> Session<'a> {
     pub(super) fn no_ptxas(&self, target: Target) -> Diagnostic {
         let all = match self.toolchain.all_ptxas() {
             Ok(all) => all,
-            Err(error) => return error::describe(&error),
+            Err(error) => return tool_errors::describe(&error),
         };
         let message = match self.driver_for(target) {
             Some(driver) if all.iter().any(|ptxas| ptxas.supports(target)) => {
@@ -133,13 +134,13 @@ impl<'a> Session<'a> {
         };
         let found =
             all.iter().map(|it| format!("found ptxas {} at {}", it.release(), it.path().display()));
-        let install = self.package_for(target).map(error::install_command);
+        let install = self.package_for(target).map(tool_errors::install_command);
         let help = found.chain(install.map(|command| format!("{command} fetches one that does")));
         help.fold(Diagnostic::error(&codes::NO_SUITABLE_PTXAS, message), Diagnostic::with_help)
     }
 
     /// If the build may download, makes sure that there is a ptxas for `target`.
-    pub(super) fn provide_ptxas(&self, target: Target) -> Result<(), BuildError> {
+    pub(super) fn provide_ptxas(&self, target: Target) -> Result<(), Error> {
         let is_named = || !self.build.ptxas_paths.is_empty() || self.env.var("PTXAS").is_some();
         if self.build.install_toolchain
             && !is_named()
@@ -151,13 +152,13 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    pub(super) fn tool(&mut self, tool: Tool) -> Result<PathBuf, BuildError> {
+    pub(super) fn tool(&mut self, tool: Tool) -> Result<PathBuf, Error> {
         let path = self.find_or_install(|toolchain| toolchain.find(tool))?;
         self.report.depend_on(&path);
         Ok(path)
     }
 
-    pub(super) fn libdevice(&mut self) -> Result<Libdevice, BuildError> {
+    pub(super) fn libdevice(&mut self) -> Result<Libdevice, Error> {
         let libdevice = self.find_or_install(Toolchain::libdevice)?;
         self.report.depend_on(&libdevice.libnvvm);
         self.report.depend_on(&libdevice.bitcode);
@@ -206,10 +207,10 @@ impl<'a> Session<'a> {
 
     fn find_or_install<T>(
         &self,
-        find: impl Fn(&Toolchain) -> Result<T, Error>,
-    ) -> Result<T, BuildError> {
+        find: impl Fn(&Toolchain) -> Result<T, ToolError>,
+    ) -> Result<T, Error> {
         match find(&self.toolchain) {
-            Err(Error::NotFound { tool, .. }) if self.build.install_toolchain => {
+            Err(ToolError::NotFound { tool, .. }) if self.build.install_toolchain => {
                 self.install(tool.package())?;
                 Ok(find(&self.toolchain)?)
             }
@@ -217,7 +218,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn install(&self, package: Package) -> Result<(), BuildError> {
+    fn install(&self, package: Package) -> Result<(), Error> {
         if self.toolchain.installed(package).is_none() {
             self.build.listener.0(BuildEvent::Installing(package));
             self.toolchain.install(package)?;

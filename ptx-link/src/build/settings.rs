@@ -6,7 +6,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fatbin_writer::toolchain::{Cache, Cancel, Env, Package, Progress};
+use fatbin_writer::internal::{Cache, Cancel, Env, Package, Progress};
 use fatbin_writer::{ArchRequest, Compression, Driver, Host};
 use ptx_parser::{Module, Target};
 
@@ -14,8 +14,8 @@ use super::files::{Destination, FileOptions};
 use super::nvcc::CudaOptions;
 use super::pipeline::{self, Caller};
 use super::sources::{Given, Origin};
-use super::{BuildError, Built, cargo};
-use crate::{Inline, Linker, Split};
+use super::{Built, cargo};
+use crate::{Error, Inline, Linker, Split};
 
 /// Links PTX and CUDA sources, assembles them for each target and packs a fatbin.
 ///
@@ -37,7 +37,7 @@ use crate::{Inline, Linker, Split};
 ///     .build()?;
 /// assert_eq!(built.kernels()[0].parameters[0].size, 8);
 /// assert!(built.ptx().is_some_and(|ptx| ptx.contains(".entry k")));
-/// # Ok::<(), ptx_link::BuildError>(())
+/// # Ok::<(), ptx_link::Error>(())
 /// ```
 ///
 /// No setter fails. A value that cannot be used is reported when the build runs.
@@ -47,7 +47,6 @@ pub struct Build {
     pub(super) dependencies: Vec<String>,
     pub(super) arch: ArchRequest,
     pub(super) linker: Linker,
-    pub(super) libdevice: bool,
     pub(super) cuda: CudaOptions,
     pub(super) ptxas_paths: Vec<PathBuf>,
     pub(super) ptxas_options: Vec<String>,
@@ -68,7 +67,7 @@ pub struct Build {
 }
 
 /// Something that a running [`Build`] tells its caller.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BuildEvent {
     /// This package is about to be downloaded, under [`Package::LICENCE`].
@@ -106,7 +105,10 @@ impl Build {
     }
 
     /// Like [`compile`](Self::compile), but returns the errors.
-    pub fn try_compile(&self, name: &str) -> Result<Built, BuildError> {
+    ///
+    /// # Errors
+    /// As for [`build`](Self::build). Also outside a build script, or if `name` is not a file name.
+    pub fn try_compile(&self, name: &str) -> Result<Built, Error> {
         cargo::compile(self, name)
     }
 
@@ -118,18 +120,28 @@ impl Build {
     }
 
     /// Like [`export`](Self::export), but returns the errors.
-    pub fn try_export(&self) -> Result<(), BuildError> {
+    ///
+    /// # Errors
+    /// Outside the build script of a crate with a `links` key, or if CUDA source does not compile.
+    pub fn try_export(&self) -> Result<(), Error> {
         cargo::export(self)
     }
 
     /// Builds in memory. It prints nothing, and writes only to the cache and to temporary files.
-    pub fn build(&self) -> Result<Built, BuildError> {
+    ///
+    /// # Errors
+    /// [`Error::Input`] if the linker, nvcc or ptxas refuses the code. [`Error::Environment`] if a setting cannot
+    /// be used, an input cannot be read, or a tool is missing or fails.
+    pub fn build(&self) -> Result<Built, Error> {
         pipeline::run(self, Caller::Program)
     }
 
     /// Builds, and writes `output` in the format that its name ends in: `.fatbin`, `.cubin`, or `.o`
     /// or `.a` with a C header beside it. If anything fails, no file is changed.
-    pub fn build_to(&self, output: impl AsRef<Path>) -> Result<Built, BuildError> {
+    ///
+    /// # Errors
+    /// As for [`build`](Self::build). Also if an output cannot be written, or would replace an input.
+    pub fn build_to(&self, output: impl AsRef<Path>) -> Result<Built, Error> {
         let destination = Destination::new(output.as_ref(), &self.files)?;
         let built = pipeline::run(self, destination.caller())?;
         destination.write(&built)?;
@@ -220,18 +232,19 @@ impl Build {
     }
 
     /// Keeps only the kernels that match this name or glob, or another given here.
-    pub fn keep(&mut self, pattern: &str) -> &mut Self {
+    pub fn keep(&mut self, pattern: impl Into<String>) -> &mut Self {
         self.linker.keep(pattern);
         self
     }
 
     /// Takes undefined `__nv_*` math functions from NVIDIA's libdevice.
     pub fn libdevice(&mut self, libdevice: bool) -> &mut Self {
-        self.libdevice = libdevice;
+        self.linker.libdevice(libdevice);
         self
     }
 
-    /// Replaces all the settings of the link. The build sets the architecture itself.
+    /// Replaces all the settings of the link, the three above included. This is the way to the less common
+    /// ones, such as libraries. The build sets the architecture itself.
     pub fn linker(&mut self, linker: Linker) -> &mut Self {
         self.linker = linker;
         self
@@ -316,6 +329,12 @@ impl Build {
     }
 
     /// Uses this cache, or none, instead of the one that the environment describes.
+    ///
+    /// ```
+    /// use ptx_link::{Build, Cache};
+    ///
+    /// Build::new().cache(Some(Cache::new("target/cubins").with_limit(100 << 20)));
+    /// ```
     pub fn cache(&mut self, cache: Option<Cache>) -> &mut Self {
         self.cache = Some(cache);
         self
@@ -328,6 +347,16 @@ impl Build {
     }
 
     /// Lets another thread stop the build.
+    ///
+    /// ```
+    /// use ptx_link::{Build, Cancel, Error};
+    ///
+    /// let cancel = Cancel::new();
+    /// let mut build = Build::new();
+    /// build.text("k.ptx", ".version 8.0 .target sm_80").arch("compute_80").cancel_with(cancel.clone());
+    /// cancel.cancel();
+    /// assert_eq!(build.build().unwrap_err(), Error::Cancelled);
+    /// ```
     pub fn cancel_with(&mut self, cancel: Cancel) -> &mut Self {
         self.cancel = Some(cancel);
         self

@@ -1,18 +1,15 @@
 //! The inputs of a build: listed, read, and parsed or compiled.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fatbin_writer::toolchain::{Error, Tool};
-use ptx_parser::{Module, Target, limits};
+use fatbin_writer::internal::{Tool, ToolError, read_file};
+use ptx_parser::{Module, Target};
 use walkdir::WalkDir;
 
-use super::BuildError;
 use super::nvcc::Nvcc;
 use super::session::Session;
-use crate::Input;
+use crate::{Error, Input};
 
 /// An input as the user gave it.
 #[derive(Clone, Debug)]
@@ -44,7 +41,7 @@ impl Given {
     }
 
     /// `None` for CUDA source, which is compiled for each target.
-    fn input(&self) -> Option<Result<Input, ptx_parser::Diagnostics>> {
+    fn input(&self) -> Option<Result<Input, Error>> {
         match &self.origin {
             Origin::Path(_) => None,
             Origin::Bytes { name, bytes } => Some(Input::from_bytes(name, bytes)),
@@ -60,14 +57,14 @@ pub(super) fn has_extension(path: &Path, extension: &str) -> bool {
 }
 
 /// The build's inputs and libraries, with each folder replaced by its files.
-pub(super) fn list(session: &mut Session<'_>) -> Result<Vec<Given>, BuildError> {
+pub(super) fn list(session: &mut Session<'_>) -> Result<Vec<Given>, Error> {
     let build = session.build;
     if let Some(links) = build.dependencies.first() {
-        return Err(BuildError::setting(format!(
+        return Err(Error::setting(format!(
             "the dependency `{links}` is known only to `compile` in a build script"
         )));
     }
-    let libraries = build.linker.library_files().map_err(BuildError::Environment)?;
+    let libraries = build.linker.library_files()?;
     let libraries =
         libraries.into_iter().map(|path| Given { origin: Origin::Path(path), only: Vec::new() });
     let mut listed = Vec::new();
@@ -82,13 +79,13 @@ pub(super) fn list(session: &mut Session<'_>) -> Result<Vec<Given>, BuildError> 
         }
     }
     if listed.is_empty() {
-        return Err(BuildError::setting("the build has no inputs"));
+        return Err(Error::setting("the build has no inputs"));
     }
     Ok(listed)
 }
 
 /// PTX beside CUDA source is usually made from it, so a folder gives the one or the other.
-fn files_in(folder: &Path, session: &mut Session<'_>) -> Result<Vec<PathBuf>, BuildError> {
+fn files_in(folder: &Path, session: &mut Session<'_>) -> Result<Vec<PathBuf>, Error> {
     // The tag marks folders of build products, such as Cargo's `target`.
     let is_shown = |it: &walkdir::DirEntry| {
         let is_hidden = it.file_name().as_encoded_bytes().starts_with(b".");
@@ -101,7 +98,7 @@ fn files_in(folder: &Path, session: &mut Session<'_>) -> Result<Vec<PathBuf>, Bu
         .into_iter()
         .filter_entry(is_shown)
     {
-        let entry = entry.map_err(|error| Error::io("read", folder)(error.into()))?;
+        let entry = entry.map_err(|error| ToolError::io("read", folder)(error.into()))?;
         if entry.file_type().is_dir() {
             // Its time changes when a file is added.
             session.report.depend_on(entry.path());
@@ -114,9 +111,7 @@ fn files_in(folder: &Path, session: &mut Session<'_>) -> Result<Vec<PathBuf>, Bu
     let (ptx, cuda): (Vec<_>, Vec<_>) = (ending_in("ptx"), ending_in("cu"));
     let name = folder.display();
     match (ptx.is_empty(), cuda.is_empty()) {
-        (true, true) => {
-            Err(BuildError::setting(format!("the folder {name} has no .ptx or .cu file")))
-        }
+        (true, true) => Err(Error::setting(format!("the folder {name} has no .ptx or .cu file"))),
         (true, false) => Ok(cuda),
         (false, no_cuda) => {
             if !no_cuda {
@@ -131,35 +126,18 @@ fn files_in(folder: &Path, session: &mut Session<'_>) -> Result<Vec<PathBuf>, Bu
 
 /// Replaces each path, except those of CUDA sources, by the file's contents. What is hashed for the
 /// cache is then what is linked, even if the file changes meanwhile.
-pub(super) fn read(sources: &mut [Given]) -> Result<(), BuildError> {
+pub(super) fn read(sources: &mut [Given]) -> Result<(), Error> {
     for source in sources.iter_mut().filter(|source| source.cuda_source().is_none()) {
         if let Origin::Path(path) = &source.origin {
-            let bytes = read_file(path).map_err(Error::io("read", path))?.into();
+            let bytes = read_file(path).map_err(ToolError::io("read", path))?.into();
             source.origin = Origin::Bytes { name: path.display().to_string(), bytes };
         }
     }
     Ok(())
 }
 
-fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    let limit = limits::SOURCE_BYTES as u64;
-    let too_large = || io::Error::other(format!("it is above the limit of {limit} bytes"));
-    let file = File::open(path)?;
-    let size = Some(file.metadata()?.len()).filter(|&size| size <= limit).ok_or_else(too_large)?;
-    let mut bytes = Vec::new();
-    bytes.try_reserve(size as usize)?;
-    // A pipe or a device has no size, and need not end.
-    if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
-        return Err(too_large());
-    }
-    Ok(bytes)
-}
-
 /// Parses what [`read`] read, in parallel. Errors in PTX are left for the link to report together.
-pub(super) fn parse(
-    sources: &[Given],
-    session: &Session<'_>,
-) -> Result<Vec<Option<Input>>, BuildError> {
+pub(super) fn parse(sources: &[Given], session: &Session<'_>) -> Result<Vec<Option<Input>>, Error> {
     session.runner.try_map(sources, |source| {
         session.runner.check_cancelled()?;
         let input = source.input().transpose()?;
@@ -173,7 +151,7 @@ pub(super) fn parse(
 pub(super) fn compile(
     jobs: &[(&Path, Target)],
     session: &mut Session<'_>,
-) -> Result<Vec<Vec<u8>>, BuildError> {
+) -> Result<Vec<Vec<u8>>, Error> {
     if jobs.is_empty() {
         return Ok(Vec::new());
     }

@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use fatbin_writer::ArchRequest;
-use fatbin_writer::toolchain::{Error, Ptxas};
+use fatbin_writer::internal::{Ptxas, ToolError};
 use ptx_parser::Target;
 use ptx_parser::target::Suffix;
 
-use super::BuildError;
 use super::pipeline::Caller;
 use super::session::{OLDEST_IN_CUDA_13, Session};
 use super::sources::Given;
-use crate::Input;
+use crate::{Error, Input};
 
 /// The first that is set counts.
 const VARIABLES: [&str; 3] = ["CUDA_COMPUTE_CAP", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST"];
@@ -53,7 +52,7 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub(super) fn new(session: &Session<'_>) -> Result<Self, BuildError> {
+    pub(super) fn new(session: &Session<'_>) -> Result<Self, Error> {
         let mut request = Self::named(session)?;
         if request.is_open() {
             session.provide_ptxas(OLDEST_IN_CUDA_13)?;
@@ -67,7 +66,7 @@ impl Request {
         Ok(request)
     }
 
-    fn named(session: &Session<'_>) -> Result<Self, BuildError> {
+    fn named(session: &Session<'_>) -> Result<Self, Error> {
         let asked = asked_for(session)?;
         let native =
             if asked.wants_native() { session.toolchain.native_targets()? } else { Vec::new() };
@@ -78,7 +77,7 @@ impl Request {
     pub(super) fn first_choices(
         &self,
         session: &Session<'_>,
-    ) -> Result<Vec<Option<Arc<Ptxas>>>, BuildError> {
+    ) -> Result<Vec<Option<Arc<Ptxas>>>, Error> {
         self.candidates()?.into_iter().map(|target| session.ptxas_for(target, |_| true)).collect()
     }
 
@@ -87,7 +86,7 @@ impl Request {
         &self,
         floor: Option<Target>,
         sources: &[Given],
-    ) -> Result<Entries, BuildError> {
+    ) -> Result<Entries, Error> {
         if self.asked.is_empty() {
             return Ok(self.portable(floor, sources));
         }
@@ -100,7 +99,7 @@ impl Request {
         let wanted = self
             .asked
             .resolve(&supported, &self.native)
-            .map_err(|it| BuildError::setting(it.to_string()))?;
+            .map_err(|it| Error::setting(it.to_string()))?;
         let cubins = wanted
             .cubins()
             .iter()
@@ -115,7 +114,7 @@ impl Request {
         self.asked.is_empty() || self.asked.wants_all()
     }
 
-    fn candidates(&self) -> Result<Vec<Target>, BuildError> {
+    fn candidates(&self) -> Result<Vec<Target>, Error> {
         if self.asked.is_empty() {
             return Ok(self.available.clone());
         }
@@ -149,7 +148,7 @@ pub(super) fn floor(sources: &[Given], inputs: &[Option<Input>]) -> Option<Targe
 }
 
 /// The lowest virtual target that was named, without a suffix, so that its PTX suits all the others.
-pub(super) fn lowest_asked_for(session: &Session<'_>) -> Result<Option<Target>, BuildError> {
+pub(super) fn lowest_asked_for(session: &Session<'_>) -> Result<Option<Target>, Error> {
     let request = Request::named(session)?;
     if request.is_open() {
         return Ok(None);
@@ -164,7 +163,7 @@ pub(super) fn lowest_asked_for(session: &Session<'_>) -> Result<Option<Target>, 
 }
 
 /// A script is part of the source, so the environment overrides it. Other callers have the last word.
-fn asked_for(session: &Session<'_>) -> Result<ArchRequest, BuildError> {
+fn asked_for(session: &Session<'_>) -> Result<ArchRequest, Error> {
     let own = &session.build.arch;
     if !own.is_empty() && !matches!(session.caller, Caller::Script { .. }) {
         return Ok(own.clone());
@@ -174,16 +173,16 @@ fn asked_for(session: &Session<'_>) -> Result<ArchRequest, BuildError> {
     else {
         return Ok(own.clone());
     };
-    value.parse().map_err(|error| BuildError::setting(format!("{name} cannot be used: {error}")))
+    value.parse().map_err(|error| Error::setting(format!("{name} cannot be used: {error}")))
 }
 
 /// `all` draws on every ptxas, the default on the first that suits the driver. With no ptxas the
 /// usual targets stand in, and the build says later that it cannot make their cubins.
-fn available(session: &Session<'_>, wants_all: bool) -> Result<Vec<Target>, BuildError> {
+fn available(session: &Session<'_>, wants_all: bool) -> Result<Vec<Target>, Error> {
     let mut targets = Vec::new();
     if wants_all {
         let all = match session.toolchain.all_ptxas() {
-            Err(Error::NotFound { .. }) => Vec::new(),
+            Err(ToolError::NotFound { .. }) => Vec::new(),
             found => found?,
         };
         for &target in all.iter().flat_map(|ptxas| ptxas.targets()) {

@@ -10,13 +10,15 @@ use ptx_parser::{Diagnostic, Module, Target};
 use super::session::Session;
 use super::sources::{self, Given, Origin};
 use super::targets::Entries;
-use super::{BuildError, Kernel, codes, source_lines};
+use super::{Kernel, codes, source_lines};
+use crate::graph::Graph;
 use crate::link::Judge;
-use crate::{Input, Linker, MachineCode};
+use crate::{Error, Input, Linker, MachineCode};
 
 /// The result of one link.
 pub(super) struct Unit {
     pub(super) module: Module,
+    pub(super) graph: Graph,
     /// What only nvlink can add to it.
     pub(super) machine_code: Vec<MachineCode>,
     /// Whether the link warned. An instruction that ptxkit finds invalid is only a warning there.
@@ -37,18 +39,15 @@ impl Units {
         inputs: &[Option<Input>],
         entries: &Entries,
         session: &mut Session<'_>,
-    ) -> Result<Self, BuildError> {
+    ) -> Result<Self, Error> {
         let mut is_optional: BTreeMap<Target, bool> = BTreeMap::new();
         for entry in entries.cubins.iter().chain(&entries.ptx) {
             *is_optional.entry(entry.source).or_insert(true) &= entry.optional;
         }
         let mut compiled = compile_cuda(sources, is_optional.keys().copied(), session)?;
         let mut linker = session.build.linker.clone();
-
-        // They are among the sources already.
-        linker.libraries.clear();
-        if session.build.libdevice {
-            linker.libdevice(session.libdevice()?);
+        if linker.wants_libdevice {
+            linker.libdevice = Some(session.libdevice()?);
         }
 
         let mut units = Self { list: Vec::new(), by_target: BTreeMap::new() };
@@ -61,7 +60,7 @@ impl Units {
             let input = |&at: &usize| inputs[at].clone().or_else(|| compiled.remove(&(at, target)));
             let inputs: Vec<Input> = chosen.iter().filter_map(input).collect();
             let is_fixed =
-                !session.build.libdevice && chosen.iter().all(|&at| is_plain_ptx(&sources[at]));
+                !linker.wants_libdevice && chosen.iter().all(|&at| is_plain_ptx(&sources[at]));
             match units.add(target, &inputs, is_fixed.then_some(chosen), &mut linker, session) {
                 Err(_) if is_optional => session
                     .report
@@ -79,9 +78,9 @@ impl Units {
         fixed_sources: Option<Vec<usize>>,
         linker: &mut Linker,
         session: &mut Session<'_>,
-    ) -> Result<(), BuildError> {
+    ) -> Result<(), Error> {
         if inputs.is_empty() {
-            return Err(BuildError::setting(format!("none of the inputs is for {target}")));
+            return Err(Error::setting(format!("none of the inputs is for {target}")));
         }
         let serves = |unit: &Unit| {
             fixed_sources.is_some()
@@ -90,11 +89,12 @@ impl Units {
         };
         let index = self.list.iter().position(serves).unwrap_or(self.list.len());
         if index == self.list.len() {
-            let linked = linker.arch(target).link(inputs)?;
+            let (linked, graph) = linker.arch(target).link_found(inputs.to_vec())?;
             let is_suspect = !linked.warnings.is_empty();
             session.report.warn(linked.warnings);
             self.list.push(Unit {
                 module: linked.module,
+                graph,
                 machine_code: linked.machine_code,
                 is_suspect,
                 fixed_sources,
@@ -110,7 +110,7 @@ impl Units {
     }
 
     /// The kernels of all units, each once.
-    pub(super) fn kernels(&self) -> Result<Vec<Kernel>, BuildError> {
+    pub(super) fn kernels(&self) -> Result<Vec<Kernel>, Error> {
         let mut kernels: Vec<Kernel> = Vec::new();
         let mut first_seen = HashMap::new();
         for module in self.list.iter().map(|unit| &unit.module) {
@@ -153,7 +153,7 @@ fn compile_cuda(
     sources: &[Given],
     targets: impl Iterator<Item = Target>,
     session: &mut Session<'_>,
-) -> Result<HashMap<(usize, Target), Input>, BuildError> {
+) -> Result<HashMap<(usize, Target), Input>, Error> {
     let (mut keys, mut jobs): (Vec<_>, Vec<(&Path, Target)>) = (Vec::new(), Vec::new());
     for target in targets {
         for (index, source) in

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use fatbin_writer::toolchain::Ptxas;
+use fatbin_writer::internal::Ptxas;
 use ptx_parser::{CheckOptions, Diagnostic, Module, Requirements, Target, Version, validate};
 
 use super::session::Session;
-use super::{Build, BuildError, codes};
+use super::{Build, codes};
+use crate::Error;
 
 /// From here on, the threads of a warp are scheduled apart. Code for an earlier `.target` keeps the old
 /// behaviour on any GPU, and may rely on it.
@@ -15,12 +16,12 @@ const INDEPENDENT_THREADS: Target = Target::sm(70);
 /// No later version has dropped anything that this one has.
 const LAST_REMOVALS: Version = Version::new(7, 0);
 
-pub(super) fn check_compression(build: &Build) -> Result<(), BuildError> {
+pub(super) fn check_compression(build: &Build) -> Result<(), Error> {
     match build.min_driver {
         Some(driver) if !driver.reads(build.compression) => {
             let message = format!("{driver} cannot read {} entries", build.compression);
             let help = "every driver reads lz4, the default";
-            Err(BuildError::environment(
+            Err(Error::environment(
                 Diagnostic::error(&codes::DRIVER_TOO_OLD, message).with_help(help),
             ))
         }
@@ -33,7 +34,7 @@ pub(super) fn check_driver_knows(
     lowest: Target,
     module: &Module,
     build: &Build,
-) -> Result<(), BuildError> {
+) -> Result<(), Error> {
     let Some(driver) = build.min_driver else { return Ok(()) };
     let is_too_new =
         |target: Target| target.first_version().is_none_or(|it| it > driver.ptx_version());
@@ -51,7 +52,7 @@ pub(super) fn ptxas_that_reads(
     module: &mut Module,
     target: Target,
     session: &mut Session<'_>,
-) -> Result<Result<Arc<Ptxas>, Diagnostic>, BuildError> {
+) -> Result<Result<Arc<Ptxas>, Diagnostic>, Error> {
     let version = module.version();
     if let Some(ptxas) = session.ptxas_for(target, |ptxas| ptxas.reads(version))? {
         return Ok(Ok(ptxas));
@@ -81,7 +82,7 @@ pub(super) fn label_for(
     module: &mut Module,
     target: Target,
     session: &mut Session<'_>,
-) -> Result<(), BuildError> {
+) -> Result<(), Error> {
     if let Err(reason) = raise_target(module, target) {
         session.report.choose(format!(
             "the PTX for {target} keeps `.target {}`, because {reason}",

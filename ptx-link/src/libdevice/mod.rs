@@ -4,7 +4,7 @@ mod nvvm;
 
 use std::fmt::Write;
 
-use fatbin_writer::toolchain::Libdevice;
+use fatbin_writer::internal::Libdevice;
 use ptx_parser::ast::{Item, Linkage};
 use ptx_parser::{Diagnostic, Diagnostics, Module, Requirements, Source, Target};
 

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use ptx_parser::ast::Name;
+use ptx_parser::ast::{Item, Name};
 use ptx_parser::scope::UseKind;
 
 use super::mark::{Marks, Why};
-use super::program::{Program, SymbolId, noun};
+use super::program::{Program, SymbolId};
 use crate::demangle;
 
 /// What became of one function or variable. `Display` gives its lines of the link map.
@@ -17,8 +17,8 @@ pub struct MapEntry {
     pub name: String,
     /// Its name in its input, if that is another.
     pub renamed_from: Option<String>,
-    /// `kernel`, `function` or `variable`.
-    pub kind: &'static str,
+    /// What it is.
+    pub kind: SymbolKind,
     /// Where the chosen definition is, as `file:line`. `None` if no input has one.
     pub definition: Option<String>,
     /// Where the weak and common definitions are that it replaces.
@@ -27,6 +27,42 @@ pub struct MapEntry {
     pub is_kept: bool,
     /// Why, or why not.
     pub reason: String,
+}
+
+/// What a symbol is. `Display` gives `kernel`, `function` or `variable`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SymbolKind {
+    /// An `.entry`.
+    Kernel,
+    /// A `.func`, or an alias of one.
+    Function,
+    /// A variable in any state space.
+    Variable,
+}
+
+impl SymbolKind {
+    pub(super) fn of(item: &Item) -> Self {
+        match item {
+            Item::Function(function) if function.is_kernel() => Self::Kernel,
+            Item::Variable(_) => Self::Variable,
+            _ => Self::Function,
+        }
+    }
+
+    pub(super) fn noun(self) -> &'static str {
+        match self {
+            Self::Kernel => "kernel",
+            Self::Function => "function",
+            Self::Variable => "variable",
+        }
+    }
+}
+
+impl fmt::Display for SymbolKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.noun())
+    }
 }
 
 /// One entry per symbol, in the order of their ids.
@@ -66,7 +102,7 @@ fn entry(program: &Program<'_>, marks: &Marks, id: SymbolId) -> MapEntry {
     MapEntry {
         renamed_from: Some(program.written_name(id)).filter(|written| *written != name),
         name,
-        kind: noun(program.chosen(id)),
+        kind: SymbolKind::of(program.chosen(id)),
         definition: program.is_defined(id).then(|| program.whereabouts(symbol.chosen)),
         replaces: losers.map(|&site| program.whereabouts(site)).collect(),
         is_kept: marks.keeps(id),

@@ -22,22 +22,23 @@ use ptx_parser::{Diagnostic, Diagnostics, limits};
 use rustc_hash::FxHashMap;
 
 pub(crate) use load::{Judge, Loaded};
-pub use map::MapEntry;
+pub use map::{MapEntry, SymbolKind};
 
+use crate::graph::Graph;
 use crate::input::Contribution;
 use crate::optimise::{self, Decision, Inline};
-use crate::{Input, Linked, Linker, MachineCode, libdevice};
+use crate::{Error, Input, Linked, Linker, MachineCode, libdevice};
 use mark::Marks;
 use program::Program;
 
-pub(crate) fn link(options: &Linker, inputs: &[Input]) -> Result<Linked, Diagnostics> {
+pub(crate) fn link(options: &Linker, inputs: &[Input]) -> Result<(Linked, Graph), Error> {
     let mut diagnostics = Vec::new();
     let (modules, mut machine_code) = load_inputs(options, inputs, &mut diagnostics);
     stop_on_error(&mut diagnostics)?;
 
     let mut program = Program::new();
     modules.iter().for_each(|&(name, loaded)| program.add(name, loaded));
-    let math = load_libdevice(options, &program)?;
+    let math = load_libdevice(options, &program).map_err(Error::Environment)?;
     math.iter().for_each(|loaded| program.add(libdevice::NAME, loaded));
     program.module.header = header::combine(&program.units, options.arch, &mut diagnostics);
     resolve::resolve(&mut program, &mut diagnostics);
@@ -59,12 +60,14 @@ pub(crate) fn link(options: &Linker, inputs: &[Input]) -> Result<Linked, Diagnos
     conform::conform(&mut program, &mut diagnostics);
     stop_on_error(&mut diagnostics)?;
 
-    let (map, decisions) = write(options, &mut program, &marks, relocatable, &mut diagnostics);
+    let (map, decisions, graph) =
+        write(options, &mut program, &marks, relocatable, &mut diagnostics);
     if program.units.len() > 1 || options.arch.is_some() {
         diagnostics.extend(memory_limits(&program.module, options.arch.as_slice()));
     }
     stop_on_error(&mut diagnostics)?;
-    Ok(Linked { module: program.module, warnings: diagnostics, machine_code, map, decisions })
+    let module = program.module;
+    Ok((Linked { module, warnings: diagnostics, machine_code, map, decisions }, graph))
 }
 
 fn stop_on_error(diagnostics: &mut Vec<Diagnostic>) -> Result<(), Diagnostics> {
@@ -138,7 +141,7 @@ fn write(
     marks: &Marks,
     relocatable: bool,
     warnings: &mut Vec<Diagnostic>,
-) -> (Vec<MapEntry>, Vec<Decision>) {
+) -> (Vec<MapEntry>, Vec<Decision>, Graph) {
     let is_alone = program.units.len() == 1;
     if !is_alone {
         rename::rename(program, marks, warnings);
@@ -147,7 +150,7 @@ fn write(
     let mut map = map::entries(program, marks);
     if is_alone && options.inline != Some(Inline::All) {
         layout::keep_order(program, marks);
-        return (map, Vec::new());
+        return (map, Vec::new(), Graph::new(&program.module));
     }
     let no_inline = patterns::not_to_inline(program, &options.no_inline, warnings);
     let roots = sweep::roots(program, marks);
@@ -170,9 +173,10 @@ fn write(
         copies: &copies,
     };
     let decisions = optimise::optimise(&mut program.module, &request);
+    let mut graph = Graph::new(&program.module);
     if !decisions.is_empty() {
-        let gone = sweep::unused_functions(&mut program.module, &roots);
+        let gone = sweep::unused_functions(&mut program.module, &mut graph, &roots);
         map::note_inlined(&mut map, program, |name| gone.contains(&name));
     }
-    (map, decisions)
+    (map, decisions, graph)
 }

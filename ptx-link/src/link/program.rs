@@ -184,9 +184,5 @@ impl IndexMut<SymbolId> for Program<'_> {
 
 /// What to call an item in a message.
 pub(super) fn noun(item: &Item) -> &'static str {
-    match item {
-        Item::Function(function) if function.is_kernel() => "kernel",
-        Item::Variable(_) => "variable",
-        _ => "function",
-    }
+    super::SymbolKind::of(item).noun()
 }

@@ -2,11 +2,11 @@
 
 use ptx_parser::Module;
 use ptx_parser::ast::{Item, Name};
-use ptx_parser::scope::{Globals, References};
 use rustc_hash::FxHashSet;
 
 use super::mark::Marks;
 use super::program::Program;
+use crate::graph::Graph;
 
 /// The symbols that are kept for their own sake, and not because something uses them.
 pub(super) fn roots(program: &Program<'_>, marks: &Marks) -> Vec<Name> {
@@ -14,14 +14,22 @@ pub(super) fn roots(program: &Program<'_>, marks: &Marks) -> Vec<Name> {
 }
 
 /// Removes the functions that no root and no variable reaches, and returns their names.
-pub(super) fn unused_functions(module: &mut Module, roots: &[Name]) -> FxHashSet<Name> {
-    let globals = Globals::new(module);
+pub(super) fn unused_functions(
+    module: &mut Module,
+    graph: &mut Graph,
+    roots: &[Name],
+) -> FxHashSet<Name> {
+    let globals = &graph.globals;
     let roots = roots.iter().copied().chain(module.variables().map(|variable| variable.name));
-    let reached =
-        References::new(module, &globals).reachable(roots.filter_map(|name| globals.find(name)));
+    let reached = graph.references(module).reachable(roots.filter_map(|name| globals.find(name)));
     let reached: FxHashSet<_> = reached.into_iter().map(|id| globals[id].name).collect();
     let is_unused = |item: &mut Item| {
         item.variable().is_none() && item.name().is_some_and(|name| !reached.contains(&name))
     };
-    module.items.extract_if(.., is_unused).filter_map(|item| item.name()).collect()
+    let gone: FxHashSet<_> =
+        module.items.extract_if(.., is_unused).filter_map(|item| item.name()).collect();
+    if !gone.is_empty() {
+        *graph = Graph::new(module);
+    }
+    gone
 }

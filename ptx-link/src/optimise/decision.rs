@@ -68,7 +68,7 @@ impl std::error::Error for ParseInlineError {}
 /// let decisions = Linker::new().link(&[main, library])?.decisions;
 /// assert_eq!(decisions[0].outcome, Outcome::Kept(Reason::Recursive));
 /// assert_eq!(decisions[0].to_string(), "k -> f (1x): not inlined: the callee is recursive");
-/// # Ok::<(), ptx_parser::Diagnostics>(())
+/// # Ok::<(), ptx_link::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

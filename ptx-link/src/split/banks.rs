@@ -73,11 +73,6 @@ fn exported_first<'m>(
 }
 
 fn constant_offsets(survey: &Survey) -> FxHashMap<GlobalId, u64> {
-    let mut end = 0_u64;
-    let place = |(id, variable): (GlobalId, &Variable)| {
-        let offset = end.checked_next_multiple_of(variable.alignment()).unwrap_or(end);
-        end = offset.saturating_add(variable.size().unwrap_or(0));
-        (id, offset)
-    };
-    exported_first(survey, Role::Constant).map(place).collect()
+    let (ids, variables): (Vec<_>, Vec<_>) = exported_first(survey, Role::Constant).unzip();
+    ids.into_iter().zip(Variable::lay_out(variables).map(|place| place.start)).collect()
 }

@@ -15,11 +15,11 @@ mod survey;
 mod tests;
 mod whole;
 
-use fatbin_writer::join::join_cubins;
-use fatbin_writer::toolchain::Runner;
+use fatbin_writer::internal::{Runner, join_cubins};
 use ptx_parser::ast::Module;
 use ptx_parser::print::Printed;
 
+use crate::graph::Graph;
 use part::Materials;
 use survey::Survey;
 pub(crate) use whole::WhyWhole;
@@ -48,6 +48,7 @@ pub(crate) struct Plan {
 impl Plan {
     pub(crate) fn new(
         module: &Module,
+        graph: &Graph,
         split: Split,
         options: &[String],
         runner: &Runner,
@@ -55,7 +56,7 @@ impl Plan {
         if split == Split::Never {
             return Err(WhyWhole::Asked);
         }
-        let survey = Survey::new(module)?;
+        let survey = Survey::new(module, graph)?;
         whole::check_options(options)?;
         let groups = groups::of(&survey, split)?;
         let materials = Materials::new(&survey, &groups)?;

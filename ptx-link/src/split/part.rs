@@ -101,7 +101,7 @@ impl<'s> Part<'s> {
         indices.extend(ids.iter().flat_map(|&id| &survey.node(id).items));
         indices.sort_unstable();
         self.items.extend(indices.into_iter().map(|at| match &survey.module.items[at] {
-            Item::Function(it) => Item::Function(renumbered(it, &survey.globals, self.scaffold)),
+            Item::Function(it) => Item::Function(renumbered(it, survey.globals, self.scaffold)),
             other => other.clone(),
         }));
     }

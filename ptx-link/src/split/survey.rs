@@ -1,11 +1,12 @@
 //! What each symbol is to the splitter, what each kernel reaches, and whether to split at all.
 
-use fatbin_writer::join::SCAFFOLD_PREFIX;
+use fatbin_writer::internal::SCAFFOLD_PREFIX;
 use ptx_parser::ast::{Attribute, Item, Linkage, Module, Name, Space};
 use ptx_parser::ast::{StatementKind, TargetOption, Variable};
 use ptx_parser::scope::{GlobalId, Globals, References, Use, UseKind};
 
 use super::WhyWhole;
+use crate::graph::Graph;
 
 /// Parts repeat the functions that kernels share, and placeholders. Together they may hold this
 /// many times the module's statements, or the number below if that is more.
@@ -44,8 +45,8 @@ pub(super) struct Kernel {
 
 pub(super) struct Survey<'m> {
     pub(super) module: &'m Module,
-    pub(super) globals: Globals,
-    references: References,
+    pub(super) globals: &'m Globals,
+    references: &'m References,
     nodes: Vec<Node>,
     /// In the order of declaration.
     pub(super) kernels: Vec<Kernel>,
@@ -54,9 +55,8 @@ pub(super) struct Survey<'m> {
 }
 
 impl<'m> Survey<'m> {
-    pub(super) fn new(module: &'m Module) -> Result<Self, WhyWhole> {
-        let globals = Globals::new(module);
-        let references = References::new(module, &globals);
+    pub(super) fn new(module: &'m Module, graph: &'m Graph) -> Result<Self, WhyWhole> {
+        let (globals, references) = (&graph.globals, graph.references(module));
         let (nodes, kernels) = (Vec::new(), Vec::new());
         let mut survey = Self { module, globals, references, nodes, kernels, allowance: 0 };
         survey.check_items()?;

@@ -1,6 +1,6 @@
 use std::fmt::Write;
 
-use fatbin_writer::toolchain::{Env, Runner};
+use fatbin_writer::internal::{Env, Runner};
 use ptx_parser::{Source, parse};
 
 use super::{Plan, Split};
@@ -12,8 +12,14 @@ const CALL_PRINTF: &str = "{ .param .b64 a, b; .param .b32 r; call (r), vprintf,
 fn plan(items: &str, split: Split, options: &[&str]) -> Result<Vec<String>, String> {
     let module = parse(&Source::new("test.ptx", format!("{HEADER}{items}"))).into_result().unwrap();
     let options: Vec<_> = options.iter().map(ToString::to_string).collect();
-    let plan = Plan::new(&module, split, &options, &Runner::new(&Env::default()))
-        .map_err(|why| why.to_string())?;
+    let plan = Plan::new(
+        &module,
+        &crate::graph::Graph::new(&module),
+        split,
+        &options,
+        &Runner::new(&Env::default()),
+    )
+    .map_err(|why| why.to_string())?;
     Ok(plan.parts().iter().map(|part| part.text.clone()).collect())
 }
 

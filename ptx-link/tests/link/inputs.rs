@@ -1,7 +1,7 @@
 //! Inputs that are not plain PTX text.
 
 use fatbin_writer::{Compression, FatbinWriter, HostObject, Image};
-use ptx_link::{Input, Linker};
+use ptx_link::{Error, Input, Linker};
 use ptx_parser::Source;
 
 use crate::modules;
@@ -51,7 +51,9 @@ fn a_library_is_found_and_linked_once() {
 
 #[test]
 fn a_truncated_container_is_named() {
-    let errors = Input::from_bytes("cut.fatbin", &fatbin(&[80])[..40]).unwrap_err();
+    let Err(Error::Input(errors)) = Input::from_bytes("cut.fatbin", &fatbin(&[80])[..40]) else {
+        panic!("it is not an error in the input")
+    };
     assert_eq!(
         (errors[0].code.name(), errors[0].file_name()),
         ("invalid-input", Some("cut.fatbin"))
@@ -70,5 +72,8 @@ fn what_is_newer_than_the_table_passes_with_warnings() {
 #[test]
 fn an_undeclared_name_cannot_borrow_another_modules_symbol() {
     let texts = [".visible .global .u32 x;", ".entry k() { .reg .b32 r; ld.global.u32 r, [x]; }"];
-    assert_eq!(Linker::new().link(&modules(&texts)).unwrap_err()[0].file_name(), Some("b.ptx"));
+    assert_eq!(
+        Linker::new().link(&modules(&texts)).unwrap_err().diagnostics()[0].file_name(),
+        Some("b.ptx")
+    );
 }

@@ -52,7 +52,7 @@ fn an_index_counts_the_elements_of_the_definition() {
     assert_in_order(&merged(&[user, ".visible .global .align 4 .b8 a[16];"]), &["r, a[12];"]);
     let errors =
         merger().link(&crate::modules(&[user, ".visible .global .u64 a[2];"])).unwrap_err();
-    assert_eq!(errors[0].code.name(), "symbol-mismatch");
+    assert_eq!(errors.diagnostics()[0].code.name(), "symbol-mismatch");
 }
 
 #[test]
@@ -165,6 +165,9 @@ fn what_one_module_cannot_express_is_refused() {
         ([".extern .global .texref t;", ".visible .global .surfref t;"], "symbol-mismatch"),
         ([".global .u32 g<200000>;", ""], "link-too-large"),
     ] {
-        assert_eq!(merger().link(&crate::modules(&texts)).unwrap_err()[0].code.name(), code);
+        assert_eq!(
+            merger().link(&crate::modules(&texts)).unwrap_err().diagnostics()[0].code.name(),
+            code
+        );
     }
 }

@@ -8,7 +8,7 @@ use crate::modules;
 fn report(linker: &Linker, texts: &[&str]) -> String {
     let diagnostics = linker
         .link(&modules(texts))
-        .map_or_else(|errors| errors.to_vec(), |linked| linked.warnings);
+        .map_or_else(|errors| errors.diagnostics().to_vec(), |linked| linked.warnings);
     diagnostics.iter().map(|found| found.render(Style::Plain)).collect()
 }
 

@@ -152,7 +152,7 @@ fn objects_extract_alike() -> Result<()> {
     let found = find_device_code(&bytes)?;
     ensure!(
         found[0].is_relocatable()
-            && found[0].ptx_for(None).map(|ptx| ptx.kind()) == Some(EntryKind::Ptx)
+            && found[0].entries().iter().any(|it| it.kind() == EntryKind::Ptx)
     );
     extracts_alike(&object)?;
     extracts_alike(&Release::REFERENCE.root()?.join("lib/libcudadevrt.a"))

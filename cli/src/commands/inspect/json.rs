@@ -102,7 +102,7 @@ pub(crate) fn gpu(row: &CoverageRow) -> Value {
         "loads": loads,
         "target": target.map(|target| target.to_string()),
         "error": error,
-        "fatbins": row.containers.0,
+        "fatbins": row.containers,
         "min_driver": row.min_driver().map(driver),
         "explanation": row.outcome(),
     })

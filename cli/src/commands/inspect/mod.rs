@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::OnceLock;
 
-use fatbin_writer::toolchain::{Env, Runner};
+use fatbin_writer::internal::{Env, Runner};
 use fatbin_writer::{Container, Coverage, Cubin, Driver, Entry, EntryKind, Error, FileKind, Gpu};
 use ptx_parser::{Diagnostic, Severity};
 

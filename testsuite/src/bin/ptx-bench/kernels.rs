@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use fatbin_writer::toolchain::{Env, Runner};
+use fatbin_writer::internal::{Env, Runner};
 use fatbin_writer::{Cubin, Kernel};
 use ptx_link::{Inline, Outcome};
 use testsuite::Tool;

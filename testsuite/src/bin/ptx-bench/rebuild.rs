@@ -1,8 +1,7 @@
 //! A cold `ptx build` of manykernels: how much of it is ours, and what is left when nothing has changed.
 
 use anyhow::{Context, Result};
-use fatbin_writer::toolchain::Cache;
-use ptx_link::Build;
+use ptx_link::{Build, Cache};
 use testsuite::measure::{median, seconds};
 use testsuite::{CommandExt, Release, corpus};
 

@@ -19,7 +19,7 @@ fn gets_its_verdict(case: &Case) -> Result<()> {
                 Release::REFERENCE.tool("ptxas")?.assemble(linked.module.to_string(), arch, &[])?;
                 linked.warnings
             }
-            Err(errors) => errors.to_vec(),
+            Err(errors) => errors.diagnostics().to_vec(),
         };
         check(case, &diagnostics)?;
     }

@@ -10,14 +10,14 @@ mod refusals;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use fatbin_writer::toolchain::{Env, Runner};
+use fatbin_writer::internal::{Env, Runner};
 use ptx_link::{Input, Linker, Split};
 use ptx_parser::Target;
 use testsuite::corpus::{self, Entry};
 use testsuite::data::{self, Case};
 use testsuite::library::Library;
 use testsuite::split::{Outcome, build};
-use testsuite::{Release, Trial, test};
+use testsuite::{Release, Trial, is_full_sweep, test};
 
 const TARGETS: [(Release, &str); 12] = [
     (Release::V13_5, "sm_75"),
@@ -49,10 +49,6 @@ const KNOWN_REASONS: [&str; 9] = [
 
 /// Above this size a module takes ptxas a second or more.
 const QUICK_BYTES: usize = 30_000;
-
-fn is_full_sweep() -> bool {
-    std::env::var_os("PTX_FULL_SWEEP").is_some_and(|value| value == "1")
-}
 
 pub(crate) fn tests() -> Vec<Trial> {
     let limit = if is_full_sweep() { usize::MAX } else { QUICK_BYTES };

@@ -1,7 +1,7 @@
 //! The joiner on parts that do not fit, and on damaged ones.
 
 use anyhow::{Result, ensure};
-use fatbin_writer::join::join_cubins;
+use fatbin_writer::internal::join_cubins;
 use testsuite::library::Library;
 use testsuite::{Release, Trial, test};
 

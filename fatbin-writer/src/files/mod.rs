@@ -1,0 +1,9 @@
+//! Reading inputs and writing outputs, in one way for every command and library.
+
+mod clashes;
+mod read;
+mod write;
+
+pub use clashes::check_outputs;
+pub use read::{read_file, read_stream};
+pub use write::{write_file, write_files};

@@ -1,0 +1,54 @@
+//! Wrong settings, and failures of tools and files, as diagnostics.
+
+use fatbin_writer::internal::{Package, Tool, ToolError};
+use ptx_parser::Diagnostic;
+
+use super::codes;
+use crate::Error;
+
+impl Error {
+    pub(super) fn setting(message: impl Into<String>) -> Self {
+        Self::environment(Diagnostic::error(&codes::BUILD_SETTING, message))
+    }
+}
+
+#[doc(hidden)]
+impl From<ToolError> for Error {
+    fn from(error: ToolError) -> Self {
+        match error {
+            ToolError::Cancelled => Self::Cancelled,
+            _ => Self::environment(describe(&error)),
+        }
+    }
+}
+
+/// The error's first line becomes the message, and the rest its help.
+pub(super) fn describe(error: &ToolError) -> Diagnostic {
+    let code = match error {
+        ToolError::NotFound { tool, tried } => return not_found(*tool, tried),
+        ToolError::Setting(_) => &codes::BUILD_SETTING,
+        ToolError::Io { .. } => &codes::BUILD_FILE,
+        _ => &codes::TOOL_FAILED,
+    };
+    let text = error.to_string();
+    let mut lines = text.lines().map(str::trim);
+    let diagnostic = Diagnostic::error(code, lines.next().unwrap_or_default());
+    lines.fold(diagnostic, Diagnostic::with_help)
+}
+
+fn not_found(tool: Tool, tried: &[String]) -> Diagnostic {
+    let diagnostic = Diagnostic::error(&codes::TOOL_NOT_FOUND, format!("{tool} was not found"));
+    let places = tried.iter().map(|place| format!("tried {place}"));
+    let install = install_command(tool.package());
+    places
+        .fold(diagnostic, Diagnostic::with_help)
+        .with_help(format!("{install} fetches it, or set CUDA_HOME to a toolkit that has it"))
+}
+
+pub(super) fn install_command(package: Package) -> String {
+    if package == Package::PTXAS {
+        "`ptx toolchain install`".to_owned()
+    } else {
+        format!("`ptx toolchain install {package}`")
+    }
+}
