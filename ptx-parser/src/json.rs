@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::ast::{
     Argument, Attribute, Base, Constant, Data, FieldValue, Function, Initial, Item, Linkage,
     Module, Name, Operand, OperandList, Operands, Position, Reference, Signature, Space, Statement,
-    StatementKind, Symbol, TargetDirective, Variable,
+    StatementKind, Symbol, TargetDirective, Type, Variable,
 };
 use crate::source::Span;
 
@@ -96,7 +96,9 @@ impl Tree<'_> {
             "vector": variable.vector,
             "align": variable.align,
             "attributes": each(&variable.attributes, attribute),
-            "pointer": variable.pointer.map(|to| json!({"space": to.space.map(Space::keyword), "align": to.align})),
+            "pointer": variable.pointer.map(|to| json!({
+                "space": to.space.map(Space::keyword), "handle": to.handle.map(Type::keyword), "align": to.align,
+            })),
             "count": variable.count,
             "dimensions": variable.dimensions,
             "initialiser": each(&variable.initialiser, |initial| self.initial(initial)),

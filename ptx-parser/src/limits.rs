@@ -1,4 +1,6 @@
 //! Every limit on input, in one place. Each is far above anything a compiler writes; past it comes an error.
+//!
+//! A release may raise a limit.
 
 /// The size of one PTX text, and of all texts in one link together.
 pub const SOURCE_BYTES: usize = 1 << 30;
@@ -18,13 +20,16 @@ pub const DIAGNOSTICS: usize = 1_000;
 pub const FATBIN_ENTRY_BYTES: usize = 1 << 30;
 /// The name of one member of a static archive.
 pub const MEMBER_NAME_BYTES: usize = 4_096;
-/// The names that are compared for "did you mean" in one module. Later errors come without a suggestion.
-pub const SUGGESTION_CANDIDATES: usize = 2_000_000;
-/// The calls that are followed to add up the shared memory of a module's kernels. The rest is left to ptxas.
-pub const CALL_GRAPH_STEPS: usize = 20_000_000;
-/// The steps, for each statement of a function, that one flow analysis takes before it settles for less.
-pub const ANALYSIS_STEPS: usize = 64;
-/// The functions in a table or list that each indirect call is compared with. The rest is left to ptxas.
-pub const COMPARED_CALLEES: usize = 256;
 /// The size of a file named by `.file` from which a line is shown. Of a larger one only the place is given.
 pub const QUOTED_SOURCE_BYTES: u64 = 1 << 24;
+
+// Past these the work goes on with less. They count steps of our algorithms, so they are not public.
+
+/// The names that are compared for "did you mean" in one module. Later errors come without a suggestion.
+pub(crate) const SUGGESTION_CANDIDATES: usize = 2_000_000;
+/// The calls that are followed to add up the shared memory of a module's kernels. The rest is left to ptxas.
+pub(crate) const CALL_GRAPH_STEPS: usize = 20_000_000;
+/// The steps, for each statement of a function, that one flow analysis takes before it settles for less.
+pub(crate) const ANALYSIS_STEPS: usize = 64;
+/// The functions in a table or list that each indirect call is compared with. The rest is left to ptxas.
+pub(crate) const COMPARED_CALLEES: usize = 256;

@@ -15,15 +15,16 @@ struct Text {
 }
 
 impl Source {
-    /// A text under the name that diagnostics will show, usually its path.
+    /// A text under the name that diagnostics will show, usually its path. A NUL at its end is dropped.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
         let mut text = text.into();
-        // NVRTC and fatbins end PTX with a NUL.
-        text.truncate(text.trim_end_matches('\0').len());
+        // NVRTC and fatbins end PTX with a NUL, after which an editor or a pipe may have put a line end.
+        let tail = text.trim_end_matches(['\0', '\r', '\n']).len();
+        text.truncate(text[tail..].find('\0').map_or(text.len(), |nul| tail + nul));
         Self(Arc::new(Text { name: name.into(), text, line_starts: OnceLock::new() }))
     }
 
-    /// Decodes a file's bytes: UTF-8, or what a byte-order mark says.
+    /// Decodes a file's bytes: UTF-8, or what a byte-order mark says. Bytes that mean nothing become U+FFFD.
     pub fn from_bytes(name: impl Into<String>, bytes: &[u8]) -> Self {
         Self::new(name, encoding_rs::UTF_8.decode(bytes).0)
     }
@@ -54,7 +55,7 @@ impl Source {
         Place { source: self.clone(), range: start..end }
     }
 
-    /// The line, counted from 1, that holds a byte offset.
+    /// The line, counted from 1, that holds a byte offset. Past the end it is the last line.
     pub fn line_of(&self, offset: usize) -> usize {
         self.line_starts().partition_point(|&start| start <= offset)
     }
@@ -90,7 +91,7 @@ impl fmt::Debug for Source {
     }
 }
 
-/// A byte range in a [`Source`], which it keeps alive.
+/// A byte range in a [`Source`], which it keeps alive. `Display` gives `file:line:column`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
     source: Source,
@@ -202,5 +203,17 @@ impl SourceMap {
             let length = u32::try_from(source.text().len()).unwrap_or(u32::MAX);
             start.saturating_add(length).saturating_add(1)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_final_nul_is_dropped() {
+        let text = |text: &str| Source::new("", text).text().to_owned();
+        assert_eq!(["a\n\0", "a\n\0\0\0", "a\n\0\r\n"].map(text), ["a\n"; 3]);
+        assert_eq!(["a\0b\n", "a\n\n"].map(text), ["a\0b\n", "a\n\n"]);
     }
 }

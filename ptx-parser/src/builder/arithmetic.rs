@@ -31,6 +31,7 @@ macro_rules! logic {
 }
 
 /// Integers wrap. Floats round to nearest, and ptxas fuses no multiply with an add: [`mul_add`](Self::mul_add) does.
+/// Dividing an integer by zero gives an unspecified number.
 impl FunctionBuilder<'_> {
     operations! {
         /// `a + b`
@@ -123,6 +124,8 @@ impl FunctionBuilder<'_> {
     }
 
     /// `a as U`: to a float it rounds to nearest, and from a float to an integer it truncates and saturates.
+    ///
+    /// Unlike in Rust, a NaN becomes 0 only if both types have 32 bits or fewer. Otherwise just the top bit is set.
     #[track_caller]
     pub fn convert<U: Element>(&mut self, a: Reg<impl Element>) -> Reg<U> {
         fn type_of<T: Scalar>(_: Reg<T>) -> Type {

@@ -9,7 +9,7 @@ use crate::ast::{
 };
 
 /// A device function. It can be called before it is defined; if it never is, it is `.extern`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Func {
     index: usize,
     owner: Owner,
@@ -34,7 +34,7 @@ impl Declared {
 
 impl ModuleBuilder {
     /// Declares a function. Its types are the [`TYPE`](super::Scalar::TYPE)s of numbers of 32 or 64 bits; a pointer
-    /// is a `u64`.
+    /// is a `u64`. [`finish`](Self::finish) reports other types, and each use that does not fit the declaration.
     ///
     /// ```
     /// use ptx_parser::Target;

@@ -6,10 +6,17 @@ use super::value::{Arg, Owner, Reg, Value};
 use crate::ast::{Name, Operand, StatementKind};
 
 /// A place to branch to. It can be used before it is [placed](FunctionBuilder::place).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Label {
     name: Name,
     owner: Owner,
+}
+
+impl Label {
+    /// The label as an untyped operand.
+    pub fn arg(self) -> Arg {
+        self.into()
+    }
 }
 
 impl From<Label> for Arg {

@@ -19,8 +19,9 @@ pub(super) struct Draft {
     /// How many registers of each class there are.
     pub(super) registers: [u32; CLASSES.len()],
     pub(super) labels: u32,
-    /// For each statement, whether it differs from an earlier one only in ways that cannot make it invalid.
-    is_repeat: Vec<bool>,
+    /// The statements that need validating. Each of the others differs from an earlier one only in ways that
+    /// cannot make it invalid.
+    novel: Vec<usize>,
 }
 
 impl Draft {
@@ -35,14 +36,16 @@ impl Draft {
             locals: Vec::new(),
             registers,
             labels: 0,
-            is_repeat: Vec::new(),
+            novel: Vec::new(),
         }
     }
 
     #[inline]
     pub(super) fn push(&mut self, statement: Statement, is_repeat: bool) {
+        if !is_repeat {
+            self.novel.push(self.body.statements.len());
+        }
         self.body.statements.push(statement);
-        self.is_repeat.push(is_repeat);
     }
 
     /// The function with its registers and arrays declared.
@@ -57,9 +60,7 @@ impl Draft {
     /// Generated code is mostly repeats, and checking each again would cost more than building it.
     pub(super) fn sample(&self) -> Function {
         let mut sample = Body { statements: self.declarations(), ..Body::default() };
-        let novel =
-            self.body.statements.iter().zip(&self.is_repeat).filter(|(_, is_repeat)| !**is_repeat);
-        for (statement, _) in novel {
+        for statement in self.novel.iter().map(|&at| &self.body.statements[at]) {
             sample.statements.push(copied(statement, &self.body.operands, &mut sample.operands));
         }
         Function { body: Some(sample), ..self.function.clone() }

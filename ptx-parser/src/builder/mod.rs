@@ -1,7 +1,8 @@
 //! Builds PTX from Rust, for authors of code generators.
 //!
 //! The builder declares registers, loads parameters, writes call sequences and picks the lowest `.version`.
-//! Registers are typed, and what types cannot catch, [`ModuleBuilder::finish`] reports at your own line.
+//! Registers are typed, and what types cannot catch, [`ModuleBuilder::finish`] reports at your own line. No
+//! method panics or returns an error before that.
 //!
 //! ```
 //! use ptx_parser::Target;

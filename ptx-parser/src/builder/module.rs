@@ -39,6 +39,7 @@ pub struct ModuleBuilder {
     pub(super) errors: Vec<Diagnostic>,
     sites: Sites,
     files: FxHashMap<Symbol, u32>,
+    last_file: u32,
     lowest_version: Version,
 }
 
@@ -64,6 +65,7 @@ impl ModuleBuilder {
             codec: Codec::default(),
             errors: Vec::new(),
             sites: Sites::default(),
+            last_file: files.clone().map(|(_, index)| index).max().unwrap_or(0),
             files: files.collect(),
             lowest_version: module.version(),
             module,
@@ -115,7 +117,9 @@ impl ModuleBuilder {
     /// Completes the module and validates it.
     ///
     /// # Errors
-    /// If ptxas would refuse the module. Each error points at the Rust call that made the guilty code.
+    ///
+    /// If ptxas would refuse the module, or a call of the builder had no meaning. Each error points at the Rust
+    /// call that made the guilty code.
     pub fn finish(mut self) -> Result<Module, Diagnostics> {
         // Code is missing after a misuse, so validating would only add errors that follow from it.
         if !self.errors.is_empty() {
@@ -134,13 +138,8 @@ impl ModuleBuilder {
             }
             module.items.push(Item::Function(draft.sample()));
         }
-        let needed = Requirements::of(&module).lowest_version(module.target());
-        module.header.version = needed.unwrap_or(Version::LATEST).max(lowest_version);
-        let mut errors = validate(&module, &CheckOptions::default());
-        errors.retain(Diagnostic::is_error);
-        if !errors.is_empty() {
-            return Err(errors.into());
-        }
+        module.header.version = lowest_version;
+        settle_version(&mut module)?;
         let functions = drafts.into_iter().map(Draft::into_function).map(Item::Function);
         module.items.splice(first_body.., functions);
         Ok(module)
@@ -183,10 +182,10 @@ impl ModuleBuilder {
         if let Some(&index) = self.files.get(&path) {
             return index;
         }
-        let index = self.files.values().max().map_or(1, |last| last.saturating_add(1));
-        self.files.insert(path, index);
-        self.module.items.push(Item::File(File::new(index, path)));
-        index
+        self.last_file = self.last_file.saturating_add(1);
+        self.files.insert(path, self.last_file);
+        self.module.items.push(Item::File(File::new(self.last_file, path)));
+        self.last_file
     }
 
     #[track_caller]
@@ -230,4 +229,18 @@ impl ModuleBuilder {
         }
         pointer
     }
+}
+
+/// Validates a module, and raises its `.version` if that is all it lacks. Most need no more than their target does.
+fn settle_version(module: &mut Module) -> Result<(), Diagnostics> {
+    let verdict = |module: &Module| {
+        let mut errors = validate(module, &CheckOptions::default());
+        errors.retain(Diagnostic::is_error);
+        if errors.is_empty() { Ok(()) } else { Err(errors.into()) }
+    };
+    verdict(module).or_else(|_| {
+        let needed = Requirements::of(module).lowest_version(module.target());
+        module.header.version = needed.unwrap_or(Version::LATEST).max(module.version());
+        verdict(module)
+    })
 }

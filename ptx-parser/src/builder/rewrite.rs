@@ -5,11 +5,10 @@ use super::module::ModuleBuilder;
 use super::names::Stems;
 use super::value::{Arg, Value};
 use crate::ast::{self, Function, FunctionKind, Item, Statement, Type};
-use crate::isa::Mnemonic;
-use crate::isa::{Mnemonics, typed};
+use crate::isa::{Mnemonic, Mnemonics, typed};
 
 /// An instruction of the module that is being rewritten. Its operands can be used in new instructions.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Found {
     /// Its opcode and modifiers.
@@ -22,6 +21,7 @@ pub struct Found {
 
 /// Where the code that a rewrite added goes, relative to the instruction that it was shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Placement {
     /// Before it. With no code added, this changes nothing.
     Before,
@@ -87,7 +87,7 @@ impl FunctionBuilder<'_> {
         };
         let draft = self.draft();
         if placement != Placement::Instead {
-            draft.push(statement, false);
+            draft.body.statements.push(statement);
         }
         if placement == Placement::After {
             draft.body.statements[position..].rotate_right(1);

@@ -3,6 +3,8 @@
 use crate::ast::{Constant, Type};
 
 /// A type that a register can hold: `bool` for predicates, the integers, [`F16`], `f32` and `f64`.
+///
+/// The trait is sealed, and so are those that build on it. A release may add types.
 pub trait Scalar: sealed::Sealed {
     /// The PTX type.
     const TYPE: Type;
@@ -24,7 +26,7 @@ pub trait Float: Number {}
 pub trait Bits: Scalar {}
 
 /// A half-precision float, as its bits. It can be loaded, stored and converted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct F16(pub u16);
 
 pub(super) mod sealed {

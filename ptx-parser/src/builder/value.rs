@@ -1,5 +1,6 @@
 //! The handles that instructions take and give.
 
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::ops::Not;
 
@@ -7,8 +8,8 @@ use super::scalar::{Element, Scalar};
 use crate::ast::{Name, Operand, Space};
 
 /// The function that a handle belongs to. It is unique in the process, so a handle of another module is noticed too.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Owner(pub(super) u32);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Owner(u32);
 
 impl Owner {
     /// For constants, which are valid anywhere.
@@ -21,7 +22,7 @@ impl Owner {
 }
 
 /// A register that holds a `T`. It is valid in the function that made it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Reg<T> {
     pub(super) name: Name,
     pub(super) owner: Owner,
@@ -29,7 +30,7 @@ pub struct Reg<T> {
 }
 
 /// A register or a constant of type `T`. Instructions take anything that converts to it: a [`Reg<T>`], a `T`, or
-/// `!predicate`.
+/// `!predicate`. Constants are equal if their bits are.
 #[derive(Clone, Copy, Debug)]
 pub struct Value<T>(pub(super) Arg, PhantomData<T>);
 
@@ -48,7 +49,7 @@ pub struct Ptr<T> {
 
 /// An operand without a Rust type, for [`emit`](super::FunctionBuilder::emit),
 /// [`raw`](super::FunctionBuilder::raw) and calls. Every handle and every scalar converts to it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Arg {
     pub(super) operand: Operand,
     pub(super) owner: Owner,
@@ -74,6 +75,11 @@ impl<T: Scalar> Reg<T> {
 }
 
 impl<T> Value<T> {
+    /// The register or constant as an untyped operand.
+    pub fn arg(self) -> Arg {
+        self.0
+    }
+
     pub(super) fn new(arg: Arg) -> Self {
         Self(arg, PhantomData)
     }
@@ -95,6 +101,7 @@ impl<T: Element> Ptr<T> {
     }
 
     /// The same address, for another type.
+    #[must_use]
     pub fn cast<U: Element>(self) -> Ptr<U> {
         let Self { base, is_variable, offset, space, owner, .. } = self;
         Ptr { base, is_variable, offset, space, owner, ty: PhantomData }
@@ -124,6 +131,33 @@ impl<T: Element> Ptr<T> {
     pub(super) fn to_variable(base: Name, space: Space, owner: Owner) -> Self {
         Self { base, is_variable: true, offset: 0, space: Some(space), owner, ty: PhantomData }
     }
+}
+
+/// Deriving would ask for `T: Eq + Hash`, and so keep handles of floats from being the keys of a map.
+macro_rules! compare_by {
+    ($($handle:ident: |$this:ident| $key:expr;)+) => {$(
+        impl<T> PartialEq for $handle<T> {
+            fn eq(&self, other: &Self) -> bool {
+                let key = |$this: &Self| $key;
+                key(self) == key(other)
+            }
+        }
+
+        impl<T> Eq for $handle<T> {}
+
+        impl<T> Hash for $handle<T> {
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                let $this = self;
+                $key.hash(state);
+            }
+        }
+    )+};
+}
+
+compare_by! {
+    Reg: |register| (register.name, register.owner);
+    Value: |value| value.0;
+    Ptr: |pointer| (pointer.base, pointer.offset, pointer.space, pointer.owner);
 }
 
 impl Not for Reg<bool> {

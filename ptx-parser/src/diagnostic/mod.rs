@@ -34,7 +34,7 @@ impl fmt::Display for Severity {
 }
 
 /// A kind of diagnostic. Its name never changes, so programs can match on it.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 pub struct Code {
     name: &'static str,
     explanation: &'static str,
@@ -59,6 +59,12 @@ impl Code {
     /// What the code means and what to do about it, in Markdown.
     pub fn explanation(&self) -> &'static str {
         self.explanation
+    }
+}
+
+impl fmt::Debug for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Code").field(&self.name).finish()
     }
 }
 
@@ -108,7 +114,7 @@ pub struct Diagnostic {
     pub severity: Severity,
     /// Its kind.
     pub code: &'static Code,
-    /// One sentence, in lower case and without a full stop.
+    /// One sentence, in lower case and without a full stop. Unlike the code, a release may change it.
     pub message: String,
     /// The file concerned, for a finding that has no place in a text.
     pub file: Option<String>,
@@ -225,7 +231,9 @@ impl fmt::Display for Diagnostic {
 
 impl std::error::Error for Diagnostic {}
 
-/// Why an operation failed: at least one error, and the warnings found on the way.
+/// Why an operation failed: its errors, and the warnings found on the way.
+///
+/// It reads as a slice. Those that ptxkit returns hold at least one error. `Display` gives a line for each.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostics(Vec<Diagnostic>);
 
@@ -246,6 +254,27 @@ impl From<Vec<Diagnostic>> for Diagnostics {
 impl From<Diagnostic> for Diagnostics {
     fn from(diagnostic: Diagnostic) -> Self {
         Self(vec![diagnostic])
+    }
+}
+
+impl From<Diagnostics> for Vec<Diagnostic> {
+    fn from(diagnostics: Diagnostics) -> Self {
+        diagnostics.0
+    }
+}
+
+impl FromIterator<Diagnostic> for Diagnostics {
+    fn from_iter<I: IntoIterator<Item = Diagnostic>>(diagnostics: I) -> Self {
+        Self(Vec::from_iter(diagnostics))
+    }
+}
+
+impl<'a> IntoIterator for &'a Diagnostics {
+    type Item = &'a Diagnostic;
+    type IntoIter = std::slice::Iter<'a, Diagnostic>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
     }
 }
 

@@ -16,7 +16,8 @@ const RELATED: Color = Color::Cyan;
 const FRAME: Color = Color::Fixed(246);
 
 /// Whether rendered text holds ANSI colour codes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Style {
     /// Text only.
     #[default]
@@ -33,7 +34,7 @@ impl Style {
 
 impl Diagnostic {
     /// The full report: the message, the source lines with their labels, and the help. It ends in a newline,
-    /// and control characters from the input are made visible.
+    /// and control characters from the input are made visible. It is for people: a release may change the layout.
     ///
     /// ```
     /// use ptx_parser::diagnostic::Style;

@@ -9,9 +9,8 @@ use crate::scope::{Bindings, Declaration, LocalId};
 /// guard, and together with a write under the opposite guard it replaces the old value. A function's `.reg`
 /// results are live at its exit.
 ///
-/// The exact answer can be quadratic in the size of the function. Past
-/// [`ANALYSIS_STEPS`](crate::limits::ANALYSIS_STEPS), the remaining registers that are live into any block
-/// count as live into all.
+/// The exact answer can be quadratic in the size of the function. Past a fixed number of steps for each
+/// statement, the remaining registers that are live into any block count as live into all.
 #[derive(Clone, Debug)]
 pub struct Liveness {
     /// For each register, the blocks at whose start it is live, in ascending order.

@@ -22,7 +22,12 @@ use crate::source::Span;
 /// assert_eq!(origin.text(), ".global .u32 n");
 /// # Ok::<(), ptx_parser::Diagnostics>(())
 /// ```
-#[derive(Debug)]
+///
+/// # Panics
+///
+/// Printing may panic if the tree holds a name of another module, or an operand of another function.
+/// [`Module::import`] is the way to bring those in.
+#[derive(Clone, Debug)]
 pub struct Printer<'m> {
     names: &'m Names,
     out: String,
@@ -30,8 +35,7 @@ pub struct Printer<'m> {
 }
 
 /// PTX text with the origin of each line.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Printed {
     /// The PTX.
     pub text: String,
@@ -88,7 +92,7 @@ impl<'m> Printer<'m> {
         }
     }
 
-    /// The text so far.
+    /// Ends the text.
     pub fn finish(self) -> Printed {
         Printed { text: self.out, origins: self.origins }
     }

@@ -22,6 +22,9 @@ pub enum Suffix {
 
 /// A GPU architecture such as `sm_90a`, real or virtual. It need not be one that ptxkit knows.
 ///
+/// Targets are ordered by number and then by suffix, which is for sorting. [`Target::assembles_for`] and
+/// [`Target::includes`] say what goes with what.
+///
 /// ```
 /// use ptx_parser::{Target, Version};
 ///
@@ -251,6 +254,11 @@ mod tests {
         assert_eq!(target("sm_90a").first_version(), Some(Version::new(8, 0)));
         assert_eq!(target("sm_120f").first_version(), Some(Version::new(8, 8)));
         assert_eq!(target("sm_90f").first_version(), None);
+    }
+
+    #[test]
+    fn numbers_have_no_sign() {
         assert!("sm_+90".parse::<Target>().is_err());
+        assert!("8.+0".parse::<Version>().is_err());
     }
 }

@@ -24,7 +24,7 @@ pub struct Version {
 const LAST_MINOR: [u8; 9] = [5, 3, 2, 3, 1, 5, 8, 8, 5];
 
 impl Version {
-    /// The newest version that ptxkit knows.
+    /// The newest version that ptxkit knows. It rises with new releases.
     pub const LATEST: Self = Self::new(LAST_MINOR.len() as u8, LAST_MINOR[LAST_MINOR.len() - 1]);
 
     /// The version `major.minor`.
@@ -78,6 +78,7 @@ impl FromStr for Version {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         text.split_once('.')
+            .filter(|_| !text.contains('+'))
             .and_then(|(major, minor)| Some(Self::new(major.parse().ok()?, minor.parse().ok()?)))
             .ok_or_else(|| ParseVersionError(text.to_owned()))
     }

@@ -2,7 +2,9 @@
 
 mod mistakes;
 
-use ptx_parser::builder::{Axis, F16, ModuleBuilder, Placement, Ptr, Scalar, legal_name};
+use std::collections::HashSet;
+
+use ptx_parser::builder::{Axis, F16, ModuleBuilder, Placement, Ptr, Scalar, Value, legal_name};
 use ptx_parser::isa::typed::{Instruction, Sub, modifier};
 use ptx_parser::{CheckOptions, Source, Target, Version, check, parse};
 
@@ -85,6 +87,43 @@ fn a_rewrite_inserts_replaces_and_removes() {
         _ => Placement::Before,
     });
     insta::assert_snapshot!(text(module));
+}
+
+#[test]
+fn handles_of_any_type_are_keys() {
+    let mut module = ModuleBuilder::new(Target::sm(80));
+    let mut k = module.kernel("k");
+    let (x, y, out) = (k.param::<f32>("x"), k.param::<f32>("y"), k.pointer_param::<f32>("out"));
+    assert_eq!(HashSet::from([x, y, x]).len(), 2);
+    assert_eq!(HashSet::from([out, out.offset(1), out.offset(1).offset(-1)]).len(), 2);
+    let values = [x.into(), 0.0.into(), (-0.0).into(), f32::NAN.into(), f32::NAN.into()];
+    assert_eq!(HashSet::<Value<f32>>::from(values).len(), 4);
+    assert_ne!(module.kernel("other").param::<f32>("x"), x);
+}
+
+#[test]
+fn work_can_move_between_threads() {
+    fn build(name: &str) -> ModuleBuilder {
+        let mut module = ModuleBuilder::new(Target::sm(80));
+        module.kernel(name).barrier();
+        module
+    }
+    let module = std::thread::spawn(|| build("moved")).join().unwrap();
+    let finished = std::sync::Arc::new(module.finish());
+    let printed = std::thread::spawn(move || (*finished).as_ref().unwrap().to_string());
+    assert_eq!(printed.join().unwrap(), text(build("moved")));
+}
+
+#[test]
+fn new_source_files_are_numbered_after_those_of_the_module() {
+    let original = r#".version 8.0 .target sm_80 .file 7 "old.cu" .file 2 "older.cu""#;
+    let mut module =
+        ModuleBuilder::from_module(parse(&Source::new("k.ptx", original)).into_result().unwrap());
+    let mut k = module.kernel("k");
+    ["a.py", "older.cu", "b.py", "a.py"].iter().for_each(|path| k.source_location(path, 1, 1));
+    let text = text(module);
+    let files: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("\t.loc ")).collect();
+    assert_eq!(files, ["8 1 1", "2 1 1", "9 1 1", "8 1 1"]);
 }
 
 #[cfg(feature = "serde")]
