@@ -27,9 +27,8 @@ impl Failure {
     }
 
     /// `verb` is what could not be done to `path`, such as "read".
-    pub(crate) fn io(verb: &str, path: &Path, error: &io::Error) -> Self {
-        let diagnostic = Diagnostic::error(&codes::FILE_ACCESS, format!("cannot {verb}: {error}"));
-        Self::Environment(diagnostic.in_file(path.display().to_string()).into())
+    pub(crate) fn io(verb: &'static str, path: &Path, error: io::Error) -> Self {
+        ToolError::io(verb, path)(error).into()
     }
 }
 

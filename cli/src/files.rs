@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use fatbin_writer::internal::{read_file, read_stream, write_file};
-use ptx_parser::{Diagnostic, limits};
+use ptx_parser::Diagnostic;
 
 use crate::codes;
 use crate::failure::{Failure, Outcome};
@@ -23,13 +23,7 @@ pub(crate) fn display_name(path: &Path) -> String {
 pub(crate) fn read(path: &Path) -> Outcome<Vec<u8>> {
     let contents =
         if is_standard_stream(path) { read_stream(io::stdin()) } else { read_file(path) };
-    contents.map_err(|error| {
-        if error.kind() != io::ErrorKind::FileTooLarge {
-            return Failure::io("read", path, &error);
-        }
-        let message = format!("this is larger than the limit of {} bytes", limits::SOURCE_BYTES);
-        Diagnostic::error(&codes::FILE_TOO_LARGE, message).in_file(display_name(path)).into()
-    })
+    contents.map_err(|error| Failure::io("read", Path::new(&display_name(path)), error))
 }
 
 /// Replaces a file whole or not at all.

@@ -63,7 +63,7 @@ fn files_below(folder: &Path, extensions: &[&str], reporter: &mut Reporter) -> V
             Ok(_) => {}
             Err(error) => {
                 let path = error.path().unwrap_or(folder).to_owned();
-                reporter.failure(Failure::io("read", &path, &error.into()));
+                reporter.failure(Failure::io("read", &path, error.into()));
             }
         }
     }

@@ -126,7 +126,7 @@ impl Input {
     /// Reads a file and passes it to [`Input::from_bytes`].
     ///
     /// # Errors
-    /// Also [`Error::Environment`] if the file cannot be read.
+    /// Also if it is PTX past the limit on size, and [`Error::Environment`] if it cannot be read.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let bytes = read_file(path).map_err(ToolError::io("read", path))?;

@@ -3,8 +3,8 @@
 use std::fs;
 
 use fatbin_writer::Container;
-use ptx_link::{Build, Cancel, Error};
-use ptx_parser::{Source, parse};
+use ptx_link::{Build, Cancel, Error, Input};
+use ptx_parser::{Source, limits, parse};
 
 fn module(version: &str, target: &str, items: &str) -> String {
     format!(".version {version}\n.target {target}\n.address_size 64\n{items}\n")
@@ -142,4 +142,18 @@ fn a_cancelled_build_writes_nothing() {
         .build_to(folder.path().join("k.fatbin"));
     assert!(matches!(result, Err(Error::Cancelled)));
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+}
+
+#[test]
+fn a_link_and_a_build_say_the_same_of_a_file_that_they_cannot_take() {
+    let folder = tempfile::tempdir().unwrap();
+    let [absent, huge] = ["absent.ptx", "huge.ptx"].map(|name| folder.path().join(name));
+    fs::File::create(&huge).unwrap().set_len(limits::SOURCE_BYTES as u64 + 1).unwrap();
+    for (path, code, is_input) in [(absent, "file-access", false), (huge, "file-too-large", true)] {
+        let error = Input::read(&path).unwrap_err();
+        let diagnostic = &error.diagnostics()[0];
+        assert_eq!((diagnostic.code.name(), diagnostic.file_name()), (code, path.to_str()));
+        assert_eq!(matches!(error, Error::Input(_)), is_input);
+        assert_eq!(Build::new().input(&path).arch("compute_80").build().unwrap_err(), error);
+    }
 }

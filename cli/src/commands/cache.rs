@@ -32,7 +32,7 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
         || Failure::usage("there is no cache, because there is no home folder; set PTX_CACHE_DIR");
     let cache = Cache::of_user(&env)?.ok_or_else(homeless)?;
     if matches!(args.action, Some(Action::Clear)) {
-        cache.clear().map_err(|error| Failure::io("clear", cache.folder(), &error))?;
+        cache.clear().map_err(|error| Failure::io("clear", cache.folder(), error))?;
     }
     let (usage, enabled) = (cache.usage(), Cache::from_env(&env)?.is_some());
     if reporter.is_json() {

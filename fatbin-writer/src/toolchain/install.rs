@@ -123,7 +123,7 @@ pub(super) fn fetch(package: Package, env: &Env, runner: &Runner) -> Result<Path
         .ok_or_else(|| setting("it takes Python with pip, and none is on PATH"))?;
     fs::create_dir_all(&parent).map_err(ToolError::io("create", &parent))?;
     let staging = tempfile::TempDir::with_prefix_in(".installing-", &parent);
-    let staging = staging.map_err(ToolError::io("write to", &parent))?;
+    let staging = staging.map_err(ToolError::io("write", &parent))?;
     let unpacked = staging.path().join("package");
 
     runner.run(pip_install(&python, package, &unpacked, staging.path()))?;

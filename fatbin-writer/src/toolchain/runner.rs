@@ -62,7 +62,7 @@ impl Runner {
     pub fn scratch(&self) -> Result<impl AsRef<std::path::Path> + Send + Sync + use<>, ToolError> {
         let parent = self.scratch.clone().unwrap_or_else(std::env::temp_dir);
         let create = || TempDir::with_prefix_in("ptxkit-", std::path::absolute(&parent)?);
-        create().map_err(ToolError::io("create a temporary folder in", &parent))
+        create().map_err(ToolError::io("create a temporary folder", &parent))
     }
 
     /// Fails with [`ToolError::Cancelled`] once the work has been cancelled.

@@ -14,10 +14,14 @@ avoids the crash.";
     BUILD_SETTING = "build-setting", "An option or an environment variable of the build cannot be used.
 
 The message names the setting. The exit status is 2.";
-    BUILD_FILE = "build-file", "A build cannot read an input or write an output.
+    FILE_ACCESS = "file-access", "A file or folder cannot be read or written.
 
-The message holds the reason that the operating system gave. Outputs that already existed are left as \
-they were.";
+The message holds the reason that the operating system gave. An output that already existed is left as it \
+was. The exit status is 2.";
+    FILE_TOO_LARGE = "file-too-large", "A text file or a stream is larger than the limit of 1 GiB.
+
+No compiler writes that much PTX, so this is probably the wrong file. A fatbin or library may be larger, if \
+it is named as a file.";
     NO_SUITABLE_PTXAS = "no-suitable-ptxas", "No installed ptxas can assemble this module for this target.
 
 Each target goes to the first ptxas that supports it, reads the module's .version and suits \

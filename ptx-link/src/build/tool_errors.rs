@@ -1,5 +1,7 @@
 //! Wrong settings, and failures of tools and files, as diagnostics.
 
+use std::io::ErrorKind;
+
 use fatbin_writer::internal::{Package, Tool, ToolError};
 use ptx_parser::Diagnostic;
 
@@ -15,9 +17,12 @@ impl Error {
 #[doc(hidden)]
 impl From<ToolError> for Error {
     fn from(error: ToolError) -> Self {
-        match error {
-            ToolError::Cancelled => Self::Cancelled,
-            _ => Self::environment(describe(&error)),
+        if matches!(error, ToolError::Cancelled) {
+            return Self::Cancelled;
+        }
+        match describe(&error) {
+            diagnostic if diagnostic.code == &codes::FILE_TOO_LARGE => diagnostic.into(),
+            diagnostic => Self::environment(diagnostic),
         }
     }
 }
@@ -27,7 +32,12 @@ pub(super) fn describe(error: &ToolError) -> Diagnostic {
     let code = match error {
         ToolError::NotFound { tool, tried } => return not_found(*tool, tried),
         ToolError::Setting(_) => &codes::BUILD_SETTING,
-        ToolError::Io { .. } => &codes::BUILD_FILE,
+        ToolError::Io { action, path, source } => {
+            let is_too_large = *action == "read" && source.kind() == ErrorKind::FileTooLarge;
+            let code = if is_too_large { &codes::FILE_TOO_LARGE } else { &codes::FILE_ACCESS };
+            let diagnostic = Diagnostic::error(code, format!("cannot {action}: {source}"));
+            return diagnostic.in_file(path.display().to_string());
+        }
         _ => &codes::TOOL_FAILED,
     };
     let text = error.to_string();

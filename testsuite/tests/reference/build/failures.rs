@@ -28,11 +28,11 @@ fn a_failure_leaves_the_earlier_output() -> Result<()> {
     for (arguments, expected) in [
         ("syntax.ptx", "1 syntax.ptx:4 "),
         ("k.ptx k.ptx", "1 k.ptx:4 "),
-        ("absent.ptx", "2 build-file"),
+        ("absent.ptx", "2 file-access"),
         ("k.ptx --ptxas absent", "2 build-setting"),
         ("k.ptx --launcher absent", "2 tool-failed"),
         ("k.ptx -Xptxas --no-such-thing", "2 k.ptx:4 tool-failed"),
-        ("k.ptx --depfile absent/k.d", "2 build-file"),
+        ("k.ptx --depfile absent/k.d", "2 file-access"),
     ] {
         let summary = project.fail(&format!("{arguments} --arch sm_90 -o out/k.fatbin"))?.summary();
         assert!(summary.starts_with(expected), "{arguments}: {summary}");
