@@ -1,18 +1,23 @@
 //! Compiling `.cu` inputs to PTX, through the cache.
 
-use std::ffi::{OsStr, OsString};
+mod headers;
+mod messages;
+mod words;
+
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
-use fatbin_writer::internal::{Cache, Digest, Env, Hasher, Message, Runner, ToolError};
-use ptx_parser::{Diagnostic, Severity, Source, Target};
+use fatbin_writer::internal::{Cache, Digest, Env, Hasher, Runner, ToolError};
+use ptx_parser::{Diagnostic, Target};
 
-use super::source_lines::{self, SourceFiles};
-use super::{codes, depfile};
+use super::depfile;
 use crate::Error;
+use messages::{diagnostics, refusal};
+use words::{inert, inert_path, not_an_option, one_value, refuse_options_file};
 
 /// Variables that change what nvcc or its preprocessor makes.
 const VARIABLES: [&str; 8] = [
@@ -45,6 +50,7 @@ pub(super) struct Compiled {
 pub(super) struct Nvcc<'a> {
     program: PathBuf,
     arguments: Vec<OsString>,
+    includes: &'a [PathBuf],
     /// All that decides a result, other than the file and the target.
     settings: Digest,
     /// Arguments that take a program's start to work out, so are left until nvcc must run.
@@ -57,7 +63,7 @@ pub(super) struct Nvcc<'a> {
 impl<'a> Nvcc<'a> {
     pub(super) fn new(
         program: PathBuf,
-        options: &CudaOptions,
+        options: &'a CudaOptions,
         env: &'a Env,
         runner: &'a Runner,
         cache: Option<&'a Cache>,
@@ -65,6 +71,9 @@ impl<'a> Nvcc<'a> {
         let mut arguments: Vec<OsString> = vec!["-ptx".into(), "-rdc=true".into()];
         let mut settings = Hasher::new("nvcc");
         settings.file_stamp(&program).map_err(ToolError::io("read", &program))?;
+        if let Some(compiler) = cicc_of(&program) {
+            settings.file_stamp(&compiler).map_err(ToolError::io("read", &compiler))?;
+        }
         for folder in &options.includes {
             arguments.extend(["-I".into(), one_value(inert_path(folder)?)]);
         }
@@ -75,11 +84,13 @@ impl<'a> Nvcc<'a> {
 
         let folder = std::env::current_dir().map_err(ToolError::io("read", Path::new(".")))?;
         let variables = VARIABLES.map(|name| env.var(name).unwrap_or_default());
+        arguments.iter().chain(&variables).try_for_each(|words| refuse_options_file(words))?;
         for word in arguments.iter().chain(&variables).chain([&folder.into_os_string()]) {
             settings.field(word.as_encoded_bytes());
         }
         let (settings, probed_arguments) = (settings.finish(), OnceLock::new());
-        Ok(Self { program, arguments, settings, probed_arguments, env, runner, cache })
+        let includes = &options.includes;
+        Ok(Self { program, arguments, includes, settings, probed_arguments, env, runner, cache })
     }
 
     pub(super) fn compile(&self, file: &Path, target: Target) -> Result<Compiled, Error> {
@@ -98,7 +109,7 @@ impl<'a> Nvcc<'a> {
         let settled = |path: &PathBuf| {
             path.metadata().and_then(|it| it.modified()).is_ok_and(|at| at < started)
         };
-        if let Some((cache, contents)) = self.cache.zip(contents_of(&sources))
+        if let Some((cache, contents)) = self.cache.zip(self.state_of(&sources, file))
             && sources.iter().all(settled)
         {
             cache.put(key, &[&ptx, dependencies.as_bytes(), log.as_bytes(), contents.as_bytes()]);
@@ -111,11 +122,15 @@ impl<'a> Nvcc<'a> {
         let [ptx, dependencies, log, contents] = self.cache?.get(key)?.try_into().ok()?;
         let sources = depfile::read_from_nvcc(str::from_utf8(&dependencies).ok()?);
         let warnings = diagnostics(str::from_utf8(&log).ok()?, file);
-        (contents_of(&sources)?.as_bytes() == contents).then_some(Compiled {
+        (self.state_of(&sources, file)?.as_bytes() == contents).then_some(Compiled {
             ptx,
             sources,
             warnings,
         })
+    }
+
+    fn state_of(&self, sources: &[PathBuf], file: &Path) -> Option<String> {
+        headers::state(sources, self.includes.iter().map(PathBuf::as_path).chain(file.parent()))
     }
 
     /// Returns the PTX, the depfile and the log.
@@ -154,6 +169,12 @@ impl<'a> Nvcc<'a> {
     }
 }
 
+/// nvcc only drives this program, which pip and conda update as a package of its own.
+fn cicc_of(nvcc: &Path) -> Option<PathBuf> {
+    let name = format!("../nvvm/bin/cicc{}", std::env::consts::EXE_SUFFIX);
+    Some(fs::canonicalize(nvcc).ok()?.parent()?.join(name)).filter(|path| path.is_file())
+}
+
 /// The compiler that cc finds, unless the user chose one for nvcc. Only its preprocessor runs, on
 /// this machine, so it is the host's even when Cargo cross-compiles.
 fn host_compiler(arguments: &[OsString], env: &Env) -> Option<PathBuf> {
@@ -174,101 +195,4 @@ fn host_compiler(arguments: &[OsString], env: &Env) -> Option<PathBuf> {
     build.cpp(true).host(&host).target(&host).opt_level(0).debug(false);
     build.cargo_metadata(false).cargo_warnings(false).emit_rerun_if_env_changed(false);
     Some(build.try_get_compiler().ok()?.path().to_owned())
-}
-
-/// nvcc hands its arguments to a shell inside double quotes, and escapes none of this.
-fn inert(word: &OsStr) -> Result<&OsStr, Error> {
-    let text = word.to_string_lossy();
-    let escapes_a_quote = cfg!(unix) && (text.contains("\\\"") || text.ends_with('\\'));
-    if text.contains(['$', '`']) || escapes_a_quote { Err(shell_syntax(word)) } else { Ok(word) }
-}
-
-/// In a file's name, nvcc does not always escape a double quote either.
-fn inert_path(path: &Path) -> Result<&OsStr, Error> {
-    let word = path.as_os_str();
-    if word.as_encoded_bytes().contains(&b'"') { Err(shell_syntax(word)) } else { inert(word) }
-}
-
-fn shell_syntax(word: &OsStr) -> Error {
-    Error::setting(format!(
-        "{word:?} cannot be given to nvcc, which would let a shell interpret it"
-    ))
-}
-
-/// nvcc splits the values of `-I` and `-D` at commas.
-fn one_value(word: &OsStr) -> OsString {
-    word.to_str().map_or_else(|| word.to_owned(), |text| text.replace(',', "\\,").into())
-}
-
-fn not_an_option(file: &Path) -> PathBuf {
-    if file.to_string_lossy().starts_with('-') {
-        Path::new(".").join(file)
-    } else {
-        file.to_owned()
-    }
-}
-
-fn contents_of(files: &[PathBuf]) -> Option<String> {
-    let mut hasher = Hasher::new("sources");
-    for file in files {
-        hasher.field(fs::read(file).ok()?);
-    }
-    (!files.is_empty()).then(|| hasher.finish().to_string())
-}
-
-fn refusal(error: ToolError, file: &Path, ptx: &Path) -> Error {
-    if let ToolError::Failed { log, .. } = &error {
-        let mut found = diagnostics(log, file);
-        found.extend(ptxas_errors(log, file, ptx));
-        if found.iter().any(|diagnostic| diagnostic.is_error() && diagnostic.primary.is_some()) {
-            return Error::Input(found.into());
-        }
-    }
-    Error::environment(super::tool_errors::describe(&error).in_file(file.display().to_string()))
-}
-
-/// nvcc has ptxas check the PTX, which is where faulty inline assembly shows.
-fn ptxas_errors(log: &str, file: &Path, ptx: &Path) -> Vec<Diagnostic> {
-    let Ok(text) = fs::read(ptx) else { return Vec::new() };
-    let source = Source::from_bytes(source_lines::generated_name(file), &text);
-    let errors = Message::parse_log(log).into_iter().filter(|it| it.severity == Severity::Error);
-    let located = errors.filter_map(|message| {
-        let place = source_lines::line_of(&source, message.line? as usize);
-        Some(Diagnostic::error(&codes::PTXAS, message.text).at(place, ""))
-    });
-    located.take(ptx_parser::limits::DIAGNOSTICS).collect()
-}
-
-fn diagnostics(log: &str, file: &Path) -> Vec<Diagnostic> {
-    let mut files = SourceFiles::default();
-    let messages = log.lines().filter_map(parse_message).take(ptx_parser::limits::DIAGNOSTICS);
-    let diagnostics = messages.map(|(position, severity, text)| {
-        let place = position.and_then(|(name, line)| files.line(name, line));
-        Diagnostic::new(severity, &codes::NVCC, text)
-            .in_file(file.display().to_string())
-            .at(place, "")
-    });
-    diagnostics.collect()
-}
-
-type Position<'a> = Option<(&'a str, usize)>;
-
-/// Reads nvcc's `k.cu(6): warning #177-D: TEXT` and `nvcc warning : TEXT`, and the preprocessor's
-/// `k.cu:1:10: fatal error: TEXT`.
-fn parse_message(line: &str) -> Option<(Position<'_>, Severity, &str)> {
-    if let Some(text) = line.strip_prefix("nvcc warning : ") {
-        return Some((None, Severity::Warning, text));
-    }
-    let (place, rest) = line.split_once(": ").filter(|_| !line.starts_with(' '))?;
-    let (kind, text) = rest.split_once(": ")?;
-    let severity = match kind.split(" #").next()? {
-        "error" | "fatal error" | "catastrophic error" => Severity::Error,
-        "warning" => Severity::Warning,
-        _ => return None,
-    };
-    let (name, number) = match place.strip_suffix(')') {
-        Some(place) => place.rsplit_once('(')?,
-        None => place.rsplit_once(':')?.0.rsplit_once(':')?,
-    };
-    Some((Some((name, number.parse().ok()?)), severity, text))
 }
