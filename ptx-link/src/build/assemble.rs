@@ -7,7 +7,8 @@ use fatbin_writer::internal::{Assembled, Job, Ptxas};
 use ptx_parser::Target;
 use ptx_parser::print::{Printed, Printer};
 
-use super::session::{Report, Session};
+use super::report::Report;
+use super::session::Session;
 use super::units::Unit;
 use super::{Assembly, messages};
 use crate::Error;

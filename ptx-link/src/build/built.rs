@@ -7,7 +7,7 @@ use fatbin_writer::{Container, EntryKind};
 use ptx_parser::{Diagnostic, Target};
 
 use super::Kernel;
-use super::session::Report;
+use super::report::Report;
 
 /// What a [`Build`](crate::Build) made.
 #[derive(Clone, Debug)]

@@ -17,6 +17,7 @@ mod nvcc;
 mod nvlink;
 mod pack;
 mod pipeline;
+mod report;
 mod rust;
 mod session;
 mod settings;

@@ -1,6 +1,5 @@
-//! The tools of one run of a build, and what it has to report.
+//! The tools of one run of a build.
 
-use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,10 +9,11 @@ use fatbin_writer::Driver;
 use fatbin_writer::internal::{
     Assembler, Cache, Env, Libdevice, Package, Ptxas, Runner, Tool, ToolError, Toolchain,
 };
-use ptx_parser::{Diagnostic, Severity, Target, Version};
+use ptx_parser::{Diagnostic, Target, Version};
 
 use super::pipeline::Caller;
-use super::{Assembly, Build, BuildEvent, codes, tool_errors};
+use super::report::Report;
+use super::{Build, BuildEvent, codes, tool_errors};
 use crate::Error;
 
 /// CUDA 13 makes no code for earlier targets.
@@ -27,42 +27,6 @@ pub(super) struct Session<'a> {
     pub(super) cache: Option<Cache>,
     pub(super) toolchain: Toolchain,
     pub(super) report: Report,
-}
-
-/// What a run finds out on its way, for [`Built`](super::Built).
-#[derive(Default)]
-pub(super) struct Report {
-    pub(super) warnings: Vec<Diagnostic>,
-    pub(super) choices: Vec<Diagnostic>,
-    pub(super) dependencies: Vec<PathBuf>,
-    pub(super) assemblies: Vec<Assembly>,
-    /// Whether a cubin was left out for want of a ptxas.
-    pub(super) lacks_ptxas: bool,
-    said: HashSet<String>,
-    listed: HashSet<PathBuf>,
-}
-
-impl Report {
-    /// Each target meets the same warnings. They are kept once.
-    pub(super) fn warn(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
-        for diagnostic in diagnostics {
-            let is_statistic =
-                diagnostic.severity == Severity::Note && diagnostic.code == &codes::PTXAS;
-            if is_statistic || self.said.insert(diagnostic.to_string()) {
-                self.warnings.push(diagnostic);
-            }
-        }
-    }
-
-    pub(super) fn choose(&mut self, message: String) {
-        self.choices.push(Diagnostic::note(&codes::BUILD_CHOICE, message));
-    }
-
-    pub(super) fn depend_on(&mut self, path: &Path) {
-        if self.listed.insert(path.to_owned()) {
-            self.dependencies.push(path.to_owned());
-        }
-    }
 }
 
 impl<'a> Session<'a> {

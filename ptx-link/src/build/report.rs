@@ -1,0 +1,44 @@
+//! What one run of a build has to report.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use ptx_parser::{Diagnostic, Severity};
+
+use super::{Assembly, codes};
+
+/// What a run finds out on its way, for [`Built`](super::Built).
+#[derive(Default)]
+pub(super) struct Report {
+    pub(super) warnings: Vec<Diagnostic>,
+    pub(super) choices: Vec<Diagnostic>,
+    pub(super) dependencies: Vec<PathBuf>,
+    pub(super) assemblies: Vec<Assembly>,
+    /// Whether a cubin was left out for want of a ptxas.
+    pub(super) lacks_ptxas: bool,
+    said: HashSet<String>,
+    listed: HashSet<PathBuf>,
+}
+
+impl Report {
+    /// Each target meets the same warnings. They are kept once.
+    pub(super) fn warn(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
+        for diagnostic in diagnostics {
+            let is_statistic =
+                diagnostic.severity == Severity::Note && diagnostic.code == &codes::PTXAS;
+            if is_statistic || self.said.insert(diagnostic.to_string()) {
+                self.warnings.push(diagnostic);
+            }
+        }
+    }
+
+    pub(super) fn choose(&mut self, message: String) {
+        self.choices.push(Diagnostic::note(&codes::BUILD_CHOICE, message));
+    }
+
+    pub(super) fn depend_on(&mut self, path: &Path) {
+        if self.listed.insert(path.to_owned()) {
+            self.dependencies.push(path.to_owned());
+        }
+    }
+}
