@@ -157,3 +157,18 @@ fn a_link_and_a_build_say_the_same_of_a_file_that_they_cannot_take() {
         assert_eq!(Build::new().input(&path).arch("compute_80").build().unwrap_err(), error);
     }
 }
+
+#[test]
+fn inlining_is_reported_once_for_all_targets() {
+    let mut build = Build::new();
+    build.text("library", module("8.0", "sm_75", ".visible .func stop() { trap; }"));
+    build.text("user", module("8.0", "sm_75", ".extern .func stop(); .entry k() { call stop; }"));
+    // Another input gives the second target a link of its own.
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("hopper.ptx"), kernel("hopper")).unwrap();
+    build.input_for("sm_90", &folder).arch("compute_80,compute_90");
+    assert_eq!(build.build().unwrap().decisions(), []);
+    let built = build.report_inlining(true).build().unwrap();
+    let lines: Vec<_> = built.decisions().iter().map(ToString::to_string).collect();
+    assert_eq!(lines, ["k -> stop (1x): inlined"]);
+}

@@ -8,6 +8,7 @@ use ptx_parser::{Diagnostic, Target};
 
 use super::Kernel;
 use super::report::Report;
+use crate::Decision;
 
 /// What a [`Build`](crate::Build) made.
 #[derive(Clone, Debug)]
@@ -15,9 +16,10 @@ pub struct Built {
     pub(super) fatbin: Vec<u8>,
     pub(super) kernels: Vec<Kernel>,
     pub(super) warnings: Vec<Diagnostic>,
-    pub(super) choices: Vec<Diagnostic>,
+    choices: Vec<Diagnostic>,
     pub(super) dependencies: Vec<PathBuf>,
-    pub(super) assemblies: Vec<Assembly>,
+    assemblies: Vec<Assembly>,
+    decisions: Vec<Decision>,
 }
 
 /// How one cubin came about.
@@ -38,8 +40,8 @@ pub struct Assembly {
 
 impl Built {
     pub(super) fn new(fatbin: Vec<u8>, kernels: Vec<Kernel>, report: Report) -> Self {
-        let Report { warnings, choices, dependencies, assemblies, .. } = report;
-        Self { fatbin, kernels, warnings, choices, dependencies, assemblies }
+        let Report { warnings, choices, dependencies, assemblies, decisions, .. } = report;
+        Self { fatbin, kernels, warnings, choices, dependencies, assemblies, decisions }
     }
 
     /// The fatbin, for `cuModuleLoadData` or cudarc's `Ptx::from_binary`.
@@ -81,6 +83,11 @@ impl Built {
     /// How each cubin came about. Empty if the whole result came from the cache.
     pub fn assemblies(&self) -> &[Assembly] {
         &self.assemblies
+    }
+
+    /// What became of the calls, over all targets. Empty without [`report_inlining`](crate::Build::report_inlining).
+    pub fn decisions(&self) -> &[Decision] {
+        &self.decisions
     }
 
     /// How many times ptxas had to assemble something.

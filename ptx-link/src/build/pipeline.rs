@@ -70,6 +70,7 @@ fn stages(session: &mut Session<'_>) -> Result<(Vec<u8>, Vec<Kernel>), Error> {
     let first_choices = request.first_choices(session)?;
     let memo = Memo::new(session, &sources, &request, first_choices);
     if let Some(memo) = &memo
+        && !session.build.report_inlining
         && let Some(remembered) = memo.load()
     {
         memo.tools().iter().for_each(|ptxas| session.report.depend_on(ptxas.path()));

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use ptx_parser::{Diagnostic, Severity};
 
 use super::{Assembly, codes};
+use crate::Decision;
 
 /// What a run finds out on its way, for [`Built`](super::Built).
 #[derive(Default)]
@@ -14,6 +15,7 @@ pub(super) struct Report {
     pub(super) choices: Vec<Diagnostic>,
     pub(super) dependencies: Vec<PathBuf>,
     pub(super) assemblies: Vec<Assembly>,
+    pub(super) decisions: Vec<Decision>,
     /// Whether a cubin was left out for want of a ptxas.
     pub(super) lacks_ptxas: bool,
     said: HashSet<String>,
@@ -30,6 +32,13 @@ impl Report {
                 self.warnings.push(diagnostic);
             }
         }
+    }
+
+    /// Each target's link mostly decides alike. Only what is new is kept.
+    pub(super) fn decide(&mut self, mut decisions: Vec<Decision>) {
+        let known: HashSet<_> = self.decisions.iter().map(Decision::to_string).collect();
+        decisions.retain(|decision| !known.contains(&decision.to_string()));
+        self.decisions.extend(decisions);
     }
 
     pub(super) fn choose(&mut self, message: String) {

@@ -47,6 +47,7 @@ pub struct Build {
     pub(super) dependencies: Vec<String>,
     pub(super) arch: ArchRequest,
     pub(super) linker: Linker,
+    pub(super) report_inlining: bool,
     pub(super) cuda: CudaOptions,
     pub(super) ptxas_paths: Vec<PathBuf>,
     pub(super) ptxas_options: Vec<String>,
@@ -247,6 +248,12 @@ impl Build {
     /// ones, such as libraries. The build sets the architecture itself.
     pub fn linker(&mut self, linker: Linker) -> &mut Self {
         self.linker = linker;
+        self
+    }
+
+    /// Fills [`Built::decisions`]. The inputs are then linked even if nothing has changed.
+    pub fn report_inlining(&mut self, report: bool) -> &mut Self {
+        self.report_inlining = report;
         self
     }
 }

@@ -92,6 +92,9 @@ impl Units {
             let (linked, graph) = linker.arch(target).link_found(inputs.to_vec())?;
             let is_suspect = !linked.warnings.is_empty();
             session.report.warn(linked.warnings);
+            if session.build.report_inlining {
+                session.report.decide(linked.decisions);
+            }
             self.list.push(Unit {
                 module: linked.module,
                 graph,
