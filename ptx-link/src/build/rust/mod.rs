@@ -30,9 +30,11 @@ pub(super) fn generate(fatbin_file: &str, kernels: &[Kernel], loader: bool) -> S
 }
 
 fn description(index: usize, identifier: &str, kernel: &Kernel) -> String {
-    let parameter = |(&Parameter { size, align, .. }, offset)| {
+    let parameter = |(&Parameter { size, align, .. }, offset): (_, Option<u64>)| {
+        // In full, because a kernel beside it may be called `Some` or `None`.
+        let offset = format!("::core::option::Option::{offset:?}");
         format!(
-            "            super::Parameter {{ offset: {offset:?}, size: {size}, align: {align} }},\n"
+            "            super::Parameter {{ offset: {offset}, size: {size}, align: {align} }},\n"
         )
     };
     format!(

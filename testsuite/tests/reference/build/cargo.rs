@@ -169,7 +169,7 @@ fn the_script_reruns_for_what_it_depends_on_and_nothing_else() -> Result<()> {
 fn a_wrong_name_count_or_size_does_not_compile() -> Result<()> {
     let project = Project::new()?;
     let parameters = ".param .u64 out, .param .u32 n, .param .f32 x, .param .align 4 .b8 pair[8]";
-    let awkward = ["fn", "load", "$odd", "%odd", "Self", "Kernel", "None", "stream"]
+    let awkward = ["fn", "load", "$odd", "%odd", "Self", "Kernel", "None", "Some", "stream"]
         .map(|name| kernel(name, 1))
         .concat();
     project.write(
