@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use fatbin_writer::internal::{Digest, Hasher, ToolError, read_file};
 use fatbin_writer::{Container, EntryKind, FileKind, find_device_code};
-use ptx_parser::{Diagnostic, Diagnostics, Module, Source, Target};
+use ptx_parser::{Diagnostic, Diagnostics, Module, Source, Target, limits};
 
 use crate::Error;
-use crate::link::codes::{INVALID_INPUT, NO_PTX, WRONG_TARGET};
+use crate::link::codes::{INVALID_INPUT, LINK_TOO_LARGE, NO_PTX, WRONG_TARGET};
 use crate::link::{Judge, Loaded};
 
 /// One input of a link. Clones are cheap, and share the work of parsing and checking.
@@ -110,7 +110,16 @@ impl Input {
             }
             Some(kind) => kind,
         };
-        let members = members(&name, bytes).map_err(|error| invalid(error.to_string()))?;
+        let containers = linkable_containers(bytes).map_err(|error| invalid(error.to_string()))?;
+        // Compression lets a small file stand for any amount of text.
+        if ptx_bytes(&containers) > limits::SOURCE_BYTES as u64 {
+            let message =
+                format!("it holds more than the limit of {} bytes of PTX", limits::SOURCE_BYTES);
+            return Err(Diagnostic::error(&LINK_TOO_LARGE, message).in_file(name).into());
+        }
+        let members = containers.iter().map(|container| Member::new(&name, container));
+        let members: Vec<_> =
+            members.collect::<Result<_, _>>().map_err(|error| invalid(error.to_string()))?;
         let machine_code =
             members.iter().any(|member| member.has_linkable_cubin).then(|| bytes.into());
         let archive =
@@ -185,17 +194,19 @@ impl fmt::Debug for Input {
     }
 }
 
-fn members(file: &str, bytes: &[u8]) -> Result<Vec<Member>, fatbin_writer::Error> {
+fn linkable_containers(bytes: &[u8]) -> Result<Vec<Container<'_>>, fatbin_writer::Error> {
     let mut containers = find_device_code(bytes)?;
     // Beside `nvcc -dc` code, the rest is the result of an earlier device link.
     if containers.iter().any(Container::is_relocatable) {
         containers.retain(Container::is_relocatable);
     }
-    containers
-        .iter()
-        .filter(|container| !container.entries().is_empty())
-        .map(|c| Member::new(file, c))
-        .collect()
+    containers.retain(|container| !container.entries().is_empty());
+    Ok(containers)
+}
+
+fn ptx_bytes(containers: &[Container<'_>]) -> u64 {
+    let entries = containers.iter().flat_map(Container::entries);
+    entries.filter(|entry| entry.kind().is_ptx()).map(|entry| entry.size() as u64).sum()
 }
 
 impl Member {

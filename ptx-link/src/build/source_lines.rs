@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use ptx_parser::{Diagnostic, Place, Source};
+use ptx_parser::{Diagnostic, Place, Source, limits};
 
 const GENERATED: &str = " (as PTX)";
 
@@ -33,8 +33,10 @@ pub(super) struct SourceFiles(HashMap<String, Option<Source>>);
 impl SourceFiles {
     pub(super) fn line(&mut self, file: &str, line: usize) -> Option<Place> {
         let read = || {
-            let bytes = Path::new(file).is_file().then(|| fs::read(file).ok())??;
-            Some(Source::from_bytes(file, &bytes))
+            fs::metadata(file)
+                .ok()
+                .filter(|it| it.is_file() && it.len() <= limits::QUOTED_SOURCE_BYTES)?;
+            Some(Source::from_bytes(file, &fs::read(file).ok()?))
         };
         line_of(self.0.entry(file.to_owned()).or_insert_with(read).as_ref()?, line)
     }
@@ -67,4 +69,19 @@ fn directives<'a>(
     name: &str,
 ) -> impl Iterator<Item = &'a str> {
     lines.filter_map(move |line| line.trim_start().strip_prefix(name)?.strip_prefix([' ', '\t']))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_huge_file_is_not_read_for_one_line() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let first_line = || SourceFiles::default().line(file.path().to_str().unwrap(), 1);
+        fs::write(&file, "int x;\n").unwrap();
+        assert!(first_line().is_some());
+        file.as_file().set_len(limits::QUOTED_SOURCE_BYTES + 1).unwrap();
+        assert!(first_line().is_none());
+    }
 }

@@ -1,17 +1,20 @@
 //! Inputs that are not plain PTX text.
 
+use std::fmt::Display;
+
 use fatbin_writer::{Compression, FatbinWriter, HostObject, Image};
 use ptx_link::{Error, Input, Linker};
-use ptx_parser::Source;
+use ptx_parser::{Source, limits};
 
 use crate::modules;
 
 /// A fatbin whose entry for each target defines `which` as that target's number.
-fn fatbin(targets: &[u32]) -> Vec<u8> {
+fn fatbin(targets: &[impl Display]) -> Vec<u8> {
     let mut writer = FatbinWriter::new(Compression::default());
     for target in targets {
+        let number = target.to_string().replace('a', "");
         let text = format!(
-            ".version 8.0\n.target sm_{target}\n.address_size 64\n.visible .global .u32 which = {target};"
+            ".version 8.0\n.target sm_{target}\n.address_size 64\n.visible .global .u32 which = {number};"
         );
         writer.add(Image::ptx(&Source::new("lib.ptx", text)).unwrap()).unwrap();
     }
@@ -31,6 +34,27 @@ fn each_architecture_gets_the_best_entry() {
         refusal.to_string(),
         "lib.fatbin: error[wrong-target]: its PTX is for sm_80, sm_75, sm_90, not for sm_70"
     );
+}
+
+#[test]
+fn a_suffixed_entry_is_taken_only_for_its_own_target() {
+    let input = [Input::from_bytes("lib.fatbin", &fatbin(&["90a", "80", "90"])).unwrap()];
+    for (arch, expected) in [("sm_90a", "sm_90a"), ("sm_90", "sm_90"), ("sm_120", "sm_90")] {
+        let linked = Linker::new().arch(arch.parse().unwrap()).link(&input).unwrap();
+        assert_eq!(linked.module.target().to_string(), expected);
+    }
+}
+
+#[test]
+fn entries_that_are_too_large_together_are_not_decompressed() {
+    const DECOMPRESSED_SIZE: std::ops::Range<usize> = 72..80;
+    let text = format!(".version 8.0 .target sm_80 {}", "\n".repeat(1000));
+    let mut writer = FatbinWriter::new(Compression::Lz4);
+    writer.add(Image::ptx_unchecked(text).unwrap()).unwrap();
+    let mut bytes = writer.finish().unwrap();
+    bytes[DECOMPRESSED_SIZE].copy_from_slice(&(limits::FATBIN_ENTRY_BYTES as u64).to_le_bytes());
+    let error = Input::from_bytes("huge.fatbin", &bytes.repeat(2)).unwrap_err();
+    assert_eq!(error.diagnostics()[0].code.name(), "link-too-large");
 }
 
 #[test]
