@@ -190,3 +190,12 @@ fn names_from_the_input_reach_neither_paths_nor_the_terminal() {
     assert_eq!(folder.read("out/x.1.sm_80.ptx"), text);
     assert_eq!(folder.read("precious"), b"kept");
 }
+
+#[test]
+fn pack_keeps_its_inputs_and_its_json_whole() {
+    let folder = Folder::new();
+    folder.write("plain", folder.read("80.ptx"));
+    assert!(folder.ptx("pack sm_80=plain -o ./plain", 2).contains("would replace an input"));
+    assert_eq!(folder.read("plain"), folder.read("80.ptx"));
+    assert!(folder.ptx("pack 80.ptx -o - --format json", 2).contains("standard output"));
+}

@@ -37,6 +37,9 @@ fn a_failure_names_its_cause_and_changes_no_file() {
         (&["@absent", "-o", "out.ptx"], 2, "`@FILE`"),
         (&["./-é k.PTX", "-o", "./-é k.PTX"], 2, "would replace"),
         (&["./-é k.PTX", "-o", "out.ptx", "--map", "./out.ptx"], 2, "would replace"),
+        (&["-L.", "-l:out.ptx", "-o", "out.ptx"], 2, "would replace an input"),
+        (&["./-é k.PTX", "-o", "absent/k.ptx", "--map", "out.ptx"], 2, "cannot write"),
+        (&["./-é k.PTX", "-o", "k.cubin", "--map", "out.ptx"], 2, "use `ptx build`"),
     ] {
         let output = link(&folder, arguments);
         let said = String::from_utf8_lossy(&output.stderr);

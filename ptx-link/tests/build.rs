@@ -172,3 +172,26 @@ fn inlining_is_reported_once_for_all_targets() {
     let lines: Vec<_> = built.decisions().iter().map(ToString::to_string).collect();
     assert_eq!(lines, ["k -> stop (1x): inlined"]);
 }
+
+#[test]
+fn no_output_replaces_an_input_or_another_output() {
+    let folder = tempfile::tempdir().unwrap();
+    let [input, output] = ["k.ptx", "k.fatbin"].map(|name| folder.path().join(name));
+    fs::write(&input, kernel("k")).unwrap();
+    for (depfile, victim) in [(&input, "an input"), (&output, "another output")] {
+        let result =
+            Build::new().input(&input).arch("compute_80").depfile(depfile).build_to(&output);
+        assert!(result.unwrap_err().to_string().ends_with(victim));
+        assert!(!output.exists() && fs::read_to_string(&input).unwrap() == kernel("k"));
+    }
+}
+
+#[test]
+fn the_public_types_can_cross_threads() {
+    fn error<T: std::error::Error + Clone + PartialEq + Send + Sync + 'static>() {}
+    fn value<T: std::fmt::Debug + Clone + Send + Sync>() {}
+    error::<Error>();
+    error::<ptx_link::ParseInlineError>();
+    value::<(Build, ptx_link::Built, ptx_link::BuildEvent, ptx_link::Cache, Cancel)>();
+    value::<(Input, ptx_link::Linker, ptx_link::Linked)>();
+}

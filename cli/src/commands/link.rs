@@ -47,6 +47,13 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     if reporter.is_json() && files::is_standard_stream(&args.output) {
         return Err(Failure::usage("with `--format json`, standard output cannot take the module"));
     }
+    let ending = args.output.extension().unwrap_or_default();
+    if ["fatbin", "cubin", "o", "a"].iter().any(|binary| ending.eq_ignore_ascii_case(binary)) {
+        let ending = ending.display();
+        return Err(Failure::usage(format!(
+            "`link` writes PTX; for a .{ending} file, use `ptx build`"
+        )));
+    }
     let mut linker = args.link.linker();
     linker.relocatable(args.relocatable).libdevice(args.link.libdevice);
     if let Some(arch) = args.arch {

@@ -7,3 +7,4 @@ mod host_files;
 mod loading;
 mod round_trip;
 mod samples;
+mod traits;

@@ -1,7 +1,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use fatbin_writer::internal::{write_file, write_files};
+use fatbin_writer::internal::{check_outputs, write_file, write_files};
 
 use crate::fake::{Machine, files_under};
 
@@ -14,6 +14,30 @@ fn a_failure_replaces_nothing_and_leaves_nothing() {
     assert!(error.to_string().contains("absent/x.h"), "{error}");
     assert_eq!(fs::read(&first).unwrap(), b"old");
     assert_eq!(files_under(&machine.path("")), [first]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_stream_that_fails_replaces_nothing() {
+    let machine = Machine::new();
+    let file = machine.path("x.ptx");
+    write_file(&file, "old").unwrap();
+    write_files(&[(file.clone(), "new"), ("/dev/full".into(), "new")]).unwrap_err();
+    assert_eq!(fs::read(&file).unwrap(), b"old");
+}
+
+#[test]
+fn an_output_is_known_by_any_of_its_names() {
+    let machine = Machine::new();
+    let [input, alias, folder, new] =
+        ["input", "alias", "folder", "new"].map(|name| machine.path(name));
+    fs::write(&input, "").unwrap();
+    symlink(&input, &alias).unwrap();
+    symlink(machine.path(""), &folder).unwrap();
+    assert!(check_outputs([&alias], [&input]).is_err());
+    assert!(check_outputs([&new, &folder.join("new")], [&input]).is_err());
+    assert!(check_outputs([&new], [&input]).is_ok());
+    assert!(check_outputs(["/dev/null"; 2], ["/dev/null"]).is_ok());
 }
 
 #[test]

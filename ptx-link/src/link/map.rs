@@ -3,6 +3,7 @@
 use std::fmt;
 
 use ptx_parser::ast::{Item, Name};
+use ptx_parser::diagnostic::printable;
 use ptx_parser::scope::UseKind;
 
 use super::mark::{Marks, Why};
@@ -119,8 +120,14 @@ impl fmt::Display for MapEntry {
         if let Some(written) = &self.renamed_from {
             write!(f, "\n    renamed from: {written}")?;
         }
-        write!(f, "\n    defined: {}", self.definition.as_deref().unwrap_or("in no input"))?;
-        self.replaces.iter().try_for_each(|place| write!(f, "\n    replaces: {place}"))?;
+        write!(
+            f,
+            "\n    defined: {}",
+            printable(self.definition.as_deref().unwrap_or("in no input"))
+        )?;
+        self.replaces
+            .iter()
+            .try_for_each(|place| write!(f, "\n    replaces: {}", printable(place)))?;
         write!(f, "\n    {}: {}", if self.is_kept { "kept" } else { "dropped" }, self.reason)
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use fatbin_writer::{Compression, FatbinWriter, HostObject, Image};
-use ptx_link::{Error, Input, Linker};
+use ptx_link::{Error, Input, Linker, SymbolKind};
 use ptx_parser::{Source, limits};
 
 use crate::modules;
@@ -100,4 +100,12 @@ fn an_undeclared_name_cannot_borrow_another_modules_symbol() {
         Linker::new().link(&modules(&texts)).unwrap_err().diagnostics()[0].file_name(),
         Some("b.ptx")
     );
+}
+
+#[test]
+fn a_file_name_cannot_steer_the_terminal_through_the_map() {
+    let input = Input::from_text("a\x1b[2J.ptx", ".version 8.0 .target sm_80 .entry k() { ret; }");
+    let entry = &Linker::new().link(&[input]).unwrap().map[0];
+    assert_eq!(entry.kind, SymbolKind::Kernel);
+    assert!(entry.to_string().contains("defined: a␛[2J.ptx:1"), "{entry}");
 }
