@@ -35,7 +35,7 @@ pub(crate) struct ArchArgs {
     gpu_code: Vec<String>,
 
     /// nvcc's `-gencode`, which is accepted too: `arch=compute_80,code=[sm_80,compute_80]`
-    #[arg(long, visible_alias = "gencode", value_name = "SPEC")]
+    #[arg(long, value_name = "SPEC")]
     generate_code: Vec<String>,
 }
 

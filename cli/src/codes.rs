@@ -8,9 +8,9 @@ ptx_parser::declare_codes! {
 
 It takes `version = 1`, `exclude`, and a `[lint]` table with `arch`, `allow`, `warn` and `deny`. The exit \
 status is 2.";
-    NOTHING_TO_CHECK = "nothing-to-check", "A folder or binary holds no PTX, so nothing was checked.
+    NOTHING_TO_CHECK = "nothing-to-check", "A folder or binary holds no PTX, so there was nothing to check or format.
 
-Folders are searched for `.ptx` and `.fatbin` files. A binary that has only cubins has no PTX.";
+Folders are searched for `.ptx` files, and by `ptx lint` for `.fatbin` files too. A binary that has only cubins has no PTX.";
     UNFORMATTED = "unformatted", "`ptx fmt --check` found a file that `ptx fmt` would change.";
     UNDECODABLE = "undecodable", "A file would lose bytes if it were rewritten.
 

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::failure::{Failure, Outcome};
+use crate::report::Reporter;
 use crate::walk::Input;
 use crate::{codes, files};
 
@@ -51,34 +52,53 @@ pub(crate) struct Config {
     exclude: Vec<Pattern>,
 }
 
-/// Pairs each input with its settings, and leaves out what they exclude. `chosen` stands for all `ptx.toml` files.
-pub(crate) fn configure(
-    inputs: Vec<Input>,
-    chosen: Option<Config>,
-) -> Outcome<Vec<(PathBuf, Arc<Config>)>> {
-    let chosen = chosen.map(Arc::new);
-    let mut by_folder: HashMap<PathBuf, Arc<Config>> = HashMap::new();
-    let mut configured = Vec::new();
-    for Input { path, is_excludable } in inputs {
-        let folder = folder_of(&path);
-        let config = match chosen.as_ref().or_else(|| by_folder.get(&folder)) {
-            Some(config) => Arc::clone(config),
-            None => {
-                let nearest = folder
-                    .ancestors()
-                    .map(|above| above.join(FILE_NAME))
-                    .find(|file| file.is_file());
-                let config =
-                    Arc::new(nearest.map_or(Ok(Config::default()), |file| Config::read(&file))?);
-                by_folder.insert(folder.clone(), Arc::clone(&config));
-                config
+#[derive(clap::Args)]
+#[command(next_help_heading = "Settings")]
+pub(crate) struct ConfigArgs {
+    /// Use this file in place of the ptx.toml nearest to each input
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    /// Ignore every ptx.toml
+    #[arg(long, conflicts_with = "config")]
+    no_config: bool,
+
+    /// Skip what ptx.toml excludes even if it is named here, as a pre-commit hook does
+    #[arg(long)]
+    force_exclude: bool,
+}
+
+impl ConfigArgs {
+    /// Pairs each input with its settings. Leaves out what they exclude, and those whose settings are wrong.
+    pub(crate) fn configure(
+        &self,
+        inputs: Vec<Input>,
+        reporter: &mut Reporter,
+    ) -> Vec<(PathBuf, Arc<Config>)> {
+        let mut configs = HashMap::new();
+        let mut configured = Vec::new();
+        for Input { path, is_named } in inputs {
+            let folder = folder_of(&path);
+            let config = configs.entry(self.file_for(&folder)).or_insert_with_key(|file| {
+                let config = file.as_deref().map_or(Ok(Config::default()), Config::read);
+                config.map(Arc::new).map_err(|failure| reporter.failure(failure))
+            });
+            let Ok(config) = config else { continue };
+            let is_excluded =
+                || config.excludes(&folder.join(path.file_name().unwrap_or_default()));
+            if (is_named && !self.force_exclude) || !is_excluded() {
+                configured.push((path, Arc::clone(config)));
             }
-        };
-        if !is_excludable || !config.excludes(&folder.join(path.file_name().unwrap_or_default())) {
-            configured.push((path, config));
         }
+        configured
     }
-    Ok(configured)
+
+    fn file_for(&self, folder: &Path) -> Option<PathBuf> {
+        if self.no_config || self.config.is_some() {
+            return self.config.clone();
+        }
+        folder.ancestors().map(|above| above.join(FILE_NAME)).find(|file| file.is_file())
+    }
 }
 
 /// The absolute folder of a file, which for `-` is the current one.
@@ -89,7 +109,7 @@ fn folder_of(path: &Path) -> PathBuf {
 
 /// Reads the name of a GPU architecture that exists.
 pub(crate) fn known_target(text: &str) -> Result<Target, String> {
-    let target: Target = text.parse().map_err(|error| format!("{error}"))?;
+    let target: Target = text.trim().parse().map_err(|error| format!("{error}"))?;
     if target.is_known() {
         Ok(target)
     } else {
@@ -100,7 +120,7 @@ pub(crate) fn known_target(text: &str) -> Result<Target, String> {
 type Fault = (std::ops::Range<usize>, String);
 
 impl Config {
-    pub(crate) fn read(path: &Path) -> Outcome<Self> {
+    fn read(path: &Path) -> Outcome<Self> {
         let source = Source::from_bytes(files::display_name(path), &files::read(path)?);
         Self::parse(source.text(), folder_of(path)).map_err(|(range, message)| {
             Failure::Environment(
@@ -156,7 +176,8 @@ fn levels(table: &LintTable) -> Result<Levels, Fault> {
     Ok(levels)
 }
 
+/// `./target`, `/target` and `target/` are how people write `target` in other tools.
 fn pattern(text: &Spanned<String>) -> Result<Pattern, Fault> {
-    Pattern::new(text.get_ref().trim_end_matches('/'))
+    Pattern::new(text.get_ref().trim_start_matches("./").trim_matches('/'))
         .map_err(|error| (text.span(), error.msg.to_owned()))
 }

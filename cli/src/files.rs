@@ -26,20 +26,15 @@ pub(crate) fn read(path: &Path) -> Outcome<Vec<u8>> {
     contents.map_err(|error| Failure::io("read", Path::new(&display_name(path)), error))
 }
 
-/// Replaces a file whole or not at all.
-pub(crate) fn write(path: &Path, bytes: &[u8]) -> Outcome {
-    Ok(write_file(path, bytes)?)
-}
-
-/// Puts `text` in place of the `original` bytes of an input. For standard input it returns the text to print.
+/// Puts `text` in place of the `original` bytes of an input. For standard input it returns what to print.
 pub(crate) fn rewrite(
     path: &Path,
     original: &[u8],
     text: String,
     is_unchanged: bool,
-) -> Outcome<Option<String>> {
-    if is_unchanged && !is_standard_stream(path) {
-        return Ok(None);
+) -> Outcome<Option<Vec<u8>>> {
+    if is_unchanged {
+        return Ok(is_standard_stream(path).then(|| original.to_vec()));
     }
     if text.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(original).is_err() {
         let error = Diagnostic::error(
@@ -49,8 +44,18 @@ pub(crate) fn rewrite(
         return Err(error.in_file(display_name(path)).into());
     }
     if is_standard_stream(path) {
-        Ok(Some(text))
-    } else {
-        write(path, text.as_bytes()).map(|()| None)
+        return Ok(Some(text.into()));
     }
+    check_rewritable(path).map_err(|error| Failure::io("write", path, &error))?;
+    write_file(path, text.as_bytes())?;
+    Ok(None)
+}
+
+/// A file is replaced by renaming, which its own permissions would not stop.
+fn check_rewritable(path: &Path) -> io::Result<()> {
+    let file = path.metadata()?;
+    if !file.is_file() {
+        return Err(io::Error::other("it is a pipe or device; `-` stands for standard input"));
+    }
+    if file.permissions().readonly() { Err(io::Error::other("it is read-only")) } else { Ok(()) }
 }

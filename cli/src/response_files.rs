@@ -28,7 +28,7 @@ fn words(path: &Path) -> Outcome<impl Iterator<Item = OsString> + use<>> {
     let bytes = files::read(path).map_err(|failure| match failure {
         Failure::Environment(errors) => {
             let help = "`@FILE` stands for the arguments in FILE; write `./@name` for a file that has such a name";
-            Failure::Environment(Vec::from_iter(errors.into_iter().map(|error| error.with_help(help))).into())
+            Failure::Environment(errors.into_iter().map(|error| error.with_help(help)).collect())
         }
         other => other,
     })?;

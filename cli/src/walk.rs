@@ -20,28 +20,28 @@ pub(crate) struct Paths {
     /// Files, folders, or `-` for standard input
     #[arg(required = true, value_name = "PATH")]
     pub(crate) paths: Vec<PathBuf>,
-
-    /// Skip what ptx.toml excludes even if it is named here, as a pre-commit hook does
-    #[arg(long)]
-    force_exclude: bool,
 }
 
 pub(crate) struct Input {
     pub(crate) path: PathBuf,
-    /// Whether `exclude` in a `ptx.toml` applies to it.
-    pub(crate) is_excludable: bool,
+    /// Whether it stands on the command line itself, and was not found in a folder.
+    pub(crate) is_named: bool,
 }
 
 impl Paths {
+    pub(crate) fn has_standard_input(&self) -> bool {
+        self.paths.iter().any(|path| files::is_standard_stream(path))
+    }
+
     /// Each named file, and the files with one of `extensions` under each named folder, each once.
     pub(crate) fn inputs(&self, extensions: &[&str], reporter: &mut Reporter) -> Vec<Input> {
         let mut inputs = Vec::new();
         for path in &self.paths {
             if files::is_standard_stream(path) || !path.is_dir() {
-                inputs.push(Input { path: path.clone(), is_excludable: self.force_exclude });
+                inputs.push(Input { path: path.clone(), is_named: true });
             } else {
                 let found = files_below(path, extensions, reporter);
-                inputs.extend(found.into_iter().map(|path| Input { path, is_excludable: true }));
+                inputs.extend(found.into_iter().map(|path| Input { path, is_named: false }));
             }
         }
         let mut seen = HashSet::new();
@@ -53,8 +53,11 @@ impl Paths {
 }
 
 fn files_below(folder: &Path, extensions: &[&str], reporter: &mut Reporter) -> Vec<PathBuf> {
+    // The tag marks folders of build products, such as Cargo's `target`.
     let is_visible = |entry: &DirEntry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+        let is_built = || entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists();
+        entry.depth() == 0 || !(is_hidden || is_built())
     };
     let mut found = Vec::new();
     for entry in WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_visible) {

@@ -22,7 +22,6 @@ enum Action {
     /// Show where the cache is and how much it holds (the default)
     Show,
     /// Remove every entry; installed toolchains stay
-    #[command(alias = "clean")]
     Clear,
 }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ptx_parser::{Diagnostic, Source, format};
 
+use crate::config::ConfigArgs;
 use crate::failure::{Failure, Outcome};
 use crate::report::Reporter;
 use crate::walk::{Jobs, Paths};
@@ -21,14 +22,24 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     jobs: Jobs,
+
+    #[command(flatten)]
+    config: ConfigArgs,
 }
 
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
+    if !args.check && args.inputs.has_standard_input() {
+        reporter.check_stdout_takes("the PTX")?;
+    }
     let inputs = args.inputs.inputs(&["ptx"], reporter);
-    let inputs = crate::config::configure(inputs, None)?;
+    if inputs.is_empty() {
+        let nothing = Diagnostic::warning(&codes::NOTHING_TO_CHECK, "there is no PTX here");
+        reporter.diagnostic(&nothing.in_file(files::display_name(&args.inputs.paths[0])));
+    }
+    let inputs = args.config.configure(inputs, reporter);
     for outcome in args.jobs.map(&inputs, |(path, _)| format_file(path, args.check)) {
         match outcome {
-            Ok(Some(text)) => reporter.data(text.as_bytes()),
+            Ok(Some(text)) => reporter.data(&text),
             Ok(None) => {}
             Err(failure) => reporter.failure(failure),
         }
@@ -37,7 +48,7 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
 }
 
 /// Returns the text for standard output, if there is one.
-fn format_file(path: &Path, check: bool) -> Outcome<Option<String>> {
+fn format_file(path: &Path, check: bool) -> Outcome<Option<Vec<u8>>> {
     let bytes = files::read(path)?;
     let source = Source::from_bytes(files::display_name(path), &bytes);
     let formatted = format(&source)?;

@@ -5,6 +5,7 @@ use ptx_parser::{Diagnostic, Place};
 use serde::Serialize;
 
 #[derive(Serialize)]
+#[serde(tag = "type", rename = "diagnostic")]
 pub(super) struct Record<'a> {
     #[serde(flatten)]
     location: Location<'a>,

@@ -32,11 +32,13 @@ pub(crate) struct Reporter {
     format: Format,
     style: Style,
     stdout: Stream,
+    /// No result goes here, so its loss does not change the exit status.
     stderr: Stream,
     sarif: sarif::Log,
     errors: usize,
     warnings: usize,
     environment_failed: bool,
+    has_delivered: bool,
 }
 
 impl Reporter {
@@ -56,12 +58,27 @@ impl Reporter {
             errors: 0,
             warnings: 0,
             environment_failed: false,
+            has_delivered: false,
         }
     }
 
     /// Whether standard output is for programs, so that only [`Self::json`] may write results there.
     pub(crate) fn is_json(&self) -> bool {
         matches!(self.format, Format::Json | Format::Sarif)
+    }
+
+    /// Fails if standard output is not free for the contents of a file, such as "the fatbin".
+    pub(crate) fn check_stdout_takes(&self, contents: &str) -> Outcome {
+        if !self.is_json() {
+            return Ok(());
+        }
+        Err(Failure::usage(format!("standard output cannot take both JSON and {contents}")))
+    }
+
+    /// Says that the outputs are in place. A failed command leaves them as they were, so losing what is printed
+    /// about them is no failure from here on.
+    pub(crate) fn delivered(&mut self) {
+        self.has_delivered = true;
     }
 
     pub(crate) fn diagnostic(&mut self, diagnostic: &Diagnostic) {
@@ -137,13 +154,18 @@ impl Reporter {
             self.json(&log);
         }
         if let Some(error) = self.stdout.finish() {
-            self.environment_failed = true;
-            self.stderr.line(&format!("error: cannot write to standard output: {error}"));
+            self.environment_failed |= !self.has_delivered;
+            let severity = if self.has_delivered { Severity::Warning } else { Severity::Error };
+            self.stderr.line(&format!("{severity}: cannot write to standard output: {error}"));
         }
-        self.environment_failed |= self.stderr.finish().is_some();
         if is_interrupted {
             return ExitCode::from(crate::interrupt::EXIT_STATUS);
         }
         ExitCode::from(if self.environment_failed { 2 } else { u8::from(self.errors > 0) })
     }
+}
+
+/// A number with its noun, as in "1 entry" and "2 entries".
+pub(crate) fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
 }

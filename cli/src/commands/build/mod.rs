@@ -29,7 +29,7 @@ pub(crate) struct Args {
     #[arg(value_name = "INPUT", required_unless_present_any = ["only", "libraries"])]
     inputs: Vec<PathBuf>,
 
-    /// What to write: a `.fatbin`, a `.cubin`, or a `.o` or `.a` with a C header beside it
+    /// What to write: a `.fatbin`, a `.cubin`, or a `.o` or `.a` with a C header beside it. `-` prints the fatbin
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
 
@@ -128,7 +128,7 @@ enum When {
 #[command(next_help_heading = "CUDA sources")]
 struct CudaArgs {
     /// Look for headers in this folder
-    #[arg(short = 'I', long, value_name = "FOLDER")]
+    #[arg(short = 'I', long = "include-path", value_name = "DIR")]
     include: Vec<PathBuf>,
 
     /// Define a macro
@@ -141,6 +141,11 @@ struct CudaArgs {
 }
 
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
+    let to_stdout = files::is_standard_stream(&args.output);
+    if to_stdout {
+        reporter.check_stdout_takes("the fatbin")?;
+        args.packing.check_needs_no_file()?;
+    }
     heap::prefer_huge_pages(HUGE_HEAP_BYTES);
     let mut build = args.configure()?;
     let display = Display::new(!args.quiet && !reporter.is_json());
@@ -149,7 +154,6 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     if let Some(cancel) = interrupt::cancel_on_signal() {
         build.cancel_with(cancel);
     }
-    let to_stdout = files::is_standard_stream(&args.output);
     let built = if to_stdout { build.build() } else { build.build_to(&args.output) };
     drop(display);
 
@@ -160,10 +164,10 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     reporter.diagnostics(built.warnings());
     if to_stdout {
         reporter.data(built.fatbin());
-    } else if !args.quiet {
-        summary::print(&built, &args.output, reporter)?;
+        return Ok(());
     }
-    Ok(())
+    reporter.delivered();
+    if args.quiet { Ok(()) } else { summary::print(&built, &args.output, reporter) }
 }
 
 impl Args {
@@ -189,6 +193,13 @@ impl Args {
 }
 
 impl PackingArgs {
+    fn check_needs_no_file(&self) -> Outcome {
+        if self.depfile.is_some() || self.symbol.is_some() || self.host.is_some() {
+            return Err(Failure::usage("`--depfile`, `--symbol` and `--host` need an output file"));
+        }
+        Ok(())
+    }
+
     fn apply(&self, build: &mut Build) {
         build.compression(self.compress);
         if let Some(driver) = self.min_driver {

@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
-use fatbin_writer::{Container, Coverage};
+use fatbin_writer::{Container, Coverage, Entry};
 use indicatif::HumanBytes;
 use ptx_link::{Assembly, Built};
 use ptx_parser::Diagnostic;
+use ptx_parser::diagnostic::printable;
 use serde_json::{Value, json};
 
 use crate::commands::inspect;
 use crate::failure::Outcome;
-use crate::report::Reporter;
+use crate::report::{Reporter, counted};
 
 pub(super) fn print(built: &Built, output: &Path, reporter: &mut Reporter) -> Outcome {
     // The output may be standard output under another name, where a summary would spoil it.
@@ -21,13 +22,12 @@ pub(super) fn print(built: &Built, output: &Path, reporter: &mut Reporter) -> Ou
     let entries = containers[0].entries();
     let coverage = Coverage::of(&containers, None);
     if reporter.is_json() {
-        let entry = |it: &fatbin_writer::Entry<'_>| json!({ "kind": if it.kind().is_ptx() { "ptx" } else { "cubin" }, "arch": it.target().to_string(), "size": it.size() });
         reporter.json(&json!({
             "type": "build",
             "output": output.to_string_lossy(),
             "size": size,
             "entries": entries.iter().map(entry).collect::<Value>(),
-            "kernels": built.kernels().iter().map(|kernel| kernel.name.as_str()).collect::<Value>(),
+            "kernels": built.kernels().iter().map(|kernel| json!({ "name": kernel.name })).collect::<Value>(),
             "ptxas_runs": built.ptxas_runs(),
             "assemblies": built.assemblies().iter().map(assembly).collect::<Value>(),
             "gpus": coverage.rows().iter().map(inspect::json::gpu).collect::<Value>(),
@@ -36,17 +36,19 @@ pub(super) fn print(built: &Built, output: &Path, reporter: &mut Reporter) -> Ou
     }
     let ptx = entries.iter().filter(|entry| entry.kind().is_ptx()).count();
     let contents = [
-        count(built.kernels().len(), "kernel", "kernels"),
-        count(entries.len() - ptx, "cubin", "cubins"),
-        count(ptx, "PTX entry", "PTX entries"),
+        counted(built.kernels().len(), "kernel", "kernels"),
+        counted(entries.len() - ptx, "cubin", "cubins"),
+        counted(ptx, "PTX entry", "PTX entries"),
     ];
-    reporter.text(&format!("{}: {}; {}", output.display(), contents.join(", "), HumanBytes(size)));
+    let name = output.to_string_lossy();
+    reporter.text(&format!("{}: {}; {}", printable(&name), contents.join(", "), HumanBytes(size)));
     coverage.to_string().lines().for_each(|line| reporter.text(&format!("  {line}")));
     Ok(())
 }
 
-fn count(number: usize, one: &str, many: &str) -> String {
-    format!("{number} {}", if number == 1 { one } else { many })
+fn entry(entry: &Entry<'_>) -> Value {
+    let kind = inspect::json::kind(entry);
+    json!({ "kind": kind, "arch": entry.target().to_string(), "size": entry.size() })
 }
 
 fn assembly(assembly: &Assembly) -> Value {

@@ -2,6 +2,7 @@
 
 mod targets;
 
+use fatbin_writer::Gpu;
 use ptx_parser::lint::{Group, Rule, rules};
 use ptx_parser::{Code, Diagnostic, isa};
 
@@ -11,7 +12,7 @@ use crate::report::Reporter;
 
 const LISTS: [&str; 4] = ["codes", "rules", "instructions", "targets"];
 
-/// Describe a diagnostic's code, a rule, an instruction or a target
+/// Describe a diagnostic's code, a rule, an instruction, a target, a GPU or a PTX version
 #[derive(clap::Args)]
 #[command(
     after_help = "For example: ptx explain divergent-barrier, ptx explain ld.global, ptx explain sm_90a"
@@ -22,6 +23,7 @@ pub(crate) struct Args {
 }
 
 #[derive(serde::Serialize)]
+#[serde(tag = "type", rename = "explanation")]
 struct Explanation<'a> {
     name: &'a str,
     kind: &'static str,
@@ -65,15 +67,18 @@ fn explain(name: &str) -> Option<(&'static str, String)> {
             .map(|code| ("code", format!("# {code}\n\n{}", code.explanation())))
     };
     let instruction = || isa::explain(name).map(|text| ("instruction", text));
-    let target = || targets::describe(name.parse().ok()?).map(|text| ("target", text));
+    let target = || {
+        let target = name.parse().ok().or_else(|| name.parse().ok().map(Gpu::target))?;
+        targets::describe(target).map(|text| ("target", text))
+    };
     let version = || targets::describe_version(name.parse().ok()?).map(|text| ("version", text));
     let list = list(name).map(|text| ("list", text));
     list.or_else(rule)
         .or_else(group)
         .or_else(code)
         .or_else(instruction)
-        .or_else(target)
         .or_else(version)
+        .or_else(target)
 }
 
 fn list(name: &str) -> Option<String> {
@@ -116,7 +121,10 @@ fn unknown(name: &str) -> Failure {
     let names = codes().map(Code::name).chain(rules().iter().map(|rule| rule.name()));
     let names =
         names.chain(Group::ALL.iter().map(|group| group.name())).chain(isa::opcodes()).chain(LISTS);
-    let rated = names.map(|known| (strsim::normalized_damerau_levenshtein(known, name), known));
+    // A much longer name cannot be alike, and comparing it would take long.
+    let rated = names
+        .filter(|known| name.len() <= 2 * known.len())
+        .map(|known| (strsim::normalized_damerau_levenshtein(known, name), known));
     let closest = rated
         .filter(|&(likeness, _)| likeness >= 0.6)
         .max_by(|one, other| one.0.total_cmp(&other.0));

@@ -1,7 +1,7 @@
 //! The kernels of a PTX entry, which has parameter names and types but no resources yet.
 
 use ptx_parser::ast::{Function, Variable};
-use ptx_parser::{Module, Source};
+use ptx_parser::{CheckOptions, Checked, Diagnostic, Module, Source, Version, check};
 
 #[derive(serde::Serialize)]
 pub(super) struct DeclaredKernel {
@@ -17,16 +17,20 @@ pub(super) struct DeclaredParameter {
     size: Option<u64>,
 }
 
-/// The kernels that `text` defines, as far as it parses.
-pub(super) fn kernels(text: &[u8]) -> Vec<DeclaredKernel> {
-    let module = ptx_parser::parse(&Source::from_bytes("", text)).module;
+/// The kernels that `text` defines, as far as it parses, and the first error that would keep it from loading.
+pub(super) fn read(text: &[u8]) -> (Vec<DeclaredKernel>, Option<Diagnostic>) {
+    let options = CheckOptions::default().allow_newer(true);
+    let Checked { module, diagnostics, .. } = check(&Source::from_bytes("", text), &options);
     let kernel = |function: &Function| DeclaredKernel {
         name: module.names.string(function.name),
         parameters: function.signature.parameters.iter().map(|p| parameter(&module, p)).collect(),
     };
     let defined =
         module.functions().filter(|function| function.is_kernel() && function.body.is_some());
-    defined.map(kernel).collect()
+    // A later version may have syntax that is new to us.
+    let is_known = module.version() <= Version::LATEST;
+    let error = diagnostics.into_iter().find(|found| found.is_error() && is_known);
+    (defined.map(kernel).collect(), error)
 }
 
 fn parameter(module: &Module, variable: &Variable) -> DeclaredParameter {

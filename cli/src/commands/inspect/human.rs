@@ -1,11 +1,12 @@
 //! The report for people.
 
-use fatbin_writer::{Compression, CoverageRow, Cubin, Entry, FileKind, Gpu, Kernel};
+use fatbin_writer::{Compression, Coverage, CoverageRow, Cubin, Entry, FileKind, Gpu, Kernel};
 
 use super::declared::DeclaredKernel;
 use super::table::Align::{Left, Right};
 use super::table::{one_line, table};
 use super::{Listed, Report};
+use crate::report::counted;
 
 pub(super) fn render(report: &Report<'_>) -> String {
     let containers: Vec<_> = report.containers().collect();
@@ -21,15 +22,11 @@ pub(super) fn render(report: &Report<'_>) -> String {
             detailed.filter_map(|it| cubin_kernels(it, report.gpu).or_else(|| ptx_kernels(it))),
         );
     }
-    sections.push(gpu_table(report));
+    sections.extend(report.coverage.as_ref().map(|coverage| gpu_table(report, coverage)));
     if let Some(folder) = report.entries[0].extracted_to.as_ref().and_then(|path| path.parent()) {
         sections.push(format!("Wrote {count} to {}\n", one_line(&folder.to_string_lossy())));
     }
     sections.join("\n")
-}
-
-fn counted(count: usize, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
 }
 
 fn title(first: &Listed<'_>) -> String {
@@ -134,7 +131,7 @@ fn kernel_table(cubin: &Cubin, gpu: Gpu) -> String {
     table(columns, cubin.kernels().iter().map(row))
 }
 
-fn gpu_table(report: &Report<'_>) -> String {
+fn gpu_table(report: &Report<'_>, coverage: &Coverage) -> String {
     let row = |row: &CoverageRow| {
         let generation = row.gpu.target().generation().unwrap_or_default();
         let product = row.gpu.products().first().copied().unwrap_or_default();
@@ -144,6 +141,6 @@ fn gpu_table(report: &Report<'_>) -> String {
     let is_unlinked = report.entries.iter().all(|listed| listed.container.is_relocatable());
     let once = if is_unlinked { ", once the code is linked" } else { "" };
     let columns = [("GPU", Left), ("Generation", Left), ("Such as", Left), ("Loads", Left)];
-    let rows = table(columns, report.coverage.rows().iter().map(row));
+    let rows = table(columns, coverage.rows().iter().map(row));
     format!("What each GPU loads{driver}{once}\n{rows}")
 }

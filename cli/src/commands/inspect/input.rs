@@ -30,10 +30,11 @@ pub(super) fn open(path: &Path, name: &str) -> Outcome<(FileKind, Bytes)> {
         let text = Vec::from(Source::from_bytes(name, &bytes).text());
         return Ok((FileKind::Ptx, Box::new(text)));
     }
-    let mut error = Diagnostic::from(Error::Unrecognised).in_file(name);
-    let findings = ptx_parser::parse(&sample).diagnostics;
-    let language = findings.iter().find(|finding| finding.code.name() == "not-ptx");
-    error.help.extend(language.map(|finding| finding.message.clone()));
+    let mut findings = ptx_parser::parse(&sample).diagnostics.into_iter();
+    let error = match findings.find(|finding| finding.code.name() == "not-ptx") {
+        Some(foreign) => foreign.with_help(format!("it is {}", Error::Unrecognised)),
+        None => Diagnostic::from(Error::Unrecognised).in_file(name),
+    };
     Err(error.into())
 }
 

@@ -16,8 +16,8 @@ pub(super) fn print(report: &Report<'_>, with_gpus: bool, reporter: &mut Reporte
             reporter.json(&entry(report, listed, &choices));
         }
     }
-    if with_gpus {
-        report.coverage.rows().iter().for_each(|row| reporter.json(&gpu(row)));
+    if let Some(coverage) = report.coverage.as_ref().filter(|_| with_gpus) {
+        coverage.rows().iter().for_each(|row| reporter.json(&gpu(row)));
     }
 }
 
@@ -36,13 +36,7 @@ fn entry(report: &Report<'_>, listed: &Listed<'_>, choices: &[(Gpu, Option<&Entr
         "member": listed.container.member(),
         "fatbin": listed.container_number,
         "entry": listed.number,
-        "kind": match entry.kind() {
-            EntryKind::Cubin => "cubin",
-            EntryKind::Ptx => "ptx",
-            EntryKind::RelocatablePtx => "relocatable-ptx",
-            EntryKind::LtoIr => "lto-ir",
-            _ => "unknown",
-        },
+        "kind": kind(entry),
         "arch": entry.target().to_string(),
         "size": entry.size(),
         "stored_size": entry.stored_size(),
@@ -61,6 +55,16 @@ fn entry(report: &Report<'_>, listed: &Listed<'_>, choices: &[(Gpu, Option<&Entr
         "kernels": kernels,
         "extracted_to": listed.extracted_to.as_ref().map(|path| path.to_string_lossy()),
     })
+}
+
+pub(crate) fn kind(entry: &Entry<'_>) -> &'static str {
+    match entry.kind() {
+        EntryKind::Cubin => "cubin",
+        EntryKind::Ptx => "ptx",
+        EntryKind::RelocatablePtx => "relocatable-ptx",
+        EntryKind::LtoIr => "lto-ir",
+        _ => "unknown",
+    }
 }
 
 fn kernel(kernel: &Kernel, gpu: Gpu) -> Value {
@@ -100,7 +104,7 @@ pub(crate) fn gpu(row: &CoverageRow) -> Value {
         "type": "gpu",
         "gpu": row.gpu.to_string(),
         "loads": loads,
-        "target": target.map(|target| target.to_string()),
+        "arch": target.map(|target| target.to_string()),
         "error": error,
         "fatbins": row.containers,
         "min_driver": row.min_driver().map(driver),

@@ -4,7 +4,7 @@ mod embedded;
 mod levels;
 mod origin;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use fatbin_writer::FileKind;
 use ptx_parser::diagnostic::apply_fixes;
@@ -12,9 +12,9 @@ use ptx_parser::lint::{self, Levels};
 use ptx_parser::{CheckOptions, Diagnostic, Source, Target, check};
 
 use self::levels::LevelArgs;
-use crate::config::{self, Config};
-use crate::failure::{Failure, Outcome};
-use crate::report::Reporter;
+use crate::config::{self, Config, ConfigArgs};
+use crate::failure::Outcome;
+use crate::report::{Reporter, counted};
 use crate::walk::{Jobs, Paths};
 use crate::{codes, files, heap};
 
@@ -33,7 +33,7 @@ pub(crate) struct Args {
     inputs: Paths,
 
     /// GPUs that the code must assemble for, such as sm_80,sm_90a
-    #[arg(long, value_delimiter = ',', value_parser = config::known_target)]
+    #[arg(long, value_name = "TARGETS", value_delimiter = ',', value_parser = config::known_target)]
     arch: Vec<Target>,
 
     #[command(flatten)]
@@ -43,16 +43,11 @@ pub(crate) struct Args {
     #[arg(long)]
     fix: bool,
 
-    /// Use this file in place of the ptx.toml nearest to each input
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-
-    /// Ignore every ptx.toml
-    #[arg(long, conflicts_with = "config")]
-    no_config: bool,
-
     #[command(flatten)]
     jobs: Jobs,
+
+    #[command(flatten)]
+    config: ConfigArgs,
 }
 
 /// What one file is checked against.
@@ -65,27 +60,22 @@ enum Linted {
     Text {
         diagnostics: Vec<Diagnostic>,
         fixes: usize,
-        output: Option<String>,
+        output: Option<Vec<u8>>,
     },
     /// The file may hold many modules, so it gets all the threads later.
     Binary,
 }
 
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
-    if args.fix
-        && reporter.is_json()
-        && args.inputs.paths.iter().any(|path| files::is_standard_stream(path))
-    {
-        return Err(Failure::usage(
-            "`--fix -` needs standard output for the PTX, so it cannot print JSON there",
-        ));
+    if args.fix && args.inputs.has_standard_input() {
+        reporter.check_stdout_takes("the PTX")?;
     }
     let inputs = args.inputs.inputs(&["ptx", "fatbin"], reporter);
     if inputs.is_empty() {
         let nothing = args.settings(&Config::default()).nothing_found(&args.inputs.paths[0]);
         reporter.diagnostics(&nothing);
     }
-    let inputs = config::configure(inputs, args.chosen_config()?)?;
+    let inputs = args.config.configure(inputs, reporter);
     let largest = inputs.iter().filter_map(|(path, _)| Some(path.metadata().ok()?.len())).max();
     heap::prefer_huge_pages(largest.unwrap_or(0).saturating_mul(LEAST_HEAP_PER_BYTE));
     let mut fixed = 0;
@@ -94,7 +84,7 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
         let outcome = result.and_then(|linted| match linted {
             Linted::Text { diagnostics, fixes, output } => {
                 fixed += fixes;
-                reporter.data(output.unwrap_or_default().as_bytes());
+                reporter.data(&output.unwrap_or_default());
                 reporter.diagnostics(&diagnostics);
                 Ok(())
             }
@@ -115,11 +105,6 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
 }
 
 impl Args {
-    fn chosen_config(&self) -> Outcome<Option<Config>> {
-        let chosen = self.config.as_deref().map(Config::read).transpose()?;
-        Ok(chosen.or_else(|| self.no_config.then(Config::default)))
-    }
-
     fn settings<'a>(&'a self, config: &'a Config) -> Settings<'a> {
         let architectures = if self.arch.is_empty() { &config.architectures } else { &self.arch };
         Settings { levels: self.levels.on_top_of(&config.levels), architectures }
@@ -182,9 +167,6 @@ impl Settings<'_> {
 
 fn summarise(files: usize, fixes: usize, reporter: &mut Reporter) {
     let (errors, warnings) = reporter.counts();
-    let counted = |count: usize, one: &str, many: &str| {
-        format!("{count} {}", if count == 1 { one } else { many })
-    };
     let parts = [
         (errors, "error", "errors"),
         (warnings, "warning", "warnings"),

@@ -1,0 +1,60 @@
+//! `ptx fmt`
+
+use std::fs;
+
+use crate::project::{CLEAN, HEADER, Project, run};
+
+const MESSY: &str = ".visible .entry k(){ret ;}";
+
+#[test]
+fn fmt_rewrites_only_what_it_can_read() {
+    let project = Project::with(&[("messy.ptx", MESSY), ("syntax.ptx", ".entry k(){ret}")]);
+    project.write("latin1.ptx", [HEADER.as_bytes(), b"  // caf\xE9\n"].concat());
+    let before = ["messy.ptx", "syntax.ptx", "latin1.ptx"].map(|name| project.read(name));
+    assert!(
+        project.ptx("fmt --check messy.ptx").status == 1 && project.read("messy.ptx") == before[0]
+    );
+
+    assert_eq!(project.ptx("fmt .").status, 1);
+    assert_eq!(project.read("messy.ptx"), format!("{HEADER}{CLEAN}").as_bytes());
+    assert_eq!([project.read("syntax.ptx"), project.read("latin1.ptx")], before[1..]);
+    assert_eq!(project.ptx("fmt --check messy.ptx").status, 0);
+    assert_eq!(run(project.command("fmt -"), &before[0]).stdout, format!("{HEADER}{CLEAN}"));
+}
+
+#[test]
+fn a_read_only_file_is_left_alone() {
+    let project = Project::with(&[("k.ptx", &format!("// é\n{MESSY}"))]);
+    let (before, path) = (project.read("k.ptx"), project.path("k.ptx"));
+    let mut permissions = path.metadata().unwrap().permissions();
+    permissions.set_readonly(true);
+    fs::set_permissions(path, permissions).unwrap();
+    for command in ["fmt k.ptx", "lint --fix k.ptx"] {
+        let ran = project.ptx(command);
+        assert!(ran.status == 2 && ran.stderr.contains("read-only"), "{}", ran.stderr);
+        assert_eq!(project.read("k.ptx"), before);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_link_is_followed_and_a_pipe_is_not_written_to() {
+    let project = Project::with(&[("k.ptx", MESSY)]);
+    let piped = run(project.command("fmt /dev/stdin"), project.read("k.ptx"));
+    assert!(piped.status == 2 && piped.stderr.contains("pipe"), "{}", piped.stderr);
+
+    std::os::unix::fs::symlink("k.ptx", project.path("link.ptx")).unwrap();
+    assert_eq!(project.ptx("fmt link.ptx").status, 0);
+    assert!(project.path("link.ptx").is_symlink());
+    assert_eq!(project.read("k.ptx"), format!("{HEADER}{CLEAN}").as_bytes());
+}
+
+#[test]
+fn settings_are_chosen_as_for_lint() {
+    let project =
+        Project::with(&[("k.ptx", MESSY), ("ptx.toml", "exclude = ['*']"), ("other.toml", "")]);
+    let status = |flags| project.ptx(&format!("fmt . {flags}")).status;
+    let flags = ["--check", "--check --no-config", "--check --config other.toml"];
+    assert_eq!(flags.map(status), [0, 1, 1]);
+    assert!(Project::with(&[]).ptx("fmt .").stderr.contains("nothing-to-check"));
+}

@@ -1,0 +1,8 @@
+//! The `ptx` command, as a user runs it. The testsuite has the cases that need NVIDIA's tools.
+
+mod explain;
+mod fmt;
+mod input;
+mod lint;
+mod output;
+mod project;
