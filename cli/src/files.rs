@@ -46,7 +46,7 @@ pub(crate) fn rewrite(
     if is_standard_stream(path) {
         return Ok(Some(text.into()));
     }
-    check_rewritable(path).map_err(|error| Failure::io("write", path, &error))?;
+    check_rewritable(path).map_err(|error| Failure::io("write", path, error))?;
     write_file(path, text.as_bytes())?;
     Ok(None)
 }
