@@ -9,9 +9,8 @@ use object::read::elf::{FileHeader as _, SectionHeader as _, SectionTable, Sym a
 
 use crate::Error;
 
-pub(super) const MACHINE_CUDA: u16 = 190;
 /// Set in `st_other` of a function that is a kernel.
-const KERNEL_MARK: u8 = 0x10;
+pub(crate) const KERNEL_MARK: u8 = 0x10;
 /// Relocatable cubins give sections that take no room in the file types of their own.
 const RELOCATABLE_NOBITS: [u32; 4] = [0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
 

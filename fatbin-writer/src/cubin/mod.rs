@@ -4,10 +4,12 @@ mod elf;
 mod kernel;
 pub(crate) mod records;
 
+use object::elf::EM_CUDA;
 use ptx_parser::Target;
 use ptx_parser::target::Suffix;
 
-use self::elf::{Elf, MACHINE_CUDA};
+use self::elf::Elf;
+pub(crate) use self::elf::KERNEL_MARK;
 use self::kernel::Kernels;
 pub use self::kernel::{Kernel, Parameter};
 use crate::{CudaVersion, Error};
@@ -101,7 +103,7 @@ impl Cubin {
 }
 
 pub(crate) fn is_cubin(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"\x7fELF") && bytes.get(18..20) == Some(&MACHINE_CUDA.to_le_bytes())
+    bytes.starts_with(b"\x7fELF") && bytes.get(18..20) == Some(&EM_CUDA.0.to_le_bytes())
 }
 
 /// The size of the cubin at the start of `padded`, if there is one.

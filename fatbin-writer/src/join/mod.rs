@@ -18,6 +18,8 @@ mod read;
 mod segments;
 mod write;
 
+use std::fmt;
+
 /// Kernels and variables whose names start with this only hold places, and are left out of the
 /// joined cubin.
 pub const SCAFFOLD_PREFIX: &str = "$ptxkit$";
@@ -42,11 +44,9 @@ macro_rules! refuse {
         return Err($crate::join::JoinError(format!($($reason)*)))
     };
 }
-use std::fmt;
-
 use refuse;
 
-fn malformed(what: impl std::fmt::Display) -> JoinError {
+fn malformed(what: impl fmt::Display) -> JoinError {
     JoinError(format!("a cubin is malformed: {what}"))
 }
 

@@ -11,6 +11,7 @@ use super::image::{Image, Piece, Reference, Section, Symbol, SymbolEntry, Symbol
 use super::kinds::{self, Format, Kind, Place, Rule};
 use super::segments::{Extent, Layout};
 use super::{Result, attributes, frames, malformed, refuse};
+use crate::cubin::KERNEL_MARK;
 
 type Header = elf::FileHeader64<LE>;
 
@@ -215,7 +216,7 @@ fn pair<'a>(main: SymbolEntry<'a>, mercury: Option<SymbolEntry<'a>>) -> Result<O
     let Some(named) = named else { return Ok(None) };
     let (kind, kernel) = named.section.and_then(kinds::classify).unzip();
     let key = SymbolKey { kernel: kernel.flatten(), name: named.name };
-    let is_entry_point = main.fields.st_other.0 & 0x10 != 0;
+    let is_entry_point = main.fields.st_other.0 & KERNEL_MARK != 0;
     if key.kernel == Some(key.name) && !is_entry_point {
         refuse!("the function `{}` has code of its own, outside any kernel", key.name);
     }

@@ -324,7 +324,7 @@ fn forget_threads(cubin: &mut [u8]) -> Option<()> {
     let (start, size) = section.file_range(LittleEndian)?;
     let note = cubin.get_mut(start.try_into().ok()?..)?.get_mut(..size.try_into().ok()?)?;
     let option = format!("{THREADS_OPTION} ");
-    let at = note.windows(option.len()).position(|window| window == option.as_bytes())?;
+    let at = memchr::memmem::find(note, option.as_bytes())?;
     *note.get_mut(at + option.len())? = b'0';
     Some(())
 }
