@@ -26,6 +26,10 @@ impl Failure {
         Self::Environment(Diagnostic::error(&codes::USAGE, message).into())
     }
 
+    pub(crate) fn shared_stdout(one: &str, other: &str) -> Self {
+        Self::usage(format!("standard output cannot take both {one} and {other}"))
+    }
+
     /// `verb` is what could not be done to `path`, such as "read".
     pub(crate) fn io(verb: &'static str, path: &Path, error: io::Error) -> Self {
         ToolError::io(verb, path)(error).into()

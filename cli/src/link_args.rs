@@ -2,7 +2,11 @@
 
 use std::path::PathBuf;
 
-use ptx_link::{Inline, Linker};
+use ptx_link::{Decision, Inline, Linker};
+use serde_json::json;
+
+use crate::failure::{Failure, Outcome};
+use crate::report::Reporter;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Linking")]
@@ -13,9 +17,13 @@ pub(crate) struct LinkArgs {
     #[arg(long, value_name = "MODE")]
     inline: Option<Inline>,
 
-    /// Leave calls of the functions with this name or glob alone
+    /// Leave calls of the functions with these names or globs alone
     #[arg(long, value_name = "NAME")]
     no_inline: Vec<String>,
+
+    /// Print which calls were inlined, and why the others were not
+    #[arg(long)]
+    pub(crate) inline_report: bool,
 
     /// Keep only the kernels with these names or globs, and what they reach
     #[arg(long, value_name = "NAME")]
@@ -23,7 +31,7 @@ pub(crate) struct LinkArgs {
 
     /// Take undefined `__nv_*` functions from libdevice
     #[arg(long)]
-    pub(crate) libdevice: bool,
+    libdevice: bool,
 
     /// Link `libNAME.a` after the other inputs
     #[arg(short = 'l', long = "library", value_name = "NAME")]
@@ -35,22 +43,45 @@ pub(crate) struct LinkArgs {
 }
 
 impl LinkArgs {
-    /// A linker with everything but libdevice, which takes a search of the toolchain.
     pub(crate) fn linker(&self) -> Linker {
         let mut linker = Linker::new();
+        linker.libdevice(self.libdevice);
         if let Some(mode) = self.inline {
             linker.inline(mode);
         }
-        self.no_inline.iter().fold(&mut linker, Linker::no_inline);
-        self.keep.iter().flat_map(|list| split_list(list)).fold(&mut linker, Linker::keep);
+        names(&self.no_inline).fold(&mut linker, Linker::no_inline);
+        names(&self.keep).fold(&mut linker, Linker::keep);
         self.libraries.iter().fold(&mut linker, Linker::library);
         self.library_folders.iter().fold(&mut linker, Linker::library_folder);
         linker
     }
+
+    /// Fails if standard output is not free for the command's output, such as "the module".
+    pub(crate) fn check_stdout_takes(&self, contents: &str, reporter: &Reporter) -> Outcome {
+        if self.inline_report {
+            return Err(Failure::shared_stdout("the report on inlining", contents));
+        }
+        reporter.check_stdout_takes(contents)
+    }
+
+    pub(crate) fn report_inlining(&self, decisions: &[Decision], reporter: &mut Reporter) {
+        for decision in decisions.iter().filter(|_| self.inline_report) {
+            let Decision { caller, callee, calls, outcome, .. } = decision;
+            if reporter.is_json() {
+                reporter.json(&json!({
+                    "type": "inline", "caller": caller, "callee": callee, "calls": calls, "outcome": outcome.code(),
+                }));
+            } else {
+                reporter.text(&decision.to_string());
+            }
+        }
+    }
 }
 
 /// Splits at commas, except in a name with template arguments.
-fn split_list(list: &str) -> impl Iterator<Item = &str> {
-    let has_templates = list.contains('<');
-    list.split(move |character| character == ',' && !has_templates).map(str::trim)
+fn names(lists: &[String]) -> impl Iterator<Item = &str> {
+    lists.iter().flat_map(|list| {
+        let has_templates = list.contains('<');
+        list.split(move |character| character == ',' && !has_templates).map(str::trim)
+    })
 }

@@ -9,6 +9,7 @@ mod files;
 mod heap;
 mod interrupt;
 mod link_args;
+mod pack_args;
 mod report;
 mod response_files;
 mod walk;

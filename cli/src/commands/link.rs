@@ -3,19 +3,20 @@
 use std::path::PathBuf;
 
 use fatbin_writer::internal::{check_outputs, write_files};
-use ptx_link::{Decision, Input, Linked, MapEntry};
+use ptx_link::{Input, Linked, MapEntry};
 use ptx_parser::{Diagnostic, Target};
 use serde_json::json;
 
 use crate::failure::{Failure, Outcome};
 use crate::link_args::LinkArgs;
 use crate::report::Reporter;
+use crate::walk::has_extension;
 use crate::{codes, files};
 
 /// Link PTX modules into one, inlining across them
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// PTX, fatbins, objects from `nvcc -dc`, static archives, `-`, or `@FILE` with more arguments
+    /// PTX, fatbins, objects from `nvcc -dc`, static archives, or `-`
     #[arg(required_unless_present = "libraries", value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
@@ -31,36 +32,23 @@ pub(crate) struct Args {
     #[arg(short, long)]
     relocatable: bool,
 
-    /// Write where each symbol came from and why it was kept
+    /// Write where each symbol came from and why it was kept; `-` prints it
     #[arg(long, value_name = "FILE")]
     map: Option<PathBuf>,
-
-    /// Write which calls were inlined, and why the others were not
-    #[arg(long, value_name = "FILE")]
-    inline_report: Option<PathBuf>,
 
     #[command(flatten)]
     link: LinkArgs,
 }
 
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
-    if reporter.is_json() && files::is_standard_stream(&args.output) {
-        return Err(Failure::usage("with `--format json`, standard output cannot take the module"));
-    }
-    let ending = args.output.extension().unwrap_or_default();
-    if ["fatbin", "cubin", "o", "a"].iter().any(|binary| ending.eq_ignore_ascii_case(binary)) {
-        let ending = ending.display();
-        return Err(Failure::usage(format!(
-            "`link` writes PTX; for a .{ending} file, use `ptx build`"
-        )));
-    }
+    check_output(args, reporter)?;
     let mut linker = args.link.linker();
-    linker.relocatable(args.relocatable).libdevice(args.link.libdevice);
+    linker.relocatable(args.relocatable);
     if let Some(arch) = args.arch {
         linker.arch(arch);
     }
     let is_file = |path: &&PathBuf| !files::is_standard_stream(path);
-    let outputs = [&args.output].into_iter().chain(&args.map).chain(&args.inline_report);
+    let outputs = [&args.output].into_iter().chain(&args.map);
     let libraries = linker.library_files()?;
     check_outputs(outputs.filter(is_file), args.inputs.iter().filter(is_file).chain(&libraries))?;
 
@@ -73,14 +61,31 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
 
     let outputs = [
         args.map.as_ref().map(|path| (path, map(&linked.map, reporter))),
-        args.inline_report.as_ref().map(|path| (path, inline_report(&linked.decisions, reporter))),
         Some((&args.output, linked.module.to_string())),
     ];
     let (stored, printed): (Vec<_>, Vec<_>) =
         outputs.into_iter().flatten().partition(|(path, _)| is_file(path));
-    write_files(&stored)?;
     printed.iter().for_each(|(_, text)| reporter.data(text.as_bytes()));
+    args.link.report_inlining(&linked.decisions, reporter);
+    if !reporter.has_lost_output() {
+        write_files(&stored)?;
+    }
     Ok(())
+}
+
+fn check_output(args: &Args, reporter: &Reporter) -> Outcome {
+    if has_extension(&args.output, &["fatbin", "cubin", "o", "a"]) {
+        let ending = args.output.extension().unwrap_or_default().display();
+        let message = format!("`link` writes PTX; for a .{ending} file, use `ptx build`");
+        return Err(Failure::usage(message));
+    }
+    if !files::is_standard_stream(&args.output) {
+        return Ok(());
+    }
+    if args.map.as_deref().is_some_and(files::is_standard_stream) {
+        return Err(Failure::shared_stdout("the map", "the module"));
+    }
+    args.link.check_stdout_takes("the module", reporter)
 }
 
 fn refuse_machine_code(linked: &Linked) -> Outcome {
@@ -107,17 +112,6 @@ fn map(entries: &[MapEntry], reporter: &Reporter) -> String {
     match reporter.is_json() {
         true => lines(&Vec::from_iter(entries.iter().map(object))),
         false => lines(entries),
-    }
-}
-
-fn inline_report(decisions: &[Decision], reporter: &Reporter) -> String {
-    let object = |it: &Decision| {
-        let (caller, callee, outcome) = (&it.caller, &it.callee, it.outcome.code());
-        json!({ "type": "inline", "caller": caller, "callee": callee, "calls": it.calls, "outcome": outcome })
-    };
-    match reporter.is_json() {
-        true => lines(&Vec::from_iter(decisions.iter().map(object))),
-        false => lines(decisions),
     }
 }
 

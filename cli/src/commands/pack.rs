@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use fatbin_writer::internal::{check_outputs, host_files, write_files};
-use fatbin_writer::{
-    Compression, Container, Entry, EntryKind, Error, FatbinWriter, FileKind, Host, Image,
-};
+use fatbin_writer::{Container, Entry, EntryKind, Error, FatbinWriter, FileKind, Image};
 use ptx_parser::{Diagnostic, Source, Target};
 
 use crate::failure::{Failure, Outcome};
 use crate::files;
+use crate::pack_args::{PackArgs, ptxas_options};
 use crate::report::Reporter;
+use crate::walk::has_extension;
 
 /// Pack existing cubins and PTX into a fatbin, in the order given
 #[derive(clap::Args)]
@@ -19,17 +19,13 @@ pub(crate) struct Args {
     #[arg(required = true, value_name = "FILE")]
     inputs: Vec<PathBuf>,
 
-    /// The fatbin to write. A name in `.o` or `.a` gives a host object or archive and a C header
+    /// The fatbin to write. A name in `.o` or `.a` gives a host object or archive and a C header, and `-` prints it
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
 
-    /// `none`, `lz4`, or `zstd` for driver 550 and later
-    #[arg(long, value_name = "CODEC", default_value_t)]
-    compress: Compression,
-
-    /// ptxas options for the driver to compile the PTX entries with
+    /// ptxas options for the driver to compile the PTX entries with, separated by spaces or commas
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
-    ptxas_options: Option<String>,
+    ptxas_options: Vec<String>,
 
     /// Pack PTX without validating it
     #[arg(long)]
@@ -39,18 +35,14 @@ pub(crate) struct Args {
     #[arg(short = 'g', long)]
     debug: bool,
 
-    /// What the symbols of a host object start with [default: the output's name]
-    #[arg(long, value_name = "NAME")]
-    symbol: Option<String>,
-
-    /// The processor of a host object, `x86_64` or `aarch64` [default: this one]
-    #[arg(long, value_name = "PROCESSOR")]
-    host: Option<Host>,
+    #[command(flatten)]
+    packing: PackArgs,
 }
 
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     let is_host_file = check_output(args, reporter)?;
-    let mut packer = Packer { args, writer: FatbinWriter::new(args.compress), origins: Vec::new() };
+    let mut packer =
+        Packer { args, writer: FatbinWriter::new(args.packing.compress), origins: Vec::new() };
     let mut is_complete = true;
     for input in &args.inputs {
         if let Err(failure) = packer.add_file(input, reporter) {
@@ -67,7 +59,10 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
         return Ok(());
     }
     let outputs = match is_host_file {
-        true => host_files(&args.output, &fatbin, args.symbol.as_deref(), args.host)?.into(),
+        true => {
+            host_files(&args.output, &fatbin, args.packing.symbol.as_deref(), args.packing.host)?
+                .into()
+        }
         false => vec![(args.output.clone(), fatbin)],
     };
     let inputs = args.inputs.iter().map(|input| split_label(input).1);
@@ -77,15 +72,14 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
 
 /// Returns whether the output is a host object or archive.
 fn check_output(args: &Args, reporter: &Reporter) -> Outcome<bool> {
-    let ends_in =
-        |ending: &str| args.output.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
-    let is_host_file = ends_in("o") || ends_in("a");
-    let problem = if ends_in("ptx") || ends_in("cubin") {
+    if files::is_standard_stream(&args.output) {
+        reporter.check_stdout_takes("the fatbin")?;
+    }
+    let is_host_file = has_extension(&args.output, &["o", "a"]);
+    let problem = if has_extension(&args.output, &["ptx", "cubin"]) {
         "`pack` writes a fatbin, so the output cannot end in .ptx or .cubin"
-    } else if !is_host_file && (args.symbol.is_some() || args.host.is_some()) {
+    } else if !is_host_file && args.packing.needs_host_file() {
         "`--symbol` and `--host` need an output that ends in .o or .a"
-    } else if reporter.is_json() && files::is_standard_stream(&args.output) {
-        "with `--format json`, standard output cannot take the fatbin"
     } else {
         return Ok(is_host_file);
     };
@@ -108,8 +102,8 @@ impl Packer<'_> {
             if let Some(label) = label {
                 image = image.labelled(label).map_err(in_file(&name))?;
             }
-            if let Some(options) = &self.args.ptxas_options {
-                image = image.with_ptxas_options(options);
+            if !self.args.ptxas_options.is_empty() {
+                image = image.with_ptxas_options(&ptxas_options(&self.args.ptxas_options));
             }
             self.add(if self.args.debug { image.with_debug_flag() } else { image }, &name)?;
         }

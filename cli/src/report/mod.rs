@@ -69,10 +69,12 @@ impl Reporter {
 
     /// Fails if standard output is not free for the contents of a file, such as "the fatbin".
     pub(crate) fn check_stdout_takes(&self, contents: &str) -> Outcome {
-        if !self.is_json() {
-            return Ok(());
-        }
-        Err(Failure::usage(format!("standard output cannot take both JSON and {contents}")))
+        if self.is_json() { Err(Failure::shared_stdout("JSON", contents)) } else { Ok(()) }
+    }
+
+    /// Whether something could not be printed, which [`Self::finish`] will report.
+    pub(crate) fn has_lost_output(&mut self) -> bool {
+        self.stdout.loss().is_some()
     }
 
     /// Says that the outputs are in place. A failed command leaves them as they were, so losing what is printed
@@ -153,7 +155,7 @@ impl Reporter {
             let log = std::mem::take(&mut self.sarif).finish(!self.environment_failed);
             self.json(&log);
         }
-        if let Some(error) = self.stdout.finish() {
+        if let Some(error) = self.stdout.loss() {
             self.environment_failed |= !self.has_delivered;
             let severity = if self.has_delivered { Severity::Warning } else { Severity::Error };
             self.stderr.line(&format!("{severity}: cannot write to standard output: {error}"));

@@ -24,8 +24,8 @@ impl Stream {
     }
 
     /// Flushes, and says why output was lost. A reader that has seen enough, as `head` has, is no fault.
-    pub(super) fn finish(&mut self) -> Option<io::Error> {
-        let error = self.error.take().or_else(|| self.writer.flush().err());
-        error.filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
+    pub(super) fn loss(&mut self) -> Option<&io::Error> {
+        self.error = self.error.take().or_else(|| self.writer.flush().err());
+        self.error.as_ref().filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
     }
 }

@@ -136,5 +136,17 @@ fn a_huge_text_is_refused_unread() {
     let project = Project::with(&[("k.ptx", CLEAN)]);
     let file = std::fs::File::options().write(true).open(project.path("k.ptx")).unwrap();
     file.set_len(8 << 30).unwrap();
-    assert_eq!(project.lint("k.ptx"), (1, vec!["k.ptx error file-too-large".to_owned()]));
+    for command in COMMANDS {
+        let said = project.printed(&format!("{command} --format short k.ptx"), 1);
+        assert!(said.starts_with("k.ptx: error[file-too-large]"), "{command}: {said}");
+    }
+}
+
+#[test]
+fn a_missing_file_is_the_same_error_everywhere() {
+    let project = Project::with(&[]);
+    for command in COMMANDS {
+        let said = project.printed(&format!("{command} --format short k.ptx"), 2);
+        assert!(said.starts_with("k.ptx: error[file-access]: cannot read"), "{command}: {said}");
+    }
 }

@@ -1,8 +1,10 @@
 //! The `ptx` command, as a user runs it. The testsuite has the cases that need NVIDIA's tools.
 
+mod containers;
 mod explain;
 mod fmt;
 mod input;
+mod link;
 mod lint;
 mod output;
 mod project;

@@ -36,7 +36,7 @@ fn json_is_never_mixed_with_the_contents_of_a_file() {
 #[test]
 fn options_for_a_file_are_refused_without_one() {
     let project = Project::with(&[("k.ptx", CLEAN)]);
-    for option in ["--depfile k.d", "--symbol k", "--host aarch64"] {
+    for option in ["--depfile k.d", "--symbol k", "--host aarch64", "--inline-report"] {
         let ran = project.ptx(&format!("{BUILD} -o - {option}"));
         assert_eq!((ran.status, ran.stdout.as_str()), (2, ""), "{option}");
     }
@@ -85,20 +85,23 @@ mod lost {
 
     #[test]
     fn a_closed_pipe_is_no_fault_and_a_full_disk_is_named() {
-        let project = Project::with(&[("k.ptx", CLEAN), ("bad.ptx", BROKEN)]);
         let build = format!("{BUILD} -o -");
         for (command, status) in [
             ("lint bad.ptx --format json", 1),
             ("link k.ptx -o -", 0),
+            ("link k.ptx -o out.ptx --map -", 0),
             ("pack k.ptx -o -", 0),
             (&build, 0),
             ("inspect k.ptx", 0),
             ("explain add", 0),
         ] {
-            let closed = printing_into(std::io::pipe().unwrap().1.into(), &project, command);
-            assert_eq!((closed.status, closed.stderr.as_str()), (status, ""), "{command}");
+            let project = Project::with(&[("k.ptx", CLEAN), ("bad.ptx", BROKEN)]);
             let full = printing_into(full(), &project, command);
             assert!(full.status == 2 && full.stderr.contains("cannot write to standard output"));
+            assert!(!project.path("out.ptx").exists());
+
+            let closed = printing_into(std::io::pipe().unwrap().1.into(), &project, command);
+            assert_eq!((closed.status, closed.stderr.as_str()), (status, ""), "{command}");
         }
     }
 

@@ -75,6 +75,15 @@ impl Project {
         run(self.command(arguments), "")
     }
 
+    /// Runs `ptx`, which must end with `status`, and returns all that it printed.
+    #[track_caller]
+    pub(crate) fn printed(&self, arguments: &str, status: i32) -> String {
+        let ran = self.ptx(arguments);
+        let printed = ran.stdout + &ran.stderr;
+        assert_eq!(ran.status, status, "{arguments}: {printed}");
+        printed
+    }
+
     /// The status, and the file, severity and code of each finding.
     pub(crate) fn lint(&self, arguments: &str) -> (i32, Vec<String>) {
         let ran = self.ptx(&format!("lint --format json {arguments}"));

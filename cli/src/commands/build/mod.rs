@@ -6,13 +6,14 @@ mod summary;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use fatbin_writer::{Compression, Driver, Host};
+use fatbin_writer::Driver;
 use ptx_link::{Build, Split};
 
 use self::progress::Display;
 use crate::arch::ArchArgs;
 use crate::failure::{Failure, Outcome};
 use crate::link_args::LinkArgs;
+use crate::pack_args::{PackArgs, ptxas_options};
 use crate::report::Reporter;
 use crate::{files, heap, interrupt};
 
@@ -64,21 +65,12 @@ struct PackingArgs {
     #[arg(long, value_name = "DRIVER")]
     min_driver: Option<Driver>,
 
-    /// `none`, `lz4`, or `zstd` for driver 550 and later
-    #[arg(long, value_name = "CODEC", default_value_t)]
-    compress: Compression,
-
     /// Write the inputs, headers and tools that OUT depends on, for Make, Ninja or CMake
     #[arg(long, value_name = "FILE")]
     depfile: Option<PathBuf>,
 
-    /// What the symbols of a host object start with [default: the output's name]
-    #[arg(long, value_name = "NAME")]
-    symbol: Option<String>,
-
-    /// The processor of a host object, `x86_64` or `aarch64` [default: this one]
-    #[arg(long, value_name = "PROCESSOR")]
-    host: Option<Host>,
+    #[command(flatten)]
+    shared: PackArgs,
 }
 
 #[derive(clap::Args)]
@@ -143,7 +135,7 @@ struct CudaArgs {
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     let to_stdout = files::is_standard_stream(&args.output);
     if to_stdout {
-        reporter.check_stdout_takes("the fatbin")?;
+        args.link.check_stdout_takes("the fatbin", reporter)?;
         args.packing.check_needs_no_file()?;
     }
     heap::prefer_huge_pages(HUGE_HEAP_BYTES);
@@ -167,6 +159,7 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
         return Ok(());
     }
     reporter.delivered();
+    args.link.report_inlining(built.decisions(), reporter);
     if args.quiet { Ok(()) } else { summary::print(&built, &args.output, reporter) }
 }
 
@@ -174,7 +167,7 @@ impl Args {
     fn configure(&self) -> Outcome<Build> {
         let mut build = Build::new();
         build.require_cubins(true).arch_request(self.arch.request()?);
-        build.linker(self.link.linker()).libdevice(self.link.libdevice);
+        build.linker(self.link.linker()).report_inlining(self.link.inline_report);
         for path in &self.inputs {
             if files::is_standard_stream(path) {
                 build.text(&files::display_name(path), files::read(path)?);
@@ -194,24 +187,24 @@ impl Args {
 
 impl PackingArgs {
     fn check_needs_no_file(&self) -> Outcome {
-        if self.depfile.is_some() || self.symbol.is_some() || self.host.is_some() {
+        if self.depfile.is_some() || self.shared.needs_host_file() {
             return Err(Failure::usage("`--depfile`, `--symbol` and `--host` need an output file"));
         }
         Ok(())
     }
 
     fn apply(&self, build: &mut Build) {
-        build.compression(self.compress);
+        build.compression(self.shared.compress);
         if let Some(driver) = self.min_driver {
             build.min_driver(&driver.cuda_version().to_string());
         }
         if let Some(path) = &self.depfile {
             build.depfile(path);
         }
-        if let Some(name) = &self.symbol {
+        if let Some(name) = &self.shared.symbol {
             build.symbol(name);
         }
-        if let Some(host) = self.host {
+        if let Some(host) = self.shared.host {
             build.host(host);
         }
     }
@@ -227,7 +220,7 @@ impl ToolArgs {
         for path in &self.ptxas {
             build.ptxas(path);
         }
-        for option in self.ptxas_options.iter().flat_map(|list| ptxas_words(list)) {
+        for option in ptxas_options(&self.ptxas_options).split_whitespace() {
             build.ptxas_option(option);
         }
         if let Some(launcher) = &self.launcher {
@@ -259,11 +252,6 @@ impl CudaArgs {
         }
         Ok(())
     }
-}
-
-/// Splits as nvcc does `-Xptxas -O2,-v`, but keeps the list in `-maxntid=16,16,1` whole.
-fn ptxas_words(list: &str) -> Vec<String> {
-    list.replace(",-", " -").split_whitespace().map(str::to_owned).collect()
 }
 
 fn restricted_input(text: &str) -> Result<(String, PathBuf), &'static str> {

@@ -18,14 +18,14 @@ const SAMPLE_BYTES: usize = 1 << 16;
 
 /// The kind of a file and its bytes. PTX may be in any encoding that the parser takes.
 pub(super) fn open(path: &Path, name: &str) -> Outcome<(FileKind, Bytes)> {
-    let bytes: Bytes = match map(path) {
+    let bytes: Bytes = match map(path).filter(|mapped| is_binary(mapped)) {
         Some(mapped) => Box::new(mapped),
         None => Box::new(files::read(path)?),
     };
     if let Some(kind) = FileKind::of(&bytes) {
         return Ok((kind, bytes));
     }
-    let sample = Source::from_bytes(name, &bytes[..bytes.len().min(SAMPLE_BYTES)]);
+    let sample = Source::from_bytes(name, sample(&bytes));
     if FileKind::of(sample.text().as_bytes()) == Some(FileKind::Ptx) {
         let text = Vec::from(Source::from_bytes(name, &bytes).text());
         return Ok((FileKind::Ptx, Box::new(text)));
@@ -36,6 +36,15 @@ pub(super) fn open(path: &Path, name: &str) -> Outcome<(FileKind, Bytes)> {
         None => Diagnostic::from(Error::Unrecognised).in_file(name),
     };
     Err(error.into())
+}
+
+/// Text is not mapped but read, which holds it to the limit on its size.
+fn is_binary(bytes: &[u8]) -> bool {
+    FileKind::of(sample(bytes)).is_some_and(|kind| kind != FileKind::Ptx)
+}
+
+fn sample(bytes: &[u8]) -> &[u8] {
+    &bytes[..bytes.len().min(SAMPLE_BYTES)]
 }
 
 /// Most of a library is host code, which a mapping never reads. Pipes cannot be mapped.

@@ -1,52 +1,30 @@
 //! `ptx pack` and `ptx inspect`, on PTX entries. The testsuite has the cases that need cubins.
 
 use std::fs;
-use std::process::Command;
 
 use serde_json::Value;
-use tempfile::TempDir;
 
-struct Folder(TempDir);
+use crate::project::Project;
 
-impl Folder {
-    /// A folder with `80.ptx` and `90a.ptx`.
-    fn new() -> Self {
-        let folder = Self(TempDir::new().unwrap());
-        for number in ["80", "90a"] {
-            let text = format!(
-                ".version 8.4\n.target sm_{number}\n.address_size 64\n\
-                 .visible .entry scale(.param .u64 data, .param .align 4 .b8 by[12])\n{{\n{}}}\n",
-                "bar.sync 0;\n".repeat(20)
-            );
-            folder.write(&format!("{number}.ptx"), text);
-        }
-        folder
+/// A folder with `80.ptx` and `90a.ptx`.
+fn two_modules() -> Project {
+    let folder = Project::with(&[]);
+    for number in ["80", "90a"] {
+        let text = format!(
+            ".version 8.4\n.target sm_{number}\n.address_size 64\n\
+             .visible .entry scale(.param .u64 data, .param .align 4 .b8 by[12])\n{{\n{}}}\n",
+            "bar.sync 0;\n".repeat(20)
+        );
+        folder.write(&format!("{number}.ptx"), text);
     }
-
-    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        fs::write(self.0.path().join(name), contents).unwrap();
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
-    }
-
-    /// Runs `ptx`, which must end with `status`, and returns all that it printed.
-    fn ptx(&self, arguments: &str, status: i32) -> String {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_ptx"));
-        let output = command.current_dir(&self.0).args(arguments.split(' ')).output().unwrap();
-        let printed =
-            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        assert_eq!(output.status.code(), Some(status), "{printed}");
-        printed
-    }
+    folder
 }
 
 #[test]
 fn inspect_explains_one_machine() {
-    let folder = Folder::new();
-    folder.ptx("pack 80.ptx 90a.ptx --ptxas-options -O2 --compress none -o x.fatbin", 0);
-    insta::assert_snapshot!(folder.ptx("inspect x.fatbin --gpu H100 --driver 535", 0), @r"
+    let folder = two_modules();
+    folder.printed("pack 80.ptx 90a.ptx --ptxas-options -O2 --compress none -o x.fatbin", 0);
+    insta::assert_snapshot!(folder.printed("inspect x.fatbin --gpu H100 --driver 535", 0), @r"
     x.fatbin: fatbin, 2 entries
 
       Entry  Kind  Target  Size  Stored  Codec  Details
@@ -64,10 +42,14 @@ fn inspect_explains_one_machine() {
 
 #[test]
 fn json_has_an_object_for_each_entry_and_for_each_gpu_asked_about() {
-    let folder = Folder::new();
-    folder.ptx("pack 90a.ptx 80.ptx -o libx.a", 0);
+    let folder = two_modules();
+    folder.printed("pack 90a.ptx 80.ptx -o libx.a", 0);
     let objects = |arguments| -> Vec<Value> {
-        folder.ptx(arguments, 0).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        folder
+            .printed(arguments, 0)
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     };
     let entries = objects("inspect libx.a --format json");
     let summary: Vec<_> = entries
@@ -83,7 +65,7 @@ fn json_has_an_object_for_each_entry_and_for_each_gpu_asked_about() {
 
 #[test]
 fn a_refusal_names_the_cause_and_keeps_the_old_output() {
-    let folder = Folder::new();
+    let folder = two_modules();
     folder.write("x.fatbin", "old");
     folder.write("bad.ptx", ".version 8.0\n.target sm_80\n.entry k() { add.u32 %r1, 1; }\n");
     folder.write("k.cu", "__global__ void k() {}\n");
@@ -96,81 +78,93 @@ fn a_refusal_names_the_cause_and_keeps_the_old_output() {
         ("80.ptx --symbol k", 2, "ends in .o or .a"),
     ];
     for (inputs, status, expected) in cases {
-        let printed = folder.ptx(&format!("pack {inputs} -o x.fatbin"), status);
+        let printed = folder.printed(&format!("pack {inputs} -o x.fatbin"), status);
         assert!(printed.contains(expected), "{printed}");
         assert_eq!(folder.read("x.fatbin"), b"old");
     }
-    assert!(folder.ptx("pack 80.ptx -o 80.ptx", 2).contains("cannot end in .ptx"));
+    assert!(folder.printed("pack 80.ptx -o 80.ptx", 2).contains("cannot end in .ptx"));
 }
 
 #[test]
 fn an_unknown_instruction_passes_only_under_a_newer_version() {
-    let folder = Folder::new();
+    let folder = two_modules();
     for (version, options, status) in [("8.0", "", 1), ("8.0", " --no-check", 0), ("12.0", "", 0)] {
         folder.write(
             "k.ptx",
             format!(".version {version}\n.target sm_80\n.entry k() {{ novel.sync; }}"),
         );
-        let printed = folder.ptx(&format!("pack k.ptx -o x.fatbin{options}"), status);
+        let printed = folder.printed(&format!("pack k.ptx -o x.fatbin{options}"), status);
         assert_eq!(printed.contains("novel"), options.is_empty(), "{printed}");
     }
 }
 
 #[test]
 fn repacking_changes_only_the_codec() {
-    let folder = Folder::new();
-    folder.ptx("pack 80.ptx 90a.ptx -g --ptxas-options -O1 --compress none -o plain.fatbin", 0);
-    folder.ptx("pack plain.fatbin --compress zstd -o small.fatbin", 0);
-    folder.ptx("pack small.fatbin --compress none -o again.fatbin", 0);
+    let folder = two_modules();
+    folder.printed("pack 80.ptx 90a.ptx -g --ptxas-options -O1 --compress none -o plain.fatbin", 0);
+    folder.printed("pack plain.fatbin --compress zstd -o small.fatbin", 0);
+    folder.printed("pack small.fatbin --compress none -o again.fatbin", 0);
     assert!(folder.read("small.fatbin").len() < folder.read("plain.fatbin").len());
     assert_eq!(folder.read("again.fatbin"), folder.read("plain.fatbin"));
 }
 
 #[test]
+fn ptxas_options_are_given_as_to_build() {
+    let folder = two_modules();
+    folder
+        .printed("pack 80.ptx --ptxas-options -O2,-maxntid=8,8 --ptxas-options -v -o x.fatbin", 0);
+    assert!(folder.printed("inspect x.fatbin", 0).contains("options -O2 -maxntid=8,8 -v\n"));
+}
+
+#[test]
 fn utf_16_is_read_like_any_text() {
-    let folder = Folder::new();
+    let folder = two_modules();
     let text = format!("\u{feff}{}", String::from_utf8(folder.read("80.ptx")).unwrap());
     folder.write("wide.ptx", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
-    folder.ptx("pack wide.ptx -o wide.fatbin", 0);
-    folder.ptx("pack 80.ptx -o narrow.fatbin", 0);
+    folder.printed("pack wide.ptx -o wide.fatbin", 0);
+    folder.printed("pack 80.ptx -o narrow.fatbin", 0);
     assert_eq!(folder.read("wide.fatbin"), folder.read("narrow.fatbin"));
-    assert!(folder.ptx("inspect wide.ptx", 0).contains("scale(.u64, .b8[12])"));
+    assert!(folder.printed("inspect wide.ptx", 0).contains("scale(.u64, .b8[12])"));
 }
 
 #[test]
 fn damage_is_an_error_and_extracts_nothing() {
-    let folder = Folder::new();
-    folder.ptx("pack 80.ptx 90a.ptx -o x.fatbin", 0);
+    let folder = two_modules();
+    folder.printed("pack 80.ptx 90a.ptx -o x.fatbin", 0);
     let mut bytes = folder.read("x.fatbin");
     folder.write("cut.fatbin", &bytes[..bytes.len() - 1]);
-    assert!(folder.ptx("inspect cut.fatbin", 1).contains("truncated"));
+    assert!(folder.printed("inspect cut.fatbin", 1).contains("truncated"));
 
     let end = bytes.len();
     bytes[end - 40..].fill(0xff);
     folder.write("corrupt.fatbin", bytes);
     assert!(
-        folder.ptx("inspect corrupt.fatbin --extract out", 1).contains("entry 2: invalid fatbin")
+        folder
+            .printed("inspect corrupt.fatbin --extract out", 1)
+            .contains("entry 2: invalid fatbin")
     );
-    assert_eq!(fs::read_dir(folder.0.path().join("out")).unwrap().count(), 0);
+    assert_eq!(fs::read_dir(folder.path("out")).unwrap().count(), 0);
 
     folder.write("empty", "");
-    assert!(folder.ptx("inspect empty", 1).contains("this file is empty"));
+    assert!(folder.printed("inspect empty", 1).contains("this file is empty"));
 }
 
 #[test]
 fn a_wrong_label_is_a_warning_when_reading() {
-    let folder = Folder::new();
-    folder.ptx("pack 80.ptx -o x.fatbin", 0);
+    let folder = two_modules();
+    folder.printed("pack 80.ptx -o x.fatbin", 0);
     let mut bytes = folder.read("x.fatbin");
     bytes[16 + 28] = 75;
     folder.write("x.fatbin", bytes);
-    assert!(folder.ptx("inspect x.fatbin", 0).contains("labelled sm_75 but was made for sm_80"));
+    assert!(
+        folder.printed("inspect x.fatbin", 0).contains("labelled sm_75 but was made for sm_80")
+    );
 }
 
 #[test]
 #[cfg(unix)]
 fn names_from_the_input_reach_neither_paths_nor_the_terminal() {
-    let folder = Folder::new();
+    let folder = two_modules();
     let text = folder.read("80.ptx");
     let name = "../\x1b[2J\nup.ptx";
     let header = format!(
@@ -180,10 +174,10 @@ fn names_from_the_input_reach_neither_paths_nor_the_terminal() {
     );
     folder.write("x.a", [header.as_bytes(), &text].concat());
     folder.write("precious", "kept");
-    fs::create_dir(folder.0.path().join("out")).unwrap();
-    std::os::unix::fs::symlink("../precious", folder.0.path().join("out/x.1.sm_80.ptx")).unwrap();
+    fs::create_dir(folder.path("out")).unwrap();
+    std::os::unix::fs::symlink("../precious", folder.path("out/x.1.sm_80.ptx")).unwrap();
 
-    let printed = folder.ptx("inspect x.a --extract out", 0);
+    let printed = folder.printed("inspect x.a --extract out", 0);
     assert!(
         printed.contains("up.ptx") && !printed.contains('\x1b') && !printed.contains("\nup.ptx")
     );
@@ -193,9 +187,9 @@ fn names_from_the_input_reach_neither_paths_nor_the_terminal() {
 
 #[test]
 fn pack_keeps_its_inputs_and_its_json_whole() {
-    let folder = Folder::new();
+    let folder = two_modules();
     folder.write("plain", folder.read("80.ptx"));
-    assert!(folder.ptx("pack sm_80=plain -o ./plain", 2).contains("would replace an input"));
+    assert!(folder.printed("pack sm_80=plain -o ./plain", 2).contains("would replace an input"));
     assert_eq!(folder.read("plain"), folder.read("80.ptx"));
-    assert!(folder.ptx("pack 80.ptx -o - --format json", 2).contains("standard output"));
+    assert!(folder.printed("pack 80.ptx -o - --format json", 2).contains("standard output"));
 }
