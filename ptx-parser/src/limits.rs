@@ -31,5 +31,7 @@ pub(crate) const SUGGESTION_CANDIDATES: usize = 2_000_000;
 pub(crate) const CALL_GRAPH_STEPS: usize = 20_000_000;
 /// The steps, for each statement of a function, that one flow analysis takes before it settles for less.
 pub(crate) const ANALYSIS_STEPS: usize = 64;
+/// The entries, for each statement of a function, in a table that could grow with the square of its size.
+pub(crate) const ANALYSIS_ENTRIES: usize = 4;
 /// The functions in a table or list that each indirect call is compared with. The rest is left to ptxas.
 pub(crate) const COMPARED_CALLEES: usize = 256;

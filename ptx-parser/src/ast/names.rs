@@ -77,6 +77,7 @@ pub struct Names {
 
 impl Names {
     /// Interns a mnemonic, a string or another text that is no identifier.
+    #[inline]
     pub fn symbol(&mut self, text: &str) -> Symbol {
         self.find_symbol(text).unwrap_or_else(|| self.insert(text))
     }
@@ -145,11 +146,12 @@ impl Names {
     }
 
     #[inline]
-    fn bytes(&self, symbol: Symbol) -> &[u8] {
+    pub(crate) fn bytes(&self, symbol: Symbol) -> &[u8] {
         let (start, end) = self.ranges[symbol.index()];
         &self.text.as_bytes()[start..end]
     }
 
+    #[inline(never)]
     fn insert(&mut self, new: &str) -> Symbol {
         let Self { text, ranges, table } = self;
         let symbol = Symbol(NonZeroU32::MIN.saturating_add(ranges.len() as u32));

@@ -1,7 +1,7 @@
 //! Operands, and the pool that holds those of one function.
 
 use std::num::NonZeroU32;
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 use super::{Name, Symbol};
 use crate::source::Span;
@@ -142,6 +142,11 @@ impl OperandList {
     /// No operands.
     pub const EMPTY: Self = Self { start: 0, len: 0 };
 
+    #[inline]
+    pub(crate) fn of(indices: Range<usize>) -> Self {
+        Self { start: indices.start as u32, len: (indices.end - indices.start) as u32 }
+    }
+
     /// How many operands there are.
     #[inline]
     pub fn len(self) -> usize {
@@ -186,7 +191,7 @@ pub struct Operands {
 
 impl Operands {
     /// Adds one operand.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, operand: Operand, span: Span) -> OperandId {
         self.operands.push(operand);
         self.spans.push(span);
@@ -285,6 +290,23 @@ impl Operands {
         self.operands.extend(operands.iter().map(|&(operand, _)| operand));
         self.spans.extend(operands.iter().map(|&(_, span)| span));
         OperandList { start, len: operands.len() as u32 }
+    }
+
+    /// The operands from this index on.
+    #[inline]
+    pub(crate) fn since(&self, first: usize) -> OperandList {
+        OperandList::of(first..self.len())
+    }
+
+    /// Adds the children of `parents`, whose lists so far count from the start of `children`.
+    #[inline]
+    pub(crate) fn add_children(&mut self, parents: OperandList, children: &[(Operand, Span)]) {
+        let first = self.extend(children).start;
+        for parent in &mut self.operands[parents.start as usize..][..parents.len()] {
+            if let Operand::Address(list) | Operand::Vector(list) | Operand::Pair(list) = parent {
+                list.start += first;
+            }
+        }
     }
 
     pub(crate) fn truncate(&mut self, len: usize) {

@@ -174,10 +174,12 @@ pub struct Call {
 
 impl Call {
     /// The parts of `instruction`, if it is a `call` with operands of the right shape.
+    #[inline]
     pub fn of(instruction: &Instruction, pool: &Operands, names: &super::Names) -> Option<Self> {
-        if !is_call(names.text(instruction.mnemonic)) {
-            return None;
-        }
+        is_call(names.bytes(instruction.mnemonic)).then(|| Self::split(instruction, pool))?
+    }
+
+    fn split(instruction: &Instruction, pool: &Operands) -> Option<Self> {
         let mut rest = instruction.operands.iter().peekable();
         let is_list = |&id: &OperandId| matches!(pool[id], Operand::List(_));
         let is_name = |&id: &OperandId| matches!(pool[id], Operand::Name(_));
@@ -193,8 +195,8 @@ impl Call {
 
 /// Whether a mnemonic is `call`, the one instruction with a syntax of its own.
 #[inline]
-pub(crate) fn is_call(mnemonic: &str) -> bool {
-    mnemonic.strip_prefix("call").is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+pub(crate) fn is_call(mnemonic: &[u8]) -> bool {
+    matches!(mnemonic, b"call" | [b'c', b'a', b'l', b'l', b'.', ..])
 }
 
 #[cfg(test)]

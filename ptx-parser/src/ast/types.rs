@@ -66,6 +66,15 @@ keywords! {
     }
 }
 
+impl Space {
+    /// The space that a modifier such as `shared::cta`, given without its dot, names.
+    #[inline]
+    pub(crate) fn of_modifier(modifier: &str) -> Option<Self> {
+        let end = modifier.bytes().position(|byte| byte == b':').unwrap_or(modifier.len());
+        Self::ALL.iter().copied().find(|space| space.keyword()[1..] == modifier[..end])
+    }
+}
+
 impl Type {
     /// The width in bits: 1 for a predicate, 64 for an opaque handle.
     pub const fn bits(self) -> u32 {

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::limits::ANALYSIS_STEPS;
+use crate::limits::{ANALYSIS_ENTRIES, ANALYSIS_STEPS};
 
 /// The steps that one analysis may still take on one function.
 #[derive(Debug)]
@@ -15,6 +15,12 @@ impl Budget {
     /// The budget for a function with this many statements.
     pub(crate) fn new(statements: usize) -> Self {
         Self(Cell::new(statements.max(Self::SHORTEST).saturating_mul(ANALYSIS_STEPS)))
+    }
+
+    /// The budget for steps that each take memory. Only a short function has as many of those.
+    pub(crate) fn of_entries(statements: usize) -> Self {
+        let entries = statements.saturating_mul(ANALYSIS_ENTRIES);
+        Self(Cell::new(entries.max(Self::SHORTEST * ANALYSIS_STEPS)))
     }
 
     /// Takes some steps. `None` from the first time that too few are left.

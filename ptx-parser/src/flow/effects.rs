@@ -124,6 +124,15 @@ impl Effects {
         self.facts[statement].whole
     }
 
+    /// The reads that pass a test, with their statements, in written order. It is quick if few do.
+    pub(crate) fn reads_where(
+        &self,
+        test: impl Fn(&Access) -> bool,
+    ) -> impl Iterator<Item = (usize, &Access)> {
+        let reads = self.reads.items().iter().enumerate().filter(move |(_, read)| test(read));
+        reads.map(|(number, read)| (self.reads.key_of(number), read))
+    }
+
     /// The addresses of all known instructions with their statements, in written order.
     pub(crate) fn addresses(&self) -> &[(usize, OperandUse)] {
         &self.addresses
@@ -162,16 +171,21 @@ impl Collector<'_> {
         self.facts.whole = true;
         self.facts.known = if let Some(call) = Call::of(instruction, pool, names) {
             self.add_operands(call.results, Role::Write);
-            self.add_operand(call.callee, Role::Read);
+            self.add_operands(call.callee.into(), Role::Read);
             self.add_operands(call.arguments, Role::Read);
             true
         } else {
-            mnemonic.operands(pool, instruction, |operand| {
-                self.add_operand(operand.id, operand.role);
-                if operand.role.is_address() {
-                    self.out.addresses.push((self.out.facts.len(), operand));
-                }
-            })
+            mnemonic.operands(
+                pool,
+                instruction,
+                #[inline(always)]
+                |operand| {
+                    self.add_operand(operand.id, operand.role);
+                    if operand.role.is_address() {
+                        self.out.addresses.push((self.out.facts.len(), operand));
+                    }
+                },
+            )
         };
         if !self.facts.known {
             self.add_operands(instruction.operands, Role::Update);
@@ -181,13 +195,14 @@ impl Collector<'_> {
         self.facts.overwrites = self.facts.whole && instruction.guard.is_none();
     }
 
+    #[inline(never)]
     fn add_operands(&mut self, list: OperandList, role: Role) {
         list.iter().for_each(|operand| self.add_operand(operand, role));
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_operand(&mut self, operand: OperandId, role: Role) {
-        let written = self.body.operands[operand];
+        let written = &self.body.operands[operand];
         if let Binding::Register(register) = self.bindings[operand] {
             if role.reads() {
                 self.out.reads.push(Access { register, operand });
@@ -197,7 +212,8 @@ impl Collector<'_> {
                 self.facts.whole &= matches!(written, Operand::Name(_));
             }
         }
-        match written {
+        match *written {
+            Operand::Name(_) | Operand::Constant(_) => {}
             Operand::Vector(list) | Operand::List(list) | Operand::Pair(list) => {
                 self.add_operands(list, role);
             }

@@ -114,12 +114,41 @@ impl Ssa {
         self.merges.range(block.index()).map(move |number| Value::new(first + number))
     }
 
+    /// Which of the values that a statement writes this one is.
     #[inline]
+    pub(crate) fn position(effects: &Effects, statement: usize, value: Value) -> usize {
+        value.index() - Value::FIRST_WRITE - effects.write_numbers(statement).start
+    }
+
+    /// Whether an operand that is read sees an undefined value or a merge. Unreachable code does not.
+    #[inline]
+    pub(crate) fn may_be_undefined(&self, operand: OperandId) -> bool {
+        self.read_by(operand) == Value::UNDEFINED || self.is_merge(self.read_by(operand))
+    }
+
+    #[inline]
+    pub(crate) fn is_write(&self, value: Value) -> bool {
+        (Value::FIRST_WRITE..self.first_merge()).contains(&value.index())
+    }
+
+    #[inline]
+    pub(crate) fn is_merge(&self, value: Value) -> bool {
+        value.index() >= self.first_merge()
+    }
+
+    /// The block and the inputs of a value that [is a merge](Self::is_merge).
+    #[inline]
+    pub(crate) fn merge(&self, value: Value) -> (Block, &[Value]) {
+        let merge = value.index() - self.first_merge();
+        let ((block, start), (_, end)) = (self.merge_places[merge], self.merge_places[merge + 1]);
+        (block, &self.inputs[start as usize..end as usize])
+    }
+
+    #[inline(always)]
     pub(crate) fn origin(&self, value: Value) -> Origin<'_> {
-        if let Some(merge) = value.index().checked_sub(self.first_merge()) {
-            let ((block, start), (_, end)) =
-                (self.merge_places[merge], self.merge_places[merge + 1]);
-            return Origin::Merge { block, inputs: &self.inputs[start as usize..end as usize] };
+        if self.is_merge(value) {
+            let (block, inputs) = self.merge(value);
+            return Origin::Merge { block, inputs };
         }
         match value {
             Value::UNDEFINED => Origin::Undefined,
@@ -131,6 +160,7 @@ impl Ssa {
         }
     }
 
+    #[inline]
     fn first_merge(&self) -> usize {
         Value::FIRST_WRITE + self.writes.len()
     }
@@ -214,7 +244,7 @@ fn place_merges(
 ) -> Option<Lists<LocalId>> {
     let budget = Budget::new(cfg.statement_count());
     let writers = blocks_that_write(bindings.locals().len(), cfg, dominators, effects);
-    let frontiers = frontiers(cfg, dominators, &budget)?;
+    let frontiers = frontiers(cfg, dominators)?;
     let (mut merges, mut pending) = (Vec::new(), Vec::new());
     let mut last_merged = vec![None; cfg.blocks().len()];
     for (register, _) in bindings.locals() {
@@ -280,7 +310,8 @@ fn blocks_that_write(
 }
 
 /// For each block, the blocks where its dominance ends. The exit reads nothing, so it is left out.
-fn frontiers(cfg: &Cfg, dominators: &Dominators, budget: &Budget) -> Option<Lists<Block>> {
+fn frontiers(cfg: &Cfg, dominators: &Dominators) -> Option<Lists<Block>> {
+    let budget = Budget::of_entries(cfg.statement_count());
     let mut pairs = Vec::new();
     let mut last_join = vec![None; cfg.blocks().len()];
     for &join in cfg.reverse_postorder().iter().filter(|&&block| block != cfg.exit()) {

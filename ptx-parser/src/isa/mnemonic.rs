@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::assign::Assignment;
-use super::candidate::Candidate;
+use super::candidate::{Candidate, Layout};
 use super::catalogue;
 use super::matching::Reading;
+use super::place::Place;
 use super::table::{Opcode, Role};
 use crate::ast::{Instruction, Names, OperandId, Operands, Symbol};
 
@@ -28,7 +29,14 @@ pub(super) fn modifiers<'t>(opcode: &Opcode, text: &'t str) -> Vec<&'t str> {
 /// assert_eq!(Mnemonic::new("ld.global.f31").opcode(), None);
 /// ```
 #[derive(Clone, Debug)]
-pub struct Mnemonic(Arc<[Candidate]>);
+pub struct Mnemonic(Arc<Meaning>);
+
+#[derive(Debug)]
+struct Meaning {
+    candidates: Vec<Candidate>,
+    is_pure: bool,
+    usual: Option<Vec<Place>>,
+}
 
 /// One named operand of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,46 +65,69 @@ impl Mnemonic {
                 (!found.is_empty() && words.len() < MAX_MODIFIERS).then_some(found)
             })
         };
-        Self(read(false).or_else(|| read(true)).unwrap_or_default().into())
+        let candidates = read(false).or_else(|| read(true)).unwrap_or_default();
+        let is_pure = !candidates.is_empty() && candidates.iter().all(|it| it.form().pure);
+        Self(Arc::new(Meaning { usual: Place::usual(&candidates), is_pure, candidates }))
     }
 
     /// The instruction's name, such as `cp.async.bulk`; `None` if no form has these modifiers.
     pub fn opcode(&self) -> Option<&'static str> {
-        self.0.first().map(|candidate| candidate.opcode().name)
+        self.0.candidates.first().map(|candidate| candidate.opcode().name)
     }
 
     /// Whether this modifier, given without its dot, follows the instruction's name.
     pub fn has(&self, modifier: &str) -> bool {
-        self.0.first().is_some_and(|it| it.reading.written().any(|it| it.word == modifier))
+        self.0
+            .candidates
+            .first()
+            .is_some_and(|it| it.reading.written().any(|it| it.word == modifier))
     }
 
     /// The modifier, without its dot, in the slot that the instruction reference calls `slot`.
     pub fn modifier(&self, slot: &str) -> Option<&'static str> {
-        self.0.first()?.reading.slot(slot)
+        self.0.candidates.first()?.reading.slot(slot)
     }
 
     /// Whether the instruction computes its results from its operands and does nothing else.
     ///
     /// A special register among the operands may still change between two reads.
+    #[inline]
     pub fn is_pure(&self) -> bool {
-        !self.0.is_empty() && self.0.iter().all(|candidate| candidate.form().pure)
+        self.0.is_pure
     }
 
     /// Calls `visit` with each operand of `instruction` but its guard, from left to right.
     ///
     /// Returns `false`, having visited nothing, if the table has no form for the instruction.
+    #[inline]
     pub fn operands(
         &self,
         pool: &Operands,
         instruction: &Instruction,
         mut visit: impl FnMut(OperandUse),
     ) -> bool {
+        let written = &pool[instruction.operands];
+        let Some(usual) = self.0.usual.as_ref().filter(|usual| {
+            usual.len() == written.len() && usual.iter().zip(written).all(|(it, to)| it.takes(to))
+        }) else {
+            return self.unusual_operands(pool, instruction, &mut visit);
+        };
+        for (place, id) in usual.iter().zip(instruction.operands.iter()) {
+            visit(place.used_by(id));
+        }
+        true
+    }
+
+    fn unusual_operands(
+        &self,
+        pool: &Operands,
+        instruction: &Instruction,
+        visit: &mut dyn FnMut(OperandUse),
+    ) -> bool {
         let Some((candidate, assignment)) = self.by_shape(pool, instruction) else { return false };
         for (expected, id) in candidate.operands.iter().zip(assignment) {
             if let Some(id) = id {
-                let role = expected.role();
-                let space = expected.spaces.first().copied().filter(|_| role.is_address());
-                visit(OperandUse { id, name: expected.name, role, space });
+                visit(Place::new(Layout::Plain, expected).used_by(id));
             }
         }
         true
@@ -105,7 +136,7 @@ impl Mnemonic {
     /// The forms that have these modifiers.
     #[doc(hidden)]
     pub fn candidates(&self) -> &[Candidate] {
-        &self.0
+        &self.0.candidates
     }
 
     /// The form that the operands look most like, without regard to their declarations.
@@ -115,9 +146,12 @@ impl Mnemonic {
         instruction: &Instruction,
     ) -> Option<(&Candidate, Assignment)> {
         let assigned = || {
-            self.0.iter().filter_map(|it| Some((it, it.assign(pool, instruction.operands).ok()?)))
+            self.0
+                .candidates
+                .iter()
+                .filter_map(|it| Some((it, it.assign(pool, instruction.operands).ok()?)))
         };
-        let alone = self.0.len() == 1;
+        let alone = self.0.candidates.len() == 1;
         assigned().find(|(it, ids)| alone || it.resembles(pool, ids)).or_else(|| assigned().next())
     }
 }
@@ -137,17 +171,19 @@ impl<T> Default for BySymbol<T> {
 }
 
 impl<T> BySymbol<T> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn get_or_insert(&mut self, symbol: Symbol, make: impl FnOnce() -> T) -> &mut T {
-        if self.indices.len() <= symbol.index() {
-            self.indices.resize(symbol.index() + 1, 0);
+        match self.indices.get(symbol.index()) {
+            Some(&index @ 1..) => &mut self.values[index as usize - 1],
+            _ => self.insert(symbol, make),
         }
-        let index = &mut self.indices[symbol.index()];
-        if *index == 0 {
-            self.values.push(make());
-            *index = self.values.len() as u32;
-        }
-        &mut self.values[*index as usize - 1]
+    }
+
+    #[cold]
+    fn insert(&mut self, symbol: Symbol, make: impl FnOnce() -> T) -> &mut T {
+        self.indices.resize(self.indices.len().max(symbol.index() + 1), 0);
+        self.indices[symbol.index()] = self.values.len() as u32 + 1;
+        self.values.push_mut(make())
     }
 }
 

@@ -12,6 +12,7 @@ mod files;
 mod gate;
 mod matching;
 mod mnemonic;
+mod place;
 mod special;
 mod table;
 pub mod typed;

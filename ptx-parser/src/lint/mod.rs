@@ -25,12 +25,17 @@ mod levels;
 mod rule;
 mod rules;
 
+use std::cell::LazyCell;
+
 use self::analysis::{FunctionFacts, ModuleFacts};
 use self::comments::Comments;
 pub use self::levels::{Level, Levels, UnknownRule};
 use self::rule::Check;
 pub use self::rule::{Group, Rule};
-use crate::{Diagnostic, Module, Severity, limits};
+use crate::ast::Function;
+use crate::scope::Bindings;
+use crate::validate::check_parsed;
+use crate::{CheckOptions, Checked, Diagnostic, Module, Severity, Source, limits};
 
 /// Every rule, in the order of their groups.
 pub fn rules() -> &'static [&'static Rule] {
@@ -44,26 +49,81 @@ pub fn rules() -> &'static [&'static Rule] {
 /// for a function if that statement is its header, and for the file if it is `.version`.
 pub fn lint(module: &Module, levels: &Levels) -> Vec<Diagnostic> {
     let comments = Comments::read(module);
-    let runs = |&index: &usize| levels.at(index) != Level::Allow || comments.switch_on(index);
-    let active: Vec<_> = (0..rules().len()).filter(runs).collect();
-    if active.is_empty() {
-        return Vec::new();
+    let Some(mut linter) = Linter::new(module, levels, &comments) else { return Vec::new() };
+    for function in module.functions().filter(|function| function.body.is_some()) {
+        linter.function(function, Bindings::new(function, &linter.facts.globals, &module.names));
     }
-    let facts = ModuleFacts::new(module);
-    let mut report = Report { levels, comments: &comments, rule: 0, found: Vec::new() };
-    let mut function_checks = Vec::new();
-    for index in active {
-        match rules()[index].check {
-            Check::Module(check) => check(&facts, report.of(index)),
-            Check::Function(check) => function_checks.push((index, check)),
+    linter.finish()
+}
+
+/// Does [`check`] and, if that finds no error, [`lint`]. It is faster than the two, as it works on each function once.
+///
+/// ```
+/// use ptx_parser::lint::{Levels, check_and_lint};
+/// use ptx_parser::{CheckOptions, Source};
+///
+/// let text = ".version 8.0 .target sm_80 .entry k() .reqntid 2048 { ret; }";
+/// let source = Source::new("k.ptx", text);
+/// let (checked, findings) = check_and_lint(&source, &CheckOptions::default(), &Levels::default());
+/// assert!(checked.is_valid());
+/// assert_eq!(findings[0].code.name(), "impossible-launch-bounds");
+/// ```
+///
+/// [`check`]: crate::check
+pub fn check_and_lint(
+    source: &Source,
+    options: &CheckOptions,
+    levels: &Levels,
+) -> (Checked, Vec<Diagnostic>) {
+    let parsed = crate::parse(source);
+    let comments = Comments::read(&parsed.module);
+    let mut linter = Linter::new(&parsed.module, levels, &comments);
+    let diagnostics = check_parsed(source, &parsed, options, &mut |function, bindings| {
+        if let Some(linter) = &mut linter {
+            linter.function(function, bindings);
+        }
+    });
+    let is_valid = !diagnostics.iter().any(Diagnostic::is_error);
+    let findings = linter.filter(|_| is_valid).map_or(Vec::new(), Linter::finish);
+    (Checked { module: parsed.module, diagnostics }, findings)
+}
+
+/// One run of the rules on one module.
+struct Linter<'a> {
+    facts: ModuleFacts<'a>,
+    /// The indices of the rules that run.
+    active: Vec<usize>,
+    report: Report<'a>,
+}
+
+impl<'a> Linter<'a> {
+    /// `None` if no rule is switched on.
+    fn new(module: &'a Module, levels: &'a Levels, comments: &'a Comments) -> Option<Self> {
+        let runs = |&index: &usize| levels.at(index) != Level::Allow || comments.switch_on(index);
+        let active: Vec<_> = (0..rules().len()).filter(runs).collect();
+        let report = Report { levels, comments, rule: 0, found: Vec::new() };
+        (!active.is_empty()).then(|| Self { facts: ModuleFacts::new(module), active, report })
+    }
+
+    fn function(&mut self, function: &Function, bindings: Bindings) {
+        let facts = LazyCell::new(|| FunctionFacts::bound(&self.facts, function, bindings));
+        for &index in &self.active {
+            if let Check::Function(check) = rules()[index].check
+                && let Some(facts) = &*facts
+            {
+                check(facts, self.report.of(index));
+            }
         }
     }
-    for function in module.functions().filter(|_| !function_checks.is_empty()) {
-        if let Some(function) = FunctionFacts::new(&facts, function) {
-            function_checks.iter().for_each(|&(index, check)| check(&function, report.of(index)));
+
+    fn finish(mut self) -> Vec<Diagnostic> {
+        for &index in &self.active {
+            if let Check::Module(check) = rules()[index].check {
+                check(&self.facts, self.report.of(index));
+            }
         }
+        self.report.finish()
     }
-    report.finish()
 }
 
 /// Takes the findings of one rule after another.

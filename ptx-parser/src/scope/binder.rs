@@ -3,7 +3,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Binding, Bindings, Declaration, Duplicate, Globals, Local, LocalId};
-use crate::ast::{Function, Name, Names, OperandId, Space, Statement, StatementKind, Variable};
+use crate::ast::{
+    Body, Function, Name, Names, Operand, OperandId, OperandList, Operands, Space, Statement,
+    StatementKind, Symbol, Variable,
+};
 use crate::source::Span;
 
 /// The slots in the cache of ranges.
@@ -22,8 +25,10 @@ pub(super) fn bind(function: &Function, globals: &Globals, names: &Names) -> Bin
         far_members: FxHashMap::default(),
         hidden: Vec::new(),
         scopes: Vec::new(),
-        waiting: FxHashMap::default(),
-        recent: [None; RECENT],
+        waiting: Vec::new(),
+        last_waiting: FxHashMap::default(),
+        members: Vec::new(),
+        recent: [Recent::NONE; RECENT],
         numbered_stems: FxHashSet::default(),
         index_budget: function.body.as_ref().map_or(0, |body| body.operands.len() * 4 + 1024),
     };
@@ -34,15 +39,7 @@ pub(super) fn bind(function: &Function, globals: &Globals, names: &Names) -> Bin
         binder.declare_variable(parameter, Declaration::Parameter(index as u32));
     }
     if let Some(body) = &function.body {
-        binder.out.operands = vec![Binding::Unbound; body.operands.len()];
-        for (at, statement) in body.statements.iter().enumerate() {
-            binder.declare(statement, at as u32);
-            statement.kind.walk_operands(&body.operands, &mut |id, operand| {
-                if let Some(name) = operand.name() {
-                    binder.bind_operand(id, name, at as u32);
-                }
-            });
-        }
+        binder.body(body);
     }
     binder.out
 }
@@ -62,7 +59,21 @@ struct Range {
     span: Span,
     /// The range with the same stem that this one hides.
     outer: Option<usize>,
-    members: Vec<Option<LocalId>>,
+    /// Where its members start in [`Binder::members`], once one is used, if there is room.
+    first_member: Option<u32>,
+}
+
+/// The innermost range of registers with a stem that no single name shares.
+#[derive(Clone, Copy)]
+struct Recent {
+    stem: Option<Symbol>,
+    count: u32,
+    first_member: u32,
+    range: u32,
+}
+
+impl Recent {
+    const NONE: Self = Self { stem: None, count: 0, first_member: 0, range: 0 };
 }
 
 /// What closing a scope brings back.
@@ -82,6 +93,8 @@ struct Waiting {
     statement: u32,
     /// The depth of the label that it means otherwise.
     bound_at: Option<usize>,
+    /// The use of the same name before this one.
+    earlier: Option<usize>,
 }
 
 struct Binder<'a> {
@@ -93,24 +106,49 @@ struct Binder<'a> {
     singles: FxHashMap<Name, Single>,
     innermost_range: FxHashMap<Name, usize>,
     ranges: Vec<Range>,
-    /// The members of ranges too large for a `members` table.
-    far_members: FxHashMap<(usize, u32), Option<LocalId>>,
+    /// The members of the ranges. One that is not used yet is unbound.
+    members: Vec<Binding>,
+    /// Likewise for the ranges that have no room in `members`.
+    far_members: FxHashMap<(usize, u32), Binding>,
     hidden: Vec<Hidden>,
     /// The open scopes inside the function's own.
     scopes: Vec<Scope>,
-    waiting: FxHashMap<Name, Vec<Waiting>>,
-    /// How many more slots the `members` tables may take, which keeps memory linear in the function's size.
+    waiting: Vec<Waiting>,
+    /// For each name, the last of its uses in `waiting`.
+    last_waiting: FxHashMap<Name, usize>,
+    /// How many more slots `members` may take, which keeps memory linear in the function's size.
     index_budget: usize,
-    /// The innermost range of some stems that no single name shares, so that most operands need no hashing.
-    recent: [Option<(Name, usize)>; RECENT],
+    /// A cache by stem, so that most operands need no hashing.
+    recent: [Recent; RECENT],
     /// The stems of the single names that end in a number.
     numbered_stems: FxHashSet<Name>,
 }
 
 impl Binder<'_> {
+    fn body(&mut self, body: &Body) {
+        let pool = &body.operands;
+        self.out.operands = vec![Binding::Unbound; pool.len()];
+        for (at, statement) in (0..).zip(&body.statements) {
+            match statement.kind {
+                StatementKind::Instruction(instruction) => {
+                    if let Some(guard) = instruction.guard {
+                        self.bind_inside(pool, guard.into(), at);
+                    }
+                    self.bind_list(pool, instruction.operands, at);
+                }
+                StatementKind::Loc(..) => {}
+                StatementKind::BranchTargets(_, list) | StatementKind::CallTargets(_, list) => {
+                    self.declare(statement, at);
+                    self.bind_inside(pool, list, at);
+                }
+                _ => self.declare(statement, at),
+            }
+        }
+    }
+
+    #[inline(never)]
     fn declare(&mut self, statement: &Statement, at: u32) {
         match &statement.kind {
-            StatementKind::Instruction(_) => {}
             StatementKind::OpenScope => {
                 self.scopes.push(Scope { first_statement: at, hidden_before: self.hidden.len() });
             }
@@ -141,10 +179,9 @@ impl Binder<'_> {
         let &Variable { name, space, ty, vector, name_span: span, .. } = variable;
         let local = Local { name, declaration, space, ty, vector };
         let Some(count) = variable.count else {
-            let id = LocalId(self.out.locals.len() as u32);
-            self.out.locals.push(local);
+            let binding = self.out.add(local);
             if self.names.text(name.stem()) != "_" || name.number().is_some() {
-                self.declare_single(name, binding_of(id, space), span);
+                self.declare_single(name, binding, span);
             }
             return;
         };
@@ -155,9 +192,9 @@ impl Binder<'_> {
             return self.out.duplicates.push(Duplicate { name, first: earlier.span, second: span });
         }
         self.innermost_range.insert(name, self.ranges.len());
-        self.recent[slot(name)] = None;
+        self.recent[slot(name)] = Recent::NONE;
         self.hidden.push(Hidden::Range(name, outer));
-        self.ranges.push(Range { template: local, count, depth, span, outer, members: Vec::new() });
+        self.ranges.push(Range { template: local, count, depth, span, outer, first_member: None });
     }
 
     fn declare_single(&mut self, name: Name, binding: Binding, span: Span) {
@@ -170,7 +207,7 @@ impl Binder<'_> {
             return self.out.duplicates.push(Duplicate { name, first, second: span });
         }
         if name.number().is_some() && self.numbered_stems.insert(name.unnumbered()) {
-            self.recent[slot(name)] = None;
+            self.recent[slot(name)] = Recent::NONE;
         }
         let outer = self.singles.insert(name, Single { binding, depth, span });
         if depth > 0 {
@@ -181,8 +218,14 @@ impl Binder<'_> {
     fn declare_label(&mut self, name: Name, at: u32, span: Span) {
         self.declare_single(name, Binding::Label(at), span);
         let first_statement = self.scopes.last().map_or(0, |scope| scope.first_statement);
-        let Some(waiting) = self.waiting.get_mut(&name) else { return };
-        while let Some(user) = waiting.pop_if(|user| user.statement >= first_statement) {
+        let mut next = self.last_waiting.remove(&name);
+        while let Some(index) = next {
+            let user = &self.waiting[index];
+            if user.statement < first_statement {
+                self.last_waiting.insert(name, index);
+                break;
+            }
+            next = user.earlier;
             if user.bound_at.is_none_or(|depth| depth < self.scopes.len()) {
                 self.out.operands[user.operand.index()] = Binding::Label(at);
             }
@@ -193,7 +236,7 @@ impl Binder<'_> {
         let Some(scope) = self.scopes.pop() else { return };
         for hidden in self.hidden.drain(scope.hidden_before..).rev() {
             if let Hidden::Range(name, _) = hidden {
-                self.recent[slot(name)] = None;
+                self.recent[slot(name)] = Recent::NONE;
             }
             match hidden {
                 Hidden::Single(name, Some(outer)) => _ = self.singles.insert(name, outer),
@@ -205,35 +248,70 @@ impl Binder<'_> {
     }
 
     #[inline(always)]
-    fn bind_operand(&mut self, operand: OperandId, name: Name, statement: u32) {
-        match (self.recent[slot(name)], name.number()) {
-            (Some((stem, index)), Some(number))
-                if stem == name.unnumbered() && number < self.ranges[index].count =>
-            {
-                self.out.operands[operand.index()] = self.member(index, number);
+    fn bind_list(&mut self, pool: &Operands, list: OperandList, statement: u32) {
+        for (id, operand) in list.iter().zip(&pool[list]) {
+            match *operand {
+                Operand::Name(name) | Operand::Offset(name, _) => self.bind(id, name, statement),
+                Operand::Constant(_) => {}
+                Operand::Address(inner) | Operand::Vector(inner) => {
+                    self.bind_inside(pool, inner, statement);
+                }
+                other => {
+                    other.name().inspect(|&name| self.bind_by_search(id, name, statement));
+                    self.bind_inside(pool, other.children(), statement);
+                }
             }
-            _ => self.bind_by_search(operand, name, statement),
         }
     }
 
+    /// The recursion stands apart so that the loop over the outer operands can be inlined.
+    #[inline(never)]
+    fn bind_inside(&mut self, pool: &Operands, list: OperandList, statement: u32) {
+        self.bind_list(pool, list, statement);
+    }
+
+    #[inline(always)]
+    fn bind(&mut self, operand: OperandId, name: Name, statement: u32) {
+        let recent = &self.recent[slot(name)];
+        let number = name.number().unwrap_or(u32::MAX);
+        if recent.stem != Some(name.stem()) || number >= recent.count {
+            return self.bind_by_search(operand, name, statement);
+        }
+        let member = &mut self.members[recent.first_member as usize + number as usize];
+        if *member == Binding::Unbound {
+            *member = self.out.add(Local { name, ..self.ranges[recent.range as usize].template });
+        }
+        self.out.operands[operand.index()] = *member;
+    }
+
+    #[inline(never)]
     fn bind_by_search(&mut self, operand: OperandId, name: Name, statement: u32) {
-        let stem = name.unnumbered();
-        if let Some(&index) =
-            self.innermost_range.get(&stem).filter(|_| !self.numbered_stems.contains(&stem))
-        {
-            self.recent[slot(name)] = Some((stem, index));
-        }
         let found = self.look_up(name);
-        if let Some((binding, _)) = found {
-            self.out.operands[operand.index()] = binding;
+        let binding = found.map_or(Binding::Unbound, |(binding, _)| binding);
+        self.out.operands[operand.index()] = binding;
+        if matches!(binding, Binding::Register(_)) {
+            return self.remember_range(name.unnumbered());
         }
+        self.out.symbolic.push((statement, operand));
         let bound_at = match found {
             None => None,
             Some((Binding::Label(_), depth)) if depth < self.scopes.len() => Some(depth),
             Some((Binding::Global(id), _)) if self.globals[id].first > self.position => None,
             Some(_) => return,
         };
-        self.waiting.entry(name).or_default().push(Waiting { operand, statement, bound_at });
+        let earlier = self.last_waiting.insert(name, self.waiting.len());
+        self.waiting.push(Waiting { operand, statement, bound_at, earlier });
+    }
+
+    fn remember_range(&mut self, stem: Name) {
+        if let Some(&index) = self.innermost_range.get(&stem)
+            && let Range { count, first_member: Some(first_member), .. } = self.ranges[index]
+            && self.ranges[index].template.space == Space::Reg
+            && !self.numbered_stems.contains(&stem)
+        {
+            self.recent[slot(stem)] =
+                Recent { stem: Some(stem.stem()), count, first_member, range: index as u32 };
+        }
     }
 
     /// The binding of a name here, and the depth of its scope.
@@ -272,32 +350,22 @@ impl Binder<'_> {
         Some((index, number))
     }
 
-    #[inline]
     fn member(&mut self, index: usize, number: u32) -> Binding {
-        let range = &self.ranges[index];
-        match range.members.get(number as usize) {
-            Some(&Some(id)) => binding_of(id, range.template.space),
-            _ => self.first_use(index, number),
-        }
-    }
-
-    fn first_use(&mut self, index: usize, number: u32) -> Binding {
         let range = &mut self.ranges[index];
-        if range.members.is_empty() && range.count as usize <= self.index_budget {
+        if range.first_member.is_none() && range.count as usize <= self.index_budget {
             self.index_budget -= range.count as usize;
-            range.members.resize(range.count as usize, None);
+            range.first_member = Some(self.members.len() as u32);
+            self.members.resize(self.members.len() + range.count as usize, Binding::Unbound);
         }
-        let slot = match range.members.get_mut(number as usize) {
-            Some(slot) => slot,
+        let member = match range.first_member {
+            Some(first) => &mut self.members[first as usize + number as usize],
             None => self.far_members.entry((index, number)).or_default(),
         };
-        let id = *slot.get_or_insert_with(|| {
-            self.out
-                .locals
-                .push(Local { name: range.template.name.numbered(number), ..range.template });
-            LocalId(self.out.locals.len() as u32 - 1)
-        });
-        binding_of(id, range.template.space)
+        if *member == Binding::Unbound {
+            let name = range.template.name.numbered(number);
+            *member = self.out.add(Local { name, ..range.template });
+        }
+        *member
     }
 }
 
@@ -306,7 +374,11 @@ fn slot(name: Name) -> usize {
     name.stem().index() % RECENT
 }
 
-#[inline]
-fn binding_of(id: LocalId, space: Space) -> Binding {
-    if space == Space::Reg { Binding::Register(id) } else { Binding::Variable(id) }
+impl Bindings {
+    #[inline(always)]
+    fn add(&mut self, local: Local) -> Binding {
+        let id = LocalId(self.locals.len() as u32);
+        self.locals.push(local);
+        if local.space == Space::Reg { Binding::Register(id) } else { Binding::Variable(id) }
+    }
 }

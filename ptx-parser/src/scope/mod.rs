@@ -107,6 +107,7 @@ pub struct Duplicate {
 pub struct Bindings {
     operands: Vec<Binding>,
     locals: Vec<Local>,
+    symbolic: Vec<(u32, OperandId)>,
     initialisers: Vec<(u32, Binding)>,
     duplicates: Vec<Duplicate>,
 }
@@ -129,6 +130,11 @@ impl Bindings {
             .iter()
             .take_while(move |&&(at, _)| at as usize == statement)
             .map(|&(_, to)| to)
+    }
+
+    /// The few operands whose name is not a register of the function, with their statements, in written order.
+    pub(crate) fn symbolic(&self) -> &[(u32, OperandId)] {
+        &self.symbolic
     }
 
     /// The names declared twice in one scope.

@@ -126,14 +126,15 @@ fn uses_in_function(
         },
         _ => None,
     };
+    let mut symbolic = bindings.symbolic().iter().peekable();
     for (at, statement) in body.statements.iter().enumerate() {
         if let StatementKind::Variable(variable) = &statement.kind {
             for (address, binding) in variable.addresses().zip(bindings.initialiser(at)) {
                 add(global(binding), UseKind::Address, address.span);
             }
         }
-        statement.kind.walk_operands(&body.operands, &mut |id, _| {
-            let Some(target) = global(bindings[id]) else { return };
+        while let Some(&(_, id)) = symbolic.next_if(|&&(user, _)| user as usize == at) {
+            let Some(target) = global(bindings[id]) else { continue };
             let call = statement
                 .instruction()
                 .and_then(|instruction| Call::of(instruction, &body.operands, names));
@@ -143,6 +144,6 @@ fn uses_in_function(
                 UseKind::Address
             };
             add(Some(target), kind, body.operands.span(id));
-        });
+        }
     }
 }

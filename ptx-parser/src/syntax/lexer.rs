@@ -45,7 +45,7 @@ impl Iterator for Tokens<'_> {
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         let token = match self.0.next()?.unwrap_or(Token::Invalid) {
-            Token::Word | Token::Dotted if is_call(self.0.slice()) => Token::Call,
+            Token::Word | Token::Dotted if is_call(self.0.slice().as_bytes()) => Token::Call,
             Token::Word if self.0.slice() == "WARP_SZ" => Token::Integer,
             Token::Directive => match directive(self.0.slice()) {
                 Token::RawSource if !bump_past(&mut self.0, SOURCE_END) => Token::Invalid,

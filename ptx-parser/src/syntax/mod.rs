@@ -75,7 +75,7 @@ fn run(builder: &mut TreeBuilder) {
     let source = builder.source();
     match too_large(source).or_else(|| foreign::recognise(source)) {
         Some(refusal) => builder.give_up(refusal),
-        None => recovery::parse_all(builder, Some(Shortcut::new(source.text()))),
+        None => recovery::parse_all(builder, Some(Shortcut::new())),
     }
 }
 

@@ -14,7 +14,7 @@ use crate::source::Span;
 
 type Failure = ParseError<u32, Token, TooComplex>;
 
-pub(super) fn parse_all<'s>(builder: &mut TreeBuilder<'s>, mut shortcut: Option<Shortcut<'s>>) {
+pub(super) fn parse_all(builder: &mut TreeBuilder, mut shortcut: Option<Shortcut>) {
     let end = builder.text().len() as u32;
     loop {
         if shortcut.as_mut().is_some_and(|shortcut| take_turns(builder, shortcut)) {
@@ -53,7 +53,7 @@ fn parse_until(
 
 /// Lets the shortcut read what it can and the grammar the rest. Returns `false` at the start of a unit with an
 /// error, and `true` at the end of the text.
-fn take_turns<'s>(builder: &mut TreeBuilder<'s>, shortcut: &mut Shortcut<'s>) -> bool {
+fn take_turns(builder: &mut TreeBuilder, shortcut: &mut Shortcut) -> bool {
     loop {
         shortcut.read(builder);
         let mut stream =

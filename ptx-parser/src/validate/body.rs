@@ -52,8 +52,14 @@ impl<'a> Validator<'a> {
         for duplicate in bindings.duplicates() {
             self.duplicate(duplicate.name, duplicate.first, duplicate.second);
         }
+        let mut symbolic = bindings.symbolic();
         for (at, statement) in body.statements.iter().enumerate() {
-            self.operand_names(&mut scope, at, statement);
+            while let [(user, operand), rest @ ..] = symbolic
+                && *user as usize == at
+            {
+                self.operand_name(&mut scope, at, *operand);
+                symbolic = rest;
+            }
             self.statement(&mut scope, at, statement);
             if self.is_full() {
                 return;
@@ -69,7 +75,7 @@ impl<'a> Validator<'a> {
         let span = statement.span;
         match &statement.kind {
             StatementKind::Instruction(instruction) => {
-                if is_call(self.module.names.text(instruction.mnemonic)) {
+                if is_call(self.module.names.bytes(instruction.mnemonic)) {
                     self.call(scope, instruction, span);
                 }
             }
@@ -92,21 +98,10 @@ impl<'a> Validator<'a> {
         }
     }
 
-    /// Checks that each name in a statement is known there.
-    #[inline]
-    fn operand_names(&mut self, scope: &mut Scope<'a, '_>, at: usize, statement: &'a Statement) {
-        let (body, bindings) = (scope.body, scope.bindings);
-        statement.kind.walk_operands(&body.operands, &mut |id, operand| {
-            if let (false, Some(name)) =
-                (matches!(bindings[id], Binding::Register(_)), operand.name())
-            {
-                self.operand_name(scope, at, id, name);
-            }
-        });
-    }
-
+    /// Checks that a name is known in its statement.
     #[inline(never)]
-    fn operand_name(&mut self, scope: &mut Scope<'a, '_>, at: usize, id: OperandId, name: Name) {
+    fn operand_name(&mut self, scope: &mut Scope<'a, '_>, at: usize, id: OperandId) {
+        let Some(name) = scope.body.operands[id].name() else { return };
         let (statements, span) = (&scope.body.statements, scope.body.operands.span(id));
         match scope.bindings[id] {
             Binding::Unbound if self.is_special_register(name) => {}
@@ -152,6 +147,7 @@ impl<'a> Validator<'a> {
         }
     }
 
+    #[inline(never)]
     fn declaration(&mut self, scope: &mut Scope<'a, '_>, at: usize, variable: &'a Variable) {
         let addresses = variable.addresses().zip(scope.bindings.initialiser(at));
         let referents =

@@ -28,9 +28,11 @@ pub use symbols::is_driver_function;
 
 use self::damage::Damage;
 use self::validator::Validator;
-use crate::ast::Module;
+use crate::ast::{Function, Module};
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::scope::Bindings;
 use crate::source::Source;
+use crate::syntax::Parsed;
 use crate::target::Target;
 
 /// What to check a module against. The default gives ptxas's verdict for the module's own `.target`.
@@ -106,12 +108,25 @@ impl Checked {
 /// ```
 pub fn check(source: &Source, options: &CheckOptions) -> Checked {
     let parsed = crate::parse(source);
-    let damage = Damage::new(source, &parsed);
-    let found = Validator::run(&parsed.module, options, damage).diagnostics;
-    let mut diagnostics = parsed.diagnostics;
-    diagnostics.extend(found);
-    diagnostics.sort_by_key(Diagnostic::offset);
+    let diagnostics = check_parsed(source, &parsed, options, &mut |_, _| {});
     Checked { module: parsed.module, diagnostics }
+}
+
+/// What is given each function as soon as it is validated, up to the first error.
+pub(crate) type Follower<'a> = &'a mut dyn FnMut(&Function, Bindings);
+
+/// The syntax errors and what validation finds, in the order of the text.
+pub(crate) fn check_parsed(
+    source: &Source,
+    parsed: &Parsed,
+    options: &CheckOptions,
+    follower: Follower,
+) -> Vec<Diagnostic> {
+    let found = Validator::run_with(&parsed.module, options, Damage::new(source, parsed), follower);
+    let mut diagnostics = parsed.diagnostics.clone();
+    diagnostics.extend(found.diagnostics);
+    diagnostics.sort_by_key(Diagnostic::offset);
+    diagnostics
 }
 
 /// Validates a tree, whether it was parsed, built or linked.

@@ -8,7 +8,7 @@ use super::damage::Damage;
 use super::debug::DebugFacts;
 use super::features::Feature;
 use super::symbols::Declared;
-use super::{CheckOptions, memory};
+use super::{CheckOptions, Follower, memory};
 use crate::ast::{Function, Item, Module, Name};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::scope::{Bindings, Globals};
@@ -48,6 +48,15 @@ pub(super) struct Findings {
 
 impl Validator<'_> {
     pub(super) fn run(module: &Module, options: &CheckOptions, damage: Damage) -> Findings {
+        Self::run_with(module, options, damage, &mut |_, _| {})
+    }
+
+    pub(super) fn run_with(
+        module: &Module,
+        options: &CheckOptions,
+        damage: Damage,
+        follower: Follower,
+    ) -> Findings {
         let globals = Globals::new(module);
         let mut instructions = isa::Checker::new(module, &globals);
         let mut validator = Validator {
@@ -68,17 +77,17 @@ impl Validator<'_> {
             errors: 0,
             warned: FxHashSet::default(),
         };
-        validator.module(&mut instructions);
+        validator.module(&mut instructions, follower);
         let Validator { diagnostics, features, .. } = validator;
         Findings { diagnostics, features, instructions: instructions.requirements().to_vec() }
     }
 }
 
 impl<'a> Validator<'a> {
-    fn module(&mut self, instructions: &mut isa::Checker) {
+    fn module(&mut self, instructions: &mut isa::Checker, follower: Follower) {
         self.header();
         for item in &self.module.items {
-            self.item(item, instructions);
+            self.item(item, instructions, follower);
             self.position += 1;
             if self.is_full() {
                 return self.stop();
@@ -96,9 +105,9 @@ impl<'a> Validator<'a> {
         }
     }
 
-    fn item(&mut self, item: &'a Item, instructions: &mut isa::Checker) {
+    fn item(&mut self, item: &'a Item, instructions: &mut isa::Checker, follower: Follower) {
         match item {
-            Item::Function(function) => self.function(function, instructions),
+            Item::Function(function) => self.function(function, instructions, follower),
             Item::Variable(variable) => {
                 self.module_variable(variable);
                 self.declare_variable(variable);
@@ -113,7 +122,12 @@ impl<'a> Validator<'a> {
         }
     }
 
-    fn function(&mut self, function: &'a Function, instructions: &mut isa::Checker) {
+    fn function(
+        &mut self,
+        function: &'a Function,
+        instructions: &mut isa::Checker,
+        follower: Follower,
+    ) {
         self.function_head(function);
         self.declare_function(function);
         let Some(body) = &function.body else { return };
@@ -121,6 +135,9 @@ impl<'a> Validator<'a> {
         self.body(function, body, &bindings);
         if !self.damage.hides_header() {
             instructions.check_function(function, &bindings, &mut |error| self.misfit(error));
+        }
+        if self.errors == 0 && !self.damage.any() {
+            follower(function, bindings);
         }
     }
 

@@ -8,8 +8,8 @@ use std::path::Path;
 
 use fatbin_writer::FileKind;
 use ptx_parser::diagnostic::apply_fixes;
-use ptx_parser::lint::{self, Levels};
-use ptx_parser::{CheckOptions, Diagnostic, Source, Target, check};
+use ptx_parser::lint::{Levels, check_and_lint};
+use ptx_parser::{CheckOptions, Diagnostic, Source, Target};
 
 use self::levels::LevelArgs;
 use crate::config::{self, Config, ConfigArgs};
@@ -144,14 +144,12 @@ impl Settings<'_> {
     fn examine(&self, source: &Source, path: &Path) -> (Vec<Diagnostic>, bool) {
         let options =
             self.architectures.iter().copied().fold(CheckOptions::default(), CheckOptions::arch);
-        let checked = check(source, &options);
+        let (checked, findings) = check_and_lint(source, &options, &self.levels);
         let (is_valid, module, mut diagnostics) =
             (checked.is_valid(), checked.module, checked.diagnostics);
         self.levels.apply(&mut diagnostics);
-        if is_valid {
-            diagnostics.extend(lint::lint(&module, &self.levels));
-            diagnostics.sort_by_key(Diagnostic::offset);
-        }
+        diagnostics.extend(findings);
+        diagnostics.sort_by_key(Diagnostic::offset);
         origin::add(&mut diagnostics, &module, path);
         (diagnostics, is_valid)
     }

@@ -7,12 +7,6 @@ use crate::isa::expected::Expected;
 use crate::isa::table::{Flag, Role};
 use crate::scope::{Binding, Declaration};
 
-/// Whether `modifier`, such as `shared::cta`, names the state space of a variable.
-pub(super) fn is_named_by(space: Space, modifier: &str) -> bool {
-    let rest = modifier.strip_prefix(&space.keyword()[1..]);
-    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
-}
-
 impl Site<'_> {
     pub(super) fn check_address(&self, id: OperandId, expected: &Expected) -> Result<(), Fault> {
         let base = match self.pool[id] {
@@ -80,7 +74,8 @@ impl Site<'_> {
 
     fn check_variable(&self, id: OperandId, space: Space, expected: &Expected) -> Verdict {
         let has_window = matches!(space, Space::Global | Space::Shared | Space::Local);
-        let reaches = |&it: &&str| is_named_by(space, it) || (it == "generic" && has_window);
+        let reaches =
+            |&it: &&str| Space::of_modifier(it) == Some(space) || (it == "generic" && has_window);
         ensure(expected.spaces.iter().any(reaches), Problem::Space)?;
         ensure(space == Space::Shared || !expected.has(Flag::OnChip), Problem::Space)?;
         let Binding::Variable(local) = self.bindings[id] else { return Ok(()) };

@@ -189,9 +189,11 @@ impl Gates {
         &mut self,
         subject: Subject,
     ) -> Result<(), Box<Diagnostic>> {
-        if !subject.site.met_special.get() {
-            return Ok(());
-        }
+        if subject.site.met_special.get() { self.check_each_special(subject) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn check_each_special(&mut self, subject: Subject) -> Result<(), Box<Diagnostic>> {
         let (site, mut verdict) = (subject.site, Ok(()));
         let mut visit = |id, _| {
             if let (Value::Special(register), Ok(())) = (site.value(id), &verdict) {

@@ -8,6 +8,7 @@ mod gates;
 pub(super) mod modifiers;
 mod operand;
 mod report;
+mod shapes;
 mod value;
 mod vector;
 mod wording;
@@ -15,6 +16,7 @@ mod wording;
 use self::cta_group::FirstGroup;
 use self::gates::Gates;
 use self::operand::Fault;
+use self::shapes::{Passed, Shape};
 use self::value::Site;
 use super::assign::{Assignment, Misshapen};
 use super::candidate::Candidate;
@@ -48,8 +50,7 @@ struct Entry {
     /// What is wrong with the mnemonic, if it has no candidate.
     complaint: Option<modifiers::Complaint>,
     cta_group: Option<&'static str>,
-    /// The last two [`Site::register_types`] that were found right, each with the target at that time.
-    passed: [Option<(u64, Target)>; 2],
+    passed: Passed,
 }
 
 /// One instruction where it stands.
@@ -112,20 +113,28 @@ impl<'m> Checker<'m> {
         self.gates.requirements()
     }
 
-    #[inline]
+    #[inline(always)]
     fn check(&mut self, subject: Subject) -> Result<(), Box<Diagnostic>> {
+        let symbol = subject.instruction.mnemonic;
+        let passed = &self.mnemonics.get_or_insert(symbol, || Entry::new(subject.text())).passed;
+        let shape = passed.shape(subject.site, subject.instruction.operands);
+        if !shape.is_some_and(|shape| passed.contains(shape, self.gates.target())) {
+            return self.check_in_full(subject, shape);
+        }
+        subject.check_guard()?;
+        self.gates.check_special_registers(subject)
+    }
+
+    #[inline(never)]
+    fn check_in_full(
+        &mut self,
+        subject: Subject,
+        shape: Option<Shape>,
+    ) -> Result<(), Box<Diagnostic>> {
         let symbol = subject.instruction.mnemonic;
         let entry = self.mnemonics.get_or_insert(symbol, || Entry::new(subject.text()));
         if let Some(complaint) = &entry.complaint {
             return Err(complaint.diagnostic(subject).into());
-        }
-        let key = subject
-            .site
-            .register_types(subject.instruction.operands)
-            .map(|types| (types, self.gates.target()));
-        if key.is_some() && entry.passed.contains(&key) {
-            subject.check_guard()?;
-            return self.gates.check_special_registers(subject);
         }
         let mut closed = None;
         for (candidate, cleared) in entry.mnemonic.candidates().iter().zip(&mut entry.cleared) {
@@ -140,8 +149,8 @@ impl<'m> Checker<'m> {
                     self.first_group.compare(group, subject)?;
                 }
                 let dropped = candidate.reading.dropped;
-                if key.is_some() && dropped.is_none() && entry.cta_group.is_none() {
-                    entry.passed = [key, entry.passed[0]];
+                if let (Some(shape), None, None) = (shape, dropped, entry.cta_group) {
+                    entry.passed.insert(shape, self.gates.target());
                 }
                 return dropped.map_or(Ok(()), |at| {
                     Err(modifiers::dropped(subject, candidate.opcode(), at).into())
@@ -162,7 +171,8 @@ impl Entry {
         let count = mnemonic.candidates().len();
         let complaint = (count == 0).then(|| modifiers::Complaint::new(text));
         let cta_group = cta_group::of(&mnemonic);
-        Self { mnemonic, cleared: vec![None; count], complaint, cta_group, passed: [None; 2] }
+        let passed = Passed::new(mnemonic.candidates());
+        Self { mnemonic, cleared: vec![None; count], complaint, cta_group, passed }
     }
 }
 

@@ -199,7 +199,7 @@ fn check_special(register: &SpecialRegister, expected: &Expected) -> Verdict {
 fn check_symbol(space: Space, ty: Type, expected: &Expected) -> Verdict {
     ensure(takes_address(expected), Problem::Type)?;
     ensure(!ty.is_opaque() || expected.registers.contains(Type::U64), Problem::Type)?;
-    ensure(expected.spaces.iter().all(|it| super::address::is_named_by(space, it)), Problem::Space)
+    ensure(expected.spaces.iter().all(|it| Space::of_modifier(it) == Some(space)), Problem::Space)
 }
 
 pub(super) fn check_constant(constant: Constant, expected: &Expected) -> Verdict {

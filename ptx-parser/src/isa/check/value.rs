@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use rustc_hash::FxHashMap;
 
 use crate::ast::{
-    Body, Constant, Function, Item, Module, Name, Operand, OperandId, OperandList, Operands, Space,
+    Body, Constant, Function, Item, Module, Name, Operand, OperandId, Operands, Space,
     StatementKind, TargetOption, Type, Variable,
 };
 use crate::isa::assign::Assignment;
@@ -21,8 +21,8 @@ pub(super) struct Site<'a> {
     pub(super) pool: &'a Operands,
     pub(super) bindings: &'a Bindings,
     pub(super) has_independent_samplers: bool,
+    pub(super) body: &'a Body,
     globals: &'a Globals,
-    body: &'a Body,
     undeclared: RefCell<FxHashMap<Name, Value>>,
     /// Set when a special register is met, so that only then the instruction is searched for them.
     pub(super) met_special: Cell<bool>,
@@ -79,25 +79,6 @@ impl<'a> Site<'a> {
         let Binding::Register(local) = self.bindings[id] else { return None };
         let local = &self.bindings[local];
         local.vector.is_none().then_some(local.ty)
-    }
-
-    /// The types of operands that are all registers, bare or in an address, at one byte each.
-    ///
-    /// Nothing else about such operands bears on whether they suit a mnemonic.
-    #[inline]
-    pub(super) fn register_types(&self, operands: OperandList) -> Option<u64> {
-        const IN_ADDRESS: u8 = 0x80;
-        let code = |id| match self.pool[id] {
-            Operand::Name(_) => Some(self.scalar_register(id)? as u8 + 1),
-            Operand::Address(parts)
-                if matches!(self.pool[parts], [Operand::Name(_) | Operand::Offset(..)]) =>
-            {
-                Some(self.scalar_register(parts.get(0)?)? as u8 | IN_ADDRESS)
-            }
-            _ => None,
-        };
-        (operands.len() <= size_of::<u64>()).then_some(())?;
-        operands.iter().try_fold(0, |types, id| Some(types << u8::BITS | u64::from(code(id)?)))
     }
 
     pub(super) fn value(&self, id: OperandId) -> Value {

@@ -62,9 +62,9 @@ pub(super) fn find(function: &FunctionFacts) -> Vec<MemoryAccess> {
     addresses
         .filter(|&&(at, _)| function.cfg.is_reachable(function.cfg.block_of(at)))
         .filter_map(|&(statement, address)| {
-            let space = match address.space?.split("::").next()? {
+            let space = match address.space? {
                 "generic" => None,
-                name => Some(Space::ALL.iter().copied().find(|it| it.keyword()[1..] == *name)?),
+                name => Some(Space::of_modifier(name)?),
             };
             let (bytes, alignment) = extent(function, statement, address, space).unwrap_or((0, 1));
             Some(MemoryAccess {

@@ -45,8 +45,7 @@ impl FunctionFacts<'_> {
     }
 
     pub(super) fn is_impossible(&self, outcome: Outcome) -> bool {
-        let content =
-            self.ssa().zip(self.contents()).map(|(ssa, it)| it.of(ssa.read_by(outcome.predicate)));
+        let content = self.ssa().map(|ssa| self.content_of(ssa.read_by(outcome.predicate)));
         content.and_then(|it| it.absolute().constant()).is_some_and(|it| (it != 0) != outcome.truth)
     }
 

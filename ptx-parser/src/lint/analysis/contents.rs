@@ -1,7 +1,7 @@
 //! What registers are certain to hold: numbers within bounds, and addresses of known variables.
 
 use super::opcode::{Comparison, Integer, Opcode, Operation};
-use super::solver::{Domain, solve};
+use super::solver::{Domain, Facts, Solution, Solver};
 use super::special::Special;
 use super::{FunctionFacts, Number};
 use crate::ast::{Operand, OperandId, OperandList, Space};
@@ -110,22 +110,21 @@ impl Content {
 }
 
 /// The [`Content`] of every value of a function.
-pub(crate) struct Contents(Vec<Content>);
+pub(crate) struct Contents(Solution<Content>);
 
 impl Contents {
-    pub(super) fn new(function: &FunctionFacts, ssa: &Ssa) -> Self {
-        Self(solve(function, ssa, &Evaluator { function, ssa }))
+    pub(super) fn new(ssa: &Ssa) -> Self {
+        Self(Solution::new(ssa, Content::ANY))
     }
 
-    pub(crate) fn of(&self, value: Value) -> Content {
-        self.0[value.index()]
+    pub(super) fn of(&self, function: &FunctionFacts, ssa: &Ssa, value: Value) -> Content {
+        self.0.of(&Solver { function, ssa, domain: Evaluator { function, ssa } }, value)
     }
 
     /// What an operand that is read holds. For one in brackets, that is its address.
-    pub(crate) fn read_by(&self, function: &FunctionFacts, operand: OperandId) -> Content {
-        function
-            .ssa()
-            .map_or(Content::ANY, |ssa| Evaluator { function, ssa }.operand(operand, &self.0))
+    pub(super) fn read_by(&self, function: &FunctionFacts, ssa: &Ssa, id: OperandId) -> Content {
+        let solver = Solver { function, ssa, domain: Evaluator { function, ssa } };
+        self.0.read(&solver, id, |facts| solver.domain.operand(id, facts))
     }
 }
 
@@ -139,14 +138,20 @@ impl Domain for Evaluator<'_> {
     const UNKNOWN: Content = Content::ANY;
 
     #[inline]
-    fn transfer(&self, statement: usize, position: usize, facts: &[Content]) -> Content {
+    fn follows(&self, statement: usize) -> bool {
+        self.function.effects.is_known(statement)
+            && self.function.instruction(statement).is_some_and(|(_, opcode)| {
+                opcode.result.is_some()
+                    && !matches!(opcode.operation, Operation::Other | Operation::Call)
+            })
+    }
+
+    #[inline]
+    fn transfer(&self, statement: usize, position: usize, facts: &Facts<Content>) -> Content {
         let Some((instruction, opcode)) = self.function.instruction(statement) else {
             return Content::ANY;
         };
         let Some(ty) = opcode.result else { return Content::ANY };
-        if opcode.operation == Operation::Other {
-            return Content::ANY;
-        }
         let operands = instruction.operands;
         let content = match self.function.body.operands[operands].first() {
             Some(Operand::Name(_)) => self.evaluate(statement, opcode, operands, facts),
@@ -183,7 +188,7 @@ impl Evaluator<'_> {
         statement: usize,
         opcode: &Opcode,
         operands: OperandList,
-        facts: &[Content],
+        facts: &Facts<Content>,
     ) -> Option<Content> {
         let ty = opcode.source?;
         let input = |position| Some(self.operand(operands.get(position)?, facts));
@@ -240,7 +245,7 @@ impl Evaluator<'_> {
         operands: OperandList,
         ty: Integer,
         element: usize,
-        facts: &[Content],
+        facts: &Facts<Content>,
     ) -> Option<Content> {
         if ty.bits != 64 {
             return None;
@@ -282,7 +287,7 @@ impl Evaluator<'_> {
     }
 
     #[inline]
-    fn operand(&self, operand: OperandId, facts: &[Content]) -> Content {
+    fn operand(&self, operand: OperandId, facts: &Facts<Content>) -> Content {
         let offset = |offset| Content::of(Number::exactly(offset));
         match self.function.body.operands[operand] {
             Operand::Name(_) => self.named(operand, facts),
@@ -295,7 +300,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn compound(&self, operand: OperandId, facts: &[Content]) -> Option<Content> {
+    fn compound(&self, operand: OperandId, facts: &Facts<Content>) -> Option<Content> {
         match self.function.body.operands[operand] {
             Operand::Address(list) | Operand::UnifiedAddress(list) => {
                 Some(self.operand(list.get(0)?, facts))
@@ -319,9 +324,9 @@ impl Evaluator<'_> {
     }
 
     #[inline]
-    fn named(&self, operand: OperandId, facts: &[Content]) -> Content {
+    fn named(&self, operand: OperandId, facts: &Facts<Content>) -> Content {
         match self.function.bindings[operand] {
-            Binding::Register(_) => facts[self.ssa.read_by(operand).index()],
+            Binding::Register(_) => facts[self.ssa.read_by(operand)],
             Binding::Unbound => {
                 let special =
                     Special::named_by(self.function.body.operands[operand], self.function.names());

@@ -121,9 +121,6 @@ impl<'a> Finder<'a> {
         if busy_sides < 2 && !is_certain {
             return None;
         }
-        if function.is_known_uniform(condition) {
-            return None;
-        }
         let join = function.post_dominators().immediate(fork);
         let region = self.mark_region(fork, &sides, join)?;
         let one_sided = self.one_sided_meetings(&region)?;

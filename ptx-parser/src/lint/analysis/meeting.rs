@@ -18,17 +18,11 @@ const CALL_DEPTH: usize = 4;
 
 /// The reachable meetings of a function with their statements, in written order.
 pub(super) fn find(function: &FunctionFacts) -> Vec<(usize, Meeting)> {
-    let is_candidate = |&at: &usize| {
-        function.instruction(at).is_some_and(|(_, opcode)| {
-            opcode.collective.is_some()
-                || opcode.operation == Operation::Call && function.outer.callees_have_collectives
-        })
-    };
-    function
-        .reachable()
-        .filter(is_candidate)
-        .filter_map(|at| Some((at, meeting(function, at, CALL_DEPTH)?)))
-        .collect()
+    let candidates = function.reachable_where(|opcode| {
+        opcode.collective.is_some()
+            || opcode.operation == Operation::Call && function.outer.callees_have_collectives
+    });
+    candidates.filter_map(|at| Some((at, meeting(function, at, CALL_DEPTH)?))).collect()
 }
 
 /// The meeting that a statement is, or that a call is certain to lead to.

@@ -30,7 +30,7 @@ pub(super) use self::special::{BLOCK_THREADS, WARP_THREADS, volume};
 use self::threads::Threads;
 pub(super) use self::variation::{Team, Variation};
 use crate::ast::{Body, Function, Instruction, Item, Module, Names, OperandId, Space, Variable};
-use crate::flow::{Block, Cfg, Dominators, Effects, Ssa};
+use crate::flow::{Block, Cfg, Dominators, Effects, Ssa, Value};
 use crate::isa::Mnemonics;
 use crate::scope::{Bindings, Declaration, GlobalId, Globals, LocalId};
 use crate::source::{Place, Span};
@@ -115,8 +115,8 @@ pub(super) struct FunctionFacts<'a> {
     dominators: OnceCell<Dominators>,
     post_dominators: OnceCell<Dominators>,
     ssa: OnceCell<Option<Ssa>>,
-    contents: OnceCell<Option<Contents>>,
-    threads: OnceCell<Option<Threads>>,
+    contents: OnceCell<Contents>,
+    threads: OnceCell<Threads>,
     accesses: OnceCell<Vec<MemoryAccess>>,
     divergences: OnceCell<Vec<Divergence>>,
 }
@@ -124,8 +124,16 @@ pub(super) struct FunctionFacts<'a> {
 impl<'a> FunctionFacts<'a> {
     /// `None` for a prototype.
     pub(super) fn new(outer: &'a ModuleFacts<'a>, function: &'a Function) -> Option<Self> {
+        Self::bound(outer, function, Bindings::new(function, &outer.globals, &outer.module.names))
+    }
+
+    /// [`Self::new`], where the names are bound already.
+    pub(super) fn bound(
+        outer: &'a ModuleFacts<'a>,
+        function: &'a Function,
+        bindings: Bindings,
+    ) -> Option<Self> {
         let (body, names) = (function.body.as_ref()?, &outer.module.names);
-        let bindings = Bindings::new(function, &outer.globals, names);
         Some(Self {
             outer,
             function,
@@ -154,31 +162,28 @@ impl<'a> FunctionFacts<'a> {
     }
 
     /// `None` past the budget. So is then everything that is known of values.
+    #[inline]
     pub(super) fn ssa(&self) -> Option<&Ssa> {
         let build =
             || Ssa::new(self.body, &self.bindings, &self.cfg, self.dominators(), &self.effects);
         self.ssa.get_or_init(build).as_ref()
     }
 
-    fn contents(&self) -> Option<&Contents> {
-        self.contents.get_or_init(|| Some(Contents::new(self, self.ssa()?))).as_ref()
+    fn content_of(&self, value: Value) -> Content {
+        let Some(ssa) = self.ssa() else { return Content::ANY };
+        self.contents.get_or_init(|| Contents::new(ssa)).of(self, ssa, value)
     }
 
     /// What an operand that is read holds.
     pub(super) fn content(&self, operand: OperandId) -> Content {
-        self.contents().map_or(Content::ANY, |contents| contents.read_by(self, operand))
+        let Some(ssa) = self.ssa() else { return Content::ANY };
+        self.contents.get_or_init(|| Contents::new(ssa)).read_by(self, ssa, operand)
     }
 
     /// How an operand that is read differs between threads.
     pub(super) fn variation(&self, operand: OperandId) -> Variation {
-        let threads =
-            self.threads.get_or_init(|| Some(Threads::new(self, self.ssa()?, self.contents()?)));
-        threads.as_ref().map_or(Variation::UNKNOWN, |threads| threads.read_by(self, operand))
-    }
-
-    /// Whether an operand splits no team, if that can be told without further analysis.
-    fn is_known_uniform(&self, operand: OperandId) -> bool {
-        self.threads.get().is_some() && self.variation(operand).splits().is_none()
+        let Some(ssa) = self.ssa() else { return Variation::UNKNOWN };
+        self.threads.get_or_init(|| Threads::new(ssa)).read_by(self, ssa, operand)
     }
 
     /// The reachable uses of memory, in written order.
@@ -207,6 +212,17 @@ impl<'a> FunctionFacts<'a> {
     pub(super) fn reachable(&self) -> impl Iterator<Item = usize> {
         let blocks = self.cfg.blocks().filter(|&block| self.cfg.is_reachable(block));
         blocks.flat_map(|block| self.cfg.statements(block))
+    }
+
+    /// The indices of the reachable instructions whose opcode passes a test, in written order.
+    pub(super) fn reachable_where(
+        &self,
+        test: impl Fn(&Opcode) -> bool,
+    ) -> impl Iterator<Item = usize> {
+        self.body.statements.iter().enumerate().filter_map(move |(at, statement)| {
+            let passes = test(self.outer.opcode(statement.instruction()?));
+            (passes && self.cfg.is_reachable(self.cfg.block_of(at))).then_some(at)
+        })
     }
 
     /// Whether every thread that runs the function runs this statement.

@@ -198,7 +198,7 @@ impl<'a> Words<'a> {
     }
 
     fn space(self) -> Option<Space> {
-        self.modifiers().find_map(|word| Space::from_keyword(word.split("::").next()?))
+        self.modifiers().find_map(|word| Space::of_modifier(&word[1..]))
     }
 
     fn by_name(self) -> Option<Operation> {

@@ -3,10 +3,9 @@
 //! This collects evidence: where it cannot tell, as for a function's parameters, it reports no difference.
 //! It follows single bits, so it knows that `%tid.x >> 5` and `%tid.x < 64` are the same in a whole warp.
 
-use super::contents::Contents;
 use super::number::low_mask;
 use super::opcode::{Opcode, Operation};
-use super::solver::{Domain, solve};
+use super::solver::{Domain, Facts, Solution, Solver};
 use super::special::Special;
 use super::variation::{
     Team, Term, Variation, add, bitwise, by_constant, compare, multiply, of_special, subtract,
@@ -18,33 +17,39 @@ use crate::flow::{Access, Origin, Ssa, Value};
 use crate::scope::Binding;
 
 /// The [`Variation`] of every value of a function.
-pub(crate) struct Threads(Vec<Variation>);
+pub(crate) struct Threads(Solution<Variation>);
 
 impl Threads {
-    pub(super) fn new(function: &FunctionFacts, ssa: &Ssa, contents: &Contents) -> Self {
-        Self(solve(function, ssa, &Tracer { function, ssa, contents }))
+    pub(super) fn new(ssa: &Ssa) -> Self {
+        Self(Solution::new(ssa, Variation::UNKNOWN))
     }
 
     /// How an operand that is read differs. For one in brackets, that is its address.
-    pub(crate) fn read_by(&self, function: &FunctionFacts, operand: OperandId) -> Variation {
-        let Some((ssa, contents)) = function.ssa().zip(function.contents()) else {
-            return Variation::UNKNOWN;
-        };
-        Tracer { function, ssa, contents }.operand(operand, &self.0)
+    pub(super) fn read_by(&self, function: &FunctionFacts, ssa: &Ssa, id: OperandId) -> Variation {
+        let solver = Solver { function, ssa, domain: Tracer { function, ssa } };
+        self.0.read(&solver, id, |facts| solver.domain.operand(id, facts))
     }
 }
 
 struct Tracer<'a> {
     function: &'a FunctionFacts<'a>,
     ssa: &'a Ssa,
-    contents: &'a Contents,
 }
 
 impl Domain for Tracer<'_> {
     type Fact = Variation;
     const UNKNOWN: Variation = Variation::UNKNOWN;
 
-    fn transfer(&self, statement: usize, position: usize, facts: &[Variation]) -> Variation {
+    #[inline]
+    fn follows(&self, statement: usize) -> bool {
+        self.function.effects.is_known(statement)
+            && !matches!(
+                self.function.operation(statement),
+                Operation::Barrier | Operation::Mbarrier | Operation::Call
+            )
+    }
+
+    fn transfer(&self, statement: usize, position: usize, facts: &Facts<Variation>) -> Variation {
         let Some((instruction, opcode)) = self.function.instruction(statement) else {
             return Variation::UNKNOWN;
         };
@@ -55,7 +60,7 @@ impl Domain for Tracer<'_> {
         );
         let reads = self.function.effects.reads(statement);
         let is_unknown =
-            |read: &Access| facts[self.ssa.read_by(read.operand).index()] == Variation::UNKNOWN;
+            |read: &Access| facts[self.ssa.read_by(read.operand)] == Variation::UNKNOWN;
         if !is_source && !reads.is_empty() && reads.iter().all(is_unknown) {
             return Variation::UNKNOWN;
         }
@@ -64,7 +69,7 @@ impl Domain for Tracer<'_> {
             variation = variation.map(Variation::exchanged);
         }
         let value = Ssa::written_by(&self.function.effects, statement).nth(position);
-        let number = value.map_or(Number::ANY, |value| self.contents.of(value).absolute());
+        let number = value.map_or(Number::ANY, |value| self.function.content_of(value).absolute());
         let width = low_mask(opcode.result.map_or(64, |ty| ty.bits));
         within(variation.unwrap_or(Variation::UNKNOWN), number.unknown_bits() & width)
     }
@@ -73,13 +78,27 @@ impl Domain for Tracer<'_> {
         a.union(b).with_step(a.step.filter(|_| a.step == b.step))
     }
 
+    fn chooser(&self, value: Value) -> Option<OperandId> {
+        match self.ssa.origin(value) {
+            Origin::Write { statement, .. } => self.function.instruction(statement)?.0.guard,
+            Origin::Merge { block, .. } => {
+                let cfg = &self.function.cfg;
+                let fork = self.function.dominators().immediate(block)?;
+                let loops =
+                    cfg.predecessors(block).iter().any(|&from| cfg.is_back_edge(from, block));
+                self.function.branch_operand(fork).filter(|_| !loops)
+            }
+            _ => None,
+        }
+    }
+
     /// Unless the guard differs between threads, it may hold in all, and the old value is then no evidence.
     fn guarded(
         &self,
         statement: usize,
         new: Variation,
         kept: Variation,
-        facts: &[Variation],
+        facts: &Facts<Variation>,
     ) -> Variation {
         let guard = self.function.instruction(statement).and_then(|(it, _)| it.guard);
         let either = Self::join(new, kept);
@@ -90,13 +109,13 @@ impl Domain for Tracer<'_> {
     }
 
     /// A flag that is set to different constants differs as the condition that chooses between them does.
-    fn chosen(&self, value: Value, fact: Variation, facts: &[Variation]) -> Variation {
-        let Some((chooser, among_constants)) = self.chooser(value) else { return fact };
+    fn chosen(&self, value: Value, fact: Variation, facts: &Facts<Variation>) -> Variation {
+        let Some(chooser) = self.chooser(value) else { return fact };
         let choice = self.operand(chooser, facts);
         let step = fact.step.filter(|_| choice.step == Some(0));
-        let differing = self.contents.of(value).absolute().unknown_bits();
-        let added = within(choice.spread(), if among_constants { differing } else { 0 });
-        fact.union(added).with_step(step)
+        let differing = (choice.splits().is_some() && self.has_constant_sources(value))
+            .then(|| self.function.content_of(value).absolute().unknown_bits());
+        fact.union(within(choice.spread(), differing.unwrap_or(0))).with_step(step)
     }
 }
 
@@ -113,25 +132,19 @@ impl Tracer<'_> {
         })
     }
 
-    /// The operand that decides which source a value has, and whether the sources are constants.
-    fn chooser(&self, value: Value) -> Option<(OperandId, bool)> {
-        let is_constant = |value| self.contents.of(value).absolute().constant().is_some();
+    fn has_constant_sources(&self, value: Value) -> bool {
+        let is_constant = |value| self.function.content_of(value).absolute().constant().is_some();
         match self.ssa.origin(value) {
-            Origin::Write { statement, kept } => {
-                let (instruction, opcode) = self.function.instruction(statement)?;
-                let constant = || self.number(instruction.operands.get(1)?).constant();
-                let sets = opcode.operation == Operation::Move && constant().is_some();
-                Some((instruction.guard?, sets && is_constant(kept?)))
+            Origin::Write { statement, kept: Some(kept) } => {
+                self.function.instruction(statement).is_some_and(|(instruction, opcode)| {
+                    let constant = || self.number(instruction.operands.get(1)?).constant();
+                    opcode.operation == Operation::Move && constant().is_some() && is_constant(kept)
+                })
             }
-            Origin::Merge { block, inputs } => {
-                let cfg = &self.function.cfg;
-                let fork = self.function.dominators().immediate(block)?;
-                let loops =
-                    cfg.predecessors(block).iter().any(|&from| cfg.is_back_edge(from, block));
-                let chooser = self.function.branch_operand(fork).filter(|_| !loops)?;
-                Some((chooser, inputs.len() == 2 && inputs.iter().copied().all(is_constant)))
+            Origin::Merge { inputs: &[first, second], .. } => {
+                is_constant(first) && is_constant(second)
             }
-            _ => None,
+            _ => false,
         }
     }
 
@@ -140,7 +153,7 @@ impl Tracer<'_> {
         opcode: &Opcode,
         operands: OperandList,
         position: usize,
-        facts: &[Variation],
+        facts: &Facts<Variation>,
     ) -> Option<Variation> {
         let input = |position| Some(self.operand(operands.get(position)?, facts));
         let term = |position| {
@@ -203,23 +216,22 @@ impl Tracer<'_> {
             }
             Operation::Exchange => input(1)?.exchanged(),
             Operation::Scramble => inputs().reduce(Variation::union)?.map(|_| 0),
-            Operation::Barrier | Operation::Mbarrier | Operation::Call => return None,
             _ => inputs().reduce(Variation::union)?.spread(),
         })
     }
 
     fn number(&self, operand: OperandId) -> Number {
-        self.contents.read_by(self.function, operand).absolute()
+        self.function.content(operand).absolute()
     }
 
-    fn operand(&self, operand: OperandId, facts: &[Variation]) -> Variation {
+    fn operand(&self, operand: OperandId, facts: &Facts<Variation>) -> Variation {
         let written = self.function.body.operands[operand];
         let inner = written.children().iter().map(|child| self.operand(child, facts));
         match self.function.bindings[operand] {
             _ if matches!(written, Operand::Element(..)) => {
                 inner.fold(Variation::UNIFORM, Variation::union).spread()
             }
-            Binding::Register(_) => facts[self.ssa.read_by(operand).index()],
+            Binding::Register(_) => facts[self.ssa.read_by(operand)],
             Binding::Unbound if written.name().is_some() => {
                 let shape = self.function.shape;
                 Special::named_by(written, self.function.names()).map_or(

@@ -46,7 +46,7 @@ fn check(function: &FunctionFacts, report: &mut Report) {
         return;
     }
     let mut products =
-        function.reachable().filter(|&at| function.operation(at) == Operation::Wgmma).peekable();
+        function.reachable_where(|opcode| opcode.operation == Operation::Wgmma).peekable();
     let Some(mut search) = products.peek().and_then(|_| PathSearch::new(function)) else { return };
     for product in products {
         let registers = matrix_registers(function, product);

@@ -44,20 +44,20 @@ fn check(function: &FunctionFacts, report: &mut Report) {
     let Some(ssa) = function.ssa() else { return check_without_values(function, report) };
     let (consumed, first_writes) = (OnceCell::new(), OnceCell::new());
     let mut reported = FxHashSet::default();
-    for at in function.reachable().filter(|&at| function.effects.is_known(at)) {
-        for read in function.effects.reads(at) {
-            if !is_certain(function, ssa, at, read) || reported.contains(&read.register) {
-                continue;
-            }
-            let matters = !function.only_passes_on(at, read)
-                || Ssa::written_by(&function.effects, at).any(|copy| {
-                    consumed.get_or_init(|| consumed_values(function, ssa))[copy.index()]
-                });
-            if matters && !function.may_be_ignored(at, read) && !function.never_runs(at) {
-                reported.insert(read.register);
-                let writes = first_writes.get_or_init(|| first_write_of_each(function));
-                report.add(describe(function, read, writes[read.register.index()]));
-            }
+    for (at, read) in function.effects.reads_where(|read| ssa.may_be_undefined(read.operand)) {
+        if !function.effects.is_known(at)
+            || !is_certain(function, ssa, at, read)
+            || reported.contains(&read.register)
+        {
+            continue;
+        }
+        let matters = !function.only_passes_on(at, read)
+            || Ssa::written_by(&function.effects, at)
+                .any(|copy| consumed.get_or_init(|| consumed_values(function, ssa))[copy.index()]);
+        if matters && !function.may_be_ignored(at, read) && !function.never_runs(at) {
+            reported.insert(read.register);
+            let writes = first_writes.get_or_init(|| first_write_of_each(function));
+            report.add(describe(function, read, writes[read.register.index()]));
         }
     }
 }
@@ -90,7 +90,7 @@ pub(super) fn is_certain(
     /// How many loops may lie around the read.
     const LOOPS: usize = 8;
     let mut value = ssa.read_by(read.operand);
-    if matches!(ssa.origin(value), Origin::Write { .. }) {
+    if ssa.is_write(value) {
         return false;
     }
     // A loop may carry an undefined value that its first pass never selects.
@@ -106,8 +106,7 @@ pub(super) fn is_certain(
             (Some((_, &initial)), None) if inputs.len() <= LOOPS => value = initial,
             _ => return false,
         }
-        let may_be_undefined = !matches!(ssa.origin(value), Origin::Write { .. });
-        if !may_be_undefined || !function.runs_after(block, statement) {
+        if ssa.is_write(value) || !function.runs_after(block, statement) {
             return false;
         }
     }

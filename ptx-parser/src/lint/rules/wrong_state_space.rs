@@ -2,7 +2,7 @@
 
 use crate::ast::{OperandId, Space};
 use crate::lint::Report;
-use crate::lint::analysis::{FunctionFacts, Operation, Window};
+use crate::lint::analysis::{FunctionFacts, Opcode, Operation, Window};
 use crate::lint::rule::declare_rule;
 
 declare_rule! {
@@ -42,7 +42,10 @@ fn check(function: &FunctionFacts, report: &mut Report) {
             add(function, access.statement, access.operand, access.space, report);
         }
     }
-    for at in function.reachable() {
+    let converts = |opcode: &Opcode| {
+        matches!(opcode.operation, Operation::ToGeneric(_) | Operation::FromGeneric(_))
+    };
+    for at in function.reachable_where(converts) {
         let (expected, space) = match function.operation(at) {
             Operation::ToGeneric(space) => (Some(space), space),
             Operation::FromGeneric(space) => (None, space),

@@ -6,6 +6,8 @@ use crate::syntax::constant;
 
 /// Eighteen digits always fit an `i64`.
 const DECIMAL_DIGITS: usize = 18;
+/// Times a byte, this is that byte in all eight places.
+pub(super) const ONES: u64 = u64::MAX / 0xFF;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Class {
@@ -28,36 +30,93 @@ static CLASSES: [Class; 256] = {
 };
 
 #[inline]
-pub(super) fn is_word(byte: u8) -> bool {
+fn is_word(byte: u8) -> bool {
     CLASSES[usize::from(byte)] == Class::Word
 }
 
+#[inline(always)]
+fn is_blank(byte: u8) -> bool {
+    CLASSES[usize::from(byte)] == Class::Blank
+}
+
+/// How many of eight bytes come before the first in which `marks` has a bit.
+#[inline(always)]
+pub(super) fn bytes_before(marks: u64) -> Option<usize> {
+    (marks != 0).then_some(marks.trailing_zeros() as usize / 8)
+}
+
+/// Clears all but the first `count` of eight bytes.
+#[inline(always)]
+pub(super) fn first_bytes(bytes: u64, count: usize) -> u64 {
+    bytes & !(u64::MAX << (8 * count))
+}
+
+#[derive(Clone, Copy)]
 pub(super) struct Scanner<'s> {
     pub(super) text: &'s str,
     pub(super) at: usize,
 }
 
 impl<'s> Scanner<'s> {
+    /// Calls a function that is not inlined. It gets a copy, so that this scanner can stay in registers.
+    #[inline(always)]
+    pub(super) fn apart<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let mut copy = *self;
+        let result = read(&mut copy);
+        self.at = copy.at;
+        result
+    }
+
+    /// The next eight bytes, with the first as the lowest.
+    #[inline(always)]
+    pub(super) fn eight_bytes(&self) -> Option<u64> {
+        Some(u64::from_le_bytes(*self.text.as_bytes().get(self.at..)?.first_chunk()?))
+    }
+
     /// The next byte, or NUL at the end.
-    #[inline]
+    #[inline(always)]
     pub(super) fn peek(&self) -> u8 {
         self.ahead(0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn ahead(&self, distance: usize) -> u8 {
         self.text.as_bytes().get(self.at + distance).copied().unwrap_or(0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn eat(&mut self, byte: u8) -> bool {
         let is_there = self.peek() == byte;
-        self.at += usize::from(is_there);
+        if is_there {
+            self.at += 1;
+        }
         is_there
     }
 
+    /// Takes a comma and the blanks after it.
+    #[inline(always)]
+    pub(super) fn eat_comma(&mut self) -> bool {
+        match self.rest() {
+            [b',', b' ', b'%', ..] => self.at += 2,
+            [b',', ..] => {
+                self.at += 1;
+                self.skip_blanks();
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// The end of a unit that has no semicolon, if what follows cannot continue it.
+    #[inline(always)]
+    pub(super) fn open_end(&mut self) -> Option<u32> {
+        let end = self.at as u32;
+        self.skip_gap();
+        (is_word(self.peek()) || matches!(self.peek(), b'.' | b'@' | b'{' | b'}')).then_some(end)
+    }
+
     /// Takes a keyword and the blanks after it, of which there must be one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn eat_keyword<const N: usize>(&mut self, keyword: &[u8; N]) -> bool {
         let is_there =
             self.rest().first_chunk() == Some(keyword) && matches!(self.ahead(N), b' ' | b'\t');
@@ -68,13 +127,13 @@ impl<'s> Scanner<'s> {
         is_there
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn rest(&self) -> &'s [u8] {
         self.text.as_bytes().get(self.at..).unwrap_or_default()
     }
 
     /// Takes a line that holds only `.b8` and one byte, if the next line starts with a directive.
-    #[inline]
+    #[inline(always)]
     pub(super) fn byte_line(&mut self) -> Option<u8> {
         let digit = |byte: u8| u32::from(byte - b'0');
         let (value, length) = match *self.rest().strip_prefix(b"\n.b8 ")? {
@@ -88,7 +147,7 @@ impl<'s> Scanner<'s> {
         u8::try_from(value).ok().inspect(|_| self.at += "\n.b8 ".len() + length)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn skip_while(&mut self, wanted: impl Fn(u8) -> bool) {
         let (bytes, mut at) = (self.text.as_bytes(), self.at);
         while at < bytes.len() && wanted(bytes[at]) {
@@ -97,17 +156,17 @@ impl<'s> Scanner<'s> {
         self.at = at;
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn skip_blanks(&mut self) {
-        self.skip_while(|byte| CLASSES[usize::from(byte)] == Class::Blank);
+        self.skip_while(is_blank);
     }
 
     /// Skips white space and line comments.
-    #[inline]
+    #[inline(always)]
     pub(super) fn skip_gap(&mut self) {
         self.skip_blanks();
         if self.peek() == b'/' {
-            self.skip_comments();
+            self.apart(Self::skip_comments);
         }
     }
 
@@ -119,12 +178,12 @@ impl<'s> Scanner<'s> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn since(&self, start: usize) -> Span {
         Span::new(start as u32, self.at as u32)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn slice(&self, span: Span) -> &'s str {
         &self.text[span.range()]
     }
@@ -139,17 +198,21 @@ impl<'s> Scanner<'s> {
             return None;
         }
         self.at += 1;
-        // Mangled names are long, and eight bytes at a time need one test of the bounds.
-        while self
-            .rest()
-            .first_chunk::<8>()
-            .is_some_and(|chunk| chunk.iter().all(|&byte| is_word(byte)))
-        {
-            self.at += 8;
-        }
-        self.skip_while(is_word);
+        self.skip_word();
         (!matches!(&self.text.as_bytes()[start..self.at], b"call" | b"WARP_SZ"))
             .then(|| self.since(start))
+    }
+
+    /// Names are long, and eight bytes at a time need one test of the bounds.
+    #[inline(always)]
+    pub(super) fn skip_word(&mut self) {
+        let (chunks, _) = self.rest().as_chunks::<8>();
+        for (whole, chunk) in chunks.iter().enumerate() {
+            if let Some(length) = chunk.iter().position(|&byte| !is_word(byte)) {
+                return self.at += 8 * whole + length;
+            }
+        }
+        self.skip_while(is_word);
     }
 
     /// Skips modifiers such as `.shared::cta.u32`.
@@ -157,7 +220,7 @@ impl<'s> Scanner<'s> {
     pub(super) fn skip_modifiers(&mut self) {
         while self.peek() == b'.' && self.ahead(1).is_ascii_alphanumeric() {
             self.at += 1;
-            self.skip_while(is_word);
+            self.skip_word();
             while self.peek() == b':'
                 && self.ahead(1) == b':'
                 && self.ahead(2).is_ascii_alphanumeric()
@@ -168,25 +231,39 @@ impl<'s> Scanner<'s> {
         }
     }
 
-    /// Decimal digits. A leading zero would make them octal.
-    #[inline]
-    pub(super) fn digits(&mut self) -> Option<i64> {
-        let (rest, mut length, mut value) = (self.rest(), 0, 0_i64);
-        while let Some(&digit @ b'0'..=b'9') = rest.get(length) {
-            value = value.wrapping_mul(10).wrapping_add((digit - b'0').into());
-            length += 1;
+    /// Up to seven decimal digits, all read at once. A leading zero would make them octal.
+    #[inline(always)]
+    pub(super) fn few_digits(&mut self) -> Option<u32> {
+        let bytes = self.eight_bytes()?;
+        let values = bytes ^ (u64::from(b'0') * ONES);
+        let above_nine = (values.wrapping_add((0x80 - 10) * ONES) | values) & (0x80 * ONES);
+        let length = bytes_before(above_nine)?;
+        let next = (bytes >> (8 * length)) as u8;
+        if length == 0 || (length > 1 && values as u8 == 0) || is_word(next) || next == b'.' {
+            return None;
         }
         self.at += length;
-        let is_whole = rest.get(length).is_none_or(|&next| !is_word(next) && next != b'.');
-        (is_whole && (length == 1 || (2..=DECIMAL_DIGITS).contains(&length) && rest[0] != b'0'))
-            .then_some(value)
+        // Each step joins neighbours: digits to pairs, pairs to fours, and those to the whole.
+        let digits = values << (64 - 8 * length);
+        let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00FF_00FF_00FF_00FF;
+        let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_FFFF_0000_FFFF;
+        Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32)
+    }
+
+    #[inline(never)]
+    fn many_digits(&mut self) -> Option<i64> {
+        let (start, first) = (self.at, self.peek());
+        self.skip_word();
+        let is_plain = first != b'0' && self.at - start <= DECIMAL_DIGITS && self.peek() != b'.';
+        self.slice(self.since(start)).parse().ok().filter(|_| is_plain)
     }
 
     /// A decimal integer with an optional minus.
-    #[inline]
+    #[inline(always)]
     pub(super) fn decimal(&mut self) -> Option<i64> {
         let sign = if self.eat(b'-') { -1 } else { 1 };
-        self.digits().map(|value| sign * value)
+        let size = self.few_digits().map(i64::from).or_else(|| self.apart(Self::many_digits))?;
+        Some(sign * size)
     }
 
     /// A decimal integer, or a literal with hexadecimal digits.

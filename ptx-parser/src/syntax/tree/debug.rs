@@ -58,28 +58,33 @@ impl TreeBuilder<'_> {
         self.unit.numbers.push(number);
     }
 
-    #[inline]
     pub(crate) fn data_numbers(&mut self, keyword: Span, end: u32) {
         self.typed_numbers(self.data_type(keyword), Span::new(keyword.start, end));
     }
 
     /// Moves the held numbers to the section.
-    #[inline]
     pub(crate) fn typed_numbers(&mut self, ty: Type, span: Span) {
-        let end = span.end;
         let mut numbers = mem::take(&mut self.unit.numbers);
-        for number in numbers.drain(..) {
-            let last = self.section.as_mut().and_then(|section| section.entries.last_mut());
-            match (u8::try_from(number).ok().filter(|_| ty == Type::B8), last) {
-                (Some(byte), Some(SectionEntry { data: Data::Bytes(bytes), span })) => {
-                    bytes.push(byte);
-                    span.end = end;
-                }
-                (Some(byte), _) => self.data(Data::Bytes(vec![byte]), span),
-                (None, _) => self.data(Data::Integer(ty, number), span),
-            }
-        }
+        numbers.drain(..).for_each(|number| self.typed_number(ty, number, span));
         self.unit.numbers = numbers;
+    }
+
+    #[inline(always)]
+    pub(crate) fn typed_number(&mut self, ty: Type, number: i64, span: Span) {
+        let last = self.section.as_mut().and_then(|section| section.entries.last_mut());
+        match (u8::try_from(number).ok().filter(|_| ty == Type::B8), last) {
+            (Some(byte), Some(SectionEntry { data: Data::Bytes(bytes), span: run })) => {
+                bytes.push(byte);
+                run.end = span.end;
+            }
+            (Some(byte), _) => {
+                // Most runs are short, and then need no more room than this.
+                let mut bytes = Vec::with_capacity(24);
+                bytes.push(byte);
+                self.data(Data::Bytes(bytes), span);
+            }
+            (None, _) => self.data(Data::Integer(ty, number), span),
+        }
     }
 
     /// Adds to the run of bytes just read. `next` gives each byte and where it ends.
@@ -111,6 +116,7 @@ impl TreeBuilder<'_> {
         );
     }
 
+    #[inline]
     pub(crate) fn data(&mut self, data: Data, span: Span) {
         match &mut self.section {
             Some(section) => section.entries.push(SectionEntry { data, span }),

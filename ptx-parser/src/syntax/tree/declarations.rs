@@ -77,16 +77,22 @@ impl TreeBuilder<'_> {
         self.finish_parameter();
         let mut variables = mem::take(&mut self.unit.variables);
         for variable in variables.drain(..) {
-            let span = variable.span;
             if self.module.names.find_name("_") == Some(variable.name) {
                 self.refuse((variable.name_span, "`_` cannot name a variable".to_owned()));
-            } else if self.open.is_some() {
-                self.statement(StatementKind::Variable(Box::new(variable)), span);
             } else {
-                self.item(Item::Variable(variable));
+                self.declare(variable);
             }
         }
         self.unit.variables = variables;
+    }
+
+    pub(crate) fn declare(&mut self, variable: Variable) {
+        if self.open.is_some() {
+            let span = variable.span;
+            self.statement(StatementKind::Variable(Box::new(variable)), span);
+        } else {
+            self.item(Item::Variable(variable));
+        }
     }
 
     /// ptxas takes a declaration without a name, if it has a state space and a type.

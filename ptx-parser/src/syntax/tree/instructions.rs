@@ -48,7 +48,7 @@ impl TreeBuilder<'_> {
         list
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn single(&mut self, operand: Operand, span: Span) -> OperandId {
         self.body.operands.push(operand, span)
     }

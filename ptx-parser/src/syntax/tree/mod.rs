@@ -11,7 +11,8 @@ pub(super) use declarations::Qualifier;
 
 use super::Parsed;
 use crate::ast::{
-    Body, Directive, Function, Initial, IntermediateSource, Module, Operand, Section, Variable,
+    Body, Directive, Function, Initial, IntermediateSource, Module, Operand, Operands, Section,
+    Variable,
 };
 use crate::diagnostic::{Code, Diagnostic};
 use crate::limits;
@@ -124,15 +125,14 @@ impl<'s> TreeBuilder<'s> {
         self.finished.0
     }
 
-    /// How many operands the function being read has so far.
+    /// The operands of the function being read.
     #[inline]
-    pub(super) fn operand_count(&self) -> usize {
-        self.body.operands.len()
+    pub(super) fn operands(&mut self) -> &mut Operands {
+        &mut self.body.operands
     }
 
     /// Forgets what the shortcut read of a unit, before which the function had `operand_count` operands.
     pub(super) fn abandon_unit(&mut self, operand_count: usize) {
-        self.unit.operands.clear();
         self.unit.numbers.clear();
         self.body.operands.truncate(operand_count);
     }

@@ -132,8 +132,8 @@ impl TreeBuilder<'_> {
         }
     }
 
-    #[inline]
-    pub(super) fn statement(&mut self, kind: StatementKind, span: Span) {
+    #[inline(always)]
+    pub(crate) fn statement(&mut self, kind: StatementKind, span: Span) {
         if (self.open.is_some() && self.head.is_none()) || self.enter_body(span) {
             self.body.statements.push(Statement { kind, span });
         }
