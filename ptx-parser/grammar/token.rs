@@ -3,7 +3,7 @@
 /// Variants without a pattern are told apart from `Word`, `Dotted` and `Directive` by the token stream, which
 /// keeps the automaton small.
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(skip r"[ \t\r\n\x0C]+")]
+#[logos(skip r"[ \t\r\n\x0C\x1A]+")]
 #[logos(subpattern word = r"[a-zA-Z][a-zA-Z0-9_$]*|[_$%][a-zA-Z0-9_$]+")]
 #[logos(subpattern part = r"\.[a-zA-Z0-9_][a-zA-Z0-9_$]*(::[a-zA-Z0-9_]+(:[0-9]+)?)*")]
 pub(crate) enum Token {

@@ -64,7 +64,9 @@ fn files_as_editors_save_them_give_the_same_tree() {
         clean.replace('\n', "\r\n"),
         format!("\u{FEFF}{clean}"),
         format!("{clean}\0"),
+        format!("{clean}\x1A"),
         clean.trim_end().into(),
+        clean.replace("// a comment\n", "").replace('\n', "\r"),
     ];
     for bytes in variants.map(String::into_bytes).into_iter().chain([utf16]) {
         let read = parse(&Source::from_bytes("m.ptx", &bytes)).into_result().unwrap();
@@ -73,11 +75,22 @@ fn files_as_editors_save_them_give_the_same_tree() {
 }
 
 #[test]
+fn only_a_line_feed_ends_a_comment() {
+    let items =
+        ".entry k() {\n\tret; // was:\rtrap;\n\t.pragma \"nounroll\" // or:\r, \"other\"\n;}";
+    let printed = module(items).to_string();
+    assert!(
+        printed.contains("nounroll") && !printed.contains("trap") && !printed.contains("other")
+    );
+}
+
+#[test]
 fn other_languages_are_named() {
     for (bytes, what) in [
         (&b" // nothing\n"[..], "empty"),
         (b"#include <cuda.h>\n__global__ void k() {}", "CUDA C++"),
         (b"; ModuleID = 'k'\ndefine void @k() {}", "LLVM IR"),
+        (b".version 8.0\r.target sm_80 // note\r.entry k() {}\r", "carriage return alone"),
         (b"BC\xC0\xDE\x35\x14", "LLVM bitcode"),
         (b"\xED\x43\x4E\x7F\x01", "LTO IR"),
     ] {

@@ -4,20 +4,34 @@ use super::codes::NOT_PTX;
 use super::lexer::Tokens;
 use super::token::Token;
 use crate::diagnostic::Diagnostic;
-use crate::source::Source;
+use crate::source::{Source, Span};
 
 const FROM_LLVM: &str = "compile it with `llc -march=nvptx64`";
 
-/// An error for a text that does not start with a directive, and is empty or recognisably something else.
+/// An error for a text that is empty, or recognisably something else than PTX as ptxas reads it.
 pub(super) fn recognise(source: &Source) -> Option<Diagnostic> {
     let text = source.text();
     let (what, help) = match Tokens::new(text, 0).find(|&(token, _)| token != Token::Comment) {
+        _ if has_endless_comment(text) => (
+            "one line to ptxas: its lines end in a carriage return alone, so its first `//` comment never ends",
+            "save it with LF or CRLF line ends",
+        ),
         None => ("empty", "a PTX module starts with `.version` and `.target`"),
         Some((_, first)) if text[first.range()].starts_with('.') => return None,
         Some(_) => language(text)?,
     };
     let error = Diagnostic::error(&NOT_PTX, format!("this file is {what}"));
     Some(error.at(source.place(0..0), "").with_help(help))
+}
+
+fn has_endless_comment(text: &str) -> bool {
+    let swallows_lines = |(token, span): (Token, Span)| {
+        let comment = &text[span.range()];
+        token == Token::Comment && comment.starts_with("//") && comment.contains('\r')
+    };
+    !text.trim_end().contains('\n')
+        && text.contains('\r')
+        && Tokens::new(text, 0).any(swallows_lines)
 }
 
 fn language(text: &str) -> Option<(&'static str, &'static str)> {

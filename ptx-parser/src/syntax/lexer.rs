@@ -10,9 +10,11 @@ use crate::source::Span;
 pub(super) const SOURCE_BEGIN: &str = ".source_begin";
 pub(super) const SOURCE_END: &str = ".source_end";
 
+/// For ptxas only a line feed ends a line. A carriage return just before it is left out of the comment.
 pub(super) fn rest_of_line(lexer: &mut Lexer<'_, Token>) {
-    let rest = lexer.remainder().as_bytes();
-    lexer.bump(memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()));
+    let rest = lexer.remainder();
+    let line = &rest[..memchr::memchr(b'\n', rest.as_bytes()).unwrap_or(rest.len())];
+    lexer.bump(line.trim_end_matches('\r').len());
 }
 
 /// An unclosed comment takes the rest of the text and is no token.

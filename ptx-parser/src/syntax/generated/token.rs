@@ -113,7 +113,7 @@ impl<'s> ::logos::Logos<'s> for Token {
         }
         const _TABLE_0: [::core::primitive::u8; 256] = [
             0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 64u8, 64u8, 0u8, 64u8, 64u8,
-            0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8,
+            0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 64u8, 0u8, 0u8,
             0u8, 0u8, 0u8, 64u8, 0u8, 0u8, 0u8, 1u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 8u8,
             0u8, 8u8, 0u8, 0u8, 55u8, 55u8, 23u8, 23u8, 23u8, 23u8, 23u8, 23u8, 23u8,
             23u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 0u8, 147u8, 147u8, 147u8, 147u8, 147u8,
@@ -2895,7 +2895,7 @@ impl<'s> ::logos::Logos<'s> for Token {
                             _Option::None,
                             _Option::None,
                             _Option::None,
-                            _Option::None,
+                            _Option::Some(LogosState::State33),
                             _Option::None,
                             _Option::None,
                             _Option::None,

@@ -173,7 +173,7 @@ impl<'s> Scanner<'s> {
     #[inline(never)]
     fn skip_comments(&mut self) {
         while let Some(comment) = self.rest().strip_prefix(b"//") {
-            self.at += 2 + memchr::memchr2(b'\n', b'\r', comment).unwrap_or(comment.len());
+            self.at += 2 + memchr::memchr(b'\n', comment).unwrap_or(comment.len());
             self.skip_blanks();
         }
     }
