@@ -128,7 +128,7 @@ impl Tree<'_> {
         match &statement.kind {
             StatementKind::Instruction(instruction) => json!({
                 "kind": "instruction",
-                "guard": instruction.guard.map(|guard| self.operand(pool[guard], pool)),
+                "guard": instruction.guard.map(|guard| self.operand(pool.get(guard), pool)),
                 "mnemonic": self.text(instruction.mnemonic),
                 "operands": self.operands(instruction.operands, pool),
             }),
@@ -159,7 +159,7 @@ impl Tree<'_> {
     }
 
     fn operands(&self, list: OperandList, pool: &Operands) -> Value {
-        each(&pool[list], |&operand| self.operand(operand, pool))
+        pool.iter(list).map(|operand| self.operand(operand, pool)).collect()
     }
 
     fn operand(&self, operand: Operand, pool: &Operands) -> Value {

@@ -26,6 +26,8 @@ pub mod builder;
 pub mod diagnostic;
 pub mod flow;
 mod format;
+#[doc(hidden)]
+pub mod internal;
 pub mod isa;
 #[cfg(feature = "serde")]
 mod json;
@@ -36,7 +38,7 @@ pub mod scope;
 pub mod source;
 mod syntax;
 pub mod target;
-pub mod validate;
+mod validate;
 
 pub use ast::Module;
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity};
@@ -44,13 +46,13 @@ pub use format::format;
 pub use source::{Place, Source, Span};
 pub use syntax::{Parsed, parse};
 pub use target::{Target, Version};
-pub use validate::{CheckOptions, Checked, Requirements, check, validate};
+pub use validate::{CheckOptions, Checked, Need, Requirements, check, validate};
 
 /// Every code that this crate's diagnostics can have.
 pub fn codes() -> impl Iterator<Item = &'static Code> {
-    let own = [syntax::codes::ALL, builder::codes::ALL, validate::codes::ALL]
+    let own = [syntax::codes::ALL, builder::codes::ALL, validate::codes::ALL, isa::codes::ALL]
         .into_iter()
         .flatten()
         .copied();
-    own.chain(isa::codes()).chain(lint::rules().iter().map(|rule| rule.code()))
+    own.chain(lint::rules().iter().map(|rule| rule.code()))
 }

@@ -127,14 +127,14 @@ fn rescale_indices(
     let mut impossible = Vec::new();
     for id in body.operands.all().iter() {
         let (Operand::Element(_, index), Binding::Global(array)) =
-            (body.operands[id], bindings[id])
+            (body.operands.get(id), bindings[id])
         else {
             continue;
         };
         let Some(&Difference::ElementBytes { declared, chosen }) = differences.get(&array) else {
             continue;
         };
-        let constant = if let Operand::Constant(value) = body.operands[index] {
+        let constant = if let Operand::Constant(value) = body.operands.get(index) {
             value.integer()
         } else {
             None
@@ -144,8 +144,8 @@ fn rescale_indices(
                 if let Some(chosen) = chosen
                     && bytes % chosen.cast_signed() == 0 =>
             {
-                body.operands[index] =
-                    Operand::Constant(Constant::Signed(bytes / chosen.cast_signed()));
+                let scaled = Constant::Signed(bytes / chosen.cast_signed());
+                body.operands.set(index, Operand::Constant(scaled));
             }
             _ => impossible.push(body.operands.span(id)),
         }

@@ -17,7 +17,7 @@ mod suggest;
 mod sweep;
 mod undefined;
 
-use ptx_parser::validate::memory_limits;
+use ptx_parser::internal::memory_limits;
 use ptx_parser::{Diagnostic, Diagnostics, limits};
 use rustc_hash::FxHashMap;
 
@@ -63,7 +63,13 @@ pub(crate) fn link(options: &Linker, inputs: &[Input]) -> Result<(Linked, Graph)
     let (map, decisions, graph) =
         write(options, &mut program, &marks, relocatable, &mut diagnostics);
     if program.units.len() > 1 || options.arch.is_some() {
-        diagnostics.extend(memory_limits(&program.module, options.arch.as_slice()));
+        let (module, references) = (&program.module, || graph.references(&program.module));
+        diagnostics.extend(memory_limits(
+            module,
+            &graph.globals,
+            references,
+            options.arch.as_slice(),
+        ));
     }
     stop_on_error(&mut diagnostics)?;
     let module = program.module;

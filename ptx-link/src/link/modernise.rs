@@ -65,8 +65,8 @@ fn add_warp_masks(body: &mut Body, names: &mut Names) {
         let pool = &mut body.operands;
         let mut read_mask =
             Instruction::new(names.symbol("activemask.b32"), pool.list([Operand::Name(mask)]));
-        read_mask.guard = instruction.guard.map(|guard| pool.push(pool[guard], Span::NONE));
-        let operands = pool[instruction.operands].to_vec();
+        read_mask.guard = instruction.guard.map(|guard| pool.push(pool.get(guard), Span::NONE));
+        let operands: Vec<_> = pool.iter(instruction.operands).collect();
         instruction.operands = pool.list(operands.into_iter().chain([Operand::Name(mask)]));
         instruction.mnemonic = names.symbol(&mnemonic);
         let replacement = [

@@ -212,8 +212,10 @@ impl Renames {
             .chain(&mut function.signature.parameters)
             .for_each(|slot| self.local(slot));
         for id in body.operands.all().iter() {
-            if let Some(name) = body.operands[id].name_mut() {
-                follow(name, bindings[id]);
+            let operand = body.operands.get(id);
+            if let Some(mut name) = operand.name() {
+                follow(&mut name, bindings[id]);
+                body.operands.set(id, operand.with_name(name));
             }
         }
         for (at, statement) in body.statements.iter_mut().enumerate() {

@@ -24,7 +24,7 @@ fn is_supplied(program: &Program<'_>, id: SymbolId) -> bool {
     if let Item::Variable(variable) = program.chosen(id) {
         return is_dynamic_shared(variable);
     }
-    ptx_parser::validate::is_driver_function(&program.written_name(id))
+    ptx_parser::internal::is_driver_function(&program.written_name(id))
 }
 
 /// The symbols that need a definition and have none.

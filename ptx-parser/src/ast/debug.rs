@@ -39,11 +39,19 @@ pub struct Position {
 
 /// The `function_name` and `inlined_at` of a `.loc`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Inlined {
     /// Where `.debug_str` holds the name of the inlined function.
     pub function_name: Reference,
     /// The call, which an earlier `.loc` of the function has named.
     pub at: Position,
+}
+
+impl Inlined {
+    /// Code of the function with this name, inlined at a call.
+    pub fn new(function_name: Reference, at: Position) -> Self {
+        Self { function_name, at }
+    }
 }
 
 /// A label, variable or section, plus an offset.

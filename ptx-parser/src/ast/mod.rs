@@ -8,6 +8,8 @@ mod debug;
 mod function;
 mod names;
 mod operand;
+mod packed;
+mod pool;
 mod rewrite;
 mod statement;
 mod types;
@@ -19,7 +21,8 @@ pub use debug::{
 };
 pub use function::{Argument, Directive, DirectiveKind, Function, FunctionKind, Signature};
 pub use names::{Name, Names, Symbol};
-pub use operand::{Constant, Operand, OperandId, OperandList, Operands};
+pub use operand::{Constant, Operand, OperandId, OperandList};
+pub use pool::Operands;
 pub use rewrite::Rewrite;
 pub(crate) use statement::is_call;
 pub use statement::{Body, Call, Instruction, Statement, StatementKind};

@@ -12,6 +12,11 @@ use rustc_hash::FxBuildHasher;
 pub struct Symbol(NonZeroU32);
 
 impl Symbol {
+    #[inline]
+    pub(super) fn new(index: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+
     /// A dense index below [`Names::len`], for side tables.
     #[inline]
     pub fn index(self) -> usize {
@@ -59,6 +64,17 @@ impl Name {
     #[must_use]
     pub fn unnumbered(self) -> Self {
         self.numbered(NO_NUMBER)
+    }
+
+    #[inline(always)]
+    pub(super) fn to_bits(self) -> u64 {
+        self.stem.0.get() as u64 | (self.number as u64) << 32
+    }
+
+    #[inline(always)]
+    pub(super) fn from_bits(bits: u64) -> Self {
+        let stem = NonZeroU32::new(bits as u32).unwrap_or(NonZeroU32::MIN);
+        Self { stem: Symbol(stem), number: (bits >> 32) as u32 }
     }
 
     pub(crate) fn with_stem(self, stem: Symbol) -> Self {
@@ -154,7 +170,7 @@ impl Names {
     #[inline(never)]
     fn insert(&mut self, new: &str) -> Symbol {
         let Self { text, ranges, table } = self;
-        let symbol = Symbol(NonZeroU32::MIN.saturating_add(ranges.len() as u32));
+        let symbol = Symbol::new(ranges.len());
         ranges.push((text.len(), text.len() + new.len()));
         text.push_str(new);
         table.insert_unique(hash(new), symbol, |symbol| {

@@ -1,10 +1,9 @@
-//! Operands, and the pool that holds those of one function.
+//! Operands, and the ids by which a tree refers to them.
 
 use std::num::NonZeroU32;
-use std::ops::{Index, IndexMut, Range};
+use std::ops::Range;
 
 use super::{Name, Symbol};
-use crate::source::Span;
 
 /// The value of a literal or constant expression. Floats are held as their bits, so that NaNs stay exact.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,7 +32,7 @@ impl Constant {
 
 /// An operand as written. [`Bindings`](crate::scope::Bindings) tells what its name means.
 ///
-/// An operand holds at most one name; compound operands refer to others in the same [`Operands`].
+/// An operand holds at most one name; compound operands refer to others in the same [`Operands`](super::Operands).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Operand {
@@ -72,9 +71,17 @@ impl Operand {
         self.name_mut().copied()
     }
 
-    /// The name that this operand itself holds, for renaming.
+    /// The same operand with another name in place of the one that it holds itself, if any.
+    #[must_use]
+    pub fn with_name(mut self, name: Name) -> Self {
+        if let Some(own) = self.name_mut() {
+            *own = name;
+        }
+        self
+    }
+
     #[inline]
-    pub fn name_mut(&mut self) -> Option<&mut Name> {
+    pub(crate) fn name_mut(&mut self) -> Option<&mut Name> {
         match self {
             Self::Name(name)
             | Self::Select(name, _)
@@ -114,24 +121,24 @@ impl Operand {
     }
 }
 
-/// One operand in an [`Operands`] pool.
+/// One operand in an [`Operands`](super::Operands) pool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct OperandId(NonZeroU32);
 
 impl OperandId {
     #[inline]
-    fn new(index: u32) -> Self {
+    pub(super) fn new(index: u32) -> Self {
         Self(NonZeroU32::MIN.saturating_add(index))
     }
 
-    /// A dense index below [`Operands::len`], for side tables.
+    /// A dense index below [`Operands::len`](super::Operands::len), for side tables.
     #[inline]
     pub fn index(self) -> usize {
         self.0.get() as usize - 1
     }
 }
 
-/// Consecutive operands in an [`Operands`] pool.
+/// Consecutive operands in an [`Operands`](super::Operands) pool.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct OperandList {
     start: u32,
@@ -145,6 +152,16 @@ impl OperandList {
     #[inline]
     pub(crate) fn of(indices: Range<usize>) -> Self {
         Self { start: indices.start as u32, len: (indices.end - indices.start) as u32 }
+    }
+
+    #[inline(always)]
+    pub(super) fn to_bits(self) -> u64 {
+        self.start as u64 | (self.len as u64) << 32
+    }
+
+    #[inline(always)]
+    pub(super) fn from_bits(bits: u64) -> Self {
+        Self { start: bits as u32, len: (bits >> 32) as u32 }
     }
 
     /// How many operands there are.
@@ -176,171 +193,5 @@ impl From<OperandId> for OperandList {
     #[inline]
     fn from(id: OperandId) -> Self {
         Self { start: id.index() as u32, len: 1 }
-    }
-}
-
-/// The operands of one function body. Index it with an [`OperandId`] or an [`OperandList`].
-///
-/// Each operand belongs to one statement: to use it in another, push a copy. Operands that no statement
-/// refers to any more are harmless.
-#[derive(Clone, Debug, Default)]
-pub struct Operands {
-    operands: Vec<Operand>,
-    spans: Vec<Span>,
-}
-
-impl Operands {
-    /// Adds one operand.
-    #[inline(always)]
-    pub fn push(&mut self, operand: Operand, span: Span) -> OperandId {
-        self.operands.push(operand);
-        self.spans.push(span);
-        OperandId::new(self.len() as u32 - 1)
-    }
-
-    /// Adds consecutive operands that come from no text.
-    #[inline]
-    pub fn list(&mut self, operands: impl IntoIterator<Item = Operand>) -> OperandList {
-        self.spanned_list(operands.into_iter().map(|operand| (operand, Span::NONE)))
-    }
-
-    /// Adds consecutive operands with their spans.
-    #[inline]
-    pub fn spanned_list(
-        &mut self,
-        operands: impl IntoIterator<Item = (Operand, Span)>,
-    ) -> OperandList {
-        let start = self.len() as u32;
-        for (operand, span) in operands {
-            self.push(operand, span);
-        }
-        OperandList { start, len: self.len() as u32 - start }
-    }
-
-    /// Copies operands of another pool with all that is inside them, passing each through `map`.
-    pub fn copy_from(
-        &mut self,
-        other: &Self,
-        list: OperandList,
-        map: &mut impl FnMut(OperandId, Operand) -> Operand,
-    ) -> OperandList {
-        let copies = self.spanned_list(list.iter().map(|id| (other[id], other.span(id))));
-        for (id, copy) in list.iter().zip(copies.iter()) {
-            let mut operand = other[id];
-            if !operand.children().is_empty() {
-                operand = operand.with_children(self.copy_from(other, operand.children(), map));
-            }
-            self[copy] = map(id, operand);
-        }
-        copies
-    }
-
-    /// Calls `visit` on each operand of `list` and on all that is inside it, in written order.
-    #[inline(always)]
-    pub fn walk(&self, list: OperandList, visit: &mut impl FnMut(OperandId, Operand)) {
-        for (id, &operand) in list.iter().zip(&self[list]) {
-            visit(id, operand);
-            if !operand.children().is_empty() {
-                self.walk_inside(operand.children(), visit);
-            }
-        }
-    }
-
-    /// The recursion stands apart so that the loop over the outer operands can be inlined.
-    #[inline(never)]
-    fn walk_inside(&self, list: OperandList, visit: &mut impl FnMut(OperandId, Operand)) {
-        self.walk(list, visit);
-    }
-
-    /// Where an operand is written.
-    #[inline]
-    pub fn span(&self, id: OperandId) -> Span {
-        self.spans[id.index()]
-    }
-
-    /// Every operand in the pool.
-    pub fn all(&self) -> OperandList {
-        OperandList { start: 0, len: self.len() as u32 }
-    }
-
-    /// How many operands the pool holds.
-    #[inline]
-    pub fn len(&self) -> usize {
-        self.operands.len()
-    }
-
-    /// Whether the pool is empty.
-    pub fn is_empty(&self) -> bool {
-        self.operands.is_empty()
-    }
-
-    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = (&mut Operand, &mut Span)> {
-        self.operands.iter_mut().zip(&mut self.spans)
-    }
-
-    /// Gives one span to every operand from this index on.
-    pub(crate) fn set_spans_from(&mut self, first: usize, span: Span) {
-        self.spans[first..].fill(span);
-    }
-
-    /// [`Self::spanned_list`] for a slice, whose known length spares the tests of capacity.
-    #[inline]
-    pub(crate) fn extend(&mut self, operands: &[(Operand, Span)]) -> OperandList {
-        let start = self.len() as u32;
-        self.operands.extend(operands.iter().map(|&(operand, _)| operand));
-        self.spans.extend(operands.iter().map(|&(_, span)| span));
-        OperandList { start, len: operands.len() as u32 }
-    }
-
-    /// The operands from this index on.
-    #[inline]
-    pub(crate) fn since(&self, first: usize) -> OperandList {
-        OperandList::of(first..self.len())
-    }
-
-    /// Adds the children of `parents`, whose lists so far count from the start of `children`.
-    #[inline]
-    pub(crate) fn add_children(&mut self, parents: OperandList, children: &[(Operand, Span)]) {
-        let first = self.extend(children).start;
-        for parent in &mut self.operands[parents.start as usize..][..parents.len()] {
-            if let Operand::Address(list) | Operand::Vector(list) | Operand::Pair(list) = parent {
-                list.start += first;
-            }
-        }
-    }
-
-    pub(crate) fn truncate(&mut self, len: usize) {
-        self.operands.truncate(len);
-        self.spans.truncate(len);
-    }
-
-    pub(crate) fn shrink_to_fit(&mut self) {
-        self.operands.shrink_to_fit();
-        self.spans.shrink_to_fit();
-    }
-}
-
-impl Index<OperandId> for Operands {
-    type Output = Operand;
-
-    #[inline]
-    fn index(&self, id: OperandId) -> &Operand {
-        &self.operands[id.index()]
-    }
-}
-
-impl IndexMut<OperandId> for Operands {
-    #[inline]
-    fn index_mut(&mut self, id: OperandId) -> &mut Operand {
-        &mut self.operands[id.index()]
-    }
-}
-
-impl Index<OperandList> for Operands {
-    type Output = [Operand];
-
-    #[inline]
-    fn index(&self, list: OperandList) -> &[Operand] {
-        &self.operands[list.start as usize..][..list.len()]
     }
 }

@@ -130,7 +130,7 @@ impl Variable {
 
 fn rewrite_body(body: &mut Body, with: &mut impl Rewrite) {
     body.statements.iter_mut().for_each(|statement| rewrite_statement(statement, with));
-    for (operand, span) in body.operands.iter_mut() {
+    body.operands.edit(body.operands.all(), |operand, span| {
         with.span(span);
         if let Some(name) = operand.name_mut() {
             with.name(name);
@@ -138,7 +138,7 @@ fn rewrite_body(body: &mut Body, with: &mut impl Rewrite) {
         if let Operand::Select(_, selector) | Operand::Negate(_, Some(selector)) = operand {
             with.symbol(selector);
         }
-    }
+    });
 }
 
 fn rewrite_statement(statement: &mut Statement, with: &mut impl Rewrite) {

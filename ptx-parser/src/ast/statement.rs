@@ -111,7 +111,7 @@ impl StatementKind {
         match *self {
             Self::Instruction(Instruction { guard, operands, .. }) => {
                 if let Some(guard) = guard {
-                    visit(guard, pool[guard]);
+                    visit(guard, pool.get(guard));
                 }
                 pool.walk(operands, visit);
             }
@@ -181,10 +181,10 @@ impl Call {
 
     fn split(instruction: &Instruction, pool: &Operands) -> Option<Self> {
         let mut rest = instruction.operands.iter().peekable();
-        let is_list = |&id: &OperandId| matches!(pool[id], Operand::List(_));
-        let is_name = |&id: &OperandId| matches!(pool[id], Operand::Name(_));
+        let is_list = |&id: &OperandId| matches!(pool.get(id), Operand::List(_));
+        let is_name = |&id: &OperandId| matches!(pool.get(id), Operand::Name(_));
         let members =
-            |list: Option<OperandId>| list.map_or(OperandList::EMPTY, |id| pool[id].children());
+            |list: Option<OperandId>| list.map_or(OperandList::EMPTY, |id| pool.get(id).children());
         let results = members(rest.next_if(is_list));
         let callee = rest.next_if(is_name)?;
         let arguments = members(rest.next_if(is_list));
@@ -206,7 +206,6 @@ mod tests {
     #[test]
     fn hot_nodes_stay_small() {
         assert_eq!(size_of::<Statement>(), 32);
-        assert_eq!(size_of::<Operand>(), 24);
         assert_eq!(size_of::<crate::ast::Initial>(), 16);
     }
 }

@@ -44,7 +44,7 @@ impl FunctionBuilder<'_> {
         let first_new = pool.len();
         let instruction = instruction.map(|arg| with_own_children(arg.operand, pool));
         let encoded = self.builder.codec.encode(&instruction, &mut self.builder.module.names, pool);
-        pool.set_spans_from(first_new, span);
+        pool.edit(pool.since(first_new), |_, own| *own = span);
         match encoded {
             Ok(mut encoded) => {
                 if let Some(guard) = guard {
@@ -129,7 +129,7 @@ impl FunctionBuilder<'_> {
                 arg.operand
                     .name()
                     .into_iter()
-                    .chain(pool[arg.operand.children()].iter().filter_map(|part| part.name())),
+                    .chain(pool.iter(arg.operand.children()).filter_map(Operand::name)),
             );
         }
         let mut declared = raw
@@ -147,13 +147,13 @@ impl FunctionBuilder<'_> {
 
         let mut substituted = raw.operands.clone();
         for id in raw.operands.all().iter() {
-            if let Some(arg) = raw.operands[id].name().and_then(|name| placeholder(name, names)) {
+            if let Some(arg) = raw.operands.get(id).name().and_then(|name| placeholder(name, names))
+            {
                 let arg = args.get(arg).ok_or_else(|| format!("`${arg}` has no operand"))?;
-                let value = arg
-                    .operand
-                    .with_children(substituted.list(pool[arg.operand.children()].iter().copied()));
-                substituted[id] = substitute(raw.operands[id], value)
-                    .ok_or("an operand does not fit its place")?;
+                let value =
+                    arg.operand.with_children(substituted.list(pool.iter(arg.operand.children())));
+                let fitted = substitute(raw.operands.get(id), value);
+                substituted.set(id, fitted.ok_or("an operand does not fit its place")?);
             }
         }
         for statement in &raw.statements {
@@ -166,7 +166,7 @@ impl FunctionBuilder<'_> {
 
 /// An operand may be used many times, and each use needs parts of its own.
 fn with_own_children(operand: Operand, pool: &mut Operands) -> Operand {
-    let copies = pool[operand.children()].to_vec();
+    let copies: Vec<_> = pool.iter(operand.children()).collect();
     operand.with_children(pool.list(copies))
 }
 

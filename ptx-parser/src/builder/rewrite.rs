@@ -96,7 +96,7 @@ impl FunctionBuilder<'_> {
 
     fn describe(&mut self, instruction: &ast::Instruction, mnemonics: &mut Mnemonics) -> Found {
         let (names, draft) = (&self.builder.module.names, &self.builder.drafts[self.index]);
-        let arg = |id| Arg::untyped(draft.body.operands[id], draft.owner);
+        let arg = |id| Arg::untyped(draft.body.operands.get(id), draft.owner);
         let decoded = self.builder.codec.decode(instruction, names, &draft.body.operands);
         Found {
             mnemonic: mnemonics.resolve(names, instruction.mnemonic).clone(),

@@ -19,6 +19,7 @@ pub struct Access {
 
 /// The condition under which an instruction runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Guard {
     /// The predicate register.
     pub predicate: LocalId,
@@ -165,7 +166,7 @@ impl Collector<'_> {
             && let Binding::Register(register) = self.bindings[guard]
         {
             self.out.reads.push(Access { register, operand: guard });
-            self.facts.guard = Some(matches!(pool[guard], Operand::Not(_)));
+            self.facts.guard = Some(matches!(pool.get(guard), Operand::Not(_)));
         }
         let mnemonic = mnemonics.resolve(names, instruction.mnemonic);
         self.facts.whole = true;
@@ -202,7 +203,7 @@ impl Collector<'_> {
 
     #[inline(always)]
     fn add_operand(&mut self, operand: OperandId, role: Role) {
-        let written = &self.body.operands[operand];
+        let written = self.body.operands.get(operand);
         if let Binding::Register(register) = self.bindings[operand] {
             if role.reads() {
                 self.out.reads.push(Access { register, operand });
@@ -212,7 +213,7 @@ impl Collector<'_> {
                 self.facts.whole &= matches!(written, Operand::Name(_));
             }
         }
-        match *written {
+        match written {
             Operand::Name(_) | Operand::Constant(_) => {}
             Operand::Vector(list) | Operand::List(list) | Operand::Pair(list) => {
                 self.add_operands(list, role);

@@ -41,7 +41,8 @@ impl Candidate {
     ) -> Result<(), Misshapen> {
         let mut deal = Deal::new(list, self.required, self.groups.len()).ok_or(Misshapen::Count)?;
         for (index, group) in self.groups.iter().enumerate() {
-            let Some(id) = deal.next(group.optional, |id| self.looks_like(group, pool[id])) else {
+            let Some(id) = deal.next(group.optional, |id| self.looks_like(group, pool.get(id)))
+            else {
                 continue;
             };
             if group.layout == Layout::Plain {
@@ -60,7 +61,7 @@ impl Candidate {
         id: OperandId,
         assignment: &mut Assignment,
     ) -> Option<()> {
-        let parts = match (group.layout, pool[id]) {
+        let parts = match (group.layout, pool.get(id)) {
             (Layout::Address, Operand::Address(parts) | Operand::UnifiedAddress(parts)) => {
                 (parts.len() == 1).then_some(id.into())?
             }
@@ -75,7 +76,7 @@ impl Candidate {
         let required = expected.iter().filter(|it| !it.optional).count();
         let mut deal = Deal::new(parts, required, expected.len())?;
         for (place, expected) in assignment[group.operands.clone()].iter_mut().zip(expected) {
-            *place = deal.next(expected.optional, |id| expected.looks_like(pool[id]));
+            *place = deal.next(expected.optional, |id| expected.looks_like(pool.get(id)));
         }
         Some(())
     }
@@ -95,7 +96,9 @@ impl Candidate {
     /// Whether each assigned operand is a scalar, vector or list where this form has one.
     pub(super) fn resembles(&self, pool: &Operands, assignment: &Assignment) -> bool {
         let mut pairs = self.operands.iter().zip(assignment);
-        pairs.all(|(it, id)| it.role().is_address() || id.is_none_or(|id| it.looks_like(pool[id])))
+        pairs.all(|(it, id)| {
+            it.role().is_address() || id.is_none_or(|id| it.looks_like(pool.get(id)))
+        })
     }
 }
 

@@ -71,7 +71,7 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
 }
 
 /// Every instruction, by family.
-pub(super) fn all() -> impl Iterator<Item = &'static Opcode> {
+pub fn all() -> impl Iterator<Item = &'static Opcode> {
     CATALOGUE.entries.iter().map(Entry::opcode)
 }
 

@@ -106,9 +106,10 @@ impl Mnemonic {
         instruction: &Instruction,
         mut visit: impl FnMut(OperandUse),
     ) -> bool {
-        let written = &pool[instruction.operands];
+        let written = instruction.operands;
         let Some(usual) = self.0.usual.as_ref().filter(|usual| {
-            usual.len() == written.len() && usual.iter().zip(written).all(|(it, to)| it.takes(to))
+            usual.len() == written.len()
+                && usual.iter().zip(written.iter()).all(|(it, id)| it.takes(pool, id))
         }) else {
             return self.unusual_operands(pool, instruction, &mut visit);
         };

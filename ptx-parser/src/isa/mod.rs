@@ -3,55 +3,30 @@
 //! All of it interprets one table, the files in this crate's `isa/` folder.
 
 mod assign;
-mod candidate;
-mod catalogue;
-mod check;
-mod codes;
-mod expected;
+pub(crate) mod candidate;
+pub(crate) mod catalogue;
+pub(crate) mod check;
+pub(crate) mod codes;
+pub(crate) mod expected;
 mod files;
-mod gate;
+pub(crate) mod gate;
 mod matching;
 mod mnemonic;
 mod place;
 mod special;
-mod table;
+pub(crate) mod table;
 pub mod typed;
 
-pub use check::Checker;
-pub use gate::Requirement;
+pub(crate) use check::Checker;
+pub(crate) use codes::is_unknown;
+pub(crate) use gate::Requirement;
 pub use mnemonic::{Mnemonic, Mnemonics, OperandUse};
 pub use special::SpecialRegister;
 pub use table::Role;
 
-use crate::Code;
-
-/// The table as data, for the tests that draw instructions from it. Not a stable interface.
-#[doc(hidden)]
-pub mod rows {
-    pub use super::candidate::{Candidate, Group, Layout};
-    pub use super::expected::Expected;
-    pub use super::gate::gate_holds;
-    pub use super::table::*;
-
-    /// Every instruction.
-    pub fn all() -> impl Iterator<Item = &'static Opcode> {
-        super::catalogue::all()
-    }
-}
-
 /// The name of every instruction, such as `add` and `cp.async.bulk`.
 pub fn opcodes() -> impl Iterator<Item = &'static str> {
     catalogue::names()
-}
-
-/// The codes of the diagnostics that [`Checker`] gives.
-pub fn codes() -> impl Iterator<Item = &'static Code> {
-    codes::ALL.iter().copied()
-}
-
-/// Whether `code` says only that the table lacks an instruction or modifier, which a newer ptxas may have.
-pub fn is_unknown(code: &Code) -> bool {
-    [&codes::UNKNOWN_INSTRUCTION, &codes::UNKNOWN_MODIFIER].contains(&code)
 }
 
 /// Describes, in Markdown, an instruction's forms and gates, or a special register.

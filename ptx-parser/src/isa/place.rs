@@ -4,7 +4,7 @@ use super::candidate::{Candidate, Group, Layout};
 use super::expected::Expected;
 use super::mnemonic::OperandUse;
 use super::table::Role;
-use crate::ast::{Operand, OperandId};
+use crate::ast::{Operand, OperandId, Operands};
 
 /// What stands between two commas, if no operand is left to choice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,11 +44,11 @@ impl Place {
     }
 
     #[inline(always)]
-    pub(super) fn takes(&self, operand: &Operand) -> bool {
+    pub(super) fn takes(&self, pool: &Operands, id: OperandId) -> bool {
         match self.layout {
             Layout::Plain => true,
-            Layout::Address => matches!(operand, Operand::Address(parts) if parts.len() == 1),
-            _ => !matches!(operand, Operand::Pair(_)),
+            Layout::Address => matches!(pool.get(id), Operand::Address(parts) if parts.len() == 1),
+            _ => !matches!(pool.get(id), Operand::Pair(_)),
         }
     }
 

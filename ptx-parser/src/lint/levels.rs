@@ -7,6 +7,7 @@ use crate::{Diagnostic, Severity};
 
 /// What becomes of a rule's findings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Level {
     /// They are not reported.
     Allow,

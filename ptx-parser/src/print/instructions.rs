@@ -85,7 +85,7 @@ impl Printer<'_> {
 
     #[inline]
     fn operands(&mut self, list: OperandList, pool: &Operands) {
-        self.separated(&pool[list], |this, operand| match *operand {
+        self.separated(pool.iter(list), |this, operand| match operand {
             Operand::Name(name) => this.name(name),
             other => this.operand(other, pool),
         });
@@ -118,7 +118,7 @@ impl Printer<'_> {
             Operand::Vector(list) => self.enclosed("{", list, "}", pool),
             Operand::List(list) => self.enclosed("(", list, ")", pool),
             Operand::Pair(list) => {
-                for (position, &half) in pool[list].iter().enumerate() {
+                for (position, half) in pool.iter(list).enumerate() {
                     self.out.push_str(if position > 0 { "|" } else { "" });
                     self.operand(half, pool);
                 }

@@ -249,8 +249,8 @@ impl Binder<'_> {
 
     #[inline(always)]
     fn bind_list(&mut self, pool: &Operands, list: OperandList, statement: u32) {
-        for (id, operand) in list.iter().zip(&pool[list]) {
-            match *operand {
+        for id in list.iter() {
+            match pool.get(id) {
                 Operand::Name(name) | Operand::Offset(name, _) => self.bind(id, name, statement),
                 Operand::Constant(_) => {}
                 Operand::Address(inner) | Operand::Vector(inner) => {

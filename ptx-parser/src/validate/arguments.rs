@@ -67,7 +67,7 @@ impl<'a> Validator<'a> {
         is_result: bool,
     ) {
         let mut declared = Span::NONE;
-        let fault = match scope.body.operands[actual] {
+        let fault = match scope.body.operands.get(actual) {
             Operand::Sink if is_result => return,
             Operand::Constant(Constant::Signed(_) | Constant::Unsigned(_)) if is_result => {
                 Some("a number cannot receive a result".to_owned())

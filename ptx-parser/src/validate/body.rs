@@ -101,7 +101,7 @@ impl<'a> Validator<'a> {
     /// Checks that a name is known in its statement.
     #[inline(never)]
     fn operand_name(&mut self, scope: &mut Scope<'a, '_>, at: usize, id: OperandId) {
-        let Some(name) = scope.body.operands[id].name() else { return };
+        let Some(name) = scope.body.operands.get(id).name() else { return };
         let (statements, span) = (&scope.body.statements, scope.body.operands.span(id));
         match scope.bindings[id] {
             Binding::Unbound if self.is_special_register(name) => {}
@@ -127,7 +127,7 @@ impl<'a> Validator<'a> {
 
     /// What the name in an operand stands for.
     pub(super) fn referent(&self, scope: &Scope<'a, '_>, operand: OperandId) -> Referent<'a> {
-        let name = scope.body.operands[operand].name();
+        let name = scope.body.operands.get(operand).name();
         name.map_or(Referent::Undeclared, |name| {
             self.bound_to(scope, scope.bindings[operand], name)
         })

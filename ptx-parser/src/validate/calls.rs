@@ -43,7 +43,7 @@ impl<'a> Validator<'a> {
     }
 
     fn direct_callee(&mut self, scope: &Scope<'a, '_>, operand: OperandId) -> Option<Callee<'a>> {
-        let name = scope.body.operands[operand].name()?;
+        let name = scope.body.operands.get(operand).name()?;
         let (fault, declared) = match self.referent(scope, operand) {
             Referent::Function(function) if !function.is_kernel() => return Some(callee(function)),
             Referent::Undeclared if !self.is_special_register(name) => return None,
@@ -67,7 +67,7 @@ impl<'a> Validator<'a> {
     }
 
     fn function_pointer(&mut self, scope: &Scope<'a, '_>, operand: OperandId) {
-        let Some(name) = scope.body.operands[operand].name() else { return };
+        let Some(name) = scope.body.operands.get(operand).name() else { return };
         match self.referent(scope, operand) {
             Referent::Undeclared if !self.is_special_register(name) => {}
             Referent::Variable(Variable { space: Space::Reg, ty, vector: None, .. })
@@ -133,7 +133,7 @@ impl<'a> Validator<'a> {
         let opcode = mnemonic.split_once('.').map_or(mnemonic, |(opcode, _)| opcode);
         let (name, declaration) = (scope.bindings[local].name, scope.bindings[local].declaration);
         let takes_address =
-            matches!(scope.body.operands[operand], Operand::Name(_) | Operand::Offset(..));
+            matches!(scope.body.operands.get(operand), Operand::Name(_) | Operand::Offset(..));
         let fault = match (declaration, opcode) {
             (Declaration::Parameter(_) | Declaration::Result(_), _) => return,
             // Before .version 1.4, a kernel declares its parameters in its body.

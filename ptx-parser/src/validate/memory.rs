@@ -16,29 +16,24 @@ const SHOWN: usize = 4;
 
 /// Checks only the totals of constant and shared memory, which can be exceeded by merging valid modules.
 ///
-/// [`validate`](super::validate) includes this. With no `architectures`, the module's `.target` sets the limits.
-pub fn memory_limits(module: &Module, architectures: &[Target]) -> Vec<Diagnostic> {
-    check(module, &Globals::new(module), architectures)
-}
-
-pub(super) fn check(
+/// With no `architectures`, the module's `.target` sets the limits.
+pub fn memory_limits<'r>(
     module: &Module,
     globals: &Globals,
+    references: impl FnOnce() -> &'r References,
     architectures: &[Target],
 ) -> Vec<Diagnostic> {
     let tightest = architectures.iter().copied().min_by_key(|&real| shared_limit(real));
     let storage: Vec<_> = globals.iter().map(|(_, global)| storage(global.item(module))).collect();
-    let mut errors = shared(module, globals, &storage, tightest.unwrap_or(module.target()));
+    let target = tightest.unwrap_or(module.target());
+    let mut errors = shared(module, globals, references, &storage, target);
     errors.extend(constant(module, &storage));
     errors
 }
 
 /// The bytes that variables take when placed in order, each at its alignment.
 pub(super) fn laid_out<'v>(variables: impl IntoIterator<Item = &'v Variable>) -> u64 {
-    variables.into_iter().fold(0, |offset: u64, variable| {
-        let start = offset.checked_next_multiple_of(variable.alignment()).unwrap_or(offset);
-        start.saturating_add(size(variable))
-    })
+    Variable::lay_out(variables).last().map_or(0, |place| place.end)
 }
 
 fn size(variable: &Variable) -> u64 {
@@ -91,9 +86,10 @@ fn constant(module: &Module, storage: &[Vec<&Variable>]) -> Option<Diagnostic> {
 }
 
 /// `storage` has the variables of each global.
-fn shared(
+fn shared<'r>(
     module: &Module,
     globals: &Globals,
+    references: impl FnOnce() -> &'r References,
     storage: &[Vec<&Variable>],
     target: Target,
 ) -> Vec<Diagnostic> {
@@ -107,7 +103,7 @@ fn shared(
     let bytes: Vec<_> = owned.iter().map(|variables| laid_out(variables.iter().copied())).collect();
     let at_most_elsewhere = elsewhere.map(|(id, _)| bytes[id.index()]).fold(0, u64::saturating_add);
 
-    let references = LazyCell::new(|| References::new(module, globals));
+    let references = LazyCell::new(references);
     let (mut errors, mut steps) = (Vec::new(), 0);
     for (id, kernel) in kernels {
         if bytes[id.index()].saturating_add(at_most_elsewhere) <= shared_limit(target) {

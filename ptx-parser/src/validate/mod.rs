@@ -1,6 +1,4 @@
 //! The checks that ptxas makes, with messages that name the guilty place.
-//!
-//! An error means that ptxas 13.5 refuses the module. [`check`] takes text, and [`validate`] a tree.
 
 mod aliases;
 mod arguments;
@@ -94,7 +92,9 @@ impl Checked {
     }
 }
 
-/// Parses and validates a text. Errors that only follow from a syntax error are left out.
+/// Parses and validates a text. An error means that ptxas 13.5 refuses it.
+///
+/// Errors that only follow from a syntax error are left out.
 ///
 /// ```
 /// use ptx_parser::{CheckOptions, Source, check};

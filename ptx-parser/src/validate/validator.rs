@@ -2,16 +2,18 @@
 //!
 //! The walk goes in written order, as ptxas knows a name only from its declaration on.
 
+use std::cell::LazyCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::damage::Damage;
 use super::debug::DebugFacts;
 use super::features::Feature;
 use super::symbols::Declared;
-use super::{CheckOptions, Follower, memory};
+use super::{CheckOptions, Follower, memory_limits};
 use crate::ast::{Function, Item, Module, Name};
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::scope::{Bindings, Globals};
+use crate::scope::{Bindings, Globals, References};
 use crate::source::Span;
 use crate::target::Target;
 use crate::{isa, limits};
@@ -97,7 +99,9 @@ impl<'a> Validator<'a> {
             self.missing_definitions();
             self.missing_debug_information();
         }
-        for error in memory::check(self.module, self.globals, &self.options.architectures) {
+        let Self { module, globals, options, .. } = *self;
+        let references = LazyCell::new(|| References::new(module, globals));
+        for error in memory_limits(module, globals, || &references, &options.architectures) {
             self.report(error);
         }
         if self.is_full() {

@@ -5,7 +5,7 @@ mod roles;
 mod typed;
 mod verdicts;
 
-use ptx_parser::isa::Checker;
+use ptx_parser::internal::Checker;
 use ptx_parser::scope::{Bindings, Globals};
 use ptx_parser::{Diagnostic, Module, Source, parse};
 

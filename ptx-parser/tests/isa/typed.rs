@@ -3,7 +3,7 @@
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use ptx_parser::ast::{self, Constant, Names, Operand, Operands};
-use ptx_parser::isa::rows::{self, Candidate, Form, Kind, Layout};
+use ptx_parser::internal::rows::{self, Candidate, Form, Kind, Layout};
 use ptx_parser::isa::typed::modifier::{Comparison, Rounding, Type};
 use ptx_parser::isa::typed::{Add, Codec, Instruction, Min, Setp};
 use ptx_parser::isa::{Mnemonic, Role};
@@ -77,7 +77,7 @@ fn every_form_decodes_and_encodes_back() {
         for (text, candidate) in instances {
             let written = operands(&candidate, &mut pool);
             let compact = ast::Instruction::new(names.symbol(&text), pool.list(written));
-            let typed = codec.decode(&compact, &names, &pool).expect(&text).map(|id| pool[id]);
+            let typed = codec.decode(&compact, &names, &pool).expect(&text).map(|id| pool.get(id));
             assert_eq!(typed.name(), opcode.name);
             let again = codec.encode(&typed, &mut names, &mut pool).expect(&text);
             assert_eq!(essence(&again, &names, &pool), essence(&compact, &names, &pool));

@@ -2,7 +2,7 @@
 
 use ptx_parser::ast::{Item, StatementKind};
 use ptx_parser::diagnostic::Style;
-use ptx_parser::{CheckOptions, isa, lint, validate};
+use ptx_parser::{CheckOptions, lint, validate};
 
 use crate::{checked, codes};
 
@@ -26,8 +26,11 @@ fn each_code_has_its_report() {
 
 #[test]
 fn no_code_lacks_an_example() {
-    let elsewhere: Vec<_> =
-        isa::codes().chain(lint::rules().iter().map(|rule| rule.code())).collect();
+    let elsewhere: Vec<_> = ptx_parser::internal::INSTRUCTION_CODES
+        .iter()
+        .copied()
+        .chain(lint::rules().iter().map(|rule| rule.code()))
+        .collect();
     let lacking = ptx_parser::codes().filter(|code| {
         !elsewhere.contains(code) && examples().all(|(name, _)| name != code.name())
     });

@@ -214,7 +214,7 @@ impl Lifter<'_, '_> {
             _ => Some(Ref::Global(name)),
         };
         let group = |brackets, list| Some(Term::Group(brackets, self.terms(list)?));
-        Some(match self.body.operands[id] {
+        Some(match self.body.operands.get(id) {
             Operand::Name(name) => Term::Name(meaning(name)?),
             Operand::Select(name, part) => Term::Viewed(meaning(name)?, View::Select(part)),
             Operand::Not(name) => Term::Viewed(meaning(name)?, View::Not),

@@ -70,7 +70,7 @@ pub(super) struct Directives {
 
 impl Directives {
     pub(super) fn read(&mut self, at: Position, inlined: Option<&Inlined>, all: &mut Locations) {
-        let inlined = inlined.map(|&Inlined { function_name, at }| {
+        let inlined = inlined.map(|&Inlined { function_name, at, .. }| {
             (function_name, *self.latest.entry(at).or_insert_with(|| all.add(at, None)))
         });
         let id = all.add(at, inlined);
@@ -105,7 +105,7 @@ impl Directives {
         let Location { position, inlined, .. } = all.get(id);
         self.latest.insert(position, id);
         let inlined = inlined.map(|(function_name, call)| {
-            Box::new(Inlined { function_name, at: all.get(call).position })
+            Box::new(Inlined::new(function_name, all.get(call).position))
         });
         StatementKind::Loc(position, inlined)
     }

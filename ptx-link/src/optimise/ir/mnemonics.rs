@@ -102,7 +102,7 @@ impl Mnemonics {
         let is_known = mnemonic.operands(pool, it, |operand| {
             facts.is_pure &= operand.role != Role::Update;
             let holds = |id: OperandId| {
-                id == operand.id || pool[id].children().iter().any(|id| id == operand.id)
+                id == operand.id || pool.get(id).children().iter().any(|id| id == operand.id)
             };
             if operand.role.writes() {
                 writes |= it.operands.iter().position(holds).map_or(u32::MAX, |at| 1 << at.min(31));

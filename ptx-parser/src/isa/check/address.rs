@@ -9,7 +9,7 @@ use crate::scope::{Binding, Declaration};
 
 impl Site<'_> {
     pub(super) fn check_address(&self, id: OperandId, expected: &Expected) -> Result<(), Fault> {
-        let base = match self.pool[id] {
+        let base = match self.pool.get(id) {
             Operand::UnifiedAddress(_) if !expected.has(Flag::Unified) => None,
             Operand::Address(parts) | Operand::UnifiedAddress(parts) => parts.get(0),
             _ => Some(id),
@@ -19,7 +19,7 @@ impl Site<'_> {
     }
 
     fn check_base(&self, id: OperandId, expected: &Expected) -> Verdict {
-        let operand = self.pool[id];
+        let operand = self.pool.get(id);
         self.check_parameter_kind(id, expected)?;
         let is_simple = matches!(operand, Operand::Name(_) | Operand::Offset(..));
         match self.value(id) {

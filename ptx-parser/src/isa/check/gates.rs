@@ -200,7 +200,7 @@ impl Gates {
                 verdict = self.check_special(subject, register, site.pool.span(id));
             }
         };
-        subject.instruction.guard.inspect(|&guard| visit(guard, site.pool[guard]));
+        subject.instruction.guard.inspect(|&guard| visit(guard, site.pool.get(guard)));
         site.pool.walk(subject.instruction.operands, &mut visit);
         site.met_special.set(false);
         verdict

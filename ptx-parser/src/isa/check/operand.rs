@@ -49,13 +49,13 @@ pub(super) fn ensure(holds: bool, otherwise: Problem) -> Verdict {
 impl Site<'_> {
     #[inline]
     pub(super) fn check_operand(&self, id: OperandId, expected: &Expected) -> Result<(), Fault> {
-        let is_plain = matches!(self.pool[id], Operand::Name(_))
+        let is_plain = matches!(self.pool.get(id), Operand::Name(_))
             && self.scalar_register(id).is_some_and(|ty| expected.plain.contains(ty));
         if is_plain { Ok(()) } else { self.check_in_full(id, expected) }
     }
 
     fn check_in_full(&self, id: OperandId, expected: &Expected) -> Result<(), Fault> {
-        let verdict = match self.pool[id] {
+        let verdict = match self.pool.get(id) {
             _ if expected.role().is_address() => return self.check_address(id, expected),
             Operand::Vector(elements) => return self.check_vector(id, elements, expected),
             Operand::List(_) => ensure(expected.takes(Kind::List), Problem::Kind),
@@ -69,7 +69,7 @@ impl Site<'_> {
         if value == Value::Undeclared {
             return Ok(());
         }
-        let selector = match self.pool[id] {
+        let selector = match self.pool.get(id) {
             Operand::Select(_, selector) => Some(selector),
             Operand::Not(_) => {
                 ensure(is_read_predicate(expected), Problem::Sign)?;
@@ -128,7 +128,7 @@ impl Site<'_> {
 
     /// `name + 4` or `array[1]` as a value.
     fn check_sum(&self, id: OperandId, value: Value, expected: &Expected) -> Verdict {
-        let is_offset = matches!(self.pool[id], Operand::Offset(..));
+        let is_offset = matches!(self.pool.get(id), Operand::Offset(..));
         ensure(expected.role() == Role::Read && expected.takes_scalar(), Problem::Kind)?;
         match value {
             Value::Register(ty, None) if is_offset => {

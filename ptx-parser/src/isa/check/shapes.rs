@@ -62,30 +62,31 @@ impl Passed {
     #[inline(always)]
     pub(super) fn shape(&self, site: &Site, operands: OperandList) -> Option<Shape> {
         let mut shape = Shape(START.into());
-        for (id, operand) in operands.iter().zip(&site.pool[operands]) {
-            match *operand {
+        for id in operands.iter() {
+            match site.pool.get(id) {
                 Operand::Address(parts) => {
-                    let [Operand::Name(_) | Operand::Offset(..)] = site.pool[parts] else {
+                    let base = parts.get(0).filter(|_| parts.len() == 1)?;
+                    let (Operand::Name(_) | Operand::Offset(..)) = site.pool.get(base) else {
                         return None;
                     };
-                    shape.push(site.scalar_register(parts.get(0)?)? as u8 | IN_ADDRESS)?;
+                    shape.push(site.scalar_register(base)? as u8 | IN_ADDRESS)?;
                 }
                 Operand::Vector(elements) => {
                     shape.push(BRACE)?;
                     for id in elements.iter() {
-                        shape.push(self.scalar(site, id, &site.pool[id])?)?;
+                        shape.push(self.scalar(site, id, site.pool.get(id))?)?;
                     }
                     shape.push(BRACE)?;
                 }
-                _ => shape.push(self.scalar(site, id, operand)?)?,
+                operand => shape.push(self.scalar(site, id, operand)?)?,
             }
         }
         Some(shape)
     }
 
     #[inline(always)]
-    fn scalar(&self, site: &Site, id: OperandId, operand: &Operand) -> Option<u8> {
-        match *operand {
+    fn scalar(&self, site: &Site, id: OperandId, operand: Operand) -> Option<u8> {
+        match operand {
             Operand::Name(_) => match site.bindings[id] {
                 Binding::Label(at) => {
                     let label = &site.body.statements[at as usize].kind;

@@ -101,7 +101,7 @@ impl<'a> Site<'a> {
                 StatementKind::BranchTargets(..) => Value::BranchTargets,
                 _ => Value::CallSignature,
             },
-            Binding::Unbound => match self.pool[id] {
+            Binding::Unbound => match self.pool.get(id) {
                 Operand::Constant(constant) => Value::Constant(constant),
                 Operand::Sink => Value::Sink,
                 other => other.name().map_or(Value::Compound, |name| self.predefined(name)),
@@ -145,7 +145,7 @@ impl<'a> Site<'a> {
     }
 
     pub(super) fn passes(&self, id: OperandId, test: &OperandTest) -> bool {
-        let operand = self.pool[id];
+        let operand = self.pool.get(id);
         let base = || match operand {
             Operand::Address(parts) | Operand::UnifiedAddress(parts) => parts.get(0).unwrap_or(id),
             _ => id,
@@ -153,7 +153,8 @@ impl<'a> Site<'a> {
         match test {
             OperandTest::Present => true,
             OperandTest::Sink => {
-                operand == Operand::Sink || self.pool[operand.children()].contains(&Operand::Sink)
+                operand == Operand::Sink
+                    || self.pool.iter(operand.children()).any(|it| it == Operand::Sink)
             }
             OperandTest::Register => matches!(self.value(base()), Value::Register(..)),
             OperandTest::Constant => matches!(self.value(base()), Value::Constant(_)),

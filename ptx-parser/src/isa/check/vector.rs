@@ -64,7 +64,7 @@ impl Site<'_> {
         ensure(expected.count > 0 || expected.has(Flag::Bare), Problem::Kind).map_err(at(id))?;
         ensure(expected.takes_length(elements.len()), Problem::Length(elements.len()))
             .map_err(at(id))?;
-        let only_sinks = self.pool[elements].iter().all(|&element| element == Operand::Sink);
+        let only_sinks = self.pool.iter(elements).all(|element| element == Operand::Sink);
         ensure(!only_sinks, Problem::Kind).map_err(at(id))?;
         let mut rest = elements.iter();
         if let Some(index) = expected.has(Flag::Indexed).then(|| rest.next()).flatten() {
@@ -122,7 +122,7 @@ impl Site<'_> {
     /// `None` for a sink or an undeclared name, which go with anything.
     #[inline]
     fn element(&self, id: OperandId, expected: &Expected) -> Result<Option<Element>, Problem> {
-        let selected = match self.pool[id] {
+        let selected = match self.pool.get(id) {
             Operand::Select(_, selector) if is_element(self.module.names.text(selector)) => true,
             Operand::Select(..) => return Err(Problem::Selector),
             Operand::Name(_) | Operand::Constant(_) | Operand::Sink => false,

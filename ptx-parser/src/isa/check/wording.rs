@@ -169,7 +169,7 @@ impl Site<'_> {
     fn quote(&self, id: OperandId) -> String {
         let names = &self.module.names;
         let selector = |it: Option<_>| it.map_or("", |it| names.text(it));
-        match self.pool[id] {
+        match self.pool.get(id) {
             Operand::Not(name) => format!("`!{}`", names.display(name)),
             Operand::Negate(name, it) => format!("`-{}{}`", names.display(name), selector(it)),
             Operand::Select(name, it) => format!("`{}{}`", names.display(name), names.text(it)),
@@ -185,7 +185,7 @@ impl Site<'_> {
 
     /// What the operand is, such as "`%r1` is a `.b64` register".
     pub(super) fn statement(&self, id: OperandId) -> String {
-        let selected = matches!(self.pool[id], Operand::Select(..));
+        let selected = matches!(self.pool.get(id), Operand::Select(..));
         let what = match self.value(id) {
             Value::Register(ty, Some(length)) if !selected => {
                 format!("a `.v{length} {ty}` register")
@@ -204,7 +204,7 @@ impl Site<'_> {
             Value::CallSignature => "a description of a callee".into(),
             Value::Sink => "the sink `_`".into(),
             Value::Undeclared => "a name".into(),
-            Value::Compound => compound(self.pool[id]),
+            Value::Compound => compound(self.pool.get(id)),
         };
         format!("{} is {what}", self.quote(id))
     }

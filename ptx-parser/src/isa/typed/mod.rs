@@ -18,7 +18,7 @@
 //! assert_eq!(names.text(compact.mnemonic), "ld.global.nc.f32");
 //!
 //! let Some(Instruction::Ld(load)) = codec.decode(&compact, &names, &pool) else { panic!() };
-//! assert_eq!((load.space, pool[load.d]), (Some(Space::Global), value));
+//! assert_eq!((load.space, pool.get(load.d)), (Some(Space::Global), value));
 //! # Ok::<(), Box<ptx_parser::Diagnostic>>(())
 //! ```
 

@@ -95,7 +95,7 @@ fn extent(
     let (instruction, opcode) = function.instruction(statement)?;
     let size_operand = || {
         let size = instruction.operands.get(2)?;
-        let is_value = !matches!(function.body.operands[size], Operand::Address(_));
+        let is_value = !matches!(function.body.operands.get(size), Operand::Address(_));
         u64::try_from(function.content(size).absolute().constant().filter(|_| is_value)?).ok()
     };
     let natural = |bytes: u64| bytes.is_power_of_two().then_some((bytes, bytes));

@@ -124,7 +124,7 @@ impl FunctionFacts<'_> {
     }
 
     fn term(&self, ssa: &Ssa, operand: OperandId) -> Option<Term> {
-        match (self.body.operands[operand], self.bindings[operand]) {
+        match (self.body.operands.get(operand), self.bindings[operand]) {
             (Operand::Name(_), Binding::Register(_)) => Some(Term::Value(ssa.read_by(operand))),
             (Operand::Constant(constant), _) => Some(Term::Constant(constant)),
             _ => None,

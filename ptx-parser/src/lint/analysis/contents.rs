@@ -153,7 +153,7 @@ impl Domain for Evaluator<'_> {
         };
         let Some(ty) = opcode.result else { return Content::ANY };
         let operands = instruction.operands;
-        let content = match self.function.body.operands[operands].first() {
+        let content = match self.function.body.operands.iter(operands).next() {
             Some(Operand::Name(_)) => self.evaluate(statement, opcode, operands, facts),
             Some(Operand::Vector(list))
                 if opcode.operation == Operation::Load
@@ -289,7 +289,7 @@ impl Evaluator<'_> {
     #[inline]
     fn operand(&self, operand: OperandId, facts: &Facts<Content>) -> Content {
         let offset = |offset| Content::of(Number::exactly(offset));
-        match self.function.body.operands[operand] {
+        match self.function.body.operands.get(operand) {
             Operand::Name(_) => self.named(operand, facts),
             Operand::Constant(constant) => constant.integer().map_or(Content::ANY, offset),
             Operand::Offset(_, bytes) => self.named(operand, facts).add(offset(bytes)),
@@ -301,7 +301,7 @@ impl Evaluator<'_> {
     }
 
     fn compound(&self, operand: OperandId, facts: &Facts<Content>) -> Option<Content> {
-        match self.function.body.operands[operand] {
+        match self.function.body.operands.get(operand) {
             Operand::Address(list) | Operand::UnifiedAddress(list) => {
                 Some(self.operand(list.get(0)?, facts))
             }
@@ -328,8 +328,10 @@ impl Evaluator<'_> {
         match self.function.bindings[operand] {
             Binding::Register(_) => facts[self.ssa.read_by(operand)],
             Binding::Unbound => {
-                let special =
-                    Special::named_by(self.function.body.operands[operand], self.function.names());
+                let special = Special::named_by(
+                    self.function.body.operands.get(operand),
+                    self.function.names(),
+                );
                 special.map_or(Content::ANY, |it| Content::of(it.number(self.function.shape)))
             }
             _ => self.base(operand).map_or(Content::ANY, |base| Content {

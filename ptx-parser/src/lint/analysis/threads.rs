@@ -161,8 +161,8 @@ impl Tracer<'_> {
             Some(Term { variation: input(position)?, number })
         };
         let inputs = || operands.iter().skip(1).map(|it| self.operand(it, facts));
-        let is_scalar = |&operand: &Operand| !matches!(operand, Operand::Vector(_));
-        let scalar = || self.function.body.operands[operands].iter().all(is_scalar);
+        let is_scalar = |operand| !matches!(operand, Operand::Vector(_));
+        let scalar = || self.function.body.operands.iter(operands).all(is_scalar);
         Some(match opcode.operation {
             Operation::Move
             | Operation::Convert
@@ -210,8 +210,8 @@ impl Tracer<'_> {
             Operation::Load if input(1)?.splits() != Some(Team::Warp) => input(1)?.map(|_| 0),
             Operation::Atomic => Variation::PER_THREAD,
             Operation::Elect => {
-                let results = self.function.body.operands[operands.get(0)?].children();
-                let leader = self.function.body.operands[results.get(0)?] != Operand::Sink;
+                let results = self.function.body.operands.get(operands.get(0)?).children();
+                let leader = self.function.body.operands.get(results.get(0)?) != Operand::Sink;
                 (position == usize::from(leader)).then_some(Variation::PER_THREAD)?
             }
             Operation::Exchange => input(1)?.exchanged(),
@@ -225,7 +225,7 @@ impl Tracer<'_> {
     }
 
     fn operand(&self, operand: OperandId, facts: &Facts<Variation>) -> Variation {
-        let written = self.function.body.operands[operand];
+        let written = self.function.body.operands.get(operand);
         let inner = written.children().iter().map(|child| self.operand(child, facts));
         match self.function.bindings[operand] {
             _ if matches!(written, Operand::Element(..)) => {

@@ -41,7 +41,10 @@ impl FunctionFacts<'_> {
                 base.and_then(|base| self.variable(base)).is_some_and(|variable| {
                     matches!(variable.space, Space::Local | Space::Param)
                         && variable.ty.bits() == 8
-                        && !self.body.operands[address]
+                        && !self
+                            .body
+                            .operands
+                            .get(address)
                             .children()
                             .iter()
                             .any(|it| it == read.operand)

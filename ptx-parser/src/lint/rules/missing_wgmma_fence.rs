@@ -92,8 +92,8 @@ fn matrix_registers(function: &FunctionFacts, product: usize) -> Vec<LocalId> {
     let operands =
         function.instruction(product).into_iter().flat_map(|(it, _)| it.operands.iter().take(2));
     let members = operands
-        .filter(|&id| matches!(pool[id], Operand::Vector(_)))
-        .flat_map(|id| pool[id].children().iter());
+        .filter(|&id| matches!(pool.get(id), Operand::Vector(_)))
+        .flat_map(|id| pool.get(id).children().iter());
     let mut registers: Vec<_> = members
         .filter_map(|id| match function.bindings[id] {
             Binding::Register(register) => Some(register),

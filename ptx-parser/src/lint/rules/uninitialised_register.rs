@@ -132,7 +132,7 @@ fn consumed_values(function: &FunctionFacts, ssa: &Ssa) -> Vec<bool> {
 /// Whether a statement splits a register, so that the parts in use may be the defined ones.
 fn takes_apart(function: &FunctionFacts, statement: usize) -> bool {
     function.instruction(statement).is_some_and(|(instruction, opcode)| {
-        let result = function.body.operands[instruction.operands].first();
+        let result = function.body.operands.iter(instruction.operands).next();
         opcode.operation == Operation::Move && matches!(result, Some(Operand::Vector(_)))
     })
 }

@@ -2,7 +2,9 @@
 
 use super::Shortcut;
 use super::scanner::Scanner;
-use crate::ast::{Instruction, Name, Operand, OperandId, OperandList, StatementKind, Symbol};
+use crate::ast::{
+    Instruction, Name, Operand, OperandId, OperandList, Operands, StatementKind, Symbol,
+};
 use crate::source::Span;
 use crate::syntax::tree::TreeBuilder;
 
@@ -42,9 +44,8 @@ impl Shortcut {
         s.skip_blanks();
         s.eat(b';').then_some(())?;
         let operands = b.operands().since(first);
-        if !self.inner.is_empty() {
-            b.operands().add_children(operands, &self.inner);
-            self.inner.clear();
+        if !self.outer.is_empty() {
+            self.add_children(b.operands());
         }
         let mut instruction = Instruction::new(mnemonic, operands).written_at(span.start, written);
         instruction.guard = guard;
@@ -90,8 +91,21 @@ impl Shortcut {
                 _ => scalar,
             }
         };
-        b.single(operand, s.since(start));
+        let id = b.single(operand, s.since(start));
+        if self.inner.len() > first {
+            self.outer.push(id);
+        }
         Some(())
+    }
+
+    #[inline(never)]
+    fn add_children(&mut self, pool: &mut Operands) {
+        let mut inner = self.inner.drain(..);
+        for id in self.outer.drain(..) {
+            let parent = pool.get(id);
+            let children = pool.spanned_list(inner.by_ref().take(parent.children().len()));
+            pool.replace(id, parent.with_children(children), pool.span(id));
+        }
     }
 
     #[inline(never)]
@@ -121,7 +135,7 @@ impl Shortcut {
         Some(())
     }
 
-    /// Until the instruction ends, such a list counts among the held operands.
+    /// Until the instruction ends, only the length of such a list is right.
     #[inline]
     fn held_since(&self, first: usize) -> OperandList {
         OperandList::of(first..self.inner.len())

@@ -15,7 +15,7 @@ mod tests;
 use self::recent::Recent;
 use self::scanner::Scanner;
 use super::tree::TreeBuilder;
-use crate::ast::Operand;
+use crate::ast::{Operand, OperandId};
 use crate::limits;
 use crate::source::Span;
 
@@ -23,11 +23,13 @@ pub(super) struct Shortcut {
     recent: Recent,
     /// The operands inside others, which wait so that the outer ones are consecutive in the pool.
     inner: Vec<(Operand, Span)>,
+    /// The operands that they are inside.
+    outer: Vec<OperandId>,
 }
 
 impl Shortcut {
     pub(super) fn new() -> Self {
-        Self { recent: Recent::new(), inner: Vec::new() }
+        Self { recent: Recent::new(), inner: Vec::new(), outer: Vec::new() }
     }
 
     /// Reads units from the end of the last whole one, for as long as they are plain.
@@ -38,6 +40,7 @@ impl Shortcut {
             let operands = b.operands().len();
             let Some(end) = self.unit(&mut scanner, b) else {
                 self.inner.clear();
+                self.outer.clear();
                 return b.abandon_unit(operands);
             };
             b.finish_unit(end);

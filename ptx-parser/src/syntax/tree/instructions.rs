@@ -43,9 +43,7 @@ impl TreeBuilder<'_> {
     #[inline]
     pub(crate) fn take(&mut self, count: u32) -> OperandList {
         let first = self.unit.operands.len() - count as usize;
-        let list = self.body.operands.extend(&self.unit.operands[first..]);
-        self.unit.operands.truncate(first);
-        list
+        self.body.operands.spanned_list(self.unit.operands.drain(first..))
     }
 
     #[inline(always)]

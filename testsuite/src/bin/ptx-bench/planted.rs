@@ -96,8 +96,8 @@ impl<'a> Site<'a> {
     fn access(&self) -> Option<(&'a str, String, i64)> {
         let position = ["st", "ld"].iter().position(|&it| Some(it) == self.table.opcode())?;
         let address =
-            self.body.operands[self.instruction.operands.get(position)?].children().get(0)?;
-        let address = self.body.operands[address];
+            self.body.operands.get(self.instruction.operands.get(position)?).children().get(0)?;
+        let address = self.body.operands.get(address);
         let offset = if let Operand::Offset(_, offset) = address { offset } else { 0 };
         Some((self.table.modifier("space")?, self.module.names.string(address.name()?), offset))
     }
@@ -202,6 +202,6 @@ fn store_before_copy(site: &Site) -> Option<String> {
 fn write_accumulator(site: &Site) -> Option<String> {
     let accumulators =
         site.instruction.operands.get(0).filter(|_| site.mnemonic.starts_with("wgmma.mma"))?;
-    let first = site.operand_text(site.body.operands[accumulators].children().get(0)?)?;
+    let first = site.operand_text(site.body.operands.get(accumulators).children().get(0)?)?;
     Some(format!("not.b32 {first}, {first}; {}", site.text))
 }

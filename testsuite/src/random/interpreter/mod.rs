@@ -250,14 +250,14 @@ impl<'a> Frame<'a> {
     }
 
     fn lanes(&self, operand: OperandId) -> Vec<OperandId> {
-        match self.body.operands[operand] {
+        match self.body.operands.get(operand) {
             Operand::Vector(lanes) => lanes.iter().collect(),
             _ => vec![operand],
         }
     }
 
     fn memory(&mut self, address: OperandId, space: Option<Space>, size: u64) -> Result<&mut [u8]> {
-        let base = self.body.operands[address].children().get(0).context("not an address")?;
+        let base = self.body.operands.get(address).children().get(0).context("not an address")?;
         if let Binding::Variable(id) = self.bindings[base] {
             ensure!(Some(self.bindings[id].space) == space, "the variable is in another space");
         }
@@ -294,7 +294,7 @@ impl<'a> Frame<'a> {
     }
 
     fn read(&mut self, operand: OperandId, ty: Type) -> Result<u64> {
-        Ok(match self.body.operands[operand] {
+        Ok(match self.body.operands.get(operand) {
             Operand::Name(_) => self.named(operand)?,
             Operand::Not(_) => !self.named(operand)?,
             Operand::Offset(_, offset) => self.named(operand)?.wrapping_add_signed(offset),
@@ -332,7 +332,7 @@ impl<'a> Frame<'a> {
     }
 
     fn write(&mut self, operand: OperandId, bits: u64, ty: Type) -> Result<()> {
-        match (self.body.operands[operand], self.bindings[operand]) {
+        match (self.body.operands.get(operand), self.bindings[operand]) {
             (Operand::Sink, _) => {}
             (Operand::Name(_), Binding::Register(id)) => {
                 self.cells[id.index()] = bits & u64::MAX >> (64 - self.bindings[id].ty.bits());
