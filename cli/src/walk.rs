@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::convert::Infallible;
+use std::io;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
@@ -62,11 +63,15 @@ fn files_below(folder: &Path, extensions: &[&str], reporter: &mut Reporter) -> V
     let mut found = Vec::new();
     for entry in WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_visible) {
         match entry.map(DirEntry::into_path) {
-            Ok(path) if has_extension(&path, extensions) && path.is_file() => found.push(path),
+            // A broken link counts, so that it is reported and not taken to be in order.
+            Ok(path) if has_extension(&path, extensions) && (path.is_file() || !path.exists()) => {
+                found.push(path);
+            }
             Ok(_) => {}
             Err(error) => {
                 let path = error.path().unwrap_or(folder).to_owned();
-                reporter.failure(Failure::io("read", &path, error.into()));
+                let cause = error.into_io_error().unwrap_or(io::ErrorKind::Other.into());
+                reporter.failure(Failure::io("read", &path, cause));
             }
         }
     }

@@ -26,7 +26,8 @@ pub(crate) fn tensor_matmul() -> Result<Module, Diagnostics> {
     let b_row = k.mul_add(tile_column, 8, group);
 
     let sums = [0.0_f32; 4].map(|zero| k.variable(zero));
-    k.for_range(pair, depth, 16, |k, along| {
+    k.for_range(0, depth, 16, |k, step| {
+        let along = k.add(step, pair);
         let [upper, lower] = rows.map(|row| element(k, a, row, depth, along));
         let b = element(k, b, b_row, depth, along);
         let a =

@@ -23,6 +23,16 @@ fn folders_come_in_a_stable_order_and_a_missing_file_stops_nothing() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_broken_link_in_a_folder_is_reported_and_a_loop_is_not_followed() {
+    let project = Project::with(&[("k.ptx", CLEAN)]);
+    for (to, link) in [("gone", "broken.ptx"), ("gone", "notes.txt"), (".", "loop.ptx")] {
+        std::os::unix::fs::symlink(to, project.path(link)).unwrap();
+    }
+    assert_eq!(project.lint("."), (2, vec!["./broken.ptx error file-access".to_owned()]));
+}
+
+#[test]
 fn each_format_tells_the_same() {
     let project = Project::with(&[(
         "k.ptx",

@@ -1,5 +1,6 @@
 //! The builder: what it writes, and what it says about mistakes.
 
+mod examples;
 mod mistakes;
 
 use std::collections::HashSet;
