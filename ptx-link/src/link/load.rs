@@ -3,6 +3,7 @@
 use ptx_parser::ast::{Item, StatementKind};
 use ptx_parser::scope::{Globals, References};
 use ptx_parser::{CheckOptions, Diagnostic, Module, Source, limits};
+use rustc_hash::FxHashMap;
 
 use super::codes::LINK_TOO_LARGE;
 
@@ -26,6 +27,7 @@ impl Loaded {
 
     pub(super) fn new(mut module: Module, mut diagnostics: Vec<Diagnostic>) -> Self {
         hoist_prototypes(&mut module);
+        inherit_linkage(&mut module);
         diagnostics.extend(expand_ranges(&mut module).err().map(|error| *error));
         let references = References::new(&module, &Globals::new(&module));
         Self { module, diagnostics, references }
@@ -95,5 +97,16 @@ fn hoist_prototypes(module: &mut Module) {
             }
         }
         module.items.push(item);
+    }
+}
+
+/// A function that states no linkage has that of its first prototype.
+fn inherit_linkage(module: &mut Module) {
+    let mut first = FxHashMap::default();
+    for item in &mut module.items {
+        if let Item::Function(function) = item {
+            let inherited = *first.entry(function.name).or_insert(function.linkage);
+            function.linkage = function.linkage.or(inherited);
+        }
     }
 }

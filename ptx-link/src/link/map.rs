@@ -4,9 +4,8 @@ use std::fmt;
 
 use ptx_parser::ast::{Item, Name};
 use ptx_parser::diagnostic::printable;
-use ptx_parser::scope::UseKind;
 
-use super::mark::{Marks, Why};
+use super::mark::{Marks, Why, verb};
 use super::program::{Program, SymbolId};
 use crate::demangle;
 
@@ -96,8 +95,7 @@ fn entry(program: &Program<'_>, marks: &Marks, id: SymbolId) -> MapEntry {
         Some(Why::HostVariable) => "host code can look it up".to_owned(),
         Some(Why::Relocatable) => "a later link may need it".to_owned(),
         Some(Why::UsedBy(user, used)) => {
-            let verb = if used.kind == UseKind::Call { "called" } else { "used" };
-            format!("{verb} by {}", program.module.names.display(program[user].name))
+            format!("{} by {}", verb(used), program.module.names.display(program[user].name))
         }
     };
     MapEntry {

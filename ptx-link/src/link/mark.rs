@@ -1,7 +1,7 @@
 //! Decides which symbols the output keeps, and remembers why.
 
 use ptx_parser::ast::{Item, Space};
-use ptx_parser::scope::Use;
+use ptx_parser::scope::{Use, UseKind};
 
 use super::program::{Program, SymbolId};
 
@@ -15,6 +15,11 @@ pub(super) enum Why {
     /// A later link may need it.
     Relocatable,
     UsedBy(SymbolId, Use),
+}
+
+/// How a message says that one symbol refers to another.
+pub(super) fn verb(used: Use) -> &'static str {
+    if used.kind == UseKind::Call { "called" } else { "used" }
 }
 
 /// For each symbol, why it is kept, if it is.

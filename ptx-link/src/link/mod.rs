@@ -3,7 +3,9 @@
 pub(crate) mod codes;
 mod conform;
 mod debug;
+mod dynamic_shared;
 mod header;
+mod initialisers;
 mod layout;
 mod load;
 mod map;
@@ -149,15 +151,21 @@ fn write(
     warnings: &mut Vec<Diagnostic>,
 ) -> (Vec<MapEntry>, Vec<Decision>, Graph) {
     let is_alone = program.units.len() == 1;
-    if !is_alone {
-        rename::rename(program, marks, warnings);
-        modernise::modernise(program);
+    // A lone module that is linked again passes through as it is.
+    if !(is_alone && relocatable) {
+        dynamic_shared::align_alike(program, marks);
     }
-    let mut map = map::entries(program, marks);
     if is_alone && options.inline != Some(Inline::All) {
+        let map = map::entries(program, marks);
         layout::keep_order(program, marks);
         return (map, Vec::new(), Graph::new(&program.module));
     }
+    // In a lone module too, a symbol that moves ahead of a function could take the place of its label.
+    rename::rename(program, marks, warnings);
+    if !is_alone {
+        modernise::modernise(program);
+    }
+    let mut map = map::entries(program, marks);
     let no_inline = patterns::not_to_inline(program, &options.no_inline, warnings);
     let roots = sweep::roots(program, marks);
     let debug = debug::merge(program, warnings);

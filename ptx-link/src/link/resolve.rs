@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 
-use ptx_parser::ast::{Item, Linkage, Signature, Space, Variable};
+use ptx_parser::ast::{Item, Linkage, Signature, Variable};
 use ptx_parser::{Diagnostic, Target, limits};
 
 use super::codes::{DUPLICATE_SYMBOL, SYMBOL_MISMATCH};
+use super::dynamic_shared::is_dynamic_shared;
 use super::program::{Program, Site, SymbolId, noun};
 
 /// How strongly a site claims its symbol. The greatest wins, and among equals the first.
@@ -50,20 +51,13 @@ fn strength(program: &Program<'_>, site: Site) -> Strength {
     }
 }
 
-/// Whether a variable stands for the shared memory that the launch sizes.
-pub(super) fn is_dynamic_shared(variable: &Variable) -> bool {
-    variable.space == Space::Shared
-        && variable.linkage == Some(Linkage::Extern)
-        && variable.size().is_none()
-}
-
-/// Where no definition has the last word, the storage must satisfy every unit.
+/// No definition of a `.common` variable has the last word, so its storage must satisfy every unit.
 fn widen_alignment(program: &mut Program<'_>, id: SymbolId) {
     let variables = program[id].sites.iter().filter_map(|&site| program.item(site).variable());
     let widest =
         variables.map(Variable::alignment).max().and_then(|bytes| u32::try_from(bytes).ok());
     if let Item::Variable(variable) = program.item_mut(program[id].chosen)
-        && (is_dynamic_shared(variable) || variable.linkage == Some(Linkage::Common))
+        && variable.linkage == Some(Linkage::Common)
     {
         variable.align = widest;
     }

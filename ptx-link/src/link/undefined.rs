@@ -8,9 +8,9 @@ use ptx_parser::{Diagnostic, limits};
 use rustc_hash::FxHashMap;
 
 use super::codes::{UNDEFINED_SYMBOL, UNUSED_EXTERN};
-use super::mark::{Marks, Why};
+use super::dynamic_shared::is_dynamic_shared;
+use super::mark::{Marks, Why, verb};
 use super::program::{Program, SymbolId, noun};
-use super::resolve::is_dynamic_shared;
 use super::suggest;
 use crate::{demangle, libdevice};
 
@@ -93,10 +93,6 @@ fn undefined(program: &Program<'_>, id: SymbolId, user: SymbolId, used: Use) -> 
     Diagnostic::error(&UNDEFINED_SYMBOL, message)
         .in_file(program.units[program[user].chosen.unit].name)
         .at(program.place_of_use(user, used), format!("{} by {}", verb(used), program.quoted(user)))
-}
-
-fn verb(used: Use) -> &'static str {
-    if used.kind == UseKind::Call { "called" } else { "used" }
 }
 
 fn add_chain(error: &mut Diagnostic, program: &Program<'_>, marks: &Marks, user: SymbolId) {

@@ -1,5 +1,7 @@
 //! What merging has to rewrite.
 
+use ptx_link::{Inline, Linker};
+
 use crate::{assert_in_order, link, merged, merger};
 
 #[test]
@@ -23,6 +25,35 @@ fn a_private_name_does_not_capture_an_open_extern() {
 fn a_label_gives_way_to_another_modules_symbol() {
     let text = merged(&[".visible .global .u32 done;", ".entry k() { bra done; done: ret; }"]);
     assert_in_order(&text, &["bra done$1;", "done$1:"]);
+}
+
+#[test]
+fn a_label_gives_way_to_a_later_symbol_of_its_own_module() {
+    let lone = ".entry k() { bra done; done: ret; } .visible .global .u32 done;";
+    let text = link(Linker::new().inline(Inline::All), &[lone]).module.to_string();
+    assert_in_order(&text, &[".u32 done;", "bra done$0;", "done$0:"]);
+}
+
+#[test]
+fn a_definition_has_the_linkage_of_its_prototype() {
+    let caller = ".extern .func f(); .entry k() { call f; }";
+    let defined = |linkage| format!("{linkage} .func f(); .func f() {{ trap; }}");
+    let strong = ".visible .func f() { membar.gl; }";
+    assert_in_order(&merged(&[caller, &defined(".visible")]), &[".visible .func f() { trap;"]);
+    let own_call = defined(".weak") + ".entry j() { call f; }";
+    assert!(!merged(&[&own_call, strong]).contains("trap"));
+    let error = merger().link(&crate::modules(&[&defined(".visible"), strong])).unwrap_err();
+    assert_eq!(error.diagnostics()[0].code.name(), "duplicate-symbol");
+}
+
+#[test]
+fn all_names_of_dynamic_shared_memory_get_the_largest_alignment_in_use() {
+    let text = merged(&[
+        ".extern .shared .align 4 .b8 a[]; .entry k() { st.shared.u32 [a], 1; }",
+        ".extern .shared .u32 b[]; .extern .shared .align 128 .u32 b[];
+         .extern .shared .align 1024 .b8 unused[]; .entry j() { st.shared.u32 [b], 1; }",
+    ]);
+    assert_in_order(&text, &[".align 128 .b8 a[];", ".align 128 .u32 b[];"]);
 }
 
 #[test]
