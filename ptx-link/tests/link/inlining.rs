@@ -126,6 +126,19 @@ fn a_large_function_is_copied_to_few_places_and_a_small_one_to_many() {
     assert_eq!(sized(40, 2_600), [("inlined", 2_500), ("caller-full", 100)]);
 }
 
+#[test]
+fn long_lists_count_towards_the_size() {
+    let list = |member| vec![member; 8_000].join(", ");
+    let kernel = format!(".extern .func f(); .entry k() {{ {} }}", "call f;".repeat(100));
+    for body in [
+        format!("table: .branchtargets {}; brx.idx a, table; end: ret;", list("end")),
+        format!(".pragma {};", list("\"nounroll\"")),
+    ] {
+        let library = format!(".visible .func f() {{ .reg .b32 a; {body} }}");
+        assert_eq!(outcomes(&link(&Linker::new(), &[&kernel, &library])), [("too-large", 100)]);
+    }
+}
+
 /// Functions `f0` to `f{depth}` in two modules by turns, each calling the next `calls` times.
 fn chain(depth: usize, calls: usize) -> Linked {
     let mut modules = [".extern .func f0(); .entry k() { call f0; }".to_owned(), String::new()];

@@ -4,7 +4,7 @@
 //! Editing one kernel therefore never changes the code of another.
 
 use crate::optimise::Reason;
-use crate::optimise::ir::{Job, Op, Routine};
+use crate::optimise::ir::{Job, Node, Op, Routine};
 
 /// A callee of at most this many instructions costs about as much as calling it.
 const SMALL: usize = 40;
@@ -46,7 +46,8 @@ impl Size {
             |op: &Op| op.facts.is_param || matches!(op.facts.job, Job::Move | Job::Return);
         let moves = moves.min(u32::MAX.into()) as usize;
         // Every copy also looks once at each local, those of code that was folded away included.
-        let own = routine.code.len().max(routine.locals.len() / STATEMENTS_PER_INSTRUCTION);
+        let weight: usize = routine.code.iter().map(Node::weight).sum();
+        let own = weight.max(routine.locals.len() / STATEMENTS_PER_INSTRUCTION);
         let statements = own.saturating_add(moves.saturating_mul(2));
         let instructions = routine.ops().filter(|op| !is_free(op)).count();
         Self { instructions: instructions.max(statements / STATEMENTS_PER_INSTRUCTION), statements }

@@ -85,16 +85,25 @@ fn keep_call(mut op: Op, emitter: &mut Emitter) {
             }
         }
     }
+    // A call that is not made leaves its results as they were.
+    let after = (op.guard.is_some() && !copies_out.is_empty()).then(|| skip(&mut op, emitter));
     copies_in.into_iter().for_each(|(slot, variable)| copy_bytes(variable, slot, emitter));
     emitter.keep(op);
     copies_out.into_iter().for_each(|(slot, variable)| copy_bytes(slot, variable, emitter));
+    emitter.code.extend(after.map(Node::Label));
 }
 
-fn replace_call(mut op: Op, plan: &Plan, frame: Frame, emitter: &mut Emitter) {
+/// Turns the guard of `op` into a branch, and returns the label to put after all that it guards.
+fn skip(op: &mut Op, emitter: &mut Emitter) -> Id {
     let after = emitter.label();
     if let Some(guard) = op.guard.take() {
         emitter.emit(Some(&guard.negated()), "bra", [after.into()]);
     }
+    after
+}
+
+fn replace_call(mut op: Op, plan: &Plan, frame: Frame, emitter: &mut Emitter) {
+    let after = skip(&mut op, emitter);
     let Some(call) = op.call() else { return };
     match plan {
         Plan::Replace(target) => copy_in(target, &op, call, frame, emitter),

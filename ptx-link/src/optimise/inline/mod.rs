@@ -5,15 +5,16 @@ mod cost;
 mod expand;
 mod parameters;
 mod planner;
+mod report;
 mod statics;
 
-use ptx_parser::ast::{Item, Name, Names, Variable};
-use rustc_hash::{FxHashMap, FxHashSet};
+use ptx_parser::ast::{Item, Variable};
 
 use self::callee::Callee;
 use self::cost::Budget;
 use self::expand::expand;
 use self::planner::{Planner, Plans};
+use self::report::Report;
 use super::call_graph::CallGraph;
 use super::context::Context;
 use super::ir::{Job, Node, Routine, lift};
@@ -147,40 +148,4 @@ fn apply(plans: &Plans, routine: &mut Routine, round: u32, context: &mut Context
     expand(routine, &plans.by_position, round, context);
     passes::simplify(routine, context);
     true
-}
-
-/// A caller, a callee and an outcome.
-type Case = (usize, Option<Name>, Outcome);
-
-/// How often each case has come up, in the order in which they first did.
-#[derive(Default)]
-struct Report {
-    cases: Vec<Case>,
-    counts: FxHashMap<Case, usize>,
-}
-
-impl Report {
-    fn add(&mut self, caller: usize, callee: Option<Name>, outcome: Outcome) {
-        let count = self.counts.entry((caller, callee, outcome)).or_default();
-        self.cases.extend((*count == 0).then_some((caller, callee, outcome)));
-        *count += 1;
-    }
-
-    /// The functions whose bodies were copied somewhere.
-    fn copied(&self, graph: &CallGraph) -> FxHashSet<usize> {
-        let inlined =
-            self.cases.iter().filter(|(.., outcome)| !matches!(outcome, Outcome::Kept(_)));
-        inlined.filter_map(|&(_, callee, _)| Some(graph.definition(callee?)?.index)).collect()
-    }
-
-    fn decisions(mut self, graph: &CallGraph, names: &Names) -> Vec<Decision> {
-        self.cases.sort_by_key(|&(caller, ..)| caller);
-        let decision = |case @ &(caller, callee, outcome): &Case| Decision {
-            caller: names.string(graph.functions[caller].1.name),
-            callee: callee.map(|name| names.string(name)),
-            calls: self.counts[case],
-            outcome,
-        };
-        self.cases.iter().map(decision).collect()
-    }
 }

@@ -3,11 +3,12 @@
 use ptx_parser::ast::Name;
 use rustc_hash::FxHashMap;
 
+use super::Program;
 use super::callee::Callee;
 use super::cost::{Budget, guarded_targets};
 use super::expand::{Plan, Target};
 use super::parameters::Usages;
-use super::{Program, Report};
+use super::report::Report;
 use crate::optimise::context::Context;
 use crate::optimise::ir::{Call, Id, Job, Node, Ref, Routine, Term};
 use crate::optimise::passes::{Value, Values};

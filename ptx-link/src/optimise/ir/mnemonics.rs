@@ -71,7 +71,7 @@ pub(in crate::optimise) struct Facts {
     pub(in crate::optimise) job: Job,
     /// The last modifier, if that is a type.
     pub(in crate::optimise) ty: Option<Type>,
-    /// The type before it: what a conversion converts to.
+    /// The type before it, next to it or not: what a conversion converts to.
     pub(in crate::optimise) first_ty: Option<Type>,
     /// Whether all it does is to compute what it writes from what it reads.
     pub(in crate::optimise) is_pure: bool,
@@ -139,7 +139,7 @@ fn describe(mnemonic: &str, is_pure: bool) -> Facts {
     Facts {
         job: job(opcode, &modifiers),
         ty: types.next().flatten(),
-        first_ty: types.next().flatten(),
+        first_ty: types.flatten().next(),
         is_pure,
         is_param: modifiers.iter().any(|word| is_param(word)),
     }

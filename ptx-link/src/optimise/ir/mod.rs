@@ -4,243 +4,22 @@
 
 mod emit;
 mod lift;
+mod locals;
 mod locations;
 mod lower;
 mod mnemonics;
+mod term;
 
-use std::ops::{Index, IndexMut};
-
-use ptx_parser::ast::{Constant, Name, Pragma, Signature, StatementKind, Symbol, Type, Variable};
+use ptx_parser::ast::{Name, Pragma, Signature, StatementKind, Symbol, Variable};
 use ptx_parser::source::Span;
 
 pub(super) use self::emit::Emitter;
 pub(super) use self::lift::lift;
+pub(super) use self::locals::{Frame, Id, Kind, Local, Locals};
 pub(super) use self::locations::{LocationId, Locations, Nesting};
 pub(super) use self::lower::{lower, mark_length};
 pub(super) use self::mnemonics::{Facts, Job, Mnemonics, Plainness};
-
-/// Something that one [`Routine`] declares.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Id(u32);
-
-impl Id {
-    pub(super) fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
-    Register,
-    /// A `.param` variable in the function's signature.
-    Formal,
-    /// A `.param` variable in the body, which carries a value to or from a call.
-    Argument,
-    /// A `.local` variable.
-    Slot,
-    /// A variable that outlives the call: `.shared`, `.global` or `.const`.
-    Static,
-    /// A place in the code, a list of targets or a call prototype.
-    Label,
-}
-
-/// The inlined call that a slot belongs to. Calls of one round never run at the same time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Frame {
-    pub(super) round: u32,
-    pub(super) call: usize,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Local {
-    pub(super) kind: Kind,
-    pub(super) ty: Type,
-    pub(super) vector: Option<u8>,
-    /// The name it had, if it can keep it once scopes are gone.
-    pub(super) name: Option<Name>,
-    /// The declaration of anything but a register or a label.
-    pub(super) variable: Option<Box<Variable>>,
-    pub(super) frame: Option<Frame>,
-}
-
-impl Local {
-    pub(super) fn register(ty: Type) -> Self {
-        Self { kind: Kind::Register, ty, vector: None, name: None, variable: None, frame: None }
-    }
-
-    pub(super) fn label() -> Self {
-        Self { kind: Kind::Label, ..Self::register(Type::Pred) }
-    }
-
-    pub(super) fn memory(kind: Kind, variable: Variable) -> Self {
-        let (ty, vector) = (variable.ty, variable.vector);
-        Self { kind, vector, variable: Some(Box::new(variable)), ..Self::register(ty) }
-    }
-
-    pub(super) fn is_scalar_register(&self) -> bool {
-        self.kind == Kind::Register && self.vector.is_none()
-    }
-
-    /// The size in bytes; `None` for an unsized array.
-    pub(super) fn size(&self) -> Option<u64> {
-        let of_register = self.ty.bytes() * u64::from(self.vector.unwrap_or(1));
-        self.variable.as_ref().map_or(Some(of_register), |variable| variable.size())
-    }
-
-    pub(super) fn alignment(&self) -> u64 {
-        self.variable.as_ref().map_or(1, |variable| variable.alignment().max(1))
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub(super) struct Locals(Vec<Local>);
-
-impl Locals {
-    pub(super) fn add(&mut self, local: Local) -> Id {
-        self.0.push(local);
-        Id(self.0.len() as u32 - 1)
-    }
-
-    pub(super) fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    pub(super) fn iter(&self) -> impl Iterator<Item = (Id, &Local)> {
-        (0..).map(Id).zip(&self.0)
-    }
-}
-
-impl Index<Id> for Locals {
-    type Output = Local;
-
-    fn index(&self, id: Id) -> &Local {
-        &self.0[id.index()]
-    }
-}
-
-impl IndexMut<Id> for Locals {
-    fn index_mut(&mut self, id: Id) -> &mut Local {
-        &mut self.0[id.index()]
-    }
-}
-
-/// What a name in an operand means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Ref {
-    Local(Id),
-    /// A name at module scope, or a special register.
-    Global(Name),
-}
-
-/// How an operand takes only a part of a register, or changes it on the way in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum View {
-    Select(Symbol),
-    Not,
-    Negate(Option<Symbol>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Brackets {
-    Address,
-    UnifiedAddress,
-    Vector,
-    List,
-    Pair,
-}
-
-/// An operand. The grammar bounds how deep these nest.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Term {
-    Name(Ref),
-    Viewed(Ref, View),
-    /// `name + 4`
-    Offset(Ref, i64),
-    /// `[name + 4]`
-    Address(Ref, i64),
-    Element(Ref, Box<Term>),
-    Constant(Constant),
-    Sink,
-    Group(Brackets, Vec<Term>),
-}
-
-impl From<Id> for Term {
-    fn from(id: Id) -> Self {
-        Self::Name(Ref::Local(id))
-    }
-}
-
-impl Term {
-    pub(super) fn integer(value: i64) -> Self {
-        Self::Constant(Constant::Signed(value))
-    }
-
-    /// The local that this names with nothing around it.
-    pub(super) fn local(&self) -> Option<Id> {
-        match *self {
-            Self::Name(Ref::Local(id)) => Some(id),
-            _ => None,
-        }
-    }
-
-    /// What stands between the brackets.
-    pub(super) fn members(&self) -> &[Term] {
-        match self {
-            Self::Group(_, members) => members,
-            _ => &[],
-        }
-    }
-
-    /// The opposite of a guard.
-    pub(super) fn negated(&self) -> Self {
-        match *self {
-            Self::Viewed(predicate, View::Not) => Self::Name(predicate),
-            Self::Name(predicate) => Self::Viewed(predicate, View::Not),
-            _ => self.clone(),
-        }
-    }
-
-    pub(super) fn each_ref(&self, visit: &mut impl FnMut(Ref)) {
-        match self {
-            Self::Name(it) | Self::Viewed(it, _) | Self::Offset(it, _) | Self::Address(it, _) => {
-                visit(*it);
-            }
-            Self::Element(it, index) => {
-                visit(*it);
-                index.each_ref(visit);
-            }
-            Self::Group(_, members) => members.iter().for_each(|member| member.each_ref(visit)),
-            Self::Constant(_) | Self::Sink => {}
-        }
-    }
-
-    pub(super) fn each_local(&self, visit: &mut impl FnMut(Id)) {
-        self.each_ref(&mut |it| {
-            if let Ref::Local(id) = it {
-                visit(id);
-            }
-        });
-    }
-
-    fn map_locals(&mut self, map: &impl Fn(Id) -> Ref) {
-        let update = |it: &mut Ref| {
-            if let Ref::Local(id) = *it {
-                *it = map(id);
-            }
-        };
-        match self {
-            Self::Name(it) | Self::Viewed(it, _) | Self::Offset(it, _) | Self::Address(it, _) => {
-                update(it);
-            }
-            Self::Element(it, index) => {
-                update(it);
-                index.map_locals(map);
-            }
-            Self::Group(_, members) => members.iter_mut().for_each(|it| it.map_locals(map)),
-            Self::Constant(_) | Self::Sink => {}
-        }
-    }
-}
+pub(super) use self::term::{Brackets, Ref, Term, View};
 
 /// An instruction.
 #[derive(Clone, Debug)]
@@ -338,6 +117,19 @@ impl Node {
             _ => (None, &[][..]),
         };
         guard.into_iter().chain(terms)
+    }
+
+    /// What a copy costs, in ordinary statements. A list of operands can be of any length.
+    pub(super) fn weight(&self) -> usize {
+        const OPERANDS_PER_STATEMENT: usize = 8;
+        let others = match self {
+            Self::Op(op) => op.hint.as_ref().map_or(0, |hint| hint.strings.len()),
+            Self::CallPrototype(_, it) => it.results.len() + it.parameters.len(),
+            Self::Verbatim(StatementKind::Pragma(pragma)) => pragma.strings.len(),
+            _ => 0,
+        };
+        let operands: usize = self.terms().map(|term| term.members().len().max(1)).sum();
+        (operands + others).div_ceil(OPERANDS_PER_STATEMENT).max(1)
     }
 
     pub(super) fn label(&self) -> Option<Id> {

@@ -1,6 +1,6 @@
 //! Removes computations whose results nothing needs, such as the address of a promoted slot.
 
-use super::values::OpIndex;
+use super::op_index::OpIndex;
 use crate::optimise::ir::{Id, Node, Routine};
 
 pub(super) fn remove(routine: &mut Routine) {

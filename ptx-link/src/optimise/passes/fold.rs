@@ -6,7 +6,8 @@
 
 use ptx_parser::ast::{Space, StatementKind};
 
-use super::values::{Value, Values};
+use super::lattice::Value;
+use super::values::Values;
 use crate::optimise::context::Context;
 use crate::optimise::ir::{Id, Job, Kind, Locals, Node, Op, Plainness, Ref, Routine, Term, View};
 
@@ -136,9 +137,9 @@ impl Folder<'_, '_> {
 
     fn trips(&mut self, label: Id, body: &[Node]) -> Option<Vec<Op>> {
         let is_limited = body.iter().any(|node| self.is_nounroll(node));
-        let mut ops = Vec::new();
+        let (weight, mut ops) = (body.iter().map(Node::weight).sum(), Vec::new());
         'trips: for _ in 0..if is_limited { NOUNROLL_TRIPS } else { usize::MAX } {
-            self.fuel = self.fuel.checked_sub(body.len())?;
+            self.fuel = self.fuel.checked_sub(weight)?;
             for op in body.iter().filter_map(Node::op) {
                 let Some(op) = self.step(op) else { continue };
                 match (target(&op) == Some(label), &op.guard) {

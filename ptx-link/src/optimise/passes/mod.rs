@@ -4,14 +4,17 @@ mod constants;
 mod dead_code;
 mod fold;
 mod frames;
+mod lattice;
 mod numbering;
+mod op_index;
 mod promote;
 mod spaces;
 mod transfer;
 mod values;
 
+pub(super) use self::lattice::Value;
 pub(super) use self::transfer::{Transfer, is_exact};
-pub(super) use self::values::{Value, Values};
+pub(super) use self::values::Values;
 use super::context::Context;
 use super::ir::{Kind, Routine};
 

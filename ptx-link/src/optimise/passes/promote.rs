@@ -6,8 +6,9 @@
 use ptx_parser::ast::{Constant, Space, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::lattice::Value;
 use super::transfer::{Lane, Transfer};
-use super::values::{Value, Values};
+use super::values::Values;
 use crate::optimise::context::Context;
 use crate::optimise::ir::{Brackets, Emitter, Id, Job, Kind, Local, Op, Routine, Term};
 

@@ -6,7 +6,8 @@
 use ptx_parser::ast::{Space, Type};
 use rustc_hash::FxHashMap;
 
-use super::values::{Pointer, Value, Values};
+use super::lattice::{Pointer, Value};
+use super::values::Values;
 use crate::optimise::context::Context;
 use crate::optimise::ir::{Emitter, Id, Job, Op, Plainness, Ref, Routine, Term};
 
@@ -21,11 +22,9 @@ pub(super) fn name_spaces(routine: &mut Routine, context: &mut Context) {
         if let Some(space) = known_space(&op, &twins.values) {
             twins.redirect(&mut op, space, emitter);
         }
-        let defined = op.destination(emitter.locals).filter(|&id| twins.is_generic(id));
-        let original = defined.map(|id| (id, op.clone()));
-        emitter.keep(op);
-        if let Some((pointer, op)) = original {
-            twins.define(pointer, op, emitter);
+        match op.destination(emitter.locals).filter(|&id| twins.is_generic(id)) {
+            Some(pointer) => twins.define(pointer, op, emitter),
+            None => emitter.keep(op),
         }
     });
 }
@@ -60,30 +59,33 @@ impl Twins {
         emitter.context.move_access(op, space);
     }
 
-    /// Emits the twin of `op`, which defines `pointer`.
-    fn define(&mut self, pointer: Id, mut op: Op, emitter: &mut Emitter) {
-        let (twin, guard) = (Term::from(self.twin(pointer, emitter)), op.guard.as_ref());
-        let first_pointer = match op.facts.job {
+    /// Emits `op`, which defines `pointer`, and its twin.
+    fn define(&mut self, pointer: Id, op: Op, emitter: &mut Emitter) {
+        let mut twin = Op { hint: None, ..op.clone() };
+        twin.operands[0] = self.twin(pointer, emitter).into();
+        match op.facts.job {
             Job::Load(_) => {
-                return emitter.emit(guard, "cvta.to.global.u64", [twin, pointer.into()]);
+                emitter.keep(op);
+                let operands = [twin.operands[0].clone(), pointer.into()];
+                return emitter.emit(twin.guard.as_ref(), "cvta.to.global.u64", operands);
             }
-            Job::ToGeneric(_) if op.operands[1].local() != Some(pointer) => {
-                return emitter.emit(guard, "mov.u64", [twin, op.operands[1].clone()]);
-            }
-            Job::ToGeneric(space) => {
-                return emitter.emit(guard, &format!("cvta.to{space}.u64"), [twin, pointer.into()]);
-            }
-            Job::Multiply => 3,
-            _ => 1,
-        };
-        op.operands[0] = twin;
-        for term in op.operands.iter_mut().skip(first_pointer) {
-            if let Term::Name(Ref::Local(id)) | Term::Offset(Ref::Local(id), _) = term
-                && self.is_generic(*id)
-            {
-                *id = self.twin(*id, emitter);
+            Job::ToGeneric(_) => (twin.mnemonic, twin.facts) = emitter.context.mnemonic("mov.u64"),
+            job => {
+                let first_pointer = if job == Job::Multiply { 3 } else { 1 };
+                for term in twin.operands.iter_mut().skip(first_pointer) {
+                    if let Term::Name(Ref::Local(id)) | Term::Offset(Ref::Local(id), _) = term
+                        && self.is_generic(*id)
+                    {
+                        *id = self.twin(*id, emitter);
+                    }
+                }
             }
         }
-        emitter.keep(op);
+        let mut needs_old_pointer = false;
+        for term in &twin.operands {
+            term.each_local(&mut |id| needs_old_pointer |= id == pointer);
+        }
+        let in_order = if needs_old_pointer { [twin, op] } else { [op, twin] };
+        in_order.into_iter().for_each(|op| emitter.keep(op));
     }
 }

@@ -1,142 +1,19 @@
-//! What each register can hold: a number, a function, or a pointer of known origin.
+//! Works out the [`Value`] of each register.
 //!
 //! A register's value joins all its definitions, wherever they stand. That needs no control-flow
 //! graph, and loses little, since compilers give most registers a single definition.
 
-use ptx_parser::ast::{Constant, Name, Space, Type};
+use ptx_parser::ast::{Constant, Space, Type};
 
 use super::constants::evaluate;
+use super::lattice::{Pointer, Value};
+use super::op_index::OpIndex;
 use super::transfer::is_exact;
 use crate::optimise::context::Context;
 use crate::optimise::ir::{Id, Job, Kind, Locals, Op, Ref, Routine, Term};
 
 /// The instructions that are followed have at most a destination and three sources.
 const MOST_OPERANDS: usize = 4;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::optimise) enum Value {
-    /// No definition has been seen.
-    Unset,
-    /// Not a pointer; with its bits if they are always the same.
-    Number(Option<u64>),
-    Function(Name),
-    Pointer(Pointer),
-    Unknown,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::optimise) struct Pointer {
-    pub(in crate::optimise) space: Space,
-    /// Whether it is a generic address, and not one within `space`.
-    pub(in crate::optimise) is_generic: bool,
-    /// The slot or formal that it points into.
-    pub(super) slot: Option<Id>,
-    pub(super) offset: Option<i64>,
-}
-
-impl Pointer {
-    fn into_space(space: Space, is_generic: bool) -> Self {
-        Self { space, is_generic, slot: None, offset: None }
-    }
-
-    fn moved(self, by: Option<u64>) -> Self {
-        let offset = self.offset.zip(by).map(|(offset, by)| offset.wrapping_add_unsigned(by));
-        Self { offset, ..self }
-    }
-}
-
-impl Value {
-    fn join(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::Unset, only) | (only, Self::Unset) => only,
-            _ if self == other => self,
-            (Self::Number(_), Self::Number(_)) => Self::Number(None),
-            (Self::Pointer(a), Self::Pointer(b))
-                if (a.space, a.is_generic) == (b.space, b.is_generic) =>
-            {
-                Self::Pointer(Pointer {
-                    slot: a.slot.filter(|_| a.slot == b.slot),
-                    offset: None,
-                    ..a
-                })
-            }
-            _ => Self::Unknown,
-        }
-    }
-
-    fn plus(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::Pointer(it), Self::Number(by)) | (Self::Number(by), Self::Pointer(it)) => {
-                Self::Pointer(it.moved(by))
-            }
-            _ => self.with_number(other),
-        }
-    }
-
-    /// Any operation on two numbers.
-    fn with_number(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::Number(_), Self::Number(_)) => Self::Number(None),
-            _ => Self::Unknown,
-        }
-    }
-
-    fn negated(self) -> Self {
-        match self {
-            Self::Number(bits) => Self::Number(bits.map(u64::wrapping_neg)),
-            _ => self.with_number(self),
-        }
-    }
-
-    /// As a factor. Every 64-bit kernel parameter passes for a pointer until it is multiplied.
-    fn as_factor(self) -> Self {
-        match self {
-            Self::Pointer(Pointer { space: Space::Global, .. }) => Self::Number(None),
-            _ => self,
-        }
-    }
-
-    /// What is left of it in a register of `bits`. Only shared addresses are meant to fit 32.
-    fn held_in(self, bits: u32) -> Self {
-        match self {
-            Self::Unset | Self::Number(_) if bits <= 64 => self,
-            _ if bits == 64 => self,
-            Self::Pointer(Pointer { space: Space::Shared, is_generic: false, .. })
-                if bits == 32 =>
-            {
-                self
-            }
-            _ if bits < 64 => Self::Number(None),
-            _ => Self::Unknown,
-        }
-    }
-}
-
-/// For each local, the instructions that have to do with it.
-pub(super) struct OpIndex {
-    first: Vec<Option<u32>>,
-    /// A position in the code, and the next entry of the same local.
-    entries: Vec<(u32, Option<u32>)>,
-}
-
-impl OpIndex {
-    pub(super) fn new(routine: &Routine, locals_of: impl Fn(&Op, &mut dyn FnMut(Id))) -> Self {
-        let mut index = Self { first: vec![None; routine.locals.len()], entries: Vec::new() };
-        for (at, op) in (0..).zip(&routine.code).filter_map(|(at, it)| Some((at, it.op()?))) {
-            locals_of(op, &mut |id| {
-                let next = index.first[id.index()].replace(index.entries.len() as u32);
-                index.entries.push((at, next));
-            });
-        }
-        index
-    }
-
-    pub(super) fn of(&self, id: Id) -> impl Iterator<Item = usize> {
-        let entry = |index: Option<u32>| Some(self.entries[index? as usize]);
-        let entries = std::iter::successors(entry(self.first[id.index()]), move |it| entry(it.1));
-        entries.map(|(at, _)| at as usize)
-    }
-}
 
 /// The value of every local of one routine; that of a variable is its address.
 pub(in crate::optimise) struct Values(Vec<Value>);
@@ -243,8 +120,11 @@ impl Values {
         if op.facts.first_ty.is_some_and(|it| it.bits() != routine.locals[to].ty.bits()) {
             return Value::Unknown;
         }
-        let inputs =
-            Vec::from_iter(op.operands[1..].iter().map(|it| self.of_term(it, ty, context)));
+        let input = |(at, term)| {
+            let is_choice = op.facts.job == Job::Select && at == 2;
+            self.of_term(term, if is_choice { Type::Pred } else { ty }, context)
+        };
+        let inputs = Vec::from_iter(op.operands[1..].iter().enumerate().map(input));
         if inputs.contains(&Value::Unset) {
             return Value::Unset;
         }
@@ -265,8 +145,7 @@ fn derive(job: Job, ty: Type, inputs: &[Value], routine: &Routine) -> Value {
         (Job::Select, _) => input(0).join(input(1)),
         (Job::Add, _) => input(0).plus(input(1)),
         (Job::Subtract, _) => input(0).plus(input(1).negated()),
-        // This is how a pointer is put together from its halves.
-        (Job::ShiftLeft, _) if matches!(input(1), Value::Number(Some(32..))) => Value::Unknown,
+        _ if may_assemble_a_pointer(job, ty, input(0), input(1)) => Value::Unknown,
         (Job::Multiply | Job::ShiftLeft, addend) => {
             let product = input(0).as_factor().with_number(input(1).as_factor());
             addend.map_or(product, |&addend| product.plus(addend))
@@ -278,6 +157,19 @@ fn derive(job: Job, ty: Type, inputs: &[Value], routine: &Routine) -> Value {
         (Job::FromGeneric(space), _) => convert_address(input(0), space, false),
         _ => Value::Unknown,
     }
+}
+
+/// Whether this looks like a step in putting a pointer together from its bytes or halves. Were the
+/// result a number, adding an offset from the kernel's arguments would make it a global pointer.
+fn may_assemble_a_pointer(job: Job, ty: Type, left: Value, right: Value) -> bool {
+    let is_huge = |factor| matches!(factor, Value::Number(Some(it)) if it.cast_signed().unsigned_abs() >> 32 > 0);
+    ty.bits() == 64
+        && match job {
+            Job::ShiftLeft => !matches!(right, Value::Number(Some(..32))),
+            Job::Multiply => is_huge(left) || is_huge(right),
+            Job::Or => [left, right] == [Value::Number(None); 2],
+            _ => false,
+        }
 }
 
 /// The bits of all inputs. Places in one slot can be compared and subtracted wherever that lies.

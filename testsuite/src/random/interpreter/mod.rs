@@ -190,8 +190,10 @@ impl<'a> Frame<'a> {
                 self.write(to, old, ty)?;
             }
             (_, &[to, ref sources @ ..], Some(ty)) => {
-                let sources =
-                    sources.iter().map(|&it| self.read(it, ty)).collect::<Result<Vec<_>>>()?;
+                let read = |(at, &source)| {
+                    self.read(source, if (words[0], at) == ("selp", 2) { Type::Pred } else { ty })
+                };
+                let sources = sources.iter().enumerate().map(read).collect::<Result<Vec<_>>>()?;
                 let result = self.result(&words, space, ty, &sources)?;
                 self.write(to, result, ty)?;
             }
@@ -302,6 +304,7 @@ impl<'a> Frame<'a> {
             Operand::Select(..) if self.bindings[operand] == Binding::Unbound => {
                 self.launch.thread.into()
             }
+            Operand::Constant(truth) if ty == Type::Pred => (truth.integer() != Some(0)).into(),
             Operand::Constant(Constant::F32(bits)) => bits.into(),
             Operand::Constant(Constant::F64(bits)) if ty == Type::F32 => {
                 (f64::from_bits(bits) as f32).to_bits().into()
