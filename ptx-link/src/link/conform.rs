@@ -45,9 +45,9 @@ pub(super) fn conform(program: &mut Program<'_>, errors: &mut Vec<Diagnostic>) {
                 let message =
                     "this index counts elements of another size than the array's definition has";
                 let error = Diagnostic::error(&SYMBOL_MISMATCH, message).at(module.place(span), "");
-                errors.push(
-                    error.with_help("declare the array with the element type of its definition"),
-                );
+                errors.push(error.with_help(
+                    "declare the array with the element type and the size of its definition",
+                ));
             }
         }
     }
@@ -83,13 +83,16 @@ fn difference(program: &Program<'_>, site: Site) -> Option<Difference> {
             (alignments(&declared.signature) != wanted).then_some(Difference::Alignments(wanted))
         }
         (Item::Variable(declared), Item::Variable(chosen)) => {
-            let stride =
-                |array: &Variable| (!array.dimensions.is_empty()).then(|| array.element_bytes());
             let (declared, chosen) = (stride(declared)?, stride(chosen));
             (Some(declared) != chosen).then_some(Difference::ElementBytes { declared, chosen })
         }
         _ => None,
     }
+}
+
+/// What ptxas multiplies an index by: the size of one lane, or 1 if the array has no size. `None` for no array.
+fn stride(array: &Variable) -> Option<u64> {
+    (!array.dimensions.is_empty()).then(|| array.size().map_or(1, |_| array.ty.bytes()))
 }
 
 /// `None` for each scalar.

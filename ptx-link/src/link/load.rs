@@ -1,6 +1,6 @@
 //! Reads and checks one module, once however many links it takes part in.
 
-use ptx_parser::ast::{Item, StatementKind};
+use ptx_parser::ast::{Item, Linkage, StatementKind};
 use ptx_parser::scope::{Globals, References};
 use ptx_parser::{CheckOptions, Diagnostic, Module, Source, limits};
 use rustc_hash::FxHashMap;
@@ -28,6 +28,7 @@ impl Loaded {
     pub(super) fn new(mut module: Module, mut diagnostics: Vec<Diagnostic>) -> Self {
         hoist_prototypes(&mut module);
         inherit_linkage(&mut module);
+        share_sizes(&mut module);
         diagnostics.extend(expand_ranges(&mut module).err().map(|error| *error));
         let references = References::new(&module, &Globals::new(&module));
         Self { module, diagnostics, references }
@@ -107,6 +108,20 @@ fn inherit_linkage(module: &mut Module) {
         if let Item::Function(function) = item {
             let inherited = *first.entry(function.name).or_insert(function.linkage);
             function.linkage = function.linkage.or(inherited);
+        }
+    }
+}
+
+/// An array that is declared `.extern` both with and without a size has that size.
+fn share_sizes(module: &mut Module) {
+    let sized =
+        module.variables().filter(|it| it.linkage == Some(Linkage::Extern) && it.size().is_some());
+    let sized: FxHashMap<_, _> = sized.map(|it| (it.name, it.dimensions.clone())).collect();
+    for item in &mut module.items {
+        if let Item::Variable(array) = item
+            && let (None, Some(dimensions)) = (array.size(), sized.get(&array.name))
+        {
+            array.dimensions.clone_from(dimensions);
         }
     }
 }

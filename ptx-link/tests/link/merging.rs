@@ -86,6 +86,21 @@ fn an_index_counts_the_elements_of_the_definition() {
     assert_eq!(errors.diagnostics()[0].code.name(), "symbol-mismatch");
 }
 
+/// The steps are those in the machine code of ptxas 13.0 and 13.5.
+#[test]
+fn an_index_steps_by_one_lane_and_in_an_unsized_array_by_one_byte() {
+    for (declared, defined, index) in [
+        (".v2 .u32 a[8]", ".u32 a[16]", "a[4]"),
+        (".u32 a[16]", ".v4 .u16 a[8]", "a[8]"),
+        (".u32 a[]", ".u32 a[16]", "a[1]"),
+        (".u32 a[]; .extern .global .u32 a[16]", ".u32 a[16]", "a[4]"),
+    ] {
+        let user = format!(".extern .global {declared}; .entry k() {{ st.global.u32 a[4], 1; }}");
+        let text = merged(&[&user, &format!(".visible .global {defined};")]);
+        assert_in_order(&text, &["st.global.u32", index]);
+    }
+}
+
 #[test]
 fn an_argument_takes_the_alignment_of_the_definition() {
     let text = merged(&[
