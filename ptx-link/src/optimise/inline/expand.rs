@@ -36,12 +36,10 @@ pub(super) fn expand(
     round: u32,
     context: &mut Context,
 ) {
-    for call in plans.keys().filter_map(|&at| routine.code[at].op()?.call()) {
-        for id in call.results.iter().chain(call.arguments).filter_map(Term::local) {
-            if routine.locals[id].kind == Kind::Argument {
-                routine.locals[id] = moved(&routine.locals[id], Kind::Slot, Space::Local);
-            }
-        }
+    let calls = plans.keys().filter_map(|&at| routine.code[at].op()?.call());
+    let terms = calls.flat_map(|call| call.results.iter().chain(call.arguments));
+    for id in terms.filter_map(Term::local) {
+        make_slot(&mut routine.locals[id]);
     }
     Emitter::rewrite(routine, context, |emitter, at, mut op| match plans.get(&at) {
         Some(plan) => replace_call(op, plan, Frame { round, call: at }, emitter),
@@ -51,6 +49,18 @@ pub(super) fn expand(
             emitter.keep(op);
         }
     });
+}
+
+/// Turns `.param` variables into slots without inlining anything.
+pub(super) fn release(routine: &mut Routine, variables: &[Id], context: &mut Context) {
+    variables.iter().for_each(|&id| make_slot(&mut routine.locals[id]));
+    expand(routine, &FxHashMap::default(), 0, context);
+}
+
+fn make_slot(local: &mut Local) {
+    if local.kind == Kind::Argument {
+        *local = moved(local, Kind::Slot, Space::Local);
+    }
 }
 
 /// A nameless variable like `local` in another state space.

@@ -12,7 +12,8 @@ use ptx_parser::ast::{Item, Variable};
 
 use self::callee::Callee;
 use self::cost::Budget;
-use self::expand::expand;
+use self::expand::{expand, release};
+use self::parameters::stranded_results;
 use self::planner::{Planner, Plans};
 use self::report::Report;
 use super::call_graph::CallGraph;
@@ -147,5 +148,11 @@ fn apply(plans: &Plans, routine: &mut Routine, round: u32, context: &mut Context
     }
     expand(routine, &plans.by_position, round, context);
     passes::simplify(routine, context);
+    // Folding may have removed a call but not the loads of its result.
+    let stranded = stranded_results(routine);
+    if !stranded.is_empty() {
+        release(routine, &stranded, context);
+        passes::promote_slots(routine, context);
+    }
     true
 }

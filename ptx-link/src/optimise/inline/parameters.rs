@@ -93,6 +93,26 @@ impl Usage {
     }
 }
 
+/// The `.param` variables that are still loaded though no call returns in them, which ptxas refuses.
+pub(super) fn stranded_results(routine: &Routine) -> Vec<Id> {
+    let mut stays = vec![false; routine.locals.len()];
+    for call in routine.ops().filter_map(Op::call) {
+        // Any other call would need a copy of it.
+        let is_costly = |&id: &Id| moves_to_copy(&routine.locals[id]) > CHEAP_COPY;
+        let costly = call.arguments.iter().filter_map(Term::local).filter(is_costly);
+        let results = call.results.iter().filter_map(Term::local);
+        results.chain(costly).for_each(|id| stays[id.index()] = true);
+    }
+    let loads = routine.ops().filter(|op| matches!(op.facts.job, Job::Load(_)));
+    let stranded = |op: &Op| match op.address()? {
+        (Ref::Local(id), _) if routine.locals[id].kind == Kind::Argument => {
+            (!stays[id.index()]).then_some(id)
+        }
+        _ => None,
+    };
+    loads.filter_map(stranded).collect()
+}
+
 fn can_carry(actual: &Local, formal: &Local) -> bool {
     let is_storable = |register: &Local| register.vector.is_none() && register.ty != Type::Pred;
     let agree = match (actual.kind, formal.kind) {

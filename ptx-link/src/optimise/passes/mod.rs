@@ -13,6 +13,7 @@ mod transfer;
 mod values;
 
 pub(super) use self::lattice::Value;
+pub(super) use self::promote::promote_slots;
 pub(super) use self::transfer::{Transfer, is_exact};
 pub(super) use self::values::Values;
 use super::context::Context;
@@ -44,7 +45,7 @@ pub(super) fn simplify(routine: &mut Routine, context: &mut Context) {
 
 fn promote_and_fold(routine: &mut Routine, context: &mut Context) {
     for _ in 0..ROUNDS {
-        let has_promoted = promote::promote_slots(routine, context);
+        let has_promoted = promote_slots(routine, context);
         let has_folded = fold::fold(routine, 0, context);
         dead_code::remove(routine);
         if !has_promoted && !has_folded {

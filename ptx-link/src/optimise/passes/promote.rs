@@ -63,7 +63,7 @@ impl SlotAccess {
 }
 
 /// Returns whether any slot was promoted.
-pub(super) fn promote_slots(routine: &mut Routine, context: &mut Context) -> bool {
+pub(in crate::optimise) fn promote_slots(routine: &mut Routine, context: &mut Context) -> bool {
     let accesses = promotable_accesses(routine, context);
     if accesses.is_empty() {
         return false;
