@@ -11,3 +11,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     assert_eq!(printed(&again), printed(&source));
     assert_eq!(format(&again).unwrap(), formatted);
 });
+
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    ptxkit_fuzz::mutate(data, size, max_size, seed)
+});

@@ -21,3 +21,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         checked.diagnostics.iter().map(ToString::to_string).collect::<Vec<_>>()
     );
 });
+
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    ptxkit_fuzz::mutate(data, size, max_size, seed)
+});

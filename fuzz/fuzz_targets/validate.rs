@@ -2,19 +2,25 @@
 #![no_main]
 
 use ptx_parser::diagnostic::Style;
-use ptx_parser::lint::{Level, Levels, lint};
-use ptx_parser::{CheckOptions, Requirements, Source, check};
+use ptx_parser::lint::{Level, Levels, check_and_lint, lint};
+use ptx_parser::{CheckOptions, Requirements, Source};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let mut checked = check(&Source::from_bytes("input", bytes), &CheckOptions::default());
+    let (source, mut levels) = (Source::from_bytes("input", bytes), Levels::default());
+    levels.set("all", Level::Warn).unwrap();
+    let (checked, mut findings) = check_and_lint(&source, &CheckOptions::default(), &levels);
     if checked.is_valid() {
-        let mut levels = Levels::default();
-        levels.set("all", Level::Warn).unwrap();
-        checked.diagnostics.extend(lint(&checked.module, &levels));
         let lowest = Requirements::of(&checked.module).lowest_version(checked.module.target());
         assert!(lowest.is_some_and(|lowest| lowest <= checked.module.version()));
+    } else {
+        // The findings mean nothing then, but a caller may ask for them.
+        findings = lint(&checked.module, &levels);
     }
-    for diagnostic in checked.diagnostics.iter().take(8) {
+    for diagnostic in checked.diagnostics.iter().take(2).chain(findings.iter().take(2)) {
         assert!(!diagnostic.render(Style::Plain).contains('\x1b'));
     }
+});
+
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    ptxkit_fuzz::mutate(data, size, max_size, seed)
 });
