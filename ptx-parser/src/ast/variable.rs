@@ -69,6 +69,13 @@ impl Variable {
         })
     }
 
+    /// The bytes by which ptxas steps for `array[index]`: those of the scalar type, or one if the array has no size.
+    pub fn stride(&self) -> Option<u64> {
+        let is_sized =
+            || self.dimensions.iter().all(Option::is_some) || !self.initialiser.is_empty();
+        (!self.dimensions.is_empty()).then(|| if is_sized() { self.ty.bytes() } else { 1 })
+    }
+
     /// The stated alignment, or else the natural one.
     pub fn alignment(&self) -> u64 {
         self.align.map_or(self.element_bytes(), u64::from)

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use ptx_parser::Diagnostic;
 use ptx_parser::diagnostic::Style;
-use ptx_parser::lint::{Levels, lint, rules};
+use ptx_parser::lint::{Level, Levels, check_and_lint, lint, rules};
+use ptx_parser::{CheckOptions, Diagnostic, Source};
 
 use crate::{findings, line, module, with_header};
 
@@ -125,4 +125,19 @@ fn the_header_rules_count_what_the_body_needs() {
         "`.target sm_90` is higher than needed: `sm_80` will do",
     ];
     assert_eq!(messages, expected);
+}
+
+#[test]
+fn one_pass_finds_what_checking_and_then_linting_does() {
+    let (options, mut levels) = (CheckOptions::default(), Levels::default());
+    levels.set("all", Level::Warn).unwrap();
+    for rule in rules() {
+        let text = with_header(&cases(rule.name()).unwrap_or(rule.bad_example().to_owned()));
+        let (checked, found) = check_and_lint(&Source::new("input.ptx", &text), &options, &levels);
+        assert_eq!(found, lint(&checked.module, &levels), "{}", rule.name());
+
+        let damaged = Source::new("input.ptx", text + ".entry last() { add.u32 a; }");
+        let (checked, found) = check_and_lint(&damaged, &options, &levels);
+        assert!(!checked.is_valid() && found.is_empty(), "{}", rule.name());
+    }
 }

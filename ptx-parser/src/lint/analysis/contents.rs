@@ -306,7 +306,7 @@ impl Evaluator<'_> {
                 Some(self.operand(list.get(0)?, facts))
             }
             Operand::Element(_, index) => {
-                let size = self.function.variable(self.base(operand)?)?.element_bytes();
+                let size = self.function.variable(self.base(operand)?)?.stride()?;
                 let index = self.operand(index, facts).absolute();
                 let offset = index.multiply(Number::exactly(size.cast_signed()));
                 Some(Content { number: offset, ..self.named(operand, facts) })

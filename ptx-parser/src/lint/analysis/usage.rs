@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{FunctionFacts, Operation};
-use crate::ast::{Space, Type};
+use crate::ast::{Operand, Space, Type};
 use crate::flow::{Access, has_opcode};
 use crate::scope::{Binding, Declaration};
 
@@ -63,6 +63,19 @@ impl FunctionFacts<'_> {
         opcode.operation == Operation::Wgmma
             && self.effects.writes(statement).iter().any(|write| write.operand == read.operand)
             && scale().is_none_or(|scale| scale == 0)
+    }
+
+    /// Whether a statement clears its result by taking a register from itself, whatever that holds.
+    pub(crate) fn cancels(&self, statement: usize, read: &Access) -> bool {
+        let same = |id| {
+            matches!(self.body.operands.get(id), Operand::Name(_))
+                && self.bindings[id] == Binding::Register(read.register)
+        };
+        self.instruction(statement).is_some_and(|(instruction, opcode)| {
+            matches!(opcode.operation, Operation::Xor | Operation::Subtract)
+                && instruction.guard != Some(read.operand)
+                && instruction.operands.iter().skip(1).all(same)
+        })
     }
 
     /// Whether a read is one of the two values that a `selp` chooses between.

@@ -54,6 +54,7 @@ fn check(function: &FunctionFacts, report: &mut Report) {
                 || reported.contains(&read.register)
                 || function.only_passes_on(at, read)
                 || function.is_alternative(at, read)
+                || function.cancels(at, read)
                 || is_certain(function, ssa, at, read)
             {
                 continue;

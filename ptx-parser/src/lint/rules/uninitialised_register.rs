@@ -54,7 +54,8 @@ fn check(function: &FunctionFacts, report: &mut Report) {
         let matters = !function.only_passes_on(at, read)
             || Ssa::written_by(&function.effects, at)
                 .any(|copy| consumed.get_or_init(|| consumed_values(function, ssa))[copy.index()]);
-        if matters && !function.may_be_ignored(at, read) && !function.never_runs(at) {
+        let is_harmless = function.may_be_ignored(at, read) || function.cancels(at, read);
+        if matters && !is_harmless && !function.never_runs(at) {
             reported.insert(read.register);
             let writes = first_writes.get_or_init(|| first_write_of_each(function));
             report.add(describe(function, read, writes[read.register.index()]));
@@ -71,8 +72,8 @@ fn check_without_values(function: &FunctionFacts, report: &mut Report) {
         {
             let is_parameter =
                 matches!(function.bindings[read.register].declaration, Declaration::Parameter(_));
-            if !is_parameter && !function.only_passes_on(at, read) && reported.insert(read.register)
-            {
+            let is_harmless = function.only_passes_on(at, read) || function.cancels(at, read);
+            if !is_parameter && !is_harmless && reported.insert(read.register) {
                 report.add(describe(function, read, None));
             }
         }
