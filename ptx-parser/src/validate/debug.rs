@@ -25,6 +25,7 @@ pub(super) struct DebugFacts {
     labels: FxHashMap<Name, (Span, bool)>,
     /// Each `function_name`, with its first use.
     function_names: FxHashMap<Base, Span>,
+    last_function_name: Option<Base>,
 }
 
 impl DebugFacts {
@@ -55,8 +56,11 @@ impl Validator<'_> {
     #[inline]
     pub(super) fn loc(&mut self, position: Position, inlined: Option<&Inlined>, span: Span) {
         if let Some(inlined) = inlined {
-            self.require(Feature::INLINED_AT, span);
-            self.debug.function_names.entry(inlined.function_name.base).or_insert(span);
+            let name = inlined.function_name.base;
+            if self.debug.last_function_name.replace(name) != Some(name) {
+                self.require(Feature::INLINED_AT, span);
+                self.debug.function_names.entry(name).or_insert(span);
+            }
             if !self.debug.has_position(inlined.at) && !self.damage.any() {
                 let Position { file, line, column } = inlined.at;
                 let message = format!(

@@ -135,6 +135,29 @@ fn a_mnemonic_is_judged_again_with_other_operands() {
 }
 
 #[test]
+fn what_passed_once_excuses_only_the_same_kinds_of_operands() {
+    for (right, wrong) in [
+        ("bar.sync 0", "bar.sync 16"),
+        (
+            "cp.async.ca.shared.global [%r0], [%rd0], 4",
+            "cp.async.ca.shared.global [%r0], [%rd0], 5",
+        ),
+        ("add.u32 %r0, %r1, 1", "add.u32 %r0, %r1, 0f3F800000"),
+        ("add.u32 %r0, %r1, 1", "add.u32 1, %r1, %r0"),
+        ("add.u32 %r0, %r1, %r2", "@%r0 add.u32 %r0, %r1, %r2"),
+        ("mov.b32 %r0, 0f3F800000", "mov.b32 %r0, 0d3FF0000000000000"),
+        ("mov.b64 %rd0, {%r0, %r1}", "mov.b64 %rd0, %r0, %r1"),
+        ("mov.b64 {%r0, _}, %rd0", "mov.b64 {_, _}, %rd0"),
+        ("ld.global.u32 %r0, [%rd0]", "ld.global.u32 %r0, %rd0"),
+        ("bra again", "t: .branchtargets again; bra t"),
+        ("redux.sync.add.s32 %r0, %r1, -1", ".target sm_75\n redux.sync.add.s32 %r0, %r1, -1"),
+    ] {
+        assert_eq!(diagnostics("9.0 sm_90", right), [], "{right}");
+        assert_eq!(diagnostics("9.0 sm_90", &format!("{right}; {wrong}")).len(), 1, "{wrong}");
+    }
+}
+
+#[test]
 fn requirements_list_each_gate_once() {
     let code = "elect.sync _|%p, -1; elect.sync _|%q, -1; mov.u32 %r0, %aggr_smem_size; add.u32 %r0, %r0, 1";
     let module = module("9.0 sm_90", code);

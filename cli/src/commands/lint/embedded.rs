@@ -37,8 +37,9 @@ pub(super) fn lint(
             Err(error) => return vec![Diagnostic::from(error).in_file(name)],
         };
         let architectures = &responsibility(container, entry, settings.architectures);
-        let (mut diagnostics, _) =
-            Settings { levels: settings.levels.clone(), architectures }.examine(&source, path);
+        let mut diagnostics = Settings { levels: settings.levels.clone(), architectures }
+            .examine(&source, path)
+            .diagnostics;
         // There is no file in which to make the edit.
         diagnostics.iter_mut().for_each(|diagnostic| diagnostic.fix = None);
         diagnostics

@@ -9,7 +9,7 @@ use std::path::Path;
 use fatbin_writer::FileKind;
 use ptx_parser::diagnostic::apply_fixes;
 use ptx_parser::lint::{Levels, check_and_lint};
-use ptx_parser::{CheckOptions, Diagnostic, Source, Target};
+use ptx_parser::{CheckOptions, Diagnostic, Module, Source, Target};
 
 use self::levels::LevelArgs;
 use crate::config::{self, Config, ConfigArgs};
@@ -56,6 +56,13 @@ struct Settings<'a> {
     architectures: &'a [Target],
 }
 
+struct Examined {
+    diagnostics: Vec<Diagnostic>,
+    /// Whether ptxas takes the text. Rules run only if it does.
+    is_valid: bool,
+    module: Module,
+}
+
 enum Linted {
     Text {
         diagnostics: Vec<Diagnostic>,
@@ -79,7 +86,8 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     let largest = inputs.iter().filter_map(|(path, _)| Some(path.metadata().ok()?.len())).max();
     heap::prefer_huge_pages(largest.unwrap_or(0).saturating_mul(LEAST_HEAP_PER_BYTE));
     let mut fixed = 0;
-    let results = args.jobs.map(&inputs, |(path, config)| lint_file(path, args, config));
+    let results =
+        args.jobs.map(&inputs, |(path, config)| lint_file(path, args, config, inputs.len() == 1));
     for ((path, config), result) in inputs.iter().zip(results) {
         let outcome = result.and_then(|linted| match linted {
             Linted::Text { diagnostics, fixes, output } => {
@@ -111,7 +119,7 @@ impl Args {
     }
 }
 
-fn lint_file(path: &Path, args: &Args, config: &Config) -> Outcome<Linted> {
+fn lint_file(path: &Path, args: &Args, config: &Config, is_alone: bool) -> Outcome<Linted> {
     let (bytes, settings) = (files::read(path)?, args.settings(config));
     if FileKind::of(&bytes).is_some_and(|kind| kind != FileKind::Ptx) {
         if path.is_file() && !files::is_standard_stream(path) {
@@ -124,7 +132,13 @@ fn lint_file(path: &Path, args: &Args, config: &Config) -> Outcome<Linted> {
     }
     let original = args.fix.then(|| bytes.clone());
     let mut source = Source::from_vec(files::display_name(path), bytes);
-    let (mut diagnostics, _) = settings.examine(&source, path);
+    let Examined { mut diagnostics, module, .. } = settings.examine(&source, path);
+    // The process ends after its only file, and freeing that tree would take a twentieth of its time.
+    if is_alone {
+        std::mem::forget(module)
+    } else {
+        drop(module)
+    }
     let Some(original) = original else {
         return Ok(Linted::Text { diagnostics, fixes: 0, output: None });
     };
@@ -132,7 +146,11 @@ fn lint_file(path: &Path, args: &Args, config: &Config) -> Outcome<Linted> {
     for _ in 0..FIX_PASSES {
         let (text, applied @ 1..) = apply_fixes(&source, &diagnostics) else { break };
         let repaired = Source::new(source.name(), text);
-        let (remaining, true) = settings.examine(&repaired, path) else { break };
+        let Examined { diagnostics: remaining, is_valid: true, .. } =
+            settings.examine(&repaired, path)
+        else {
+            break;
+        };
         (source, diagnostics, fixes) = (repaired, remaining, fixes + applied);
     }
     let output = files::rewrite(path, &original, source.text().to_owned(), fixes == 0)?;
@@ -140,8 +158,8 @@ fn lint_file(path: &Path, args: &Args, config: &Config) -> Outcome<Linted> {
 }
 
 impl Settings<'_> {
-    /// The findings in a text from the file `path`, and whether ptxas takes it. Rules run only if it does.
-    fn examine(&self, source: &Source, path: &Path) -> (Vec<Diagnostic>, bool) {
+    /// Checks a text from the file `path`.
+    fn examine(&self, source: &Source, path: &Path) -> Examined {
         let options =
             self.architectures.iter().copied().fold(CheckOptions::default(), CheckOptions::arch);
         let (checked, findings) = check_and_lint(source, &options, &self.levels);
@@ -151,7 +169,7 @@ impl Settings<'_> {
         diagnostics.extend(findings);
         diagnostics.sort_by_key(Diagnostic::offset);
         origin::add(&mut diagnostics, &module, path);
-        (diagnostics, is_valid)
+        Examined { diagnostics, is_valid, module }
     }
 
     fn nothing_found(&self, path: &Path) -> Vec<Diagnostic> {

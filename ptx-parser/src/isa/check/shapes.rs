@@ -47,7 +47,7 @@ impl Passed {
 
     #[inline(always)]
     pub(super) fn contains(&self, shape: Shape, target: Target) -> bool {
-        self.target == Some(target) && self.shapes.iter().any(|&known| known == shape)
+        self.target == Some(target) && self.shapes.contains(&shape)
     }
 
     pub(super) fn insert(&mut self, shape: Shape, target: Target) {

@@ -166,6 +166,6 @@ impl Shortcut {
 
     #[inline(always)]
     fn name(&mut self, s: &mut Scanner, b: &mut TreeBuilder) -> Option<Name> {
-        self.recent.register(s).or_else(|| s.apart(|s| self.recent.new_name(s, b)))
+        self.recent.register(s).or_else(|| s.apart(|s| self.recent.name(s, b)))
     }
 }

@@ -52,11 +52,11 @@ impl Shortcut {
     fn unit(&mut self, s: &mut Scanner, b: &mut TreeBuilder) -> Option<u32> {
         let start = s.at;
         let guard = match s.peek() {
-            b'.' if b.in_section() => return debug::data(s, b),
-            b'.' if s.eat_keyword(b".loc") => return debug::loc(s, b, start),
+            b'.' if b.in_section() => return debug::data(s, b, &mut self.recent),
+            b'.' if s.eat_keyword(b".loc") => return debug::loc(s, b, &mut self.recent, start),
             b'.' => return s.apart(|s| declarations::declaration(s, b)),
             b'{' | b'}' => return s.apart(|s| brace(s, b)),
-            b'$' => return s.apart(|s| label(s.word()?, s, b)),
+            b'$' => return s.apart(|s| self.label(s, b)),
             b'@' => Some(self.guard(s, b)?),
             _ => None,
         };
@@ -64,15 +64,28 @@ impl Shortcut {
         let mnemonic = match self.recent.mnemonic(s) {
             Some(known) => known,
             None => {
-                let word = s.apart(Scanner::word)?;
+                s.apart(Scanner::word)?;
                 if guard.is_none() && s.peek() == b':' {
-                    return s.apart(|s| label(word, s, b));
+                    s.at = start;
+                    return s.apart(|s| self.label(s, b));
                 }
                 s.apart(|s| self.recent.new_mnemonic(s, b, opcode))
             }
         };
         let written = s.since(opcode);
         self.instruction(s, b, start, guard, (mnemonic, written))
+    }
+
+    #[inline(never)]
+    fn label(&mut self, s: &mut Scanner, b: &mut TreeBuilder) -> Option<u32> {
+        let start = s.at;
+        let label = (self.recent.name(s, b)?, s.since(start));
+        let end = s.eat(b':').then(|| s.open_end())??;
+        if s.rest().starts_with(b".call") || s.rest().starts_with(b".branch") {
+            return None;
+        }
+        b.label(label);
+        Some(end)
     }
 }
 
@@ -85,15 +98,4 @@ fn brace(s: &mut Scanner, b: &mut TreeBuilder) -> Option<u32> {
         (b.depth() < limits::NESTING && s.eat(b'{')).then(|| b.open_brace(s.since(start)))?;
     }
     Some(s.at as u32)
-}
-
-#[inline(never)]
-fn label(word: Span, s: &mut Scanner, b: &mut TreeBuilder) -> Option<u32> {
-    let end = s.eat(b':').then(|| s.open_end())??;
-    if s.rest().starts_with(b".call") || s.rest().starts_with(b".branch") {
-        return None;
-    }
-    let name = b.name(word);
-    b.label((name, word));
-    Some(end)
 }

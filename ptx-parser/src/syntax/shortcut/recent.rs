@@ -1,4 +1,4 @@
-//! The mnemonics and register stems met so far, found by their bytes without scanning or interning them again.
+//! The mnemonics and the stems of names met so far, found by their bytes without scanning or interning them again.
 
 use super::scanner::{ONES, Scanner, bytes_before, first_bytes};
 use crate::ast::{Name, Symbol};
@@ -6,16 +6,33 @@ use crate::syntax::tree::TreeBuilder;
 
 const MNEMONICS: usize = 256;
 const STEMS: usize = 64;
+const PREFIXES: usize = 4;
 
-/// Two caches in which a text has one slot, and pushes out what was there.
+/// Caches in which a text has one slot, and pushes out what was there.
 pub(super) struct Recent {
     mnemonics: [Option<(u128, Symbol)>; MNEMONICS],
+    /// Those of registers.
     stems: [Option<(u64, Name)>; STEMS],
+    /// The last few other stems, such as `$L__BB3_`.
+    prefixes: [Prefix; PREFIXES],
+    next_prefix: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Prefix {
+    bytes: u128,
+    mask: u128,
+    stem: Option<(Name, usize)>,
 }
 
 impl Recent {
     pub(super) fn new() -> Self {
-        Self { mnemonics: [None; MNEMONICS], stems: [None; STEMS] }
+        Self {
+            mnemonics: [None; MNEMONICS],
+            stems: [None; STEMS],
+            prefixes: [Prefix { bytes: 1, mask: 0, stem: None }; PREFIXES],
+            next_prefix: 0,
+        }
     }
 
     /// Takes a mnemonic that is known and has a blank after it.
@@ -49,31 +66,53 @@ impl Recent {
     pub(super) fn register(&self, s: &mut Scanner) -> Option<Name> {
         let (key, length) = stem_key(s)?;
         let (_, stem) = self.stems[slot::<STEMS>(key)].filter(|&(known, _)| known == key)?;
-        let mut after = Scanner { at: s.at + length, ..*s };
-        let number = after.few_digits()?;
-        s.at = after.at;
-        Some(stem.numbered(number))
+        numbered(s, (stem, length))
     }
 
     /// Takes any name.
     #[inline(never)]
-    pub(super) fn new_name(&mut self, s: &mut Scanner, b: &mut TreeBuilder) -> Option<Name> {
-        let (stem, word) = (stem_key(s), s.word()?);
+    pub(super) fn name(&mut self, s: &mut Scanner, b: &mut TreeBuilder) -> Option<Name> {
+        let bytes = s.sixteen_bytes().unwrap_or(0);
+        let prefix = self.prefixes.iter().find(|prefix| bytes & prefix.mask == prefix.bytes);
+        if let Some(name) = prefix.and_then(|prefix| numbered(s, prefix.stem?)) {
+            return Some(name);
+        }
+        let start = *s;
+        let word = s.word()?;
         let name = b.name(word);
-        // The key stands for the stem if the rest of the word is a number.
-        if let Some((key, length)) = stem.filter(|&(_, length)| length < word.range().len())
-            && (Scanner { at: word.start as usize + length, ..*s }).few_digits().is_some()
-        {
-            self.stems[slot::<STEMS>(key)] = Some((key, name.unnumbered()));
+        let length = s.slice(word).trim_end_matches(|it: char| it.is_ascii_digit()).len();
+        let stem = (name.unnumbered(), length);
+        if length < size_of::<u128>() && numbered(&mut { start }, stem) == Some(name) {
+            self.remember(&start, stem);
         }
         Some(name)
     }
+
+    fn remember(&mut self, start: &Scanner, (stem, length): (Name, usize)) {
+        if let Some((key, _)) = stem_key(start).filter(|&(_, letters)| letters == length) {
+            self.stems[slot::<STEMS>(key)] = Some((key, stem));
+        } else if let Some(bytes) = start.sixteen_bytes() {
+            let mask = !(u128::MAX << (8 * length));
+            self.prefixes[self.next_prefix] =
+                Prefix { bytes: bytes & mask, mask, stem: Some((stem, length)) };
+            self.next_prefix = (self.next_prefix + 1) % PREFIXES;
+        }
+    }
+}
+
+/// Takes a stem of this length, if a plain number ends the word after it.
+#[inline(always)]
+fn numbered(s: &mut Scanner, (stem, length): (Name, usize)) -> Option<Name> {
+    let mut after = Scanner { at: s.at + length, ..*s };
+    let number = after.few_digits()?;
+    s.at = after.at;
+    Some(stem.numbered(number))
 }
 
 /// The bytes before the next blank, if there are fewer than sixteen, and how many they are.
 #[inline(always)]
 fn mnemonic_key(s: &Scanner) -> Option<(u128, usize)> {
-    let bytes = u128::from_le_bytes(*s.rest().first_chunk()?);
+    let bytes = s.sixteen_bytes()?;
     let (low, high) = (bytes as u64, (bytes >> 64) as u64);
     // A borrow can mark a byte falsely only after one that is marked rightly.
     let blanks = |bytes: u64| bytes.wrapping_sub(0x21 * ONES) & !bytes & (0x80 * ONES);

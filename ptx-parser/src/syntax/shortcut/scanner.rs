@@ -73,6 +73,11 @@ impl<'s> Scanner<'s> {
         Some(u64::from_le_bytes(*self.text.as_bytes().get(self.at..)?.first_chunk()?))
     }
 
+    #[inline(always)]
+    pub(super) fn sixteen_bytes(&self) -> Option<u128> {
+        Some(u128::from_le_bytes(*self.text.as_bytes().get(self.at..)?.first_chunk()?))
+    }
+
     /// The next byte, or NUL at the end.
     #[inline(always)]
     pub(super) fn peek(&self) -> u8 {

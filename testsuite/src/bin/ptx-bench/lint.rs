@@ -79,11 +79,11 @@ pub(crate) fn run() -> Result<()> {
     growth()
 }
 
-fn lint(file: &Path, flags: &[&str], status: i32, runs: usize) -> Result<Usage> {
+fn lint(file: &Path, flags: &[&str], status: i32) -> Result<Usage> {
     let mut command = ptx()?.command();
     median_usage_with_status(
         command.args(["lint", "--no-config", "-j1"]).args(flags).arg(file),
-        runs,
+        1,
         status,
     )
 }
@@ -108,8 +108,8 @@ fn beside_ptxas() -> Result<()> {
         let round = |_| {
             Ok([
                 median_usage(&mut ptxas, 1)?,
-                lint(&entry.path, &["-Awarnings"], 0, 1)?,
-                lint(&entry.path, &[], 0, 1)?,
+                lint(&entry.path, &["-Awarnings"], 0)?,
+                lint(&entry.path, &[], 0)?,
             ])
         };
         let rounds: Vec<_> = (0..RUNS).map(round).collect::<Result<_>>()?;
@@ -133,21 +133,26 @@ fn beside_ptxas() -> Result<()> {
 
 fn growth() -> Result<()> {
     let scratch = tempfile::tempdir()?;
-    let file = scratch.path().join("shape.ptx");
+    let files = ["small.ptx", "large.ptx"].map(|name| scratch.path().join(name));
     println!(
         "\n| Shape | MB | CPU ms | Peak MB | At ten times the count: size, time, memory |\n|---|---|---|---|---|"
     );
     for shape in &SHAPES {
-        let measure = |count| -> Result<[f64; 3]> {
-            shape.write(&file, count)?;
-            let usage = lint(&file, &[], shape.status, 3)?;
+        shape.write(&files[0], shape.count)?;
+        shape.write(&files[1], 10 * shape.count)?;
+        let measure = |file: &Path| -> Result<[f64; 3]> {
+            let usage = lint(file, &[], shape.status)?;
             Ok([
                 file.metadata()?.len() as f64 / MEGABYTE,
                 1e3 * usage.cpu_seconds,
                 usage.peak_bytes / MEGABYTE,
             ])
         };
-        let (small, large) = (measure(shape.count)?, measure(10 * shape.count)?);
+        let round = |_| Ok([measure(&files[0])?, measure(&files[1])?]);
+        let rounds: Vec<_> = (0..RUNS).map(round).collect::<Result<_>>()?;
+        let [small, large] = [0, 1].map(|size| {
+            [0, 1, 2].map(|at| median(rounds.iter().map(|round| round[size][at]).collect()))
+        });
         let factors = [0, 1, 2].map(|at| format!("{:.1}x", large[at] / small[at]));
         println!(
             "| {} | {:.1} | {:.0} | {:.0} | {} |",
