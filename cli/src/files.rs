@@ -33,10 +33,13 @@ pub(crate) fn rewrite(
     text: String,
     is_unchanged: bool,
 ) -> Outcome<Option<Vec<u8>>> {
-    if is_unchanged {
-        return Ok(is_standard_stream(path).then(|| original.to_vec()));
+    if is_unchanged && !is_standard_stream(path) {
+        return Ok(None);
     }
     if text.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(original).is_err() {
+        if is_unchanged {
+            return Ok(Some(original.to_vec()));
+        }
         let error = Diagnostic::error(
             &codes::UNDECODABLE,
             "this file is not valid UTF-8, so it is left as it is",

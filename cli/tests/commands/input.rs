@@ -50,6 +50,8 @@ fn encodings_and_line_ends_change_nothing() {
         project.write("k.ptx", &saved);
         assert_eq!(outputs(&project, "k.ptx"), clean);
         assert_eq!(project.read("k.ptx"), saved);
+        let printed = run(project.command("fmt -"), saved).stdout;
+        assert_eq!(printed.replace('\r', ""), format!("{HEADER}{CLEAN}"));
     }
 }
 
