@@ -120,6 +120,16 @@ fn an_unknown_instruction_in_the_caller_may_use_any_operand() {
 }
 
 #[test]
+fn a_vector_register_may_hold_any_pointer() {
+    let kernel = ".extern .func f(); .entry k(.param .u64 offset) {
+        .shared .b8 s[64]; .reg .v2 .b32 halves; .reg .b64 a, b, c, d;
+        call f; ld.param.u64 a, [offset]; cvta.shared.u64 b, s;
+        mov.b64 halves, b; mov.b64 c, halves; add.u64 d, c, a; st.u8 [d], 1; }";
+    let text = link(&Linker::new(), &[kernel, ".visible .func f() { ret; }"]).module.to_string();
+    assert!(!text.contains("call") && text.contains("st.u8"), "{text}");
+}
+
+#[test]
 fn a_large_function_is_copied_to_few_places_and_a_small_one_to_many() {
     assert_eq!(sized(1_000, 8), [("inlined", 8)]);
     assert_eq!(sized(1_000, 9), [("too-large", 9)]);

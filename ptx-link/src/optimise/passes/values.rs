@@ -72,7 +72,7 @@ impl Values {
     pub(super) fn assign(&mut self, id: Id, value: Value, joins: bool, locals: &Locals) -> bool {
         let (old, bits) = (self.0[id.index()], locals[id].ty.bits());
         let kept = if joins { old } else { Value::Unset };
-        if locals[id].kind == Kind::Register {
+        if locals[id].is_scalar_register() {
             self.0[id.index()] = kept.join(value.held_in(bits)).held_in(bits);
         }
         self.0[id.index()] != old
@@ -194,12 +194,12 @@ fn initial(routine: &Routine, id: Id) -> Value {
     let local = &routine.locals[id];
     let slot = Pointer { space: Space::Local, is_generic: false, slot: Some(id), offset: Some(0) };
     match local.kind {
-        Kind::Register => Value::Unset,
+        Kind::Register if local.vector.is_none() => Value::Unset,
         Kind::Slot => Value::Pointer(slot),
         // Taking the address of a device function's parameter puts it on the stack.
         Kind::Formal if !routine.is_kernel => Value::Pointer(slot),
         Kind::Static => local.variable.as_ref().map_or(Value::Unknown, |it| address_in(it.space)),
-        Kind::Formal | Kind::Argument | Kind::Label => Value::Unknown,
+        Kind::Register | Kind::Formal | Kind::Argument | Kind::Label => Value::Unknown,
     }
 }
 
