@@ -163,6 +163,17 @@ fn dwarf_that_cannot_be_read_is_dropped_with_a_warning() {
 }
 
 #[test]
+fn a_dwarf_flag_takes_no_bytes_and_each_table_has_its_own_codes() {
+    let units = ".version 8.0 .target sm_80, debug .address_size 64
+        .section .debug_abbrev { .b8 1, 17, 0, 63, 25, 19, 11, 0, 0, 0, 1, 17, 0, 19, 5, 0, 0, 0 }
+        .section .debug_info {
+            .b32 9 .b16 4 .b32 .debug_abbrev .b8 8, 1, 33
+            .b32 10 .b16 4 .b32 .debug_abbrev+10 .b8 8, 1, 44, 55 }";
+    let expected = ["1, 17, 0, 63, 25, 19, 11, 0, 0, 2, 17, 0, 19, 5", "8, 1, 33", "8, 2, 44, 55"];
+    assert_in_order(&merged(&[units, ""]), &expected);
+}
+
+#[test]
 fn the_header_is_the_lowest_that_admits_all() {
     let text = merged(&[
         ".version 8.8 .target sm_100f .address_size 64",

@@ -12,6 +12,7 @@ const FORM_DATA1: u64 = 0x0B;
 const FORM_DATA2: u64 = 0x05;
 const FORM_DATA4: u64 = 0x06;
 const FORM_REF4: u64 = 0x13;
+const FORM_FLAG_PRESENT: u64 = 0x19;
 const ATTRIBUTE_DECL_FILE: u64 = 0x3A;
 const ATTRIBUTE_CALL_FILE: u64 = 0x58;
 
@@ -22,8 +23,13 @@ pub(super) struct Attribute {
 }
 
 impl Attribute {
+    /// Whether it takes any bytes in an entry.
+    pub(super) fn has_value(self) -> bool {
+        self.form != FORM_FLAG_PRESENT
+    }
+
     pub(super) fn is_file_number(self) -> bool {
-        matches!(self.name, ATTRIBUTE_DECL_FILE | ATTRIBUTE_CALL_FILE)
+        self.has_value() && matches!(self.name, ATTRIBUTE_DECL_FILE | ATTRIBUTE_CALL_FILE)
     }
 
     /// Whether the value is the offset of another entry from the start of the compilation unit.
@@ -44,7 +50,6 @@ impl Attribute {
     ) -> Result<(), Fault> {
         let bytes = match self.form {
             _ if self.is_varint() => return reader.varint().map(drop),
-            0x19 => 0,
             0x0B | 0x0C | 0x11 => 1,
             0x05 | 0x12 => 2,
             0x06 | 0x0E | 0x13 | 0x17 => 4,

@@ -27,6 +27,10 @@ struct Input<'a> {
     pending: Vec<Pending>,
 }
 
+/// The new code of each abbreviation and its attributes that have values, by its table and its old code. With these,
+/// an entry costs no more than its bytes.
+type Layouts = FxHashMap<(u64, u64), (u64, Vec<Attribute>)>;
+
 /// A reference that can be filled in once its target has moved.
 struct Pending {
     cell: usize,
@@ -70,8 +74,9 @@ impl InfoWriter {
             moved: FxHashMap::default(),
             pending: vec![],
         };
+        let mut layouts = Layouts::default();
         while !input.reader.is_at_end() {
-            self.compilation_unit(&mut input, &tables)?;
+            self.compilation_unit(&mut input, &tables, &mut layouts)?;
         }
         for Pending { cell, old_target, base } in input.pending {
             let target =
@@ -100,6 +105,7 @@ impl InfoWriter {
         &mut self,
         input: &mut Input<'_>,
         tables: &FxHashMap<u64, Table>,
+        layouts: &mut Layouts,
     ) -> Result<(), Fault> {
         self.out.copy(input.reader.labels());
         let (old_start, new_start) = (input.reader.offset, self.out.offset);
@@ -112,11 +118,13 @@ impl InfoWriter {
         if !(2..=4).contains(&version) {
             return Err("its version is not 2, 3 or 4");
         }
-        let table = tables
-            .get(&offset_in(input.reader.take(4)?)?)
-            .ok_or("its abbreviations are missing")?;
+        let table_start = offset_in(input.reader.take(4)?)?;
+        let table = tables.get(&table_start).ok_or("its abbreviations are missing")?;
         let header =
             UnitHeader { old_start, new_start, version, address_bytes: input.reader.number(1)? };
+        if header.address_bytes == 0 {
+            return Err("its addresses have no size");
+        }
         self.out.copy(version_cells);
         self.out.push(Cell::Reference(
             Type::B32,
@@ -124,7 +132,7 @@ impl InfoWriter {
         ));
         self.out.number(Type::B8, header.address_bytes);
 
-        let (mut codes, mut depth) = (FxHashMap::default(), 0_usize);
+        let mut depth = 0_usize;
         while end.is_none_or(|end| input.reader.offset < end) {
             self.out.copy(input.reader.labels());
             input.moved.insert(input.reader.offset, self.out.offset);
@@ -136,13 +144,13 @@ impl InfoWriter {
                 code => {
                     let abbreviation =
                         table.get(&code).ok_or("an entry has an unknown abbreviation")?;
-                    self.out.varint(
-                        *codes.entry(code).or_insert_with(|| self.table.code(abbreviation)),
-                    );
-                    abbreviation
-                        .attributes
-                        .iter()
-                        .try_for_each(|&attribute| self.attribute(input, &header, attribute))?;
+                    let (code, values) = layouts.entry((table_start, code)).or_insert_with(|| {
+                        let values =
+                            abbreviation.attributes.iter().copied().filter(|it| it.has_value());
+                        (self.table.code(abbreviation), values.collect())
+                    });
+                    self.out.varint(*code);
+                    values.iter().try_for_each(|&value| self.attribute(input, &header, value))?;
                     depth += usize::from(abbreviation.has_children);
                 }
             }
