@@ -83,16 +83,11 @@ fn difference(program: &Program<'_>, site: Site) -> Option<Difference> {
             (alignments(&declared.signature) != wanted).then_some(Difference::Alignments(wanted))
         }
         (Item::Variable(declared), Item::Variable(chosen)) => {
-            let (declared, chosen) = (stride(declared)?, stride(chosen));
+            let (declared, chosen) = (declared.stride()?, chosen.stride());
             (Some(declared) != chosen).then_some(Difference::ElementBytes { declared, chosen })
         }
         _ => None,
     }
-}
-
-/// What ptxas multiplies an index by: the size of one lane, or 1 if the array has no size. `None` for no array.
-fn stride(array: &Variable) -> Option<u64> {
-    (!array.dimensions.is_empty()).then(|| array.size().map_or(1, |_| array.ty.bytes()))
 }
 
 /// `None` for each scalar.
