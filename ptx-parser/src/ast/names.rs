@@ -133,9 +133,8 @@ impl Names {
 
     /// The text of a name of this interner, as a new string.
     pub fn string(&self, name: Name) -> String {
-        let mut text = String::new();
-        self.write(name, &mut text);
-        text
+        let stem = self.text(name.stem);
+        name.number().map_or_else(|| stem.to_owned(), |number| format!("{stem}{number}"))
     }
 
     /// How many symbols there are.
@@ -148,12 +147,11 @@ impl Names {
         self.ranges.is_empty()
     }
 
+    /// The text of a symbol with all that is stored after it, and the length of the symbol.
     #[inline]
-    pub(crate) fn write(&self, name: Name, out: &mut String) {
-        out.push_str(self.text(name.stem));
-        if let Some(number) = name.number() {
-            out.push_str(itoa::Buffer::new().format(number));
-        }
+    pub(crate) fn text_and_rest(&self, symbol: Symbol) -> (&str, usize) {
+        let (start, end) = self.ranges[symbol.index()];
+        (&self.text[start..], end - start)
     }
 
     /// Every text, in the order of [`Symbol::index`].

@@ -22,12 +22,15 @@ enum Kind {
     Wide,
 }
 
+/// The third byte of an offset stands in place of the highest byte of its name's stem, which is nearly always zero.
+const OFFSET_HIGH: u64 = 0xFF00_0000;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Packed {
     /// A name, a number or a list.
     payload: u64,
     start: u32,
-    /// An offset, or the index of a selector.
+    /// The low bits of an offset, or the index of a selector.
     detail: i16,
     length: u8,
     kind: Kind,
@@ -41,7 +44,13 @@ impl Packed {
             Operand::Name(name) => (Kind::Name, name.to_bits(), 0),
             Operand::Not(name) => (Kind::Not, name.to_bits(), 0),
             Operand::Offset(name, offset) => {
-                (Kind::Offset, name.to_bits(), offset.try_into().ok()?)
+                let high = i8::try_from(offset >> 16).ok()?;
+                let bits = Some(name.to_bits()).filter(|bits| bits & OFFSET_HIGH == 0)?;
+                (
+                    Kind::Offset,
+                    bits | u64::from(high as u8) << OFFSET_HIGH.trailing_zeros(),
+                    offset as i16,
+                )
             }
             Operand::Select(name, selector) => {
                 (Kind::Select, name.to_bits(), selector.index().try_into().ok()?)
@@ -73,7 +82,11 @@ impl Packed {
         Ok(match self.kind {
             Kind::Name => Operand::Name(Name::from_bits(payload)),
             Kind::Not => Operand::Not(Name::from_bits(payload)),
-            Kind::Offset => Operand::Offset(Name::from_bits(payload), self.detail.into()),
+            Kind::Offset => {
+                let high = (payload >> OFFSET_HIGH.trailing_zeros()) as i8;
+                let offset = i64::from(high) << 16 | i64::from(self.detail as u16);
+                Operand::Offset(Name::from_bits(payload & !OFFSET_HIGH), offset)
+            }
             Kind::Select => {
                 Operand::Select(Name::from_bits(payload), Symbol::new(self.detail as usize))
             }

@@ -195,11 +195,12 @@ mod tests {
     fn samples() -> Vec<(Operand, Span)> {
         let mut names = Names::default();
         let (name, list) = (names.name("%r999999999"), OperandList::of(7..u32::MAX as usize));
-        let offsets = [0, -32_768, 32_767, 32_768, -32_769, i64::MIN];
+        let offsets = [0, -1, 1 << 15, (1 << 23) - 1, 1 << 23, -(1 << 23), !(1 << 23), i64::MIN];
         let operands = [
             Operand::Name(name),
             Operand::Name(name.unnumbered()),
             Operand::Not(name),
+            Operand::Offset(name.with_stem(Symbol::new(1 << 24)), 4),
             Operand::Select(name, Symbol::new(32_767)),
             Operand::Select(name, Symbol::new(32_768)),
             Operand::Negate(name, None),

@@ -85,10 +85,15 @@ impl Printer<'_> {
 
     #[inline]
     fn operands(&mut self, list: OperandList, pool: &Operands) {
-        self.separated(pool.iter(list), |this, operand| match operand {
-            Operand::Name(name) => this.name(name),
-            other => this.operand(other, pool),
-        });
+        for (position, id) in list.iter().enumerate() {
+            if position > 0 {
+                self.out.push_str(", ");
+            }
+            match pool.get(id) {
+                Operand::Name(name) => self.name(name),
+                _ => self.operand(pool.get(id), pool),
+            }
+        }
     }
 
     fn operand(&mut self, operand: Operand, pool: &Operands) {

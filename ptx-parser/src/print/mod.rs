@@ -3,6 +3,7 @@
 mod debug;
 mod declarations;
 mod instructions;
+mod text;
 
 use std::fmt::{self, Write};
 
@@ -111,14 +112,14 @@ impl<'m> Printer<'m> {
         self.end_statement(pragma.span);
     }
 
-    #[inline]
+    #[inline(always)]
     fn name(&mut self, name: Name) {
-        self.names.write(name, &mut self.out);
+        text::push_name(&mut self.out, self.names, name);
     }
 
     #[inline]
     fn symbol(&mut self, symbol: Symbol) {
-        self.out.push_str(self.names.text(symbol));
+        text::push_symbol(&mut self.out, self.names, symbol);
     }
 
     /// PTX strings have no escapes, so a character that would end one is replaced.
@@ -128,8 +129,12 @@ impl<'m> Printer<'m> {
     }
 
     #[inline]
-    fn number(&mut self, number: impl itoa::Integer) {
-        self.out.push_str(itoa::Buffer::new().format(number));
+    fn number(&mut self, number: impl Into<i128>) {
+        let number = number.into();
+        if number < 0 {
+            self.out.push('-');
+        }
+        text::push_number(&mut self.out, number.unsigned_abs() as u64);
     }
 
     #[inline]
