@@ -195,3 +195,18 @@ fn the_public_types_can_cross_threads() {
     value::<(Build, ptx_link::Built, ptx_link::BuildEvent, ptx_link::Cache, Cancel)>();
     value::<(Input, ptx_link::Linker, ptx_link::Linked)>();
 }
+
+#[test]
+#[cfg(unix)]
+fn a_broken_link_in_a_folder_counts_only_if_it_names_a_source() {
+    let (folder, cache) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let link = |name| std::os::unix::fs::symlink("absent", folder.path().join(name)).unwrap();
+    fs::write(folder.path().join("k.ptx"), kernel("k")).unwrap();
+    let mut build = Build::new();
+    build.input(folder.path()).arch("compute_80").env("PTX_CACHE_DIR", cache.path());
+
+    link("compile_commands.json");
+    assert_eq!(build.build().unwrap().kernels().len(), 1);
+    link("generated.ptx");
+    assert!(complaint(&mut build).contains("generated.ptx"));
+}

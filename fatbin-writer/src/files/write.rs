@@ -31,6 +31,15 @@ pub fn write_files(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<(),
     staged.into_iter().try_for_each(|(path, it)| it.commit().map_err(ToolError::io("write", path)))
 }
 
+/// Where a file that does not exist yet belongs, as `path` may be a link to it.
+fn end_of_links(path: &Path) -> io::Result<PathBuf> {
+    /// As many as Linux follows.
+    const LINKS: usize = 40;
+    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    let end = std::iter::successors(Some(std::path::absolute(path)?), follow).take(LINKS).last();
+    end.filter(|end| !end.is_symlink()).ok_or_else(|| io::Error::other("its symbolic links loop"))
+}
+
 enum Staged<'a> {
     Replacement { temporary: TempPath, destination: PathBuf },
     Stream { path: &'a Path, contents: &'a [u8] },
@@ -43,7 +52,7 @@ impl<'a> Staged<'a> {
             Some(metadata) if metadata.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
             Some(metadata) if !metadata.is_file() => return Ok(Self::Stream { path, contents }),
             Some(_) => fs::canonicalize(path)?,
-            None => std::path::absolute(path)?,
+            None => end_of_links(path)?,
         };
         let folder = destination.parent().ok_or(io::ErrorKind::InvalidFilename)?;
         // Opened by us so that it gets a new file's usual permissions, not a temporary file's.

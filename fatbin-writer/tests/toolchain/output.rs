@@ -55,3 +55,16 @@ fn links_and_permissions_survive() {
     assert!(link.is_symlink());
     assert_eq!((fs::read(&file).unwrap(), mode(&file)), (b"new".to_vec(), 0o750));
 }
+
+#[test]
+fn a_link_to_a_missing_file_is_followed() {
+    let machine = Machine::new();
+    let [file, link, circle] = ["file", "link", "circle"].map(|name| machine.path(name));
+    symlink("file", &link).unwrap();
+    write_file(&link, "new").unwrap();
+    assert!(link.is_symlink());
+    assert_eq!(fs::read(&file).unwrap(), b"new");
+
+    symlink("circle", &circle).unwrap();
+    assert!(write_file(&circle, "new").unwrap_err().to_string().contains("loop"));
+}

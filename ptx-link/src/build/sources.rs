@@ -98,7 +98,18 @@ fn files_in(folder: &Path, session: &mut Session<'_>) -> Result<Vec<PathBuf>, Er
         .into_iter()
         .filter_entry(is_shown)
     {
-        let entry = entry.map_err(|error| ToolError::io("read", folder)(error.into()))?;
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) => {
+                let path = error.path().unwrap_or(folder).to_owned();
+                // A broken link matters only if it is named like a source, and then reading it fails.
+                if path.is_symlink() && !path.exists() {
+                    files.push(path);
+                    continue;
+                }
+                return Err(ToolError::io("read", &path)(error.into()).into());
+            }
+        };
         if entry.file_type().is_dir() {
             // Its time changes when a file is added.
             session.report.depend_on(entry.path());
