@@ -6,7 +6,7 @@ use super::codes::{CONSTANT_LIMIT, SHARED_LIMIT};
 use crate::ast::{Function, Item, Linkage, Module, Space, Variable};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
-use crate::scope::{Globals, References};
+use crate::scope::{GlobalId, Globals, References};
 use crate::target::{Suffix, Target};
 
 const KIB: u64 = 1024;
@@ -98,27 +98,32 @@ fn shared<'r>(
     let kernels = globals.iter().filter_map(|(id, global)| {
         Some((id, global.item(module).function().filter(|function| function.is_kernel())?))
     });
-    let is_kernel = |item: &Item| item.function().is_some_and(Function::is_kernel);
-    let elsewhere = globals.iter().filter(|(_, global)| !is_kernel(global.item(module)));
+    // A kernel that another one launches has shared memory of its own.
+    let enters =
+        |id: GlobalId| !globals[id].item(module).function().is_some_and(Function::is_kernel);
+    let elsewhere = globals.iter().filter(|&(id, _)| enters(id));
     let bytes: Vec<_> = owned.iter().map(|variables| laid_out(variables.iter().copied())).collect();
     let at_most_elsewhere = elsewhere.map(|(id, _)| bytes[id.index()]).fold(0, u64::saturating_add);
 
     let references = LazyCell::new(references);
+    let largest = LazyCell::new(|| Vec::from_iter(owned.iter().map(|it| largest_of(it.clone()))));
+    let at_most = LazyCell::new(|| upper_bounds(globals, *references, &bytes, enters));
     let (mut errors, mut steps) = (Vec::new(), 0);
     for (id, kernel) in kernels {
-        if bytes[id.index()].saturating_add(at_most_elsewhere) <= shared_limit(target) {
+        if bytes[id.index()].saturating_add(at_most_elsewhere) <= shared_limit(target)
+            || at_most[id.index()] <= shared_limit(target)
+        {
             continue;
         }
         if steps > limits::CALL_GRAPH_STEPS || errors.len() >= limits::DIAGNOSTICS {
             break;
         }
-        // A kernel that this one launches has shared memory of its own.
-        let reached =
-            references.reachable_through([id], |next| !is_kernel(globals[next].item(module)));
+        let reached = references.reachable_through([id], enters);
         steps += reached.iter().map(|&user| 1 + references.uses(user).len()).sum::<usize>();
         let total = reached.iter().map(|user| bytes[user.index()]).fold(0, u64::saturating_add);
         if total > shared_limit(target) {
-            let variables = reached.iter().flat_map(|user| &owned[user.index()]).copied().collect();
+            let variables =
+                reached.iter().flat_map(|user| &largest[user.index()]).copied().collect();
             errors.push(with_largest(
                 too_much_shared(module, kernel, total, target),
                 module,
@@ -127,6 +132,38 @@ fn shared<'r>(
         }
     }
     errors
+}
+
+/// For each global, at least the `bytes` of all that it reaches, which spares most kernels a search of their own.
+///
+/// What is reached in several ways counts as often, and what leads to a cycle has no bound.
+fn upper_bounds(
+    globals: &Globals,
+    references: &References,
+    bytes: &[u64],
+    enters: impl Fn(GlobalId) -> bool,
+) -> Vec<u64> {
+    let (mut users, mut open_uses) = (vec![Vec::new(); bytes.len()], vec![0_usize; bytes.len()]);
+    for (id, _) in globals.iter() {
+        for used in references.uses(id).iter().filter(|it| it.target != id && enters(it.target)) {
+            let users = &mut users[used.target.index()];
+            if users.last() != Some(&id.index()) {
+                users.push(id.index());
+                open_uses[id.index()] += 1;
+            }
+        }
+    }
+    let (mut sums, mut bounds) = (bytes.to_vec(), vec![u64::MAX; bytes.len()]);
+    let mut complete: Vec<_> = (0..bytes.len()).filter(|&it| open_uses[it] == 0).collect();
+    while let Some(used) = complete.pop() {
+        bounds[used] = sums[used];
+        for &user in &users[used] {
+            sums[user] = sums[user].saturating_add(sums[used]);
+            open_uses[user] -= 1;
+            complete.extend((open_uses[user] == 0).then_some(user));
+        }
+    }
+    bounds
 }
 
 fn too_much_shared(module: &Module, kernel: &Function, bytes: u64, target: Target) -> Diagnostic {
@@ -139,9 +176,14 @@ fn too_much_shared(module: &Module, kernel: &Function, bytes: u64, target: Targe
     )
 }
 
-fn with_largest(error: Diagnostic, module: &Module, mut variables: Vec<&Variable>) -> Diagnostic {
-    variables.sort_by_key(|variable| std::cmp::Reverse(size(variable)));
-    variables.iter().take(SHOWN).fold(error, |error, variable| {
+fn largest_of(mut variables: Vec<&Variable>) -> Vec<&Variable> {
+    variables.sort_by_cached_key(|variable| std::cmp::Reverse(size(variable)));
+    variables.truncate(SHOWN);
+    variables
+}
+
+fn with_largest(error: Diagnostic, module: &Module, variables: Vec<&Variable>) -> Diagnostic {
+    largest_of(variables).iter().fold(error, |error, variable| {
         let label =
             format!("`{}` takes {} bytes", module.names.display(variable.name), size(variable));
         error.with_related(module.place(variable.name_span), label)

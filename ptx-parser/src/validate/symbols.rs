@@ -83,7 +83,10 @@ impl<'a> Validator<'a> {
         let fault = match (earlier.first, earlier.definition) {
             (First::Function(_), _) => Some("as a function".to_owned()),
             (_, Some(first)) if definition.is_some() => return self.duplicate(name, first, span),
-            (First::Variable(first), _) => variable_conflict(first, variable),
+            (First::Variable(first), _) => {
+                let size = *self.redeclared_sizes.entry(key).or_insert_with(|| first.size());
+                variable_conflict(first, size, variable)
+            }
         };
         self.conflict(name, earlier.first, span, fault);
     }
@@ -193,11 +196,15 @@ fn function_conflict(first: &Function, later: &Function) -> Option<String> {
     }
 }
 
-fn variable_conflict(first: &Variable, later: &Variable) -> Option<String> {
+fn variable_conflict(
+    first: &Variable,
+    first_size: Option<u64>,
+    later: &Variable,
+) -> Option<String> {
     let is_open = |variable: &Variable| is_unsized(variable) && variable.initialiser.is_empty();
     let same_shape = first.dimensions.len() == later.dimensions.len()
         && first.dimensions.get(1..) == later.dimensions.get(1..)
-        && (is_open(first) || is_open(later) || first.size() == later.size());
+        && (is_open(first) || is_open(later) || first_size == later.size());
     if (first.ty, first.vector) != (later.ty, later.vector) || !same_shape {
         Some(format!("with the type `{}`", super::arguments::type_text(first)))
     } else if first.linkage == Some(Linkage::Extern) && later.linkage.is_none() {

@@ -29,6 +29,8 @@ pub(super) struct Validator<'a> {
     pub(super) target: Target,
     /// The functions and variables at module scope so far, and whether each is a `name<count>`.
     pub(super) symbols: FxHashMap<(Name, bool), Declared<'a>>,
+    /// The first size of each variable that is declared again. One that its initialiser decides is costly to find.
+    pub(super) redeclared_sizes: FxHashMap<(Name, bool), Option<u64>>,
     pub(super) debug: DebugFacts,
     /// Each feature in use, with its first place.
     pub(super) features: Vec<(Feature, Span)>,
@@ -69,6 +71,7 @@ impl Validator<'_> {
             position: 0,
             target: module.target(),
             symbols: FxHashMap::default(),
+            redeclared_sizes: FxHashMap::default(),
             debug: DebugFacts::default(),
             features: Vec::new(),
             has_calling_convention: module
@@ -138,7 +141,10 @@ impl<'a> Validator<'a> {
         let bindings = Bindings::new(function, self.globals, &self.module.names);
         self.body(function, body, &bindings);
         if !self.damage.hides_header() {
-            instructions.check_function(function, &bindings, &mut |error| self.misfit(error));
+            instructions.check_until(function, &bindings, &mut |error| {
+                self.misfit(error);
+                self.is_full()
+            });
         }
         if self.errors == 0 && !self.damage.any() {
             follower(function, bindings);

@@ -1,6 +1,6 @@
 //! The rules that the checker applies to every instruction. Each verdict is that of ptxas 13.5.
 
-use ptx_parser::Version;
+use ptx_parser::{Source, Version, parse};
 
 use crate::{check_and, diagnostics, module};
 
@@ -188,4 +188,14 @@ fn matrix_and_tensor_operands_have_their_own_rules() {
         - st.bulk.shared::cta [%h], 8, 0
         + spcompress.b8.b2.sp::2:4.x1 {%r0}, {%r1}, {%r2, %r3}, %u",
     );
+}
+
+#[test]
+fn an_address_that_passed_in_a_device_function_is_judged_anew_in_a_kernel() {
+    let body = "{ .reg .b64 p; .reg .b32 r; ld.param::func.u32 r, [p]; }";
+    let text = format!(".version 9.0 .target sm_90\n.func f() {body}\n.entry k() {body}");
+    let module = parse(&Source::new("k.ptx", text)).into_result().unwrap();
+    let (found, ()) = check_and(&module, |_| ());
+    let lines: Vec<_> = found.iter().map(|it| it.primary.as_ref().unwrap().place.line()).collect();
+    assert_eq!(lines, [3]);
 }

@@ -7,6 +7,13 @@ use crate::isa::expected::Expected;
 use crate::isa::table::{Flag, Role};
 use crate::scope::{Binding, Declaration};
 
+impl Expected {
+    /// Whether an address that does in a device function may be wrong in a kernel.
+    pub(super) fn depends_on_function(&self) -> bool {
+        self.spaces == ["param::func"]
+    }
+}
+
 impl Site<'_> {
     pub(super) fn check_address(&self, id: OperandId, expected: &Expected) -> Result<(), Fault> {
         let base = match self.pool.get(id) {

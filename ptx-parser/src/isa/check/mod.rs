@@ -20,6 +20,7 @@ use self::shapes::{Passed, Shape};
 use self::value::Site;
 use super::assign::{Assignment, Misshapen};
 use super::candidate::Candidate;
+use super::expected::Expected;
 use super::gate::Requirement;
 use super::mnemonic::{BySymbol, Mnemonic};
 use super::table::{Kind, Rule};
@@ -91,6 +92,19 @@ impl<'m> Checker<'m> {
         bindings: &Bindings,
         report: &mut dyn FnMut(Diagnostic),
     ) {
+        self.check_until(function, bindings, &mut |diagnostic| {
+            report(diagnostic);
+            false
+        });
+    }
+
+    /// [`Self::check_function`], which ends when `report` says that it has had enough.
+    pub(crate) fn check_until(
+        &mut self,
+        function: &Function,
+        bindings: &Bindings,
+        report: &mut dyn FnMut(Diagnostic) -> bool,
+    ) {
         let Some(body) = &function.body else { return };
         let site = Site::new(self.module, self.globals, function, body, bindings);
         self.first_group = FirstGroup::default();
@@ -98,8 +112,10 @@ impl<'m> Checker<'m> {
             match &statement.kind {
                 StatementKind::Instruction(instruction) => {
                     let subject = Subject { site: &site, instruction, span: statement.span };
-                    if let Err(diagnostic) = self.check(subject) {
-                        report(*diagnostic);
+                    if let Err(diagnostic) = self.check(subject)
+                        && report(*diagnostic)
+                    {
+                        return;
                     }
                 }
                 StatementKind::Target(directive) => self.gates.retarget(directive),
@@ -149,7 +165,9 @@ impl<'m> Checker<'m> {
                     self.first_group.compare(group, subject)?;
                 }
                 let dropped = candidate.reading.dropped;
-                if let (Some(shape), None, None) = (shape, dropped, entry.cta_group) {
+                if let (Some(shape), None, None) = (shape, dropped, entry.cta_group)
+                    && !candidate.operands.iter().any(Expected::depends_on_function)
+                {
                     entry.passed.insert(shape, self.gates.target());
                 }
                 return dropped.map_or(Ok(()), |at| {
