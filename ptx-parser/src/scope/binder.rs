@@ -57,8 +57,12 @@ struct Range {
     count: u32,
     depth: usize,
     span: Span,
-    /// The range with the same stem that this one hides.
-    outer: Option<usize>,
+    /// The innermost range with the same stem and more members, which shows beyond this one's end.
+    wider: Option<usize>,
+    /// How many steps lead along `wider` from here.
+    wider_ranges: usize,
+    /// A range along `wider`, at such distances that a search takes logarithmic time.
+    leap: usize,
     /// Where its members start in [`Binder::members`], once one is used, if there is room.
     first_member: Option<u32>,
 }
@@ -194,7 +198,29 @@ impl Binder<'_> {
         self.innermost_range.insert(name, self.ranges.len());
         self.recent[slot(name)] = Recent::NONE;
         self.hidden.push(Hidden::Range(name, outer));
-        self.ranges.push(Range { template: local, count, depth, span, outer, first_member: None });
+        let wider = outer.and_then(|outer| self.range_with(outer, count));
+        let (wider_ranges, leap) = wider.map_or((0, self.ranges.len()), |wider| {
+            (self.ranges[wider].wider_ranges + 1, self.leap_over(wider))
+        });
+        let (template, first_member) = (local, None);
+        self.ranges.push(Range {
+            template,
+            count,
+            depth,
+            span,
+            wider,
+            wider_ranges,
+            leap,
+            first_member,
+        });
+    }
+
+    /// The leap of a range directly inside `wider`: two leaps of equal length join into one.
+    fn leap_over(&self, wider: usize) -> usize {
+        let first = self.ranges[wider].leap;
+        let second = self.ranges[first].leap;
+        let [near, middle, far] = [wider, first, second].map(|it| self.ranges[it].wider_ranges);
+        if near - middle == middle - far { second } else { wider }
     }
 
     fn declare_single(&mut self, name: Name, binding: Binding, span: Span) {
@@ -343,11 +369,19 @@ impl Binder<'_> {
     #[inline]
     fn range_of(&self, name: Name) -> Option<(usize, u32)> {
         let number = name.number()?;
-        let mut index = *self.innermost_range.get(&name.unnumbered())?;
+        let innermost = *self.innermost_range.get(&name.unnumbered())?;
+        Some((self.range_with(innermost, number)?, number))
+    }
+
+    /// The first range from this one outwards that has a member with this number.
+    #[inline]
+    fn range_with(&self, mut index: usize, number: u32) -> Option<usize> {
         while number >= self.ranges[index].count {
-            index = self.ranges[index].outer?;
+            let Range { wider, leap, .. } = self.ranges[index];
+            let wider = wider?;
+            index = if number >= self.ranges[leap].count { leap } else { wider };
         }
-        Some((index, number))
+        Some(index)
     }
 
     fn member(&mut self, index: usize, number: u32) -> Binding {

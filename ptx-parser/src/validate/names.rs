@@ -1,9 +1,11 @@
 //! Names that mean nothing where they are used, and what the writer may have meant.
 
+use std::iter::successors;
+
 use super::body::Scope;
 use super::codes::{UNDECLARED_NAME, USED_BEFORE_DECLARATION};
 use super::validator::Validator;
-use crate::ast::{Item, Name, StatementKind, Variable};
+use crate::ast::{Item, Name, Names, StatementKind, Variable};
 use crate::isa::SpecialRegister;
 use crate::source::Span;
 
@@ -17,7 +19,7 @@ impl<'a> Validator<'a> {
 
     pub(super) fn undeclared_global(&mut self, name: Name, span: Span) {
         if !self.damage.hides(name, &self.module.names) && !self.declared_later(name, span) {
-            let candidates = self.module.items[..self.position].iter().filter_map(Item::name);
+            let candidates = self.module.items[..self.position].iter().map(Item::name);
             let help = self.similar(name, candidates);
             self.error(&UNDECLARED_NAME, span, format!("`{}` is not declared", self.text(name)))
                 .help(help);
@@ -38,10 +40,9 @@ impl<'a> Validator<'a> {
         let (related, help) = match self.near_miss(scope, name, span) {
             Some(related) => (Some(related), None),
             None => {
-                let locals = scope.bindings.locals().map(|(_, local)| local.name);
-                let labels =
-                    scope.body.statements.iter().filter_map(|statement| statement.kind.label());
-                let globals = self.module.items.iter().filter_map(Item::name);
+                let locals = scope.bindings.locals().map(|(_, local)| Some(local.name));
+                let labels = scope.body.statements.iter().map(|statement| statement.kind.label());
+                let globals = self.module.items.iter().map(Item::name);
                 (None, self.similar(name, locals.chain(labels).chain(globals)))
             }
         };
@@ -129,21 +130,52 @@ impl<'a> Validator<'a> {
         })
     }
 
-    fn similar(&mut self, name: Name, candidates: impl Iterator<Item = Name>) -> Option<String> {
+    /// A statement or item without a name is `None`, as passing over it uses up the budget too.
+    fn similar(
+        &mut self,
+        name: Name,
+        candidates: impl Iterator<Item = Option<Name>>,
+    ) -> Option<String> {
         let (names, text) = (&self.module.names, self.text(name));
-        let budget = std::mem::take(&mut self.suggestion_budget);
-        let mut compared = 0;
-        let candidates = candidates.take(budget).inspect(|_| compared += 1);
-        let short = candidates.filter(|other| names.text(other.stem()).len() <= LONGEST_SUGGESTION);
-        let close = short
-            .map(|other| names.string(other))
-            .filter(|other| other.len().abs_diff(text.len()) <= 2);
-        let best = close
-            .map(|other| (strsim::osa_distance(&other, &text), other))
-            .min_by_key(|&(distance, _)| distance);
-        self.suggestion_budget = budget - compared;
-        let (_, other) =
-            best.filter(|&(distance, _)| distance > 0 && distance <= (text.len() / 3).min(3))?;
-        Some(format!("did you mean `{other}`?"))
+        let outline = Outline::of(name, names)?;
+        let (mut best, mut to_beat) = (None, (text.len() / 3).min(3) + 1);
+        let affordable = candidates.take(self.suggestion_budget);
+        for other in affordable.inspect(|_| self.suggestion_budget -= 1).flatten() {
+            if Outline::of(other, names).is_some_and(|it| it.may_be_nearer(outline, to_beat)) {
+                let other = names.string(other);
+                let distance = strsim::osa_distance(&other, &text);
+                if distance < to_beat {
+                    (best, to_beat) = (Some(other), distance);
+                }
+            }
+        }
+        best.filter(|_| to_beat > 0).map(|other| format!("did you mean `{other}`?"))
+    }
+}
+
+/// What rules out most names before their text is made and compared.
+#[derive(Clone, Copy)]
+struct Outline {
+    length: usize,
+    /// A bit for each character that occurs.
+    characters: u128,
+}
+
+impl Outline {
+    fn of(name: Name, names: &Names) -> Option<Self> {
+        let stem = Some(names.bytes(name.stem())).filter(|it| it.len() <= LONGEST_SUGGESTION)?;
+        let shortened = successors(name.number(), |&it| (it >= 10).then_some(it / 10));
+        let bytes = stem.iter().copied().chain(shortened.map(|it| b'0' + (it % 10) as u8));
+        Some(bytes.fold(Self { length: 0, characters: 0 }, |so_far, byte| Self {
+            length: so_far.length + 1,
+            characters: so_far.characters | 1 << (byte % 128),
+        }))
+    }
+
+    /// Each character that only one of the two has takes an edit.
+    fn may_be_nearer(self, other: Self, edits: usize) -> bool {
+        let only_in = |a: Self, b: Self| (a.characters & !b.characters).count_ones() as usize;
+        self.length.abs_diff(other.length) < edits.min(3)
+            && only_in(self, other).max(only_in(other, self)) < edits
     }
 }

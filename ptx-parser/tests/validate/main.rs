@@ -2,6 +2,7 @@
 
 mod formatting;
 mod messages;
+mod names;
 mod options;
 mod robustness;
 
