@@ -4,7 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use super::levels::select;
 use super::{Level, rules};
-use crate::ast::Module;
+use crate::ast::{Item, Module};
 use crate::source::{Place, Source, Span};
 
 const MARKER: &str = "ptx-lint:";
@@ -111,11 +111,17 @@ impl Comments {
 
     /// Lets a comment on any line of a statement or header count for the whole, from the inside out.
     fn extend_over_statements(&mut self, module: &Module) {
-        for item in &module.items {
+        // The variables of one declaration all start where it does, so the last one covers the others.
+        let start = |item: &Item| item.variable().map(|variable| variable.span.start);
+        let declarations = module.items.chunk_by(|a, b| start(a).is_some() && start(a) == start(b));
+        for item in declarations.filter_map(<[_]>::last) {
             match (item.function(), item.variable()) {
                 (Some(function), _) => {
-                    let statements = function.body.iter().flat_map(|body| &body.statements);
-                    statements.clone().for_each(|it| self.extend(module, it.span, it.span));
+                    let statements = function.body.as_ref().map_or(&[][..], |it| &it.statements);
+                    let together = statements.chunk_by(|a, b| a.span.start == b.span.start);
+                    for last in together.filter_map(<[_]>::last) {
+                        self.extend(module, last.span, last.span);
+                    }
                     let end = statements.last().map_or(function.span.end, |last| last.span.end);
                     self.extend(module, function.span, Span::new(function.span.start, end));
                 }

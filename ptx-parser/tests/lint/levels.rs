@@ -63,6 +63,22 @@ fn a_comment_covers_its_own_statement_or_the_next() {
 }
 
 #[test]
+fn a_comment_covers_every_variable_of_a_long_declaration() {
+    let names: String = (0..20_000).map(|number| format!("v{number},\n")).collect();
+    let list = |rule| format!("{names}last; // ptx-lint: allow({rule})\n");
+    let text = format!(
+        ".shared .b32 {}.shared .b32 other;\n.entry k() {{\n.reg .b32 {}.reg .b32 r; }}",
+        list("unused-symbol"),
+        list("unused-variable")
+    );
+    let levels = [("unused-symbol", Level::Warn), ("unused-variable", Level::Warn)];
+    assert_eq!(
+        run(&levels, &text),
+        ["20005 warning unused-symbol", "40008 warning unused-variable"]
+    );
+}
+
+#[test]
 fn the_innermost_comment_counts() {
     let text = format!(
         "// ptx-lint: deny(unused-label)\n{HEADER}.entry a() {{ A: ret; }}
