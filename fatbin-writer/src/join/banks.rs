@@ -1,6 +1,7 @@
 //! Checking that a part's code finds the data where the joined cubin has it.
 //!
-//! Machine code holds offsets into two constant banks, and no relocation says where.
+//! Machine code holds offsets into two constant banks, and the size of one of them, and no
+//! relocation says where.
 
 use std::collections::{HashMap, HashSet};
 
@@ -16,6 +17,8 @@ pub(super) struct Banks<'a> {
     /// What each slot of the address table points to, by offset.
     slots: HashMap<u64, SymbolKey<'a>>,
     variables: HashMap<&'a str, Variable>,
+    /// `isspacep.const` and `isspacep.global` compare addresses with the end of the bank.
+    constant_bytes: u64,
     /// Whether code finds addresses in the table, once a cubin has shown it.
     uses_table: Option<bool>,
 }
@@ -33,6 +36,7 @@ impl<'a> Banks<'a> {
         Ok(Banks {
             slots: slots(image)?.into_iter().collect(),
             variables: variables(image).collect(),
+            constant_bytes: size_of_bank(image, CONSTANT_VARIABLES),
             uses_table: uses_table(image),
         })
     }
@@ -58,25 +62,29 @@ impl<'a> Banks<'a> {
                 refuse!("a part has data of its own in {}", section.name);
             }
         }
+        if size_of_bank(part, CONSTANT_VARIABLES) != self.constant_bytes {
+            refuse!("the parts disagree on the size of the `.const` data");
+        }
         check_references(part)
     }
 }
 
+fn size_of_bank(image: &Image, name: &str) -> u64 {
+    let bank = image.sections.iter().find(|section| section.name == name);
+    bank.map_or(0, |bank| bank.header.sh_size)
+}
+
 fn slots<'a>(image: &Image<'a>) -> Result<Vec<(u64, SymbolKey<'a>)>> {
     let mut slots = Vec::new();
-    let mut size = 0;
-    for section in image.sections.iter().filter(|section| section.kind.name == ADDRESS_TABLE) {
-        if !section.is_relocations {
-            size = section.header.sh_size;
-            continue;
-        }
+    let of_table = image.sections.iter().filter(|section| section.kind.name == ADDRESS_TABLE);
+    for section in of_table.filter(|section| section.is_relocations) {
         for relocation in &section.pieces {
             let offset = u64::from_le_bytes(field(relocation.bytes, 0)?);
             let has_addend = relocation.bytes[16..].iter().any(|&byte| byte != 0);
             slots.extend(relocation.symbols().filter(|_| !has_addend).map(|key| (offset, key)));
         }
     }
-    if size != slots.len() as u64 * ADDRESS_BYTES {
+    if size_of_bank(image, ADDRESS_TABLE) != slots.len() as u64 * ADDRESS_BYTES {
         refuse!("the address table holds more than the addresses of symbols");
     }
     Ok(slots)

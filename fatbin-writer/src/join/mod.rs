@@ -54,7 +54,8 @@ fn malformed(what: impl fmt::Display) -> JoinError {
 ///
 /// `data` supplies every variable and the table of addresses. Each of `parts` supplies kernels. A
 /// part declares the variables that it uses, without initialisers, and with enough placeholders
-/// (see [`SCAFFOLD_PREFIX`]) to give each the place that it has in `data`.
+/// (see [`SCAFFOLD_PREFIX`]) to give each the place that it has in `data`, and the `.const`
+/// variables together the same size.
 ///
 /// The module must not take the address of a function. That address would mean something only in
 /// its own part, and the cubin does not always show it.

@@ -18,6 +18,8 @@ pub(super) struct Banks {
     pub(super) slot_of: FxHashMap<GlobalId, usize>,
     /// The offset of each `.const` variable.
     pub(super) offset_of: FxHashMap<GlobalId, u64>,
+    /// Where the last of them ends. `isspacep` compares addresses with that.
+    pub(super) constant_bytes: u64,
     /// Declaring dynamic shared memory anywhere aligns the shared memory of every kernel.
     pub(super) dynamic_alignment: Option<u64>,
 }
@@ -44,13 +46,11 @@ impl Banks {
             id.is_some_and(|id| survey.node(id).role == Role::DynamicShared)
         });
         let dynamic_alignment = dynamic.map(Variable::alignment).max();
-        Self {
-            slots,
-            variable_slots,
-            slot_of,
-            offset_of: constant_offsets(survey),
-            dynamic_alignment,
-        }
+        let (ids, constants): (Vec<_>, Vec<_>) = exported_first(survey, Role::Constant).unzip();
+        let places: Vec<_> = Variable::lay_out(constants).collect();
+        let offset_of = ids.into_iter().zip(places.iter().map(|place| place.start)).collect();
+        let constant_bytes = places.last().map_or(0, |place| place.end);
+        Self { slots, variable_slots, slot_of, offset_of, constant_bytes, dynamic_alignment }
     }
 
     /// How many slots it takes to include those of all of `ids`.
@@ -70,9 +70,4 @@ fn exported_first<'m>(
 ) -> impl Iterator<Item = (GlobalId, &'m Variable)> {
     let exported = survey.variables(role).filter(|(_, variable)| variable.linkage.is_some());
     exported.chain(survey.variables(role).filter(|(_, variable)| variable.linkage.is_none()))
-}
-
-fn constant_offsets(survey: &Survey) -> FxHashMap<GlobalId, u64> {
-    let (ids, variables): (Vec<_>, Vec<_>) = exported_first(survey, Role::Constant).unzip();
-    ids.into_iter().zip(Variable::lay_out(variables).map(|place| place.start)).collect()
 }

@@ -2,7 +2,8 @@
 //! only the kernels that it changes.
 //!
 //! One part has all the data. Each of the others has some kernels with what they reach, and its
-//! text depends on nothing else but the places of the data that they use.
+//! text depends on nothing else but the places of the data that they use and the size of the
+//! `.const` data.
 
 mod banks;
 mod groups;

@@ -1,5 +1,7 @@
 //! The text of each part.
 
+use std::ops::Range;
+
 use ptx_parser::ast::{Function, Item, Linkage, Space, Type, Variable};
 use ptx_parser::print::{Printed, Printer};
 use ptx_parser::scope::GlobalId;
@@ -107,7 +109,7 @@ impl<'s> Part<'s> {
     }
 
     /// Fills these slots of the address table, with placeholders for what the part does not use.
-    fn declare_globals(&mut self, slots: std::ops::Range<usize>, reach: &[GlobalId]) {
+    fn declare_globals(&mut self, slots: Range<usize>, reach: &[GlobalId]) {
         let mut variables = Vec::new();
         // A placeholder takes the linkage of the next variable, since exported ones come first.
         let mut linkage = None;
@@ -130,21 +132,27 @@ impl<'s> Part<'s> {
         self.items.push(Item::Variable(Variable::new(Space::Global, Type::B8, name)));
     }
 
+    /// Fills the whole bank, with placeholders for what the part does not use.
     fn declare_constants(&mut self, reach: &[GlobalId]) {
         let Self { survey, banks, .. } = *self;
         let place = |id| Some((*banks.offset_of.get(id)?, survey.item(*id).variable()?));
         let mut constants: Vec<_> = reach.iter().filter_map(place).collect();
         constants.sort_by_key(|&(offset, _)| offset);
         let mut end = 0;
-        for (index, (offset, variable)) in constants.into_iter().enumerate() {
-            if offset > end {
-                let name = self.scaffold.name(Sort::Gap, index);
-                let mut gap = Variable::new(Space::Const, Type::B8, name);
-                gap.dimensions.push(Some(offset - end));
-                self.items.push(Item::Variable(with_linkage(gap, placeholder_linkage(variable))));
-            }
+        for (index, &(offset, variable)) in constants.iter().enumerate() {
+            self.declare_gap(index, end..offset, placeholder_linkage(variable));
             end = offset.saturating_add(variable.size().unwrap_or(0));
             self.items.push(Item::Variable(blank(variable)));
+        }
+        self.declare_gap(constants.len(), end..banks.constant_bytes, None);
+    }
+
+    fn declare_gap(&mut self, number: usize, place: Range<u64>, linkage: Option<Linkage>) {
+        if !place.is_empty() {
+            let name = self.scaffold.name(Sort::Gap, number);
+            let mut gap = Variable::new(Space::Const, Type::B8, name);
+            gap.dimensions.push(Some(place.end - place.start));
+            self.items.push(Item::Variable(with_linkage(gap, linkage)));
         }
     }
 

@@ -137,6 +137,10 @@ impl<'m> Survey<'m> {
         self.references.uses(id).iter().try_for_each(|used| self.check_use(used))?;
         let role = match self.item(id) {
             Item::Variable(variable) => self.role_of(variable)?,
+            // ptxas then does without its calling convention in every kernel of the module.
+            Item::Function(function) if function.signature.results.len() > 1 => {
+                return Err(self.unusual(function.name, "a function with several results"));
+            }
             Item::Function(function) if function.body.is_none() => Role::External,
             Item::Function(function) if function.is_kernel() => Role::Kernel,
             _ => Role::Function,

@@ -62,6 +62,7 @@ fn placeholders_keep_data_in_its_place() {
         ".global .u32 third[2];",
         ".const .b8 $ptxkit$gap0[8];",
         ".const .u64 far;",
+        ".const .b8 $ptxkit$gap1[4];",
     ];
     assert_eq!(declarations.collect::<Vec<_>>(), expected);
 }
@@ -160,6 +161,7 @@ fn says_why_a_module_stays_whole() {
         ("", "p: .callprototype _ (); call %rd, p;", "an indirect call"),
         (".file 1 \"k.cu\"", ".loc 1 1 1", "debug or line information"),
         (".func f() { ret; } .func g(); .alias g, f;", "", "`g` is an alias"),
+        (".func (.reg .b32 a, .reg .b32 b) f() { ret; }", "", "`f` is a function with several"),
         (".global .texref t;", "", "`t` is a texture"),
         (".extern .global .u32 x;", "", "`x` is not defined"),
         (".global .u32 x<2>;", "", "`x` is a range"),

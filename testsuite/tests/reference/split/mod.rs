@@ -6,6 +6,7 @@
 mod edits;
 mod meaning;
 mod refusals;
+mod ties;
 
 use std::path::PathBuf;
 
@@ -67,6 +68,7 @@ pub(crate) fn tests() -> Vec<Trial> {
     }
     tests.extend(edits::tests());
     tests.extend(refusals::tests());
+    tests.extend(ties::tests());
     tests
 }
 

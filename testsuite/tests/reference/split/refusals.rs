@@ -1,7 +1,8 @@
 //! The joiner on parts that do not fit, and on damaged ones.
 
-use anyhow::{Result, ensure};
-use fatbin_writer::internal::join_cubins;
+use anyhow::{Context, Result, ensure};
+use fatbin_writer::internal::{SCAFFOLD_PREFIX, join_cubins};
+use object::{File, Object, ObjectSection};
 use testsuite::library::Library;
 use testsuite::{Release, Trial, test};
 
@@ -33,14 +34,16 @@ fn refuses_parts_that_do_not_fit() -> Result<()> {
     for (declarations, body, reason) in [
         (".global .u32 b;", "ld.global.u32 %r, [b];", "address of `b`"),
         (".const .u32 d;", "ld.const.u32 %r, [d];", "place or size of `d`"),
+        (".const .u32 c;", "ld.const.u32 %r, [c];", "size of the `.const` data"),
         (".global .u64 a;", "ld.global.u32 %r, [a];", "place or size of `a`"),
         (".const .u32 c = 5;", "ld.const.u32 %r, [c];", "data of its own"),
         (".global .u32 a;", "txq.width.b32 %r, [%a];", "`txq`"),
+        ("", "mov.u32 %r, 1;", "size of the `.const` data"),
         (".file 1 \"k.cu\"\n", ".loc 1 1 1\nmov.u32 %r, 1;", ".debug_line"),
     ] {
         refuses(&[&assemble(&(declarations.to_owned() + &kernel(body)), "sm_90", &[])?], reason)?;
     }
-    let plain = kernel("mov.u32 %r, 1;");
+    let plain = ".const .u32 c, d;".to_owned() + &kernel("mov.u32 %r, 1;");
     let fitting = assemble(&plain, "sm_90", &[])?;
     join_cubins(&data, &[&fitting])?;
     refuses(&[&fitting, &fitting], "two parts have")?;
@@ -53,7 +56,10 @@ fn refuses_parts_that_do_not_fit() -> Result<()> {
 fn survives_damaged_cubins() -> Result<()> {
     let ptxas = Release::REFERENCE.tool("ptxas")?;
     let data = ptxas.assemble(Library::generate(5, 2).ptx, "sm_100", &[])?;
-    let part = ptxas.assemble(format!("{HEADER}{}", kernel("mov.u32 %r, 1;")), "sm_100", &[])?;
+    let bank = File::parse(&*data)?.section_by_name(".nv.constant3").map(|it| it.size());
+    let gap = format!(".const .b8 {SCAFFOLD_PREFIX}gap[{}];", bank.context("no constants")?);
+    let part = format!("{HEADER}{gap}{}", kernel("mov.u32 %r, 1;"));
+    let part = ptxas.assemble(part, "sm_100", &[])?;
     join_cubins(&data, &[&part])?;
     let mut rng = fastrand::Rng::with_seed(8);
     for _ in 0..200 {
