@@ -4,6 +4,9 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+/// A column further than this many bytes into its line is not found by counting from the line's start.
+const BLOCK: usize = 4096;
+
 /// A named text. Clones share it.
 #[derive(Clone)]
 pub struct Source(Arc<Text>);
@@ -12,6 +15,8 @@ struct Text {
     name: String,
     text: String,
     line_starts: OnceLock<Vec<usize>>,
+    /// How many characters start before each multiple of [`BLOCK`] bytes.
+    characters: OnceLock<Vec<usize>>,
 }
 
 impl Source {
@@ -21,7 +26,12 @@ impl Source {
         // NVRTC and fatbins end PTX with a NUL, after which an editor or a pipe may have put a line end.
         let tail = text.trim_end_matches(['\0', '\r', '\n']).len();
         text.truncate(text[tail..].find('\0').map_or(text.len(), |nul| tail + nul));
-        Self(Arc::new(Text { name: name.into(), text, line_starts: OnceLock::new() }))
+        Self(Arc::new(Text {
+            name: name.into(),
+            text,
+            line_starts: OnceLock::new(),
+            characters: OnceLock::new(),
+        }))
     }
 
     /// Decodes a file's bytes: UTF-8, or what a byte-order mark says. Bytes that mean nothing become U+FFFD.
@@ -65,6 +75,23 @@ impl Source {
         let start = *self.line_starts().get(line.checked_sub(1)?)?;
         let end = self.line_starts().get(line).copied().unwrap_or(self.text().len());
         Some(start..start + self.text()[start..end].trim_end_matches(['\r', '\n']).len())
+    }
+
+    fn characters_in(&self, range: Range<usize>) -> usize {
+        let text = self.text();
+        let count = |start, end| {
+            text[text.ceil_char_boundary(start)..text.ceil_char_boundary(end)].chars().count()
+        };
+        if range.len() <= BLOCK {
+            return count(range.start, range.end);
+        }
+        let before_blocks = self.0.characters.get_or_init(|| {
+            let counts = (0..=text.len()).step_by(BLOCK).map(|start| count(start, start + BLOCK));
+            counts.scan(0, |sum, count| Some(std::mem::replace(sum, *sum + count))).collect()
+        });
+        let before =
+            |offset: usize| before_blocks[offset / BLOCK] + count(offset - offset % BLOCK, offset);
+        before(range.end) - before(range.start)
     }
 
     fn line_starts(&self) -> &[usize] {
@@ -122,7 +149,7 @@ impl Place {
     /// The first column, in characters counted from 1.
     pub fn column(&self) -> usize {
         let line_start = self.source.line_starts()[self.line() - 1];
-        self.source.text()[line_start..self.range.start].chars().count() + 1
+        self.source.characters_in(line_start..self.range.start) + 1
     }
 }
 
@@ -215,5 +242,14 @@ mod tests {
         let text = |text: &str| Source::new("", text).text().to_owned();
         assert_eq!(["a\n\0", "a\n\0\0\0", "a\n\0\r\n"].map(text), ["a\n"; 3]);
         assert_eq!(["a\0b\n", "a\n\n"].map(text), ["a\0b\n", "a\n\n"]);
+    }
+
+    #[test]
+    fn columns_count_characters_in_lines_of_any_length() {
+        let line = "aé€".repeat(BLOCK);
+        let source = Source::new("long", format!("é\n{line}"));
+        for (before, (offset, _)) in line.char_indices().enumerate().step_by(7) {
+            assert_eq!(source.place(3 + offset..3 + offset).column(), before + 1);
+        }
     }
 }

@@ -5,6 +5,7 @@
 
 mod binder;
 mod globals;
+mod ranges;
 mod references;
 
 pub use globals::{Global, GlobalId, Globals};
@@ -140,6 +141,13 @@ impl Bindings {
     /// The names declared twice in one scope.
     pub fn duplicates(&self) -> &[Duplicate] {
         &self.duplicates
+    }
+
+    #[inline(always)]
+    fn add(&mut self, local: Local) -> Binding {
+        let id = LocalId(self.locals.len() as u32);
+        self.locals.push(local);
+        if local.space == Space::Reg { Binding::Register(id) } else { Binding::Variable(id) }
     }
 }
 

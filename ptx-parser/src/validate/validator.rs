@@ -141,7 +141,7 @@ impl<'a> Validator<'a> {
         let bindings = Bindings::new(function, self.globals, &self.module.names);
         self.body(function, body, &bindings);
         if !self.damage.hides_header() {
-            instructions.check_until(function, &bindings, &mut |error| {
+            instructions.check_function(function, &bindings, &mut |error| {
                 self.misfit(error);
                 self.is_full()
             });

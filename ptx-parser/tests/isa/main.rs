@@ -38,7 +38,10 @@ fn check_and<T>(module: &Module, then: impl FnOnce(&Checker) -> T) -> (Vec<Diagn
     let (mut checker, mut found) = (Checker::new(module, &globals), Vec::new());
     for function in module.functions() {
         let bindings = Bindings::new(function, &globals, &module.names);
-        checker.check_function(function, &bindings, &mut |diagnostic| found.push(diagnostic));
+        checker.check_function(function, &bindings, &mut |diagnostic| {
+            found.push(diagnostic);
+            false
+        });
     }
     (found, then(&checker))
 }

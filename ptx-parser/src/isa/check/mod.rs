@@ -86,20 +86,9 @@ impl<'m> Checker<'m> {
     }
 
     /// Reports the first error, or else warning, of each instruction of `function`, whose names `bindings` binds.
+    ///
+    /// It ends early if `report` says that it has had enough.
     pub fn check_function(
-        &mut self,
-        function: &Function,
-        bindings: &Bindings,
-        report: &mut dyn FnMut(Diagnostic),
-    ) {
-        self.check_until(function, bindings, &mut |diagnostic| {
-            report(diagnostic);
-            false
-        });
-    }
-
-    /// [`Self::check_function`], which ends when `report` says that it has had enough.
-    pub(crate) fn check_until(
         &mut self,
         function: &Function,
         bindings: &Bindings,
