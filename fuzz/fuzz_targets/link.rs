@@ -13,6 +13,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     else {
         return;
     };
+    // Under a target that is newer than the table, instructions are passed on for ptxas to judge.
+    if linked.warnings.iter().any(|warning| warning.code.name() == "unknown-target") {
+        return;
+    }
     let text = linked.module.to_string();
     let checked = check(&Source::new("linked", &text), &CheckOptions::default().allow_newer(true));
     assert!(

@@ -27,7 +27,7 @@ impl Validator<'_> {
 
     /// Whether the header is beyond the table, so that the table's word on an instruction counts for little.
     pub(super) fn is_newer_than_table(&self) -> bool {
-        self.module.version() > Version::LATEST || !self.target.is_known()
+        self.module.version() > Version::LATEST || may_be_new(self.target)
     }
 
     pub(super) fn has_independent_textures(&self) -> bool {
@@ -119,8 +119,13 @@ impl Validator<'_> {
         } else {
             let below =
                 Target::known().rfind(|known| known.suffix() == Suffix::None && *known < target);
-            self.unknown(&UNKNOWN_TARGET, span, format!("{target} is not a known target"))
-                .help(below.map(|below| format!("the nearest one below it is {below}")));
+            let message = format!("{target} is not a known target");
+            let error = if may_be_new(target) {
+                self.unknown(&UNKNOWN_TARGET, span, message)
+            } else {
+                self.error(&UNKNOWN_TARGET, span, message)
+            };
+            error.help(below.map(|below| format!("the nearest one below it is {below}")));
         }
     }
 
@@ -164,4 +169,9 @@ impl Validator<'_> {
         };
         self.error(&INVALID_HEADER, span, message).hint("generate the PTX for `.address_size 64`");
     }
+}
+
+/// New targets also come between known ones, but not below the oldest that ptxas still makes code for.
+fn may_be_new(target: Target) -> bool {
+    !target.is_known() && target.number() > 75
 }

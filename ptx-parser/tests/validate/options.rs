@@ -51,6 +51,11 @@ fn newer_ptx_can_pass_with_warnings() {
         codes("!.version 7.9 .target sm_80f", &newer),
         ["error unknown-version", "error unknown-target"]
     );
+    assert_eq!(codes("!.version 8.0 .target sm_85", &newer), ["warning unknown-target"]);
+    assert_eq!(
+        codes("!.version 8.0 .target sm_40 .entry k() { ret.param; }", &newer),
+        ["error unknown-target", "error illegal-modifier"]
+    );
 }
 
 #[test]
