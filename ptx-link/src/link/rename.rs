@@ -16,8 +16,10 @@ use super::program::{Program, Unit};
 /// The new names in one unit.
 #[derive(Default)]
 struct Renames {
-    /// Functions, variables and the labels of sections.
+    /// Functions and variables.
     module_scope: FxHashMap<Name, Name>,
+    /// Every label in a section, as its name may also be that of something else.
+    sections: FxHashMap<Name, Name>,
     /// Labels and variables inside functions.
     function_scope: FxHashMap<Name, Name>,
 }
@@ -71,10 +73,10 @@ pub(super) fn rename(program: &mut Program<'_>, marks: &Marks, warnings: &mut Ve
 
     let Program { module, units, .. } = program;
     for (index, (unit, renames)) in units.iter().zip(&mut renames).enumerate() {
-        for label in
-            section_data(unit).filter_map(section_label).filter(|&label| !taken.insert(label))
-        {
-            renames.module_scope.insert(label, namer.fresh(&mut module.names, label, index));
+        for label in section_data(unit).filter_map(section_label) {
+            let is_free = taken.insert(label);
+            let new = if is_free { label } else { namer.fresh(&mut module.names, label, index) };
+            renames.sections.insert(label, new);
         }
     }
     let shared = names_inside_several_units(units);
@@ -94,7 +96,7 @@ pub(super) fn rename(program: &mut Program<'_>, marks: &Marks, warnings: &mut Ve
                 .entry(name)
                 .or_insert_with(|| namer.fresh(&mut module.names, name, index));
         }
-        if !renames.module_scope.is_empty() || !renames.function_scope.is_empty() {
+        if renames.changes_anything() {
             unit.items
                 .iter_mut()
                 .for_each(|item| renames.apply(item, &unit.globals, &module.names));
@@ -170,6 +172,11 @@ fn replace(name: &mut Name, renames: &FxHashMap<Name, Name>) {
 }
 
 impl Renames {
+    fn changes_anything(&self) -> bool {
+        let mut all = self.module_scope.iter().chain(&self.function_scope).chain(&self.sections);
+        all.any(|(old, new)| old != new)
+    }
+
     /// `globals` indexes the unit under its old names.
     fn apply(&self, item: &mut Item, globals: &Globals, names: &Names) {
         match item {
@@ -232,7 +239,7 @@ impl Renames {
                 | StatementKind::CallPrototype(name, _) => replace(name, &self.function_scope),
                 StatementKind::Loc(_, Some(inlined)) => {
                     if let Base::Name(name) = &mut inlined.function_name.base {
-                        replace(name, &self.module_scope);
+                        replace(name, &self.sections);
                     }
                 }
                 _ => {}
@@ -247,10 +254,10 @@ impl Renames {
     }
 
     fn data(&self, data: &mut Data, globals: &Globals) {
-        let follow = |name: &mut Name| {
-            let is_module_scope =
-                self.module_scope.contains_key(name) || globals.find(*name).is_some();
-            replace(name, if is_module_scope { &self.module_scope } else { &self.function_scope });
+        let follow = |name: &mut Name| match self.sections.get(name) {
+            Some(&label) => *name = label,
+            None if globals.find(*name).is_some() => replace(name, &self.module_scope),
+            None => replace(name, &self.function_scope),
         };
         match data {
             Data::Label(name) | Data::Reference(_, Reference { base: Base::Name(name), .. }) => {

@@ -153,6 +153,22 @@ fn line_information_is_renumbered() {
 }
 
 #[test]
+fn a_label_in_a_section_is_renamed_apart_from_its_namesakes() {
+    let unit = ".visible .global .u32 text;
+        .entry k() { .loc 1 2 3\n start: .loc 1 4 5, function_name start, inlined_at 1 2 3
+            .loc 1 6 7, function_name text, inlined_at 1 2 3\n bra start; }
+        .file 1 \"k.cu\" .section .debug_str { start: .b8 102, 0 text: .b8 103, 0 }";
+    let expected = [
+        ".visible .global .u32 text;",
+        "start$0: .loc 1 4 5, function_name start,",
+        "function_name text$0,",
+        "bra start$0;",
+        ".section .debug_str { start: .b8 102, 0 text$0: .b8 103, 0 }",
+    ];
+    assert_in_order(&merged(&[unit, ""]), &expected);
+}
+
+#[test]
 fn dwarf_that_cannot_be_read_is_dropped_with_a_warning() {
     let damaged = ".version 8.0 .target sm_80, debug .address_size 64
         .section .debug_abbrev { .b8 1, 17, 0, 0, 0, 0 }
