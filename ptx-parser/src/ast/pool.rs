@@ -115,20 +115,14 @@ impl Operands {
         self.since(first)
     }
 
-    /// Copies operands of another pool with all that is inside them, passing each through `map`.
-    pub(crate) fn copy_from(
-        &mut self,
-        other: &Self,
-        list: OperandList,
-        map: &mut impl FnMut(OperandId, Operand) -> Operand,
-    ) -> OperandList {
+    /// Copies operands of another pool with all that is inside them.
+    pub(crate) fn copy_from(&mut self, other: &Self, list: OperandList) -> OperandList {
         let copies = self.spanned_list(list.iter().map(|id| (other.get(id), other.span(id))));
-        for (id, copy) in list.iter().zip(copies.iter()) {
-            let mut operand = other.get(id);
+        for (operand, copy) in other.iter(list).zip(copies.iter()) {
             if !operand.children().is_empty() {
-                operand = operand.with_children(self.copy_from(other, operand.children(), map));
+                let children = self.copy_from(other, operand.children());
+                self.set(copy, operand.with_children(children));
             }
-            self.set(copy, map(id, operand));
         }
         copies
     }

@@ -82,7 +82,7 @@ impl Draft {
 /// A statement with its operands copied to another pool.
 pub(super) fn copied(statement: &Statement, from: &Operands, to: &mut Operands) -> Statement {
     let mut statement = statement.clone();
-    let mut copy = |list| to.copy_from(from, list, &mut |_, operand| operand);
+    let mut copy = |list| to.copy_from(from, list);
     match &mut statement.kind {
         StatementKind::Instruction(instruction) => {
             instruction.guard = instruction.guard.and_then(|guard| copy(guard.into()).get(0));
