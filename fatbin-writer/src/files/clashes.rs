@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::write::end_of_links;
 use crate::toolchain::ToolError;
 
 /// Refuses an output that is also an input or another output, by whatever name.
@@ -34,6 +35,6 @@ fn file_replaced_by(output: &Path) -> Option<PathBuf> {
     if output.exists() {
         return fs::canonicalize(output).ok().filter(|file| file.is_file());
     }
-    let output = std::path::absolute(output).ok()?;
+    let output = end_of_links(output).ok()?;
     Some(fs::canonicalize(output.parent()?).ok()?.join(output.file_name()?))
 }

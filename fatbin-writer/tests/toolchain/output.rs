@@ -61,6 +61,7 @@ fn a_link_to_a_missing_file_is_followed() {
     let machine = Machine::new();
     let [file, link, circle] = ["file", "link", "circle"].map(|name| machine.path(name));
     symlink("file", &link).unwrap();
+    assert!(check_outputs([&link, &file], [""; 0]).is_err());
     write_file(&link, "new").unwrap();
     assert!(link.is_symlink());
     assert_eq!(fs::read(&file).unwrap(), b"new");
