@@ -1,9 +1,11 @@
 //! A folder with its own home, cache and environment, in which commands run.
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::time::Duration;
+use std::{env, fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use fatbin_writer::Container;
@@ -79,7 +81,9 @@ impl Project {
         fs::read(self.path(relative)).with_context(|| format!("cannot read {relative}"))
     }
 
+    /// Writes a file that is newer than all that was built before, as a person's edit would be.
     pub(super) fn write(&self, relative: &str, contents: impl AsRef<[u8]>) -> Result<()> {
+        await_next_file_time()?;
         let path = self.path(relative);
         fs::create_dir_all(path.parent().context("no folder")?)?;
         Ok(fs::write(path, contents)?)
@@ -175,6 +179,20 @@ impl Failed {
 
     pub(super) fn mentions(&self, words: &str) -> bool {
         self.diagnostics.iter().any(|diagnostic| diagnostic.to_string().contains(words))
+    }
+}
+
+/// File times advance in steps of milliseconds, and Make, Ninja and Cargo miss a change that falls
+/// into the same step as their last output.
+fn await_next_file_time() -> Result<()> {
+    let mut probe = tempfile::tempfile()?;
+    let before = probe.metadata()?.modified()?;
+    loop {
+        probe.write_all(b".")?;
+        if probe.metadata()?.modified()? > before {
+            return Ok(());
+        }
+        thread::sleep(Duration::from_millis(1));
     }
 }
 
