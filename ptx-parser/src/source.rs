@@ -39,15 +39,6 @@ impl Source {
         Self::new(name, encoding_rs::UTF_8.decode(bytes).0)
     }
 
-    /// [`Self::from_bytes`], but plain UTF-8 is kept without a copy.
-    pub fn from_vec(name: impl Into<String>, bytes: Vec<u8>) -> Self {
-        match String::from_utf8(bytes) {
-            Ok(text) if !text.starts_with('\u{FEFF}') => Self::new(name, text),
-            Ok(marked) => Self::from_bytes(name, marked.as_bytes()),
-            Err(other) => Self::from_bytes(name, other.as_bytes()),
-        }
-    }
-
     /// The name given at creation.
     pub fn name(&self) -> &str {
         &self.0.name

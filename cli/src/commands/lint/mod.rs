@@ -130,8 +130,9 @@ fn lint_file(path: &Path, args: &Args, config: &Config, is_alone: bool) -> Outco
         embedded::lint(path, &bytes, &settings, &Jobs::ONE, |found| diagnostics.extend(found))?;
         return Ok(Linted::Text { diagnostics, fixes: 0, output: None });
     }
-    let original = args.fix.then(|| bytes.clone());
-    let mut source = Source::from_vec(files::display_name(path), bytes);
+    let mut source = Source::from_bytes(files::display_name(path), &bytes);
+    // Unless they are needed, the bytes make room for the tree.
+    let original = args.fix.then_some(bytes);
     let Examined { mut diagnostics, module, .. } = settings.examine(&source, path);
     // The process ends after its only file, and freeing that tree would take a twentieth of its time.
     if is_alone {
