@@ -6,7 +6,7 @@ use std::io;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use fatbin_writer::internal::{Env, Runner};
+use fatbin_writer::internal::{Env, Runner, has_extension, is_hidden_or_built};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::failure::Failure;
@@ -54,12 +54,7 @@ impl Paths {
 }
 
 fn files_below(folder: &Path, extensions: &[&str], reporter: &mut Reporter) -> Vec<PathBuf> {
-    // The tag marks folders of build products, such as Cargo's `target`.
-    let is_visible = |entry: &DirEntry| {
-        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-        let is_built = || entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists();
-        entry.depth() == 0 || !(is_hidden || is_built())
-    };
+    let is_visible = |entry: &DirEntry| entry.depth() == 0 || !is_hidden_or_built(entry.path());
     let mut found = Vec::new();
     for entry in WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_visible) {
         match entry.map(DirEntry::into_path) {
@@ -76,11 +71,6 @@ fn files_below(folder: &Path, extensions: &[&str], reporter: &mut Reporter) -> V
         }
     }
     found
-}
-
-pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension()
-        .is_some_and(|found| extensions.iter().any(|known| found.eq_ignore_ascii_case(known)))
 }
 
 #[derive(clap::Args)]

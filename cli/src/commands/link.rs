@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use fatbin_writer::internal::{check_outputs, write_files};
+use fatbin_writer::internal::{check_outputs, has_extension, write_files};
 use ptx_link::{Input, Linked, MapEntry};
 use ptx_parser::{Diagnostic, Target};
 use serde_json::json;
@@ -10,7 +10,6 @@ use serde_json::json;
 use crate::failure::{Failure, Outcome};
 use crate::link_args::LinkArgs;
 use crate::report::Reporter;
-use crate::walk::has_extension;
 use crate::{codes, files};
 
 /// Link PTX modules into one, inlining across them

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use fatbin_writer::internal::{check_outputs, host_files, write_files};
+use fatbin_writer::internal::{check_outputs, has_extension, host_files, write_files};
 use fatbin_writer::{Container, Entry, EntryKind, Error, FatbinWriter, FileKind, Image};
 use ptx_parser::{Diagnostic, Source, Target};
 
@@ -10,7 +10,6 @@ use crate::failure::{Failure, Outcome};
 use crate::files;
 use crate::pack_args::{PackArgs, ptxas_options};
 use crate::report::Reporter;
-use crate::walk::has_extension;
 
 /// Pack existing cubins and PTX into a fatbin, in the order given
 #[derive(clap::Args)]

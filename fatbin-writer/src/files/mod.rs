@@ -1,9 +1,11 @@
 //! Reading inputs and writing outputs, in one way for every command and library.
 
 mod clashes;
+mod names;
 mod read;
 mod write;
 
 pub use clashes::check_outputs;
+pub use names::{has_extension, is_hidden_or_built};
 pub use read::{read_file, read_stream};
 pub use write::{write_file, write_files};

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Host, HostObject, c_identifier};
 use crate::Error;
+use crate::files::has_extension;
 use crate::toolchain::ToolError;
 
 /// How every header that we write starts.
@@ -42,5 +43,5 @@ fn usual_name(path: &Path) -> String {
 }
 
 fn is_archive(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("a"))
+    has_extension(path, &["a"])
 }

@@ -3,11 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fatbin_writer::internal::{ToolError, check_outputs, host_files, write_files};
+use fatbin_writer::internal::{ToolError, check_outputs, has_extension, host_files, write_files};
 use fatbin_writer::{EntryKind, Host};
 
 use super::pipeline::Caller;
-use super::sources::has_extension;
 use super::{Built, depfile};
 use crate::Error;
 
@@ -42,7 +41,7 @@ impl<'a> Destination<'a> {
             ("a", Format::HostFile),
         ];
         let is_device = path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
-        let named = formats.into_iter().find(|(extension, _)| has_extension(path, extension));
+        let named = formats.into_iter().find(|(extension, _)| has_extension(path, &[extension]));
         let Some(format) = named.map(|(_, format)| format).or(is_device.then_some(Format::Fatbin))
         else {
             let path = path.display();

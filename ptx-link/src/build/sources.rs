@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fatbin_writer::internal::{Tool, ToolError, read_file};
+use fatbin_writer::internal::{Tool, ToolError, has_extension, is_hidden_or_built, read_file};
 use ptx_parser::{Module, Target};
 use walkdir::WalkDir;
 
@@ -35,7 +35,7 @@ impl Given {
 
     pub(super) fn cuda_source(&self) -> Option<&Path> {
         match &self.origin {
-            Origin::Path(path) if has_extension(path, "cu") => Some(path),
+            Origin::Path(path) if has_extension(path, &["cu"]) => Some(path),
             _ => None,
         }
     }
@@ -50,10 +50,6 @@ impl Given {
             }
         }
     }
-}
-
-pub(super) fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
 /// The build's inputs and libraries, with each folder replaced by its files.
@@ -86,11 +82,7 @@ pub(super) fn list(session: &mut Session<'_>) -> Result<Vec<Given>, Error> {
 
 /// PTX beside CUDA source is usually made from it, so a folder gives the one or the other.
 fn files_in(folder: &Path, session: &mut Session<'_>) -> Result<Vec<PathBuf>, Error> {
-    // The tag marks folders of build products, such as Cargo's `target`.
-    let is_shown = |it: &walkdir::DirEntry| {
-        let is_hidden = it.file_name().as_encoded_bytes().starts_with(b".");
-        it.depth() == 0 || !(is_hidden || it.path().join("CACHEDIR.TAG").exists())
-    };
+    let is_shown = |it: &walkdir::DirEntry| it.depth() == 0 || !is_hidden_or_built(it.path());
     let mut files = Vec::new();
     for entry in WalkDir::new(folder)
         .follow_links(true)
@@ -118,7 +110,7 @@ fn files_in(folder: &Path, session: &mut Session<'_>) -> Result<Vec<PathBuf>, Er
         }
     }
     let ending_in =
-        |extension| files.iter().filter(|it| has_extension(it, extension)).cloned().collect();
+        |extension| files.iter().filter(|it| has_extension(it, &[extension])).cloned().collect();
     let (ptx, cuda): (Vec<_>, Vec<_>) = (ending_in("ptx"), ending_in("cu"));
     let name = folder.display();
     match (ptx.is_empty(), cuda.is_empty()) {
