@@ -6,7 +6,7 @@ use clap::Subcommand as _;
 use fatbin_writer::ArchRequest;
 
 use crate::commands::Command;
-use crate::failure::{Failure, Outcome};
+use crate::failure::{self, Outcome};
 
 /// nvcc's options with one dash, which clap would take for a row of letters, and their long forms.
 const NVCC_OPTIONS: [(&str, &str); 4] = [
@@ -44,7 +44,7 @@ impl ArchArgs {
     pub(crate) fn request(&self) -> Outcome<ArchRequest> {
         let arch = self.gpu_architecture.as_deref();
         let nvcc = ArchRequest::nvcc(arch, &self.gpu_code, &self.generate_code)
-            .map_err(|error| Failure::usage(error.to_string()))?;
+            .map_err(|error| failure::usage(error.to_string()))?;
         Ok(self.arch.iter().cloned().fold(nvcc, ArchRequest::merge))
     }
 }

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use glob::{MatchOptions, Pattern};
+use ptx_link::Error;
 use ptx_parser::lint::{Level, Levels, rules};
 use ptx_parser::{Diagnostic, Source, Target};
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::failure::{Failure, Outcome};
+use crate::failure::Outcome;
 use crate::report::Reporter;
 use crate::walk::Input;
 use crate::{codes, files};
@@ -123,7 +124,7 @@ impl Config {
     fn read(path: &Path) -> Outcome<Self> {
         let source = Source::from_bytes(files::display_name(path), &files::read(path)?);
         Self::parse(source.text(), folder_of(path)).map_err(|(range, message)| {
-            Failure::Environment(
+            Error::Environment(
                 Diagnostic::error(&codes::CONFIG, message).at(source.place(range), "").into(),
             )
         })

@@ -7,7 +7,7 @@ use fatbin_writer::internal::{read_file, read_stream, write_file};
 use ptx_parser::Diagnostic;
 
 use crate::codes;
-use crate::failure::{Failure, Outcome};
+use crate::failure::{self, Outcome};
 
 /// Whether a path is `-`, which stands for standard input or output.
 pub(crate) fn is_standard_stream(path: &Path) -> bool {
@@ -23,7 +23,7 @@ pub(crate) fn display_name(path: &Path) -> String {
 pub(crate) fn read(path: &Path) -> Outcome<Vec<u8>> {
     let contents =
         if is_standard_stream(path) { read_stream(io::stdin()) } else { read_file(path) };
-    contents.map_err(|error| Failure::io("read", Path::new(&display_name(path)), error))
+    contents.map_err(|error| failure::io("read", Path::new(&display_name(path)), error))
 }
 
 /// Puts `text` in place of the `original` bytes of an input. For standard input it returns what to print.
@@ -49,7 +49,7 @@ pub(crate) fn rewrite(
     if is_standard_stream(path) {
         return Ok(Some(text.into()));
     }
-    check_rewritable(path).map_err(|error| Failure::io("write", path, error))?;
+    check_rewritable(path).map_err(|error| failure::io("write", path, error))?;
     write_file(path, text.as_bytes())?;
     Ok(None)
 }

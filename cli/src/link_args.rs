@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use ptx_link::{Decision, Inline, Linker};
 use serde_json::json;
 
-use crate::failure::{Failure, Outcome};
+use crate::failure::{self, Outcome};
 use crate::report::Reporter;
 
 #[derive(clap::Args)]
@@ -59,7 +59,7 @@ impl LinkArgs {
     /// Fails if standard output is not free for the command's output, such as "the module".
     pub(crate) fn check_stdout_takes(&self, contents: &str, reporter: &Reporter) -> Outcome {
         if self.inline_report {
-            return Err(Failure::shared_stdout("the report on inlining", contents));
+            return Err(failure::shared_stdout("the report on inlining", contents));
         }
         reporter.check_stdout_takes(contents)
     }

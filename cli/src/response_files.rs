@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use ptx_link::Error;
 use ptx_parser::Source;
 
-use crate::failure::{Failure, Outcome};
+use crate::failure::{self, Outcome};
 use crate::files;
 
 /// Replaces each `@file` before `--` by the file's words, quoted as in a POSIX shell. Those are not expanded again.
@@ -26,15 +27,15 @@ pub(crate) fn expand(mut arguments: impl Iterator<Item = OsString>) -> Outcome<V
 
 fn words(path: &Path) -> Outcome<impl Iterator<Item = OsString> + use<>> {
     let bytes = files::read(path).map_err(|failure| match failure {
-        Failure::Environment(errors) => {
+        Error::Environment(errors) => {
             let help = "`@FILE` stands for the arguments in FILE; write `./@name` for a file that has such a name";
-            Failure::Environment(errors.into_iter().map(|error| error.with_help(help)).collect())
+            Error::Environment(errors.into_iter().map(|error| error.with_help(help)).collect())
         }
         other => other,
     })?;
     let source = Source::from_bytes(files::display_name(path), &bytes);
     let words = shlex::split(&source.text().replace("\r\n", "\n"));
     let words = words
-        .ok_or_else(|| Failure::usage(format!("a quote in {} is never closed", source.name())))?;
+        .ok_or_else(|| failure::usage(format!("a quote in {} is never closed", source.name())))?;
     Ok(words.into_iter().map(OsString::from))
 }

@@ -9,9 +9,8 @@ use std::path::{Path, PathBuf};
 use fatbin_writer::internal::{Env, Runner, has_extension, is_hidden_or_built};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::failure::Failure;
-use crate::files;
 use crate::report::Reporter;
+use crate::{failure, files};
 
 /// How many items each thread takes before results are printed. A result may keep its whole text alive.
 const BATCH: usize = 32;
@@ -66,7 +65,7 @@ fn files_below(folder: &Path, extensions: &[&str], reporter: &mut Reporter) -> V
             Err(error) => {
                 let path = error.path().unwrap_or(folder).to_owned();
                 let cause = error.into_io_error().unwrap_or(io::ErrorKind::Other.into());
-                reporter.failure(Failure::io("read", &path, cause));
+                reporter.failure(failure::io("read", &path, cause));
             }
         }
     }

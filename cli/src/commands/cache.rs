@@ -4,7 +4,7 @@ use fatbin_writer::internal::{Cache, Env};
 use indicatif::HumanBytes;
 use serde_json::json;
 
-use crate::failure::{Failure, Outcome};
+use crate::failure::{self, Outcome};
 use crate::report::Reporter;
 
 /// Show or clear the cache of cubins
@@ -28,10 +28,10 @@ enum Action {
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     let env = Env::process();
     let homeless =
-        || Failure::usage("there is no cache, because there is no home folder; set PTX_CACHE_DIR");
+        || failure::usage("there is no cache, because there is no home folder; set PTX_CACHE_DIR");
     let cache = Cache::of_user(&env)?.ok_or_else(homeless)?;
     if matches!(args.action, Some(Action::Clear)) {
-        cache.clear().map_err(|error| Failure::io("clear", cache.folder(), error))?;
+        cache.clear().map_err(|error| failure::io("clear", cache.folder(), error))?;
     }
     let (usage, enabled) = (cache.usage(), Cache::from_env(&env)?.is_some());
     if reporter.is_json() {

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use ptx_link::Error;
 use ptx_parser::{Diagnostic, Source, format};
 
 use crate::config::ConfigArgs;
-use crate::failure::{Failure, Outcome};
+use crate::failure::Outcome;
 use crate::report::Reporter;
 use crate::walk::{Jobs, Paths};
 use crate::{codes, files};
@@ -59,7 +60,7 @@ fn format_file(path: &Path, check: bool) -> Outcome<Option<Vec<u8>>> {
     }
 }
 
-fn unformatted(source: &Source, formatted: &str) -> Failure {
+fn unformatted(source: &Source, formatted: &str) -> Error {
     let same =
         source.text().bytes().zip(formatted.bytes()).take_while(|(old, new)| old == new).count();
     Diagnostic::error(&codes::UNFORMATTED, "this file is not formatted")

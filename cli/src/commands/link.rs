@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use fatbin_writer::internal::{check_outputs, has_extension, write_files};
-use ptx_link::{Input, Linked, MapEntry};
+use ptx_link::{Error, Input, Linked, MapEntry};
 use ptx_parser::{Diagnostic, Target};
 use serde_json::json;
 
-use crate::failure::{Failure, Outcome};
+use crate::failure::{self, Outcome};
 use crate::link_args::LinkArgs;
 use crate::report::Reporter;
 use crate::{codes, files};
@@ -51,8 +51,7 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     let libraries = linker.library_files()?;
     check_outputs(outputs.filter(is_file), args.inputs.iter().filter(is_file).chain(&libraries))?;
 
-    let read =
-        |path: &PathBuf| Ok(Input::from_bytes(files::display_name(path), &files::read(path)?)?);
+    let read = |path: &PathBuf| Input::from_bytes(files::display_name(path), &files::read(path)?);
     let inputs = args.inputs.iter().map(read).collect::<Outcome<Vec<_>>>()?;
     let linked = linker.link(&inputs)?;
     reporter.diagnostics(&linked.warnings);
@@ -76,13 +75,13 @@ fn check_output(args: &Args, reporter: &Reporter) -> Outcome {
     if has_extension(&args.output, &["fatbin", "cubin", "o", "a"]) {
         let ending = args.output.extension().unwrap_or_default().display();
         let message = format!("`link` writes PTX; for a .{ending} file, use `ptx build`");
-        return Err(Failure::usage(message));
+        return Err(failure::usage(message));
     }
     if !files::is_standard_stream(&args.output) {
         return Ok(());
     }
     if args.map.as_deref().is_some_and(files::is_standard_stream) {
-        return Err(Failure::shared_stdout("the map", "the module"));
+        return Err(failure::shared_stdout("the map", "the module"));
     }
     args.link.check_stdout_takes("the module", reporter)
 }
@@ -98,7 +97,7 @@ fn refuse_machine_code(linked: &Linked) -> Outcome {
         .with_help("or leave it out, link with `--relocatable`, and give both to nvlink")
     });
     let errors: Vec<_> = errors.collect();
-    if errors.is_empty() { Ok(()) } else { Err(Failure::Input(errors.into())) }
+    if errors.is_empty() { Ok(()) } else { Err(Error::Input(errors.into())) }
 }
 
 fn map(entries: &[MapEntry], reporter: &Reporter) -> String {

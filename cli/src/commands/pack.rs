@@ -6,7 +6,7 @@ use fatbin_writer::internal::{check_outputs, has_extension, host_files, write_fi
 use fatbin_writer::{Container, Entry, EntryKind, Error, FatbinWriter, FileKind, Image};
 use ptx_parser::{Diagnostic, Source, Target};
 
-use crate::failure::{Failure, Outcome};
+use crate::failure::{self, Outcome};
 use crate::files;
 use crate::pack_args::{PackArgs, ptxas_options};
 use crate::report::Reporter;
@@ -82,7 +82,7 @@ fn check_output(args: &Args, reporter: &Reporter) -> Outcome<bool> {
     } else {
         return Ok(is_host_file);
     };
-    Err(Failure::usage(problem))
+    Err(failure::usage(problem))
 }
 
 struct Packer<'a> {

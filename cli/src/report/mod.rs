@@ -8,11 +8,12 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::ColorChoice;
+use ptx_link::Error;
 use ptx_parser::diagnostic::{Style, printable};
 use ptx_parser::{Diagnostic, Severity};
 
 use self::stream::Stream;
-use crate::failure::{Failure, Outcome};
+use crate::failure::{self, Outcome};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -69,7 +70,7 @@ impl Reporter {
 
     /// Fails if standard output is not free for the contents of a file, such as "the fatbin".
     pub(crate) fn check_stdout_takes(&self, contents: &str) -> Outcome {
-        if self.is_json() { Err(Failure::shared_stdout("JSON", contents)) } else { Ok(()) }
+        if self.is_json() { Err(failure::shared_stdout("JSON", contents)) } else { Ok(()) }
     }
 
     /// Whether something could not be printed, which [`Self::finish`] will report.
@@ -99,15 +100,15 @@ impl Reporter {
     }
 
     /// Reports a failure and lets the command go on, as with one unreadable file of many.
-    pub(crate) fn failure(&mut self, failure: Failure) {
+    pub(crate) fn failure(&mut self, failure: Error) {
         match failure {
-            Failure::Input(diagnostics) => self.diagnostics(&diagnostics),
-            Failure::Interrupted => self.notice("interrupted"),
-            Failure::Environment(diagnostics) => {
+            Error::Input(diagnostics) => self.diagnostics(&diagnostics),
+            Error::Cancelled => self.notice("interrupted"),
+            environment => {
                 self.environment_failed = true;
-                self.diagnostics(&diagnostics);
+                self.diagnostics(environment.diagnostics());
                 if self.is_json() {
-                    self.stderr.line(&diagnostics.to_string());
+                    self.stderr.line(&environment.to_string());
                 }
             }
         }
@@ -147,7 +148,7 @@ impl Reporter {
     }
 
     pub(crate) fn finish(mut self, outcome: Outcome) -> ExitCode {
-        let is_interrupted = matches!(outcome, Err(Failure::Interrupted));
+        let is_interrupted = matches!(outcome, Err(Error::Cancelled));
         if let Err(failure) = outcome {
             self.failure(failure);
         }

@@ -11,7 +11,7 @@ use ptx_link::{Build, Split};
 
 use self::progress::Display;
 use crate::arch::ArchArgs;
-use crate::failure::{Failure, Outcome};
+use crate::failure::{self, Outcome};
 use crate::link_args::LinkArgs;
 use crate::pack_args::{PackArgs, ptxas_options};
 use crate::report::Reporter;
@@ -188,7 +188,7 @@ impl Args {
 impl PackingArgs {
     fn check_needs_no_file(&self) -> Outcome {
         if self.depfile.is_some() || self.shared.needs_host_file() {
-            return Err(Failure::usage("`--depfile`, `--symbol` and `--host` need an output file"));
+            return Err(failure::usage("`--depfile`, `--symbol` and `--host` need an output file"));
         }
         Ok(())
     }
@@ -245,7 +245,7 @@ impl CudaArgs {
         }
         for list in &self.nvcc_options {
             let unclosed =
-                || Failure::usage(format!("--nvcc-options has an unclosed quote: {list}"));
+                || failure::usage(format!("--nvcc-options has an unclosed quote: {list}"));
             for option in shlex::split(list).ok_or_else(unclosed)? {
                 build.nvcc_option(option);
             }

@@ -3,11 +3,12 @@
 mod targets;
 
 use fatbin_writer::Gpu;
+use ptx_link::Error;
 use ptx_parser::lint::{Group, Rule, rules};
 use ptx_parser::{Code, Diagnostic, isa};
 
 use crate::codes;
-use crate::failure::{Failure, Outcome};
+use crate::failure::Outcome;
 use crate::report::Reporter;
 
 const LISTS: [&str; 4] = ["codes", "rules", "instructions", "targets"];
@@ -117,7 +118,7 @@ fn describe_group(group: Group) -> String {
     format!("# {group} (by default `{}`)\n\n{}", group.default_level(), members.join("\n"))
 }
 
-fn unknown(name: &str) -> Failure {
+fn unknown(name: &str) -> Error {
     let names = codes().map(Code::name).chain(rules().iter().map(|rule| rule.name()));
     let names =
         names.chain(Group::ALL.iter().map(|group| group.name())).chain(isa::opcodes()).chain(LISTS);
@@ -136,7 +137,7 @@ fn unknown(name: &str) -> Failure {
         ),
     };
     let message = format!("no code, rule, instruction or target is called `{name}`");
-    Failure::Environment(Diagnostic::error(&codes::USAGE, message).with_help(help).into())
+    Error::Environment(Diagnostic::error(&codes::USAGE, message).with_help(help).into())
 }
 
 #[cfg(test)]

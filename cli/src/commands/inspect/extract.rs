@@ -10,7 +10,7 @@ use fatbin_writer::EntryKind;
 use tempfile::TempPath;
 
 use super::Listed;
-use crate::failure::{Failure, Outcome};
+use crate::failure::{self, Outcome};
 use crate::files;
 
 pub(super) struct Extraction {
@@ -25,7 +25,7 @@ pub(super) struct Staged {
 
 impl Extraction {
     pub(super) fn new(folder: &Path) -> Outcome<Self> {
-        fs::create_dir_all(folder).map_err(|error| Failure::io("create", folder, error))?;
+        fs::create_dir_all(folder).map_err(|error| failure::io("create", folder, error))?;
         Ok(Self { folder: folder.to_owned() })
     }
 
@@ -54,12 +54,12 @@ impl Extraction {
             file.as_file_mut().write_all(contents)?;
             Ok(Staged { temporary: file.into_temp_path(), path: path.to_owned() })
         };
-        write().map_err(|error| Failure::io("write", path, error))
+        write().map_err(|error| failure::io("write", path, error))
     }
 }
 
 impl Staged {
     pub(super) fn commit(self) -> Outcome {
-        self.temporary.persist(&self.path).map_err(|e| Failure::io("write", &self.path, e.error))
+        self.temporary.persist(&self.path).map_err(|e| failure::io("write", &self.path, e.error))
     }
 }
