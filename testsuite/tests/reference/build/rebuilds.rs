@@ -130,8 +130,9 @@ fn a_second_checkout_gets_hits_from_sccache() -> Result<()> {
     };
     let (first, second) = (checkout()?, checkout()?);
     // The first ptxas starts the server, which must outlive the temporary folder that it ran in.
-    let built =
-        [&first, &second].map(|project| project.build("kernels --arch sm_80,sm_90 -o x.fatbin"));
+    // Two at once could each start one, and only the later would be asked for its counts.
+    let built = [&first, &second]
+        .map(|project| project.build("kernels --arch sm_80,sm_90 -j 1 -o x.fatbin"));
     let statistics = first.command(&sccache).args(["--show-stats", "--stats-format", "json"]).run();
     first.command(&sccache).arg("--stop-server").run()?;
     built.into_iter().collect::<Result<Vec<_>>>()?;
