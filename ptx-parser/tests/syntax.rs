@@ -1,7 +1,7 @@
 //! The parser and the printer, on every kind of statement and on damaged text.
 
 use ptx_parser::ast::{Constant, Initial};
-use ptx_parser::{Module, Source, limits, parse};
+use ptx_parser::{CheckOptions, Module, Source, check, limits, parse};
 
 const HEADER: &str = ".version 9.4\n.target sm_90\n.address_size 64\n";
 
@@ -24,6 +24,12 @@ fn every_construct_prints_and_reads_back() {
 }
 
 #[test]
+fn large_section_data_does_not_turn_negative() {
+    let printed = module(".section .debug_info { .b64 0xFFFFFFFFFFFFFFFF }").to_string();
+    assert!(printed.contains(".b64 18446744073709551615\n"), "{printed}");
+}
+
+#[test]
 fn constant_expressions_follow_the_rules_of_ptx() {
     for (text, value) in [
         ("1 + 2 * 3 - 4", Constant::Signed(3)),
@@ -33,6 +39,7 @@ fn constant_expressions_follow_the_rules_of_ptx() {
         ("(.u64)-8 >> 62", Constant::Unsigned(3)),
         ("-1 < 1U", Constant::Signed(0)),
         ("0 ? 1 : 0 ? 2 : 3", Constant::Signed(3)),
+        ("(0 ? 1U : -2) >> 1", Constant::Signed(-1)),
         ("010 + 0x10 + 0b10 + WARP_SZ", Constant::Signed(58)),
         ("0xFFFFFFFFFFFFFFFF", Constant::Unsigned(u64::MAX)),
         ("0xFF00(0x1234)", Constant::Signed(0x12)),
@@ -44,6 +51,24 @@ fn constant_expressions_follow_the_rules_of_ptx() {
             [Initial::Constant(value)],
             "{text}"
         );
+    }
+}
+
+#[test]
+fn a_constant_without_a_value_gives_one_error_that_says_why() {
+    for (text, reason) in [
+        ("-0f3F800000", "`0f` literal takes no sign"),
+        ("-(0f3F800000)", "`0f` literal takes no sign"),
+        ("2.0 * (0f3F800000)", "`0f` literal takes no sign"),
+        ("1e400", "too large or too small"),
+        ("1e-308", "too large or too small"),
+        ("1.0 / 0.0", "divides by zero"),
+        ("1 ? 1.0 : 2.0", "integers only"),
+        ("1.0 + ", "expected a number, found `;`"),
+    ] {
+        let source = Source::new("m.ptx", format!("{HEADER}.global .f32 x = {text};"));
+        let found = check(&source, &CheckOptions::default()).diagnostics;
+        assert!(matches!(&found[..], [only] if only.message.contains(reason)), "{text}: {found:?}");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Printer;
 use crate::ast::{
-    Base, Data, File, Inlined, IntermediateSource, Position, Reference, Section, SectionEntry,
+    Base, Data, File, Inlined, IntermediateSource, Position, Reference, Section, SectionEntry, Type,
 };
 use crate::source::Span;
 
@@ -51,6 +51,10 @@ impl Printer<'_> {
                 return;
             }
             Data::Label(name) => self.label(name, ":"),
+            // The tree cannot tell this from a negative number, which needs a newer ISA.
+            Data::Integer(Type::B64, value) => {
+                self.put(format_args!(".b64 {}", value.cast_unsigned()))
+            }
             Data::Integer(ty, value) => self.put(format_args!("{ty} {value}")),
             Data::Reference(ty, reference) => {
                 self.put(format_args!("{ty} "));

@@ -1,4 +1,4 @@
-//! The values of literals and constant expressions, by PTX's rules: 64-bit integers and doubles.
+//! The values of literals and constant expressions, as ptxas works them out: 64-bit integers and doubles.
 
 use crate::ast::Constant::{self, F32, F64, Signed, Unsigned};
 
@@ -7,6 +7,8 @@ pub(super) type Fault = &'static str;
 
 const MIXED: Fault = "a constant expression cannot mix integers and floats";
 const NEEDS_INTEGERS: Fault = "this operator takes integers only";
+pub(super) const SINGLE_IN_EXPRESSION: Fault =
+    "a `0f` literal takes no sign and no operator: write its bits, a decimal or a `0d` literal";
 
 #[inline]
 pub(super) fn integer_literal(text: &str) -> Result<Constant, Fault> {
@@ -29,13 +31,14 @@ pub(super) fn float_literal(text: &str) -> Result<Constant, Fault> {
     let value = match text.as_bytes() {
         [b'0', b'f' | b'F', ..] => u32::from_str_radix(&text[2..], 16).ok().map(F32),
         [b'0', b'd' | b'D', ..] => u64::from_str_radix(&text[2..], 16).ok().map(F64),
-        _ => text
-            .parse()
-            .ok()
-            .filter(|value: &f64| value.is_finite())
-            .map(|value| F64(value.to_bits())),
+        _ => {
+            let is_zero =
+                !text.split(['e', 'E']).next().unwrap_or(text).contains(|c| matches!(c, '1'..='9'));
+            let fits = |value: &f64| value.is_normal() || is_zero;
+            text.parse().ok().filter(fits).map(|value| F64(value.to_bits()))
+        }
     };
-    value.ok_or("this number does not fit a double")
+    value.ok_or("this number is too large or too small for a normal double")
 }
 
 /// Applies a prefix operator or a cast, which is given as its type.
@@ -101,12 +104,12 @@ pub(super) fn binary(left: Constant, operator: &str, right: Constant) -> Result<
     })
 }
 
+/// Unlike in C, the choice keeps its own signedness.
 pub(super) fn choose(condition: Constant, yes: Constant, no: Constant) -> Result<Constant, Fault> {
-    let chosen = if condition.integer().ok_or(NEEDS_INTEGERS)? != 0 { yes } else { no };
-    match (chosen.integer(), yes.integer().is_some() == no.integer().is_some()) {
-        (_, false) => Err(MIXED),
-        (Some(bits), _) => Ok(integer(bits, is_unsigned(yes) || is_unsigned(no))),
-        (None, _) => Ok(chosen),
+    match [condition, yes, no].map(Constant::integer) {
+        [Some(0), Some(_), Some(_)] => Ok(no),
+        [Some(_), Some(_), Some(_)] => Ok(yes),
+        _ => Err(NEEDS_INTEGERS),
     }
 }
 
@@ -136,7 +139,8 @@ fn compare<T: PartialOrd>(a: T, operator: &str, b: T) -> Result<Constant, Fault>
 
 fn float(value: Constant) -> Result<f64, Fault> {
     match value {
-        F32(bits) => Ok(f32::from_bits(bits).into()),
+        // In parentheses ptxas takes one, but reads its bits as those of a double: `-(0f3F800000)` is -0.
+        F32(_) => Err(SINGLE_IN_EXPRESSION),
         F64(bits) => Ok(f64::from_bits(bits)),
         Signed(_) | Unsigned(_) => Err(MIXED),
     }

@@ -10,6 +10,12 @@ use crate::source::Span;
 pub(super) const SOURCE_BEGIN: &str = ".source_begin";
 pub(super) const SOURCE_END: &str = ".source_end";
 
+/// Whether a word looks like a name and is none.
+#[inline]
+pub(crate) fn is_reserved(word: &[u8]) -> bool {
+    matches!(word, b"WARP_SZ" | b"inlined_at" | b"function_name")
+}
+
 /// For ptxas only a line feed ends a line. A carriage return just before it is left out of the comment.
 pub(super) fn rest_of_line(lexer: &mut Lexer<'_, Token>) {
     let rest = lexer.remainder();

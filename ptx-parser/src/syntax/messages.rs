@@ -1,6 +1,7 @@
 //! Words for the errors that stop the parser.
 
 use super::codes::{LIMIT_EXCEEDED, NON_ASCII, SYNTAX};
+use super::constant::SINGLE_IN_EXPRESSION;
 use super::lexer::{SOURCE_BEGIN, TooComplex};
 use super::token::Token;
 use crate::diagnostic::Diagnostic;
@@ -51,6 +52,9 @@ pub(super) fn unexpected(
         if token.is_some() { format!("`{quoted}`") } else { "the end of the file".to_owned() };
     let message = match (token, expected) {
         (Some(Token::Invalid), _) => return invalid_token(place),
+        (Some(Token::Single), Some(expected)) if expects(expected, "~") => {
+            SINGLE_IN_EXPRESSION.to_owned()
+        }
         (Some(Token::Directive), None) => format!("unknown directive {found}"),
         (_, None) => format!("expected an instruction, a label or a directive, found {found}"),
         (_, Some(expected)) => format!("expected {}, found {found}", describe(expected)),
@@ -99,6 +103,9 @@ fn describe(expected: &[String]) -> String {
     let has = |terminal| expects(expected, terminal);
     if has("word") && has("integer") && has("!") {
         return if has("_") { "an operand" } else { "a value" }.to_owned();
+    }
+    if has("~") {
+        return "a number".to_owned();
     }
     let choices = [
         ("word", "a name"),

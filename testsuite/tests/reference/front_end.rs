@@ -9,6 +9,7 @@ use testsuite::corpus::{self, Entry};
 use testsuite::data::{self, Case, Expect};
 use testsuite::{Release, Trial, ptx, test};
 
+use crate::sections::code_and_data;
 use crate::verdicts::first_error;
 
 /// Larger modules take ptxas long, so their machine code is compared only when ignored tests are asked for.
@@ -130,20 +131,4 @@ fn formatting_keeps_the_machine_code(entry: &Entry) -> Result<()> {
     let code = |text: &str| code_and_data(&ptxas.assemble(text, arch, options)?);
     ensure!(code(&formatted)? == code(&original)?, "the machine code differs");
     Ok(())
-}
-
-/// The sections of a cubin that reach the GPU. Others hold the PTX text and its line numbers.
-fn code_and_data(cubin: &[u8]) -> Result<Vec<(String, Vec<u8>)>> {
-    use object::{Object, ObjectSection};
-    let mut sections = Vec::new();
-    for section in object::File::parse(cubin)?.sections() {
-        let name = section.name()?;
-        if [".text", ".nv.constant", ".nv.global.init"]
-            .iter()
-            .any(|prefix| name.starts_with(prefix))
-        {
-            sections.push((name.to_owned(), section.data()?.to_vec()));
-        }
-    }
-    Ok(sections)
 }

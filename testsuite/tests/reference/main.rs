@@ -3,6 +3,7 @@
 mod arch_spellings;
 mod build;
 mod builder;
+mod constants;
 mod containers;
 mod front_end;
 mod inlining;
@@ -10,6 +11,7 @@ mod inputs;
 mod link;
 mod lints;
 mod resources;
+mod sections;
 mod split;
 mod table;
 mod verdicts;
@@ -20,6 +22,7 @@ fn main() -> std::process::ExitCode {
         arch_spellings::tests(),
         build::tests(),
         builder::tests(),
+        constants::tests(),
         containers::tests(),
         inlining::tests(),
         inputs::tests(),

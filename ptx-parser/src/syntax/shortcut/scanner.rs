@@ -3,6 +3,7 @@
 use crate::ast::Constant;
 use crate::source::Span;
 use crate::syntax::constant;
+use crate::syntax::lexer::is_reserved;
 
 /// Eighteen digits always fit an `i64`.
 const DECIMAL_DIGITS: usize = 18;
@@ -204,8 +205,8 @@ impl<'s> Scanner<'s> {
         }
         self.at += 1;
         self.skip_word();
-        (!matches!(&self.text.as_bytes()[start..self.at], b"call" | b"WARP_SZ"))
-            .then(|| self.since(start))
+        let word = &self.text.as_bytes()[start..self.at];
+        (word != b"call" && !is_reserved(word)).then(|| self.since(start))
     }
 
     /// Names are long, and eight bytes at a time need one test of the bounds.

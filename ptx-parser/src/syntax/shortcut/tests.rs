@@ -15,7 +15,7 @@ const PLAIN: &str = ".version 9.0 .target sm_90\n.entry k()\n{\n\t.reg .b32 %r<9
     .b32 .debug_loc+16\n.b64 end\n.b32 a-b\n}\n";
 
 /// What is put in at each place, with `~` between.
-const EDITS: &str = "~ ~\n~;~,~.~:~::~-~+~0~9999999999~_~$~%~x~U~e~|~!~{~}~[~]~(~<~>~=~/~//~/**/~call~WARP_SZ~.x~é~@~\x0C~\x1A~\r~\0";
+const EDITS: &str = "~ ~\n~;~,~.~:~::~-~+~0~9999999999~_~$~%~x~U~e~|~!~{~}~[~]~(~<~>~=~/~//~/**/~call~WARP_SZ~inlined_at~.x~é~@~\x0C~\x1A~\r~\0";
 
 /// The tree with the span of each statement and operand, and the errors.
 fn described(parsed: &Parsed) -> String {

@@ -6,6 +6,7 @@ use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::codes::{INVALID_CONSTANT, INVALID_NAME};
 use crate::syntax::constant::{self, Fault};
+use crate::syntax::lexer::is_reserved;
 use crate::syntax::messages;
 
 impl TreeBuilder<'_> {
@@ -19,16 +20,18 @@ impl TreeBuilder<'_> {
         self.module.names.symbol(self.slice(span))
     }
 
-    /// A name that may have dots by mistake.
+    /// A name that may have dots, or be a keyword, by mistake.
     pub(crate) fn declared(&mut self, span: Span) -> (Name, Span) {
         let text = self.slice(span);
-        if text.contains('.') {
-            let error = Diagnostic::error(
-                &INVALID_NAME,
-                format!("`{text}` is not a PTX name: it has a dot"),
-            );
-            let help =
-                format!("rename it everywhere, for example to `{}`", text.replace(['.', ':'], "_"));
+        let fault = if text.contains('.') {
+            Some(("it has a dot", text.replace(['.', ':'], "_")))
+        } else {
+            is_reserved(text.as_bytes()).then(|| ("it is a keyword", format!("{text}_")))
+        };
+        if let Some((reason, instead)) = fault {
+            let error =
+                Diagnostic::error(&INVALID_NAME, format!("`{text}` is not a PTX name: {reason}"));
+            let help = format!("rename it everywhere, for example to `{instead}`");
             self.report(error.at(self.source.place(span.range()), "").with_help(help));
             self.unit.damaged = true;
         }
@@ -49,7 +52,7 @@ impl TreeBuilder<'_> {
 
     #[inline]
     pub(crate) fn integer(&mut self, span: Span) -> Constant {
-        self.value(constant::integer_literal(self.slice(span)), span)
+        self.value(constant::integer_literal(self.slice(span)), span, Constant::Signed(1))
     }
 
     #[inline]
@@ -66,7 +69,7 @@ impl TreeBuilder<'_> {
     }
 
     pub(crate) fn float(&mut self, span: Span) -> Constant {
-        self.value(constant::float_literal(self.slice(span)), span)
+        self.value(constant::float_literal(self.slice(span)), span, Constant::F64(1_f64.to_bits()))
     }
 
     #[inline]
@@ -78,7 +81,7 @@ impl TreeBuilder<'_> {
     }
 
     pub(crate) fn unary(&mut self, operator: Span, value: Constant) -> Constant {
-        self.value(constant::unary(self.slice(operator), value), operator)
+        self.value(constant::unary(self.slice(operator), value), operator, value)
     }
 
     pub(crate) fn choose(
@@ -88,7 +91,7 @@ impl TreeBuilder<'_> {
         yes: Constant,
         no: Constant,
     ) -> Constant {
-        self.value(constant::choose(condition, yes, no), mark)
+        self.value(constant::choose(condition, yes, no), mark, yes)
     }
 
     /// Evaluates a flat run of binary operators by their precedence.
@@ -101,7 +104,8 @@ impl TreeBuilder<'_> {
             while let Some((left, operator)) =
                 waiting.pop_if(|&mut (_, operator)| precedence(operator) >= floor)
             {
-                value = self.value(constant::binary(left, self.slice(operator), value), operator);
+                value =
+                    self.value(constant::binary(left, self.slice(operator), value), operator, left);
             }
             if let Some(&(operator, right)) = next {
                 waiting.push((value, operator));
@@ -111,11 +115,17 @@ impl TreeBuilder<'_> {
         value
     }
 
+    /// After a fault, a `stand_in` of the likely kind keeps a second error about the type from following.
     #[inline]
-    fn value(&mut self, result: Result<Constant, Fault>, span: Span) -> Constant {
+    fn value(
+        &mut self,
+        result: Result<Constant, Fault>,
+        span: Span,
+        stand_in: Constant,
+    ) -> Constant {
         result.unwrap_or_else(|fault| {
             self.error(&INVALID_CONSTANT, span, fault);
-            Constant::Signed(1)
+            stand_in
         })
     }
 }

@@ -1,10 +1,11 @@
 //! A module that passes alone through a relocatable link keeps its machine code.
 
 use anyhow::{Context, Result, ensure};
-use object::{Object, ObjectSection};
 use ptx_link::{Input, Linker};
 use testsuite::corpus::{self, Entry};
 use testsuite::{Release, Trial, is_full_sweep};
+
+use crate::sections::code_and_data;
 
 /// Larger modules take ptxas about a minute together, and are assembled only with `PTX_FULL_SWEEP=1`.
 const QUICK_BYTES: usize = 30_000;
@@ -41,23 +42,4 @@ fn same_machine_code(entry: &Entry) -> Result<()> {
         "the cubins differ"
     );
     Ok(())
-}
-
-/// The other sections hold the PTX text or its line numbers.
-fn code_and_data(cubin: &[u8]) -> Result<Vec<(String, u64, Vec<u8>)>> {
-    let mut sections = Vec::new();
-    for section in object::File::parse(cubin)?.sections() {
-        let name = section.name()?;
-        if [".text.", ".nv.constant", ".nv.global", ".nv.shared"]
-            .iter()
-            .any(|start| name.starts_with(start))
-        {
-            sections.push((
-                name.to_owned(),
-                section.size(),
-                section.data().unwrap_or_default().to_vec(),
-            ));
-        }
-    }
-    Ok(sections)
 }
