@@ -1,8 +1,11 @@
 //! Every instruction that has no method of its own: typed through the ISA table, or as text.
 
+use rustc_hash::FxHashSet;
+
 use super::control::guard;
 use super::draft::copied;
 use super::function::FunctionBuilder;
+use super::names::first_hiding;
 use super::value::{Arg, Value};
 use crate::ast::{Body, Item, Name, Names, Operand, Operands, Rewrite, StatementKind};
 use crate::isa::typed::Instruction;
@@ -123,26 +126,14 @@ impl FunctionBuilder<'_> {
     fn splice(&mut self, raw: &Body, args: &[Arg]) -> Result<(), String> {
         let (names, draft) = (&self.builder.module.names, &mut self.builder.drafts[self.index]);
         let pool = &draft.body.operands;
-        let mut passed = Vec::new();
+        let mut passed = FxHashSet::default();
         for arg in args {
-            passed.extend(
-                arg.operand
-                    .name()
-                    .into_iter()
-                    .chain(pool.iter(arg.operand.children()).filter_map(Operand::name)),
-            );
+            passed.extend(arg.operand.name());
+            pool.walk(arg.operand.children(), &mut |_, part| passed.extend(part.name()));
         }
-        let mut declared = raw
-            .variables()
-            .map(|variable| variable.name)
-            .chain(raw.statements.iter().filter_map(|s| s.kind.label()));
-        if let Some(name) =
-            declared.find(|&name| passed.iter().any(|&arg| name == arg || name == arg.unnumbered()))
-        {
-            return Err(format!(
-                "`{}` would hide an operand: give it another name",
-                names.display(name)
-            ));
+        if let Some(name) = first_hiding(&[], raw, &passed) {
+            let name = names.display(name);
+            return Err(format!("`{name}` would hide an operand: give it another name"));
         }
 
         let mut substituted = raw.operands.clone();
@@ -151,7 +142,7 @@ impl FunctionBuilder<'_> {
             {
                 let arg = args.get(arg).ok_or_else(|| format!("`${arg}` has no operand"))?;
                 let value =
-                    arg.operand.with_children(substituted.list(pool.iter(arg.operand.children())));
+                    arg.operand.with_children(substituted.copy_from(pool, arg.operand.children()));
                 let fitted = substitute(raw.operands.get(id), value);
                 substituted.set(id, fitted.ok_or("an operand does not fit its place")?);
             }

@@ -41,7 +41,8 @@ impl FunctionBuilder<'_> {
             address =
                 self.compute(Op::typed("cvta", Type::U64).within(pointer.space), [address.into()]);
         }
-        if pointer.offset == 0 {
+        // Assigning to the result must not move the pointer, so it is never the pointer's own register.
+        if pointer.offset == 0 && pointer.space.is_some() {
             address
         } else {
             self.add(address, pointer.offset.cast_unsigned())

@@ -1,6 +1,6 @@
 //! The module being built: its variables, its functions, and the final check.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::Declared;
 use super::codes::BUILDER_MISUSE;
@@ -32,6 +32,8 @@ pub struct ModuleBuilder {
     pub(super) stems: Stems,
     pub(super) variables: Vec<Variable>,
     pub(super) declared: Vec<Declared>,
+    /// The names of the variables and functions that were added.
+    pub(super) new_names: FxHashSet<Name>,
     pub(super) drafts: Vec<Draft>,
     /// The mnemonic and span of each kind of instruction at each line of the generator.
     pub(super) spellings: FxHashMap<Spelling, (Symbol, Span)>,
@@ -60,6 +62,7 @@ impl ModuleBuilder {
             stems,
             variables: Vec::new(),
             declared: Vec::new(),
+            new_names: FxHashSet::default(),
             drafts: Vec::new(),
             spellings: FxHashMap::default(),
             codec: Codec::default(),
@@ -152,13 +155,19 @@ impl ModuleBuilder {
 
     #[track_caller]
     pub(super) fn function_head(&mut self, kind: FunctionKind, name: &str) -> Function {
-        let (name, span) = (self.module.names.name(&legal_name(name)), self.caller());
+        let (name, span) = (self.new_name(name), self.caller());
         Function {
             linkage: Some(Linkage::Visible),
             span,
             name_span: span,
             ..Function::new(kind, name)
         }
+    }
+
+    fn new_name(&mut self, text: &str) -> Name {
+        let name = self.module.names.name(&legal_name(text));
+        self.new_names.insert(name);
+        name
     }
 
     #[track_caller]
@@ -213,7 +222,7 @@ impl ModuleBuilder {
         name: &str,
         length: Option<u64>,
     ) -> Ptr<T> {
-        let name = self.module.names.name(&legal_name(name));
+        let name = self.new_name(name);
         let variable = Variable { linkage, ..self.array::<T>(space, name, length) };
         self.variables.push(variable);
         Ptr::to_variable(name, space, self.owner)

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::scalar::CLASSES;
-use crate::ast::{Name, Names};
+use rustc_hash::FxHashSet;
 
-/// Words that look like names and are not.
-const RESERVED: [&str; 3] = ["WARP_SZ", "inlined_at", "function_name"];
+use super::scalar::CLASSES;
+use crate::ast::{Body, Name, Names, Variable};
+use crate::syntax::lexer::is_reserved;
 
 /// The PTX name that the builder gives to any string. Host code looks kernels and variables up by it.
 ///
@@ -23,7 +23,8 @@ pub fn legal_name(text: &str) -> Cow<'_, str> {
     let is_plain = |character: char| character.is_ascii_alphanumeric() || character == '_';
     let starts_well =
         matches!(text.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z', ..] | [b'_' | b'$', _, ..]);
-    if starts_well && text.chars().all(|c| is_plain(c) || c == '$') && !RESERVED.contains(&text) {
+    if starts_well && text.chars().all(|c| is_plain(c) || c == '$') && !is_reserved(text.as_bytes())
+    {
         return Cow::Borrowed(text);
     }
     let escape =
@@ -36,6 +37,19 @@ pub fn legal_name(text: &str) -> Cow<'_, str> {
 pub(super) fn legal_path(path: &str) -> String {
     let is_legal = |character: char| (' '..='~').contains(&character) && character != '"';
     path.chars().map(|character| if is_legal(character) { character } else { '?' }).collect()
+}
+
+/// The first of these parameters, or of the variables and labels of a body, that would hide one of `used`.
+pub(super) fn first_hiding(
+    parameters: &[&Variable],
+    body: &Body,
+    used: &FxHashSet<Name>,
+) -> Option<Name> {
+    let stems: FxHashSet<_> = used.iter().map(|name| name.unnumbered()).collect();
+    let variables = parameters.iter().copied().chain(body.variables());
+    let hides = |it: &&Variable| if it.count.is_some() { &stems } else { used }.contains(&it.name);
+    let labels = body.statements.iter().filter_map(|statement| statement.kind.label());
+    variables.filter(hides).map(|it| it.name).chain(labels.filter(|it| used.contains(it))).next()
 }
 
 /// The stems of generated names. They start with `%`, as no user's name does.

@@ -1,10 +1,11 @@
 //! Inserting, replacing and removing instructions in an existing module.
 
+use super::draft::Draft;
 use super::function::FunctionBuilder;
 use super::module::ModuleBuilder;
-use super::names::Stems;
+use super::names::{Stems, first_hiding};
 use super::value::{Arg, Value};
-use crate::ast::{self, Function, FunctionKind, Item, Statement, Type};
+use crate::ast::{self, Function, FunctionKind, Item, Operand, Signature, Statement, Type};
 use crate::isa::{Mnemonic, Mnemonics, typed};
 
 /// An instruction of the module that is being rewritten. Its operands can be used in new instructions.
@@ -50,6 +51,7 @@ impl ModuleBuilder {
     /// assert!(module.finish()?.to_string().contains("@p trap;"));
     /// # Ok::<(), ptx_parser::Diagnostics>(())
     /// ```
+    #[track_caller]
     pub fn rewrite(&mut self, mut edit: impl FnMut(&mut FunctionBuilder<'_>, &Found) -> Placement) {
         // An earlier pass has declared its registers in these functions.
         self.stems = Stems::new(&mut self.module.names);
@@ -60,10 +62,12 @@ impl ModuleBuilder {
             let head =
                 std::mem::replace(function, Function::new(FunctionKind::Device, function.name));
             let mut builder = self.start(head);
+            let first_new = body.operands.len();
             builder.draft().body.operands = body.operands;
             for statement in body.statements {
                 builder.edit(statement, &mut mnemonics, &mut edit);
             }
+            builder.check_captures(first_new);
             let index = builder.index;
             self.module.items[at] = Item::Function(self.drafts.remove(index).into_function());
         }
@@ -91,6 +95,23 @@ impl FunctionBuilder<'_> {
         }
         if placement == Placement::After {
             draft.body.statements[position..].rotate_right(1);
+        }
+    }
+
+    /// The function's own names must not hide the new variables and functions that the added operands name.
+    #[track_caller]
+    fn check_captures(&mut self, first_added: usize) {
+        let Draft { function, body, .. } = &self.builder.drafts[self.index];
+        let added = body.operands.iter(body.operands.since(first_added)).filter_map(Operand::name);
+        let used = added.filter(|name| self.builder.new_names.contains(name)).collect();
+        let Signature { results, parameters, .. } = &function.signature;
+        let parameters: Vec<_> = results.iter().chain(parameters).collect();
+        if let Some(name) = first_hiding(&parameters, body, &used) {
+            let [name, function] =
+                [name, function.name].map(|it| self.builder.module.names.string(it));
+            self.builder.misuse(format!(
+                "`{function}` has its own `{name}`, which hides the new one: give that another name"
+            ));
         }
     }
 

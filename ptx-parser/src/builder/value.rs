@@ -86,7 +86,7 @@ impl<T> Value<T> {
 }
 
 impl<T: Element> Ptr<T> {
-    /// A generic pointer, from the address in a register.
+    /// A generic pointer, from the address in a register. It moves when that register is assigned to.
     pub fn generic(address: Reg<u64>) -> Self {
         Self::in_register(address, None)
     }
