@@ -30,8 +30,8 @@ fn as_saved(text: &str) -> [Vec<u8>; 6] {
     ]
 }
 
-/// Gives each command `name`, and returns what `link` and `build` made.
-fn outputs(project: &Project, name: &str) -> [Vec<u8>; 2] {
+/// Gives each command `name`, and returns what `link`, `build` and `pack` made.
+fn outputs(project: &Project, name: &str) -> [Vec<u8>; 3] {
     for arguments in COMMANDS {
         let mut command = project.command(arguments);
         command.args(["--", name]);
@@ -39,7 +39,7 @@ fn outputs(project: &Project, name: &str) -> [Vec<u8>; 2] {
         assert_eq!((ran.status, ran.stderr.as_str()), (0, ""), "{arguments} {name:?}");
         assert!(arguments != "inspect" || ran.stdout.contains("\n  k()\n"), "{}", ran.stdout);
     }
-    ["out.ptx", "out.fatbin"].map(|output| project.read(output))
+    ["out.ptx", "out.fatbin", "packed.fatbin"].map(|output| project.read(output))
 }
 
 #[test]

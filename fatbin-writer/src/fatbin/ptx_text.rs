@@ -40,8 +40,8 @@ fn next_word<'a>(text: &mut &'a [u8]) -> Option<&'a str> {
     str::from_utf8(word).ok().filter(|word| !word.is_empty())
 }
 
-/// Drops comments and repeated blanks, byte for byte as fatbinary does, except that a comment
-/// between two words leaves a space where fatbinary would join them.
+/// Drops comments and repeated blanks, byte for byte as fatbinary does, except that CRLF becomes LF
+/// and that comments and strings are those that ptxas sees.
 pub(super) fn minify(text: &[u8]) -> Vec<u8> {
     let mut output = Vec::with_capacity(text.len() + 1);
     let (mut at, mut previous, mut in_string) = (0, b' ', false);
@@ -55,8 +55,13 @@ pub(super) fn minify(text: &[u8]) -> Vec<u8> {
             }
             continue;
         }
-        in_string ^= byte == b'"' && previous != b'\\';
-        if in_string || !(matches!(byte, b' ' | b'\t') && is_space(previous)) {
+        in_string = byte != b'\n' && in_string != (byte == b'"');
+        let is_spare = match byte {
+            b' ' | b'\t' => is_space(previous),
+            b'\r' => text.get(at + 1) == Some(&b'\n'),
+            _ => false,
+        };
+        if in_string || !is_spare {
             output.push(byte);
         }
         (at, previous) = (at + 1, byte);
@@ -76,7 +81,7 @@ fn comment_length(text: &[u8]) -> usize {
 }
 
 fn line_length(text: &[u8]) -> usize {
-    memchr::memchr2(b'\r', b'\n', text).unwrap_or(text.len())
+    memchr::memchr(b'\n', text).unwrap_or(text.len())
 }
 
 fn is_space(byte: u8) -> bool {
@@ -97,14 +102,16 @@ mod tests {
 
     #[test]
     fn blanks_and_comments_go_as_in_fatbinary() {
-        let text = "\t .a  b\t\tc // x\r\n \x0c\x0b d /* a\n */  e \"  // q \\\" \"  f\n";
-        assert_eq!(minified(text), ".a b\tc \r\n\x0c\x0bd  e \"  // q \\\" \" f\n");
+        let text = "\t .a  b\t\tc // x\n \x0c\x0b d /* a\n */  e \"  // q \"  f\n";
+        assert_eq!(minified(text), ".a b\tc \n\x0c\x0bd  e \"  // q \" f\n");
     }
 
     #[test]
     fn comments_never_change_the_meaning() {
         assert_eq!(minified("bra/**//**/done;"), "bra done;");
         assert_eq!(minified("a /*/ still a comment */;"), "a ;");
+        assert_eq!(minified("a; // b\r trap;\r\nc;\r\n"), "a; \nc;\n");
+        assert_eq!(minified(r#""C:\" "a/*b" "*/" // c"#), r#""C:\" "a/*b" "*/" "#);
     }
 
     #[test]
