@@ -1,12 +1,12 @@
 //! Fits code that was written against a declaration to the definition that replaces it.
 //!
-//! nvlink ignores the alignment of aggregates and the element type of arrays. Inside one module, ptxas does not.
+//! nvlink ignores the alignment of parameters and the element type of arrays. Inside one module, ptxas does not.
 
 use ptx_parser::Diagnostic;
 use ptx_parser::ast::{
     Body, Call, Constant, Item, Names, Operand, Signature, Space, StatementKind, Variable,
 };
-use ptx_parser::scope::{Binding, Bindings, Declaration, GlobalId};
+use ptx_parser::scope::{Binding, Bindings, Declaration, GlobalId, UseKind};
 use rustc_hash::FxHashMap;
 
 use super::codes::SYMBOL_MISMATCH;
@@ -15,9 +15,11 @@ use super::program::{Program, Site, SymbolId};
 /// How a unit's view of a symbol differs from the chosen one.
 enum Difference {
     /// The alignments of the chosen function's results and parameters.
-    Alignments(Vec<Option<u32>>),
+    Alignments(Vec<u64>),
     ElementBytes {
+        /// From the item at `sized_from` on. Above it the step is one byte.
         declared: u64,
+        sized_from: usize,
         /// `None` if the definition is no array.
         chosen: Option<u64>,
     },
@@ -26,7 +28,7 @@ enum Difference {
 type Differences = FxHashMap<GlobalId, Difference>;
 
 pub(super) fn conform(program: &mut Program<'_>, errors: &mut Vec<Diagnostic>) {
-    program.ids().for_each(|id| loosen_signedness(program, id));
+    loosen_signedness(program);
     for index in 0..program.units.len() {
         let sites =
             program.units[index].globals.iter().map(|(global, _)| Site { unit: index, global });
@@ -36,12 +38,12 @@ pub(super) fn conform(program: &mut Program<'_>, errors: &mut Vec<Diagnostic>) {
             continue;
         }
         let (unit, module) = (&mut program.units[index], &program.module);
-        for item in &mut unit.items {
+        for (at, item) in unit.items.iter_mut().enumerate() {
             let Item::Function(function) = item else { continue };
             let bindings = Bindings::new(function, &unit.globals, &module.names);
             let Some(body) = &mut function.body else { continue };
             align_arguments(body, &bindings, &module.names, &differences);
-            for span in rescale_indices(body, &bindings, &differences) {
+            for span in rescale_indices(body, at, &bindings, &differences) {
                 let message =
                     "this index counts elements of another size than the array's definition has";
                 let error = Diagnostic::error(&SYMBOL_MISMATCH, message).at(module.place(span), "");
@@ -54,27 +56,46 @@ pub(super) fn conform(program: &mut Program<'_>, errors: &mut Vec<Diagnostic>) {
 }
 
 /// Makes an integer parameter untyped where a caller declared it so, and may pass a float register.
-fn loosen_signedness(program: &mut Program<'_>, id: SymbolId) {
-    let declarations = program[id]
-        .sites
-        .iter()
-        .filter(|&&site| site != program[id].chosen && program.is_used(site));
-    let functions = declarations.filter_map(|&site| program.item(site).function());
-    let slots = functions
-        .flat_map(|it| it.signature.results.iter().chain(&it.signature.parameters).enumerate());
-    let untyped: FxHashMap<_, _> =
-        slots.filter(|(_, slot)| slot.ty.is_untyped()).map(|(at, slot)| (at, slot.ty)).collect();
-    let Item::Function(chosen) = program.item_mut(program[id].chosen) else { return };
-    let (is_kernel, Signature { results, parameters, .. }) =
-        (chosen.is_kernel(), &mut chosen.signature);
-    for (at, slot) in results.iter_mut().chain(parameters).enumerate().filter(|_| !is_kernel) {
-        slot.ty = untyped.get(&at).copied().unwrap_or(slot.ty);
+///
+/// A function and its aliases must keep one signature.
+fn loosen_signedness(program: &mut Program<'_>) {
+    let mut untyped = FxHashMap::default();
+    for id in program.ids() {
+        let declarations = program[id]
+            .sites
+            .iter()
+            .filter(|&&site| site != program[id].chosen && program.is_used(site));
+        for function in declarations.filter_map(|&site| program.item(site).function()) {
+            let (body, slots) = (with_body(program, id), slots(&function.signature).enumerate());
+            let slots = slots.filter(|(_, slot)| slot.ty.is_untyped() && !function.is_kernel());
+            untyped.extend(slots.map(|(at, slot)| ((body, at), slot.ty)));
+        }
+    }
+    for id in program.ids() {
+        let body = with_body(program, id);
+        let Item::Function(chosen) = program.item_mut(program[id].chosen) else { continue };
+        let Signature { results, parameters, .. } = &mut chosen.signature;
+        for (at, slot) in results.iter_mut().chain(parameters).enumerate() {
+            slot.ty = untyped.get(&(body, at)).copied().unwrap_or(slot.ty);
+        }
     }
 }
 
+/// The function that an alias stands for, and otherwise the symbol itself.
+fn with_body(program: &Program<'_>, id: SymbolId) -> SymbolId {
+    let alias = program.uses(id).next().filter(|(_, used)| used.kind == UseKind::Alias);
+    alias.map_or(id, |(target, _)| target)
+}
+
+fn slots(signature: &Signature) -> impl Iterator<Item = &Variable> {
+    signature.results.iter().chain(&signature.parameters)
+}
+
 fn difference(program: &Program<'_>, site: Site) -> Option<Difference> {
-    let chosen = program[program.units[site.unit].symbols[site.global.index()]].chosen;
-    if chosen == site || !program.is_used(site) {
+    let unit = &program.units[site.unit];
+    let chosen = program[unit.symbols[site.global.index()]].chosen;
+    let sized_from = unit.loaded.sized_from.get(&site.global).copied().unwrap_or(0);
+    if !program.is_used(site) || (chosen == site && sized_from == 0) {
         return None;
     }
     match (program.item(site), program.item(chosen)) {
@@ -84,18 +105,15 @@ fn difference(program: &Program<'_>, site: Site) -> Option<Difference> {
         }
         (Item::Variable(declared), Item::Variable(chosen)) => {
             let (declared, chosen) = (declared.stride()?, chosen.stride());
-            (Some(declared) != chosen).then_some(Difference::ElementBytes { declared, chosen })
+            let difference = Difference::ElementBytes { declared, sized_from, chosen };
+            (Some(declared) != chosen || sized_from > 0).then_some(difference)
         }
         _ => None,
     }
 }
 
-/// `None` for each scalar.
-fn alignments(signature: &Signature) -> Vec<Option<u32>> {
-    let of_aggregate = |slot: &Variable| {
-        u32::try_from(slot.alignment()).ok().filter(|_| !slot.dimensions.is_empty())
-    };
-    signature.results.iter().chain(&signature.parameters).map(of_aggregate).collect()
+fn alignments(signature: &Signature) -> Vec<u64> {
+    slots(signature).map(Variable::alignment).collect()
 }
 
 fn align_arguments(body: &mut Body, bindings: &Bindings, names: &Names, differences: &Differences) {
@@ -109,16 +127,20 @@ fn align_arguments(body: &mut Body, bindings: &Bindings, names: &Names, differen
                 && let Declaration::Statement(at) = bindings[local].declaration
                 && let StatementKind::Variable(slot) = &mut body.statements[at as usize].kind
                 && slot.space == Space::Param
+                && slot.alignment() != align
             {
-                slot.align = align.or(slot.align);
+                slot.align = u32::try_from(align).ok();
             }
         }
     }
 }
 
 /// Returns the places of the `array[index]` operands that cannot be written for the chosen element size.
+///
+/// `position` is that of the function among its unit's items.
 fn rescale_indices(
     body: &mut Body,
+    position: usize,
     bindings: &Bindings,
     differences: &Differences,
 ) -> Vec<ptx_parser::Span> {
@@ -129,9 +151,15 @@ fn rescale_indices(
         else {
             continue;
         };
-        let Some(&Difference::ElementBytes { declared, chosen }) = differences.get(&array) else {
+        let Some(&Difference::ElementBytes { declared, sized_from, chosen }) =
+            differences.get(&array)
+        else {
             continue;
         };
+        let declared = if position < sized_from { 1 } else { declared };
+        if Some(declared) == chosen {
+            continue;
+        }
         let constant = if let Operand::Constant(value) = body.operands.get(index) {
             value.integer()
         } else {

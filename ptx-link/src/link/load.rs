@@ -1,17 +1,20 @@
 //! Reads and checks one module, once however many links it takes part in.
 
-use ptx_parser::ast::{Item, Linkage, StatementKind};
-use ptx_parser::scope::{Globals, References};
+use ptx_parser::ast::Item;
+use ptx_parser::scope::{GlobalId, Globals, References};
 use ptx_parser::{CheckOptions, Diagnostic, Module, Source, limits};
 use rustc_hash::FxHashMap;
 
 use super::codes::LINK_TOO_LARGE;
+use super::declarations;
 
 /// A module with all that can be known of it without the other inputs.
 pub(crate) struct Loaded {
     pub(crate) module: Module,
     pub(super) diagnostics: Vec<Diagnostic>,
     pub(super) references: References,
+    /// For an array that was written without its size at first, the position of the item that gives it.
+    pub(super) sized_from: FxHashMap<GlobalId, usize>,
 }
 
 impl Loaded {
@@ -26,12 +29,14 @@ impl Loaded {
     }
 
     pub(super) fn new(mut module: Module, mut diagnostics: Vec<Diagnostic>) -> Self {
-        hoist_prototypes(&mut module);
-        inherit_linkage(&mut module);
-        share_sizes(&mut module);
+        declarations::hoist_prototypes(&mut module);
+        declarations::open_zero_lengths(&mut module);
         diagnostics.extend(expand_ranges(&mut module).err().map(|error| *error));
-        let references = References::new(&module, &Globals::new(&module));
-        Self { module, diagnostics, references }
+        let globals = Globals::new(&module);
+        declarations::inherit_from_first(&mut module, &globals);
+        let sized_from = declarations::share_sizes(&mut module, &globals);
+        let references = References::new(&module, &globals);
+        Self { module, diagnostics, references, sized_from }
     }
 }
 
@@ -80,48 +85,4 @@ fn expand_ranges(module: &mut Module) -> Result<(), Box<Diagnostic>> {
         }
     }
     Ok(())
-}
-
-/// A prototype inside a function names a symbol like any other, so it moves to module scope.
-fn hoist_prototypes(module: &mut Module) {
-    for mut item in std::mem::take(&mut module.items) {
-        if let Item::Function(function) = &mut item
-            && let Some(body) = &mut function.body
-        {
-            let is_prototype = |kind: &StatementKind| matches!(kind, StatementKind::Prototype(_));
-            for statement in
-                body.statements.extract_if(.., |statement| is_prototype(&statement.kind))
-            {
-                if let StatementKind::Prototype(prototype) = statement.kind {
-                    module.items.push(Item::Function(*prototype));
-                }
-            }
-        }
-        module.items.push(item);
-    }
-}
-
-/// A function that states no linkage has that of its first prototype.
-fn inherit_linkage(module: &mut Module) {
-    let mut first = FxHashMap::default();
-    for item in &mut module.items {
-        if let Item::Function(function) = item {
-            let inherited = *first.entry(function.name).or_insert(function.linkage);
-            function.linkage = function.linkage.or(inherited);
-        }
-    }
-}
-
-/// An array that is declared `.extern` both with and without a size has that size.
-fn share_sizes(module: &mut Module) {
-    let sized =
-        module.variables().filter(|it| it.linkage == Some(Linkage::Extern) && it.size().is_some());
-    let sized: FxHashMap<_, _> = sized.map(|it| (it.name, it.dimensions.clone())).collect();
-    for item in &mut module.items {
-        if let Item::Variable(array) = item
-            && let (None, Some(dimensions)) = (array.size(), sized.get(&array.name))
-        {
-            array.dimensions.clone_from(dimensions);
-        }
-    }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod codes;
 mod conform;
 mod debug;
+mod declarations;
 mod dynamic_shared;
 mod header;
 mod initialisers;
@@ -161,7 +162,7 @@ fn write(
         return (map, Vec::new(), Graph::new(&program.module));
     }
     // In a lone module too, a symbol that moves ahead of a function could take the place of its label.
-    rename::rename(program, marks, warnings);
+    rename::rename(program, marks, relocatable, warnings);
     if !is_alone {
         modernise::modernise(program);
     }

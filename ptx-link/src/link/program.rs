@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use ptx_parser::ast::{Item, Name};
+use ptx_parser::ast::{Item, Name, Type};
 use ptx_parser::scope::{GlobalId, Globals, Use};
 use ptx_parser::{Module, Place, Target, Version};
 use rustc_hash::FxHashMap;
@@ -78,7 +78,7 @@ impl<'a> Program<'a> {
     fn enter(&mut self, site: Site) -> SymbolId {
         let (name, next) =
             (self.units[site.unit].globals[site.global].name, SymbolId(self.symbols.len()));
-        let is_public = self.item(site).linkage().is_some();
+        let is_public = self.item(site).linkage().is_some() || is_bound_by_name(self.item(site));
         let id = if is_public { *self.public.entry(name).or_insert(next) } else { next };
         if id == next {
             self.symbols.push(Symbol { name, is_public, sites: Vec::new(), chosen: site });
@@ -89,10 +89,6 @@ impl<'a> Program<'a> {
 
     pub(super) fn ids(&self) -> impl Iterator<Item = SymbolId> + use<> {
         (0..self.symbols.len()).map(SymbolId)
-    }
-
-    pub(super) fn is_public_name(&self, name: Name) -> bool {
-        self.public.contains_key(&name)
     }
 
     /// The position among its unit's items of the function or variable at a site. An alias gives its prototype.
@@ -180,6 +176,12 @@ impl IndexMut<SymbolId> for Program<'_> {
     fn index_mut(&mut self, id: SymbolId) -> &mut Symbol {
         &mut self.symbols[id.0]
     }
+}
+
+/// Whether it is a texture or surface. The host binds those by name, so for nvlink all of one name are one,
+/// whatever their linkage, and none needs a definition.
+pub(super) fn is_bound_by_name(item: &Item) -> bool {
+    item.variable().is_some_and(|variable| matches!(variable.ty, Type::TexRef | Type::SurfRef))
 }
 
 /// What to call an item in a message.

@@ -2,6 +2,8 @@
 //!
 //! A new name is the old one, `$` and the number of its input, so it does not depend on what else clashes.
 
+use std::cmp::Reverse;
+
 use ptx_parser::Diagnostic;
 use ptx_parser::ast::{
     Base, Data, Function, Initial, Item, Name, Names, Reference, Space, StatementKind, Variable,
@@ -11,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::codes::RENAMED_KERNEL;
 use super::mark::{Marks, is_host_variable};
-use super::program::{Program, Unit};
+use super::program::{Program, SymbolId, Unit};
 
 /// The new names in one unit.
 #[derive(Default)]
@@ -44,22 +46,60 @@ impl Namer {
     }
 }
 
-pub(super) fn rename(program: &mut Program<'_>, marks: &Marks, warnings: &mut Vec<Diagnostic>) {
+/// How much a symbol needs its name. Of two with one name, the lesser is renamed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    Dropped,
+    Private,
+    Public,
+    /// It is private, but host code can look it up.
+    Host,
+    /// It is public, and host code, the driver or a later link looks for it.
+    Outside,
+}
+
+fn claim(program: &Program<'_>, marks: &Marks, relocatable: bool, id: SymbolId) -> Claim {
+    let is_for_host = marks.keeps(id) && is_visible_to_host(program.chosen(id));
+    let is_open = marks.keeps(id) && (relocatable || !program.is_defined(id));
+    match program[id].is_public {
+        true if is_for_host || is_open => Claim::Outside,
+        true => Claim::Public,
+        false if is_for_host => Claim::Host,
+        false if marks.keeps(id) => Claim::Private,
+        false => Claim::Dropped,
+    }
+}
+
+/// Whether ptxas may call a function in place of its own routine of that name, such as `__cuda_sm20_div_u64`.
+/// That must not reach the instructions of other units.
+fn hides_a_routine(program: &Program<'_>, id: SymbolId) -> bool {
+    program.units.len() > 1
+        && program.chosen(id).function().is_some()
+        && program.module.names.text(program[id].name.stem()).starts_with("__cuda_")
+}
+
+pub(super) fn rename(
+    program: &mut Program<'_>,
+    marks: &Marks,
+    relocatable: bool,
+    warnings: &mut Vec<Diagnostic>,
+) {
     let mut namer =
         Namer { first_own_symbol: program.module.names.len(), issued: FxHashSet::default() };
     let mut renames: Vec<_> = program.units.iter().map(|_| Renames::default()).collect();
     let mut taken = FxHashSet::default();
-    // What host code can look up has the first claim to its name, and what is dropped the last.
-    let mut claimants: Vec<_> = program.ids().collect();
-    claimants.sort_by_key(|&id| (!marks.keeps(id), !is_visible_to_host(program.chosen(id))));
-    for id in claimants {
+    let claimant = |id| (Reverse(claim(program, marks, relocatable, id)), id);
+    let mut claimants: Vec<_> = program.ids().map(claimant).collect();
+    claimants.sort_unstable();
+    for (Reverse(claim), id) in claimants {
         let (old, site) = (program[id].name, program[id].chosen);
-        if program[id].is_public || (!program.is_public_name(old) && !taken.contains(&old)) {
-            taken.insert(old);
+        if (claim >= Claim::Host || !hides_a_routine(program, id)) && taken.insert(old) {
             continue;
         }
         program[id].name = namer.fresh(&mut program.module.names, old, site.unit);
-        renames[site.unit].module_scope.insert(old, program[id].name);
+        for site in &program[id].sites {
+            renames[site.unit].module_scope.insert(old, program[id].name);
+        }
         if marks.keeps(id) && program.chosen(id).function().is_some_and(Function::is_kernel) {
             let new = program.module.names.display(program[id].name);
             let message =

@@ -7,13 +7,14 @@ use ptx_parser::{Diagnostic, Target, limits};
 
 use super::codes::{DUPLICATE_SYMBOL, SYMBOL_MISMATCH};
 use super::dynamic_shared::is_dynamic_shared;
-use super::program::{Program, Site, SymbolId, noun};
+use super::program::{Program, Site, SymbolId, is_bound_by_name, noun};
 
 /// How strongly a site claims its symbol. The greatest wins, and among equals the first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Strength {
     UnusedDeclaration,
     Declaration,
+    Texture { is_initialised: bool },
     Common { size: u64 },
     WeakVariable,
     WeakFunction { target: Target },
@@ -39,6 +40,9 @@ fn strength(program: &Program<'_>, site: Site) -> Strength {
     match (item, item.linkage()) {
         _ if !program.defines(site) && program.is_used(site) => Strength::Declaration,
         _ if !program.defines(site) => Strength::UnusedDeclaration,
+        (Item::Variable(texture), _) if is_bound_by_name(item) => {
+            Strength::Texture { is_initialised: !texture.initialiser.is_empty() }
+        }
         (Item::Variable(variable), Some(Linkage::Common)) => {
             Strength::Common { size: variable.size().unwrap_or(0) }
         }
@@ -51,15 +55,14 @@ fn strength(program: &Program<'_>, site: Site) -> Strength {
     }
 }
 
-/// No definition of a `.common` variable has the last word, so its storage must satisfy every unit.
+/// Each unit's accesses rely on the alignment that it declares. A constant that lacks it is misread without a fault.
 fn widen_alignment(program: &mut Program<'_>, id: SymbolId) {
     let variables = program[id].sites.iter().filter_map(|&site| program.item(site).variable());
-    let widest =
-        variables.map(Variable::alignment).max().and_then(|bytes| u32::try_from(bytes).ok());
+    let widest = variables.map(Variable::alignment).max().unwrap_or(0);
     if let Item::Variable(variable) = program.item_mut(program[id].chosen)
-        && variable.linkage == Some(Linkage::Common)
+        && variable.alignment() < widest
     {
-        variable.align = widest;
+        variable.align = u32::try_from(widest).ok();
     }
 }
 

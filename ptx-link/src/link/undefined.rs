@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::codes::{UNDEFINED_SYMBOL, UNUSED_EXTERN};
 use super::dynamic_shared::is_dynamic_shared;
 use super::mark::{Marks, Why, verb};
-use super::program::{Program, SymbolId, noun};
+use super::program::{Program, SymbolId, is_bound_by_name, noun};
 use super::suggest;
 use crate::{demangle, libdevice};
 
@@ -19,10 +19,10 @@ const EXPLAINED: usize = 20;
 /// The most callers shown at each end of a chain.
 const CHAIN_END: usize = 4;
 
-/// Whether the output may leave a symbol undefined, because the driver or the launch supplies it.
+/// Whether the output may leave a symbol undefined, because the driver or the host supplies it.
 fn is_supplied(program: &Program<'_>, id: SymbolId) -> bool {
     if let Item::Variable(variable) = program.chosen(id) {
-        return is_dynamic_shared(variable);
+        return is_dynamic_shared(variable) || is_bound_by_name(program.chosen(id));
     }
     ptx_parser::internal::is_driver_function(&program.written_name(id))
 }

@@ -244,3 +244,115 @@ fn what_one_module_cannot_express_is_refused() {
         );
     }
 }
+
+/// The steps are those in the machine code of ptxas 13.5.
+#[test]
+fn an_index_counts_bytes_above_the_declaration_that_gives_the_size() {
+    let unit = |sized: &str| {
+        format!(
+            ".extern .global .u32 a[]; .entry above() {{ st.global.u32 a[8], 1; }}
+             {sized} .entry below() {{ st.global.u32 a[8], 2; }}"
+        )
+    };
+    let defined = ".visible .global .u32 a[] = {1, 2, 3, 4, 5, 6, 7, 8, 9};";
+    let (own, foreign) = (unit(defined), unit(".extern .global .u32 a[9];"));
+    for texts in [&[&*own][..], &[&own, ""], &[&foreign, defined]] {
+        assert_in_order(&merged(texts), &["a[2], 1;", "a[8], 2;"]);
+    }
+    assert_in_order(&merged(&[&own]), &[".extern .global .u32 a[9];"]);
+}
+
+#[test]
+fn a_length_of_zero_is_no_length() {
+    let text = merged(&[
+        ".extern .shared .align 4 .b8 s[0]; .extern .global .u32 a[0]; .extern .func f(.param .b8 x[0]);
+         .entry k() { .param .b8 p[8]; st.shared.u32 [s], 1; st.global.u32 a[4], 1; call f, (p); }",
+        ".visible .global .u32 a[0] = {1, 2}; .visible .func f(.param .b8 x[]) { ret; }",
+        ".extern .global .u32 a[2];",
+    ]);
+    assert_in_order(&text, &[".extern .shared .align 4 .b8 s[];", "a[1], 1;"]);
+}
+
+#[test]
+fn a_definition_has_the_state_space_of_its_declaration() {
+    let text = merged(&[".extern .const .u32 a; .visible .global .u32 a = 1;", ""]);
+    assert_in_order(&text, &[".visible .const .u32 a = 1;"]);
+}
+
+#[test]
+fn a_function_of_the_drivers_needs_no_extern() {
+    let unit = |name| format!(".func free(.param .b64 p); .entry {name}() {{ call free, (0); }}");
+    let text = merged(&[&unit("a"), &unit("b")]);
+    assert_in_order(&text, &[".extern .func free(", "call free,", "call free,"]);
+}
+
+#[test]
+fn a_variable_is_aligned_for_every_module() {
+    for other in [".extern .const .u64 a[2];", ".weak .const .align 8 .b8 a[16];"] {
+        let text = merged(&[".weak .const .b8 a[16];", other]);
+        assert_in_order(&text, &[".const .align 8 .b8 a[16];"]);
+    }
+}
+
+#[test]
+fn a_scalar_argument_takes_the_alignment_of_the_definition() {
+    let text = merged(&[
+        ".extern .func f(.param .align 8 .b32 x); .entry k() { .param .align 8 .b32 p; call f, (p); }",
+        ".visible .func f(.param .b32 x) { ret; }",
+    ]);
+    assert_in_order(&text, &[".param .align 4 .b32 p;"]);
+}
+
+#[test]
+fn a_function_and_its_alias_lose_their_signs_together() {
+    let both = ".visible .func f(.reg .u32 x) { ret; } .visible .func a(.reg .u32 x); .alias a, f;
+        .entry j() { call a, (1); }";
+    for name in ["a", "f"] {
+        let caller = format!(
+            ".extern .func {name}(.reg .b32 x); .entry k() {{ .reg .f32 v; call {name}, (v); }}"
+        );
+        assert!(!merged(&[&caller, both]).contains(".u32"));
+    }
+}
+
+/// For each of these, nvlink's result has one symbol `t`.
+#[test]
+fn textures_and_surfaces_of_one_name_are_one() {
+    for (ty, query) in [(".texref", "txq"), (".surfref", "suq")] {
+        let unit = |linkage, name| {
+            format!(
+                "{linkage} .global {ty} t; .entry {name}() {{ .reg .b32 r; {query}.width.b32 r, [t]; }}"
+            )
+        };
+        for [one, other] in [["", ""], [".visible"; 2], [".extern", ""], [".extern"; 2]] {
+            let text = merged(&[&unit(one, "a"), &unit(other, "b")]);
+            assert_in_order(&text, &[" t;", "r, [t];", "r, [t];"]);
+            assert_eq!(text.matches(ty).count(), 1);
+        }
+    }
+    let text = merged(&[".global .texref t;", ".global .texref t = { filter_mode = linear };"]);
+    assert_in_order(&text, &[".texref t =", "linear"]);
+}
+
+#[test]
+fn a_public_name_gives_way_to_the_host_unless_something_outside_needs_it() {
+    let texts = [
+        ".global .u32 x, y;",
+        ".visible .func x() { trap; } .extern .func y();",
+        ".extern .func x(); .entry k() { call x; }",
+    ];
+    assert_in_order(&merged(&texts), &[".u32 x;", ".u32 y;", "x$1() {", "call x$1;"]);
+    let text = link(merger().relocatable(true), &texts).module.to_string();
+    assert_in_order(&text, &[".u32 x$0;", ".u32 y;", "call x;"]);
+}
+
+#[test]
+fn a_function_does_not_become_another_modules_division() {
+    for linkage in ["", ".visible"] {
+        let own = format!(
+            "{linkage} .func __cuda_sm20_div_u64() {{ trap; }} .entry k() {{ call __cuda_sm20_div_u64; }}"
+        );
+        let text = merged(&[&own, ".entry j() { .reg .u64 r; div.u64 r, r, r; }"]);
+        assert_in_order(&text, &["__cuda_sm20_div_u64$0() {", "call __cuda_sm20_div_u64$0;"]);
+    }
+}
