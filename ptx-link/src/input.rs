@@ -10,7 +10,7 @@ use ptx_parser::{Diagnostic, Diagnostics, Module, Source, Target, limits};
 
 use crate::Error;
 use crate::link::codes::{INVALID_INPUT, LINK_TOO_LARGE, NO_PTX, WRONG_TARGET};
-use crate::link::{Judge, Loaded};
+use crate::link::{Judge, Loaded, too_many_range_variables};
 
 /// One input of a link. Clones are cheap, and share the work of parsing and checking.
 ///
@@ -37,6 +37,8 @@ struct Member {
     name: String,
     variants: Vec<Variant>,
     has_linkable_cubin: bool,
+    /// The target of each cubin, and that of the PTX it was made from.
+    cubins: Vec<(Target, Target)>,
 }
 
 struct Variant {
@@ -156,6 +158,7 @@ impl Input {
         &self,
         arch: Option<Target>,
         judge: Judge,
+        warnings: &mut Vec<Diagnostic>,
     ) -> Result<Contribution<'_>, Diagnostics> {
         let needs_nvlink =
             |member: &Member| member.has_linkable_cubin && member.best(arch).is_none();
@@ -168,16 +171,28 @@ impl Input {
                 bytes: bytes.clone(),
             }));
         }
+        let mut range_variables = 0;
         let modules = self.0.members.iter().map(|member| {
             let variant = member.best(arch).ok_or_else(|| member.lacks_ptx(arch))?;
-            Ok((member.name.as_str(), variant.load(judge)))
+            warnings.extend(arch.and_then(|arch| member.lacks_better_ptx(arch, variant.label?)));
+            let loaded = variant.load(judge);
+            range_variables += loaded.range_variables;
+            if range_variables > limits::RANGE_VARIABLES {
+                return Err(too_many_range_variables().in_file(self.name()).into());
+            }
+            Ok((member.name.as_str(), loaded))
         });
         modules.collect::<Result<_, _>>().map(Contribution::Modules)
     }
 
     fn lone(name: String, origin: Origin) -> Self {
         let variants = vec![Variant { label: None, origin, loaded: Default::default() }];
-        let members = vec![Member { name: name.clone(), variants, has_linkable_cubin: false }];
+        let members = vec![Member {
+            name: name.clone(),
+            variants,
+            has_linkable_cubin: false,
+            cubins: Vec::new(),
+        }];
         Self(Arc::new(Contents { name, members, archive: None, machine_code: None }))
     }
 }
@@ -214,7 +229,7 @@ impl Member {
         let name = container
             .member()
             .map_or_else(|| file.to_owned(), |member| format!("{file}({member})"));
-        let (mut variants, mut has_linkable_cubin) = (Vec::new(), false);
+        let (mut variants, mut has_linkable_cubin, mut cubins) = (Vec::new(), false, Vec::new());
         for entry in container.entries() {
             if entry.kind().is_ptx() {
                 let source =
@@ -224,12 +239,16 @@ impl Member {
                     origin: Origin::Text(source),
                     loaded: Default::default(),
                 });
-            } else if entry.kind() == EntryKind::Cubin && !has_linkable_cubin {
-                has_linkable_cubin = container.is_relocatable()
+            } else if entry.kind() == EntryKind::Cubin {
+                has_linkable_cubin = has_linkable_cubin
+                    || container.is_relocatable()
                     || entry.cubin()?.is_some_and(|cubin| cubin.is_relocatable());
+                // One that we cannot read must not keep the PTX beside it from being linked.
+                let cubin = entry.cubin().ok().flatten();
+                cubins.extend(cubin.map(|cubin| (entry.target(), cubin.ptx_target())));
             }
         }
-        Ok(Self { name, variants, has_linkable_cubin })
+        Ok(Self { name, variants, has_linkable_cubin, cubins })
     }
 
     /// The most specific variant that serves `arch`; without one, the variant that serves the most GPUs.
@@ -245,6 +264,21 @@ impl Member {
             .iter()
             .filter(|variant| variant.label.is_none_or(|label| label.assembles_for(arch)));
         usable.rev().max_by_key(|variant| variant.label)
+    }
+
+    /// nvlink and the driver prefer a cubin. If its PTX was for a later target than `linked`, it may hold other code.
+    fn lacks_better_ptx(&self, arch: Target, linked: Target) -> Option<Diagnostic> {
+        let runs = |cubin: Target| cubin.major() == arch.major() && cubin.assembles_for(arch);
+        let &(cubin, source) = self.cubins.iter().filter(|&&(cubin, _)| runs(cubin)).max()?;
+        let name = format!("compute_{}{}", source.number(), source.suffix());
+        let message = format!(
+            "its PTX for {linked} is linked, but its machine code for {cubin} was compiled as {name}"
+        );
+        (source > linked).then(|| {
+            Diagnostic::warning(&NO_PTX, message).in_file(&self.name).with_help(format!(
+                "code that depends on `__CUDA_ARCH__` differs; add `-gencode arch={name},code={name}`"
+            ))
+        })
     }
 
     fn lacks_ptx(&self, arch: Option<Target>) -> Diagnostic {

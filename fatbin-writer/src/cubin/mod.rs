@@ -35,6 +35,7 @@ const USER_CONSTANT_SECTION: &str = ".nv.constant3";
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cubin {
     target: Target,
+    ptx_number: Option<u16>,
     toolkit: Option<CudaVersion>,
     is_relocatable: bool,
     constant: u64,
@@ -58,6 +59,7 @@ impl Cubin {
         let size = |name| elf.section(name).unwrap_or_default().size;
         Ok(Self {
             target,
+            ptx_number: ptx_number(&elf),
             toolkit: note_toolkit(&elf)
                 .or(toolkit)
                 .or(header_toolkit)
@@ -74,6 +76,15 @@ impl Cubin {
     /// The architecture that the code was assembled for.
     pub fn target(&self) -> Target {
         self.target
+    }
+
+    /// The `.target` of the PTX that it was assembled from. No suffix is recorded, so for its own number its own
+    /// suffix is assumed.
+    #[doc(hidden)]
+    pub fn ptx_target(&self) -> Target {
+        self.ptx_number
+            .filter(|&number| number < self.target.number())
+            .map_or(self.target, Target::sm)
     }
 
     /// The CUDA release that made the cubin, if it says.
@@ -139,6 +150,16 @@ fn target(elf: &Elf<'_>) -> Result<Target, Error> {
     } else {
         Suffix::None
     }))
+}
+
+/// The number in the `.target` of the cubin's PTX, if it says.
+fn ptx_number(elf: &Elf<'_>) -> Option<u16> {
+    const OFFSET_IN_NOTE: usize = 26;
+    if elf.abi_version() <= OLD_ABI {
+        return Some(elf.flags().to_le_bytes()[2].into());
+    }
+    let note = elf.section(".note.nv.cuinfo").or_else(|| elf.section(".note.nv.cuver"))?.data;
+    Some(u16::from_le_bytes(*note.get(OFFSET_IN_NOTE..)?.first_chunk()?))
 }
 
 /// CUDA 13 names its release in a note, so even a cubin without kernels has it.

@@ -28,7 +28,9 @@ ptx_parser::declare_codes! {
         The linker reads PTX, fatbins, relocatable cubins, host objects and static archives.";
     NO_PTX = "no-ptx", "An input has no PTX for the architecture.\n\n\
         Linking happens before ptxas, so it needs PTX. `ptx build` hands relocatable machine code, such as \
-        libcudadevrt.a, to nvlink.";
+        libcudadevrt.a, to nvlink.\n\n\
+        It is a warning if there is PTX, but for an earlier target than the machine code that nvlink would take was \
+        compiled for. What depends on `__CUDA_ARCH__` then differs from that machine code.";
     LIBRARY_NOT_FOUND = "library-not-found", "No `-L` folder holds the library that `-l` names.\n\n\
         `-l name` looks for `libname.a` and `name.lib`, and `-l :file` for that file.";
     LIBDEVICE = "libdevice", "libnvvm could not turn libdevice's functions into PTX.\n\n\

@@ -15,6 +15,8 @@ pub(crate) struct Loaded {
     pub(super) references: References,
     /// For an array that was written without its size at first, the position of the item that gives it.
     pub(super) sized_from: FxHashMap<GlobalId, usize>,
+    /// How many variables its `name<count>` declarations have become.
+    pub(crate) range_variables: u64,
 }
 
 impl Loaded {
@@ -31,12 +33,12 @@ impl Loaded {
     pub(super) fn new(mut module: Module, mut diagnostics: Vec<Diagnostic>) -> Self {
         declarations::hoist_prototypes(&mut module);
         declarations::open_zero_lengths(&mut module);
-        diagnostics.extend(expand_ranges(&mut module).err().map(|error| *error));
+        let range_variables = expand_ranges(&mut module, &mut diagnostics);
         let globals = Globals::new(&module);
         declarations::inherit_from_first(&mut module, &globals);
         let sized_from = declarations::share_sizes(&mut module, &globals);
         let references = References::new(&module, &globals);
-        Self { module, diagnostics, references, sized_from }
+        Self { module, diagnostics, references, sized_from, range_variables }
     }
 }
 
@@ -56,19 +58,24 @@ impl Judge {
     }
 }
 
+pub(crate) fn too_many_range_variables() -> Diagnostic {
+    let message = format!(
+        "this declares more than the limit of {} variables at module scope",
+        limits::RANGE_VARIABLES
+    );
+    Diagnostic::error(&LINK_TOO_LARGE, message)
+}
+
 /// Each member of a `name<count>` at module scope is a symbol of its own, to be resolved and renamed by itself.
-fn expand_ranges(module: &mut Module) -> Result<(), Box<Diagnostic>> {
+///
+/// Returns how many it has made.
+fn expand_ranges(module: &mut Module, errors: &mut Vec<Diagnostic>) -> u64 {
     let mut members = 0;
     for range in module.variables().filter(|variable| variable.count.is_some()) {
         members += u64::from(range.count.unwrap_or(0));
         if members > limits::RANGE_VARIABLES {
-            let message = format!(
-                "this declares more than the limit of {} variables at module scope",
-                limits::RANGE_VARIABLES
-            );
-            return Err(Diagnostic::error(&LINK_TOO_LARGE, message)
-                .at(module.place(range.span), "")
-                .into());
+            errors.push(too_many_range_variables().at(module.place(range.span), ""));
+            return 0;
         }
     }
     for item in std::mem::take(&mut module.items) {
@@ -84,5 +91,5 @@ fn expand_ranges(module: &mut Module) -> Result<(), Box<Diagnostic>> {
             module.items.push(Item::Variable(member));
         }
     }
-    Ok(())
+    members
 }

@@ -24,7 +24,7 @@ use ptx_parser::internal::memory_limits;
 use ptx_parser::{Diagnostic, Diagnostics, limits};
 use rustc_hash::FxHashMap;
 
-pub(crate) use load::{Judge, Loaded};
+pub(crate) use load::{Judge, Loaded, too_many_range_variables};
 pub use map::{MapEntry, SymbolKind};
 
 use crate::graph::Graph;
@@ -94,7 +94,7 @@ fn load_inputs<'a>(
 ) -> (Vec<(&'a str, &'a Loaded)>, Vec<MachineCode>) {
     let (mut modules, mut machine_code, mut bytes) = (Vec::new(), Vec::new(), 0);
     for input in inputs {
-        match input.contribution(options.arch, options.judge) {
+        match input.contribution(options.arch, options.judge, diagnostics) {
             Ok(Contribution::MachineCode(code)) => machine_code.push(code),
             Ok(Contribution::Modules(found)) => {
                 for (name, loaded) in found {

@@ -58,6 +58,20 @@ fn entries_that_are_too_large_together_are_not_decompressed() {
 }
 
 #[test]
+fn the_modules_of_an_input_share_the_limit_on_ranges() {
+    let count = limits::RANGE_VARIABLES;
+    let module = |count| {
+        let text = format!(".version 8.0 .target sm_80 .shared .u32 s<{count}>;");
+        let mut writer = FatbinWriter::new(Compression::default());
+        writer.add(Image::ptx_unchecked(text).unwrap()).unwrap();
+        writer.finish().unwrap()
+    };
+    let input = Input::from_bytes("two.fatbin", &[module(1), module(count)].concat()).unwrap();
+    let error = Linker::new().link(&[input]).unwrap_err();
+    assert_eq!(error.diagnostics()[0].code.name(), "link-too-large");
+}
+
+#[test]
 fn a_library_is_found_and_linked_once() {
     let folder = tempfile::tempdir().unwrap();
     let archive = HostObject::new("which", &fatbin(&[80])).unwrap().archive().unwrap();

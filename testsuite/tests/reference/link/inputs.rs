@@ -4,12 +4,14 @@ use std::fs;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use fatbin_writer::{Compression, FatbinWriter, Image};
 use ptx_link::{Input, Linker};
 use testsuite::{CommandExt, Release, Tool, Trial, data, link, ptx, test};
 
 pub(super) fn tests() -> Vec<Trial> {
     vec![
         test("link::objects_archives_and_response_files", objects_archives_and_response_files),
+        test("link::a_cubin_from_later_ptx_is_reported", a_cubin_from_later_ptx_is_reported),
         test("link::nvlink_finishes_a_relocatable_link", nvlink_finishes_a_relocatable_link),
         test("link::the_device_runtime_goes_to_nvlink", the_device_runtime_goes_to_nvlink),
         test("link::libdevice_keeps_the_header", libdevice_keeps_the_header),
@@ -51,6 +53,35 @@ fn objects_archives_and_response_files() -> Result<()> {
     ensure!(run(&["@inputs.rsp"])? == from_objects, "the archive gives another module");
     let refusal = format!("{:?}", run(&["a compute_80.o", "b sm_80.o"]));
     ensure!(refusal.contains("machine code") && refusal.contains("ptx build"), "{refusal}");
+    Ok(())
+}
+
+fn a_cubin_from_later_ptx_is_reported() -> Result<()> {
+    let text =
+        |target| format!(".version 8.0 .target {target} .address_size 64 .entry k() {{ ret; }}");
+    for release in [Release::V12_9, Release::REFERENCE] {
+        for (source, real, arch, advice) in [
+            ("sm_80", "sm_90", "sm_90", None),
+            ("sm_80", "sm_100", "sm_100", None),
+            ("sm_86", "sm_86", "sm_89", Some("code=compute_86`")),
+            ("sm_86", "sm_86", "sm_90", None),
+            ("sm_90", "sm_100", "sm_100", Some("code=compute_90`")),
+            ("sm_90a", "sm_90a", "sm_90a", Some("code=compute_90a`")),
+            ("sm_90a", "sm_90a", "sm_90", None),
+        ] {
+            let cubin = release.tool("ptxas")?.assemble(text(source), real, &["-c"])?;
+            let mut writer = FatbinWriter::new(Compression::default());
+            writer.add(Image::cubin(cubin)?)?;
+            writer.add(Image::ptx_unchecked(text("sm_80"))?)?;
+            let input = Input::from_bytes("lib.fatbin", &writer.finish()?)?;
+            let warnings = Linker::new().arch(arch.parse()?).link(&[input])?.warnings;
+            let helps: String = warnings.iter().flat_map(|it| it.help.clone()).collect();
+            ensure!(
+                advice.map_or(warnings.is_empty(), |advice| helps.contains(advice)),
+                "{source} as {real} by {release:?}, linked for {arch}: {warnings:?}"
+            );
+        }
+    }
     Ok(())
 }
 
