@@ -1,6 +1,6 @@
 //! The one header that admits every input.
 
-use ptx_parser::ast::{Header, TargetOption};
+use ptx_parser::ast::{Header, StatementKind, TargetOption};
 use ptx_parser::{Diagnostic, Module, Place, Span, Target};
 
 use super::codes::{HEADER_MISMATCH, WRONG_TARGET};
@@ -37,12 +37,12 @@ pub(super) fn combine(
         .iter()
         .filter(|unit| independent(&unit.loaded.module) || uses_textures(&unit.loaded.module));
     errors.extend(disagreement(units.iter(), "`map_f64_to_f32`", has(TargetOption::MapF64ToF32)));
-    let flushes_denormals = |module: &Module| module.target().number() < 20;
     errors.extend(disagreement(
         units.iter(),
         "whether denormals are flushed, as they are before sm_20",
-        flushes_denormals,
+        |module| flushes_denormals(module.target()),
     ));
+    errors.extend(units.iter().filter_map(switch_of_denormals));
     if modules().any(independent) {
         errors.extend(disagreement(textured, "`texmode_independent`", independent));
     }
@@ -96,6 +96,26 @@ fn disagreement<'u, 'a: 'u>(
             .in_file(other.name)
             .at(target_place(other), "")
             .with_related(target_place(first), "the other header"),
+    )
+}
+
+fn flushes_denormals(target: Target) -> bool {
+    target.number() < 20
+}
+
+/// A `.target` inside a function is dropped, or it would hold for the units after it. That must change no result.
+fn switch_of_denormals(unit: &Unit<'_>) -> Option<Diagnostic> {
+    let module = &unit.loaded.module;
+    let bodies = module.functions().filter_map(|function| function.body.as_ref());
+    let switch = bodies.flat_map(|body| &body.statements).find(|statement| {
+        matches!(&statement.kind, StatementKind::Target(restated)
+            if flushes_denormals(restated.target) != flushes_denormals(module.target()))
+    })?;
+    let message = "this `.target` changes whether denormals are flushed, which merging cannot keep";
+    Some(
+        Diagnostic::error(&HEADER_MISMATCH, message)
+            .in_file(unit.name)
+            .at(module.place(switch.span), ""),
     )
 }
 

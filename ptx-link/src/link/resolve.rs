@@ -8,6 +8,7 @@ use ptx_parser::{Diagnostic, Target, limits};
 use super::codes::{DUPLICATE_SYMBOL, SYMBOL_MISMATCH};
 use super::dynamic_shared::is_dynamic_shared;
 use super::program::{Program, Site, SymbolId, is_bound_by_name, noun};
+use crate::libdevice;
 
 /// How strongly a site claims its symbol. The greatest wins, and among equals the first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,7 +82,8 @@ fn conflict(program: &Program<'_>, id: SymbolId, other: Site) -> Option<Diagnost
         }
         (Item::Variable(kept), Item::Variable(variable)) => variable_difference(variable, kept),
         (Item::Function(kept), Item::Function(function)) => {
-            (!same_shape(&function.signature, &kept.signature))
+            let compares_floats = program.units[chosen.unit].name != libdevice::NAME;
+            (!same_shape(&function.signature, &kept.signature, compares_floats))
                 .then(|| (describe(&function.signature), describe(&kept.signature)))
         }
         _ => None,
@@ -151,9 +153,16 @@ fn size_in_words(variable: &Variable) -> String {
 }
 
 /// Signedness, `.reg` or `.param`, and alignment make no difference to the calling convention.
-fn same_shape(a: &Signature, b: &Signature) -> bool {
+///
+/// nvlink tells floats from bits. libdevice is spared that, as libnvvm writes bits where its documentation has floats.
+fn same_shape(a: &Signature, b: &Signature, compares_floats: bool) -> bool {
     let shape = |slot: &Variable| {
-        (slot.ty.is_float(), slot.ty.bits(), slot.dimensions.is_empty(), slot.size())
+        (
+            compares_floats && slot.ty.is_float(),
+            slot.ty.bits(),
+            slot.dimensions.is_empty(),
+            slot.size(),
+        )
     };
     let same = |a: &[Variable], b: &[Variable]| a.iter().map(shape).eq(b.iter().map(shape));
     same(&a.results, &b.results) && same(&a.parameters, &b.parameters)

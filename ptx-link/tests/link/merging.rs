@@ -234,6 +234,7 @@ fn what_one_module_cannot_express_is_refused() {
     let indexed = ".extern .global .u32 v[1]; .entry k() { st.global.u32 v[0], 1; }";
     for (texts, code) in [
         ([".version 1.4 .target sm_13", ""], "header-mismatch"),
+        ([".entry k() { .target sm_13\n ret; }", ""], "header-mismatch"),
         ([indexed, ".visible .global .u32 v;"], "symbol-mismatch"),
         ([".extern .global .texref t;", ".visible .global .surfref t;"], "symbol-mismatch"),
         ([".global .u32 g<200000>;", ""], "link-too-large"),

@@ -15,6 +15,7 @@ pub(super) fn tests() -> Vec<Trial> {
         test("link::nvlink_finishes_a_relocatable_link", nvlink_finishes_a_relocatable_link),
         test("link::the_device_runtime_goes_to_nvlink", the_device_runtime_goes_to_nvlink),
         test("link::libdevice_keeps_the_header", libdevice_keeps_the_header),
+        test("link::libdevice_takes_float_prototypes", libdevice_takes_float_prototypes),
         test(
             "link::the_driver_supplies_what_ptxas_leaves_open",
             the_driver_supplies_what_ptxas_leaves_open,
@@ -126,6 +127,23 @@ fn libdevice_keeps_the_header() -> Result<()> {
         "{linked}"
     );
     Release::V12_9.tool("ptxas")?.assemble(linked, "sm_70", &[]).map(drop)
+}
+
+fn libdevice_takes_float_prototypes() -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let inputs = [scratch.path().join("k.ptx")];
+    fs::write(
+        &inputs[0],
+        ".version 8.0 .target sm_80 .address_size 64 .global .f32 v;
+         .extern .func (.param .f32 root) __nv_sqrtf(.param .f32 x);
+         .entry k() { .reg .f32 f; ld.global.f32 f, [v]; call (f), __nv_sqrtf, (f); st.global.f32 [v], f; }",
+    )?;
+    for mode in ["none", "cross-module"] {
+        let linked = link::with_ptx(&inputs, &["--libdevice", "--inline", mode])?;
+        ensure!(linked.contains("sqrt.rn.f32"), "{linked}");
+        Release::REFERENCE.tool("ptxas")?.assemble(linked, "sm_80", &[])?;
+    }
+    Ok(())
 }
 
 fn the_driver_supplies_what_ptxas_leaves_open() -> Result<()> {
