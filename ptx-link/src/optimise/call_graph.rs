@@ -31,7 +31,9 @@ pub(super) struct Role {
     pub(super) makes_calls: bool,
     pub(super) may_be_called: bool,
     pub(super) is_recursive: bool,
-    pub(super) reaches_recursion: bool,
+    /// Whether it or something that it calls recurses or uses `alloca`. The size of its stack is then
+    /// not known ahead, so nobody makes room for a larger frame.
+    pub(super) has_unbounded_stack: bool,
 }
 
 /// Its nodes are the defined functions, followed by one for each shape of indirect call.
@@ -90,6 +92,9 @@ impl<'m> CallGraph<'m> {
         for statement in &body.statements {
             let call = statement.instruction().and_then(|it| Call::of(it, &body.operands, names));
             self.roles[index].makes_calls |= call.is_some();
+            self.roles[index].has_unbounded_stack |= statement
+                .instruction()
+                .is_some_and(|it| names.text(it.mnemonic).starts_with("alloca"));
             let is_list = matches!(statement.kind, StatementKind::CallTargets(..));
             statement.kind.walk_operands(&body.operands, &mut |id, operand| {
                 let Some(name) = operand.name() else { return };
@@ -137,8 +142,9 @@ impl<'m> CallGraph<'m> {
             let is_recursive = cycle.len() > 1 || self.edges[cycle[0]].contains(&cycle[0]);
             for node in cycle {
                 let mut callees = self.edges[node].iter().map(|&callee| self.roles[callee]);
-                let reaches_recursion = is_recursive || callees.any(|it| it.reaches_recursion);
-                self.roles[node] = Role { is_recursive, reaches_recursion, ..self.roles[node] };
+                let is_unbounded = is_recursive || callees.any(|it| it.has_unbounded_stack);
+                self.roles[node].is_recursive = is_recursive;
+                self.roles[node].has_unbounded_stack |= is_unbounded;
                 self.bottom_up.extend((node < self.functions.len()).then_some(node));
             }
         }

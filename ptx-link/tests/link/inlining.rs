@@ -130,6 +130,15 @@ fn a_vector_register_may_hold_any_pointer() {
 }
 
 #[test]
+fn an_array_stays_out_of_a_frame_that_a_callee_allocates_on() {
+    let kernel = ".extern .func f(); .extern .func g(); .entry k() { call f; call g; }";
+    let library = ".visible .func f() { .local .b8 a[800]; .reg .b32 i; ld.local.u32 i, [a]; st.local.u8 a[i], 1; }
+        .visible .func g() { .reg .b64 p; alloca.u64 p, 800; st.local.u8 [p], 1; }";
+    let linked = link(&Linker::new(), &[kernel, library]);
+    assert_eq!(outcomes(&linked), [("stack-growth", 1), ("alloca", 1)]);
+}
+
+#[test]
 fn a_large_function_is_copied_to_few_places_and_a_small_one_to_many() {
     assert_eq!(sized(1_000, 8), [("inlined", 8)]);
     assert_eq!(sized(1_000, 9), [("too-large", 9)]);

@@ -16,6 +16,7 @@ const LOCAL_PRAGMAS: [&str; 2] = ["nounroll", "frequency"];
 pub(super) struct Callee {
     pub(super) size: Size,
     pub(super) has_frame: bool,
+    pub(super) sets_carry: bool,
     pub(super) usages: Usages,
     pub(super) is_used: Vec<bool>,
 }
@@ -47,6 +48,7 @@ impl Callee {
         Ok(Self {
             size: Size::of(routine, moves),
             has_frame: has_slots || moves > 0,
+            sets_carry: routine.ops().any(|op| op.facts.sets_carry),
             usages,
             is_used,
         })

@@ -29,6 +29,15 @@ pub(super) enum Plan<'a> {
     Guard(Vec<Target<'a>>),
 }
 
+impl<'a> Plan<'a> {
+    fn targets(&self) -> &[Target<'a>] {
+        match self {
+            Self::Replace(target) => std::slice::from_ref(target),
+            Self::Guard(targets) => targets,
+        }
+    }
+}
+
 /// Carries out the plans, which are keyed by position in the code.
 pub(super) fn expand(
     routine: &mut Routine,
@@ -41,8 +50,14 @@ pub(super) fn expand(
     for id in terms.filter_map(Term::local) {
         make_slot(&mut routine.locals[id]);
     }
+    let reads_carry = routine.ops().any(|op| op.facts.reads_carry);
     Emitter::rewrite(routine, context, |emitter, at, mut op| match plans.get(&at) {
-        Some(plan) => replace_call(op, plan, Frame { round, call: at }, emitter),
+        Some(plan) => {
+            let loses_carry = reads_carry && plan.targets().iter().any(|it| it.callee.sets_carry);
+            let carry = loses_carry.then(|| save_carry(emitter));
+            replace_call(op, plan, Frame { round, call: at }, emitter);
+            carry.into_iter().for_each(|carry| restore_carry(carry, emitter));
+        }
         None if op.facts.job == Job::Call => keep_call(op, emitter),
         None => {
             follow_variable(&mut op, emitter);
@@ -110,6 +125,17 @@ fn skip(op: &mut Op, emitter: &mut Emitter) -> Id {
         emitter.emit(Some(&guard.negated()), "bra", [after.into()]);
     }
     after
+}
+
+/// ptxas gives each function a carry flag of its own. It drops this copy where nothing needs it.
+fn save_carry(emitter: &mut Emitter) -> Id {
+    let carry = emitter.register(Type::B32);
+    emitter.emit(None, "addc.u32", [carry.into(), Term::integer(0), Term::integer(0)]);
+    carry
+}
+
+fn restore_carry(carry: Id, emitter: &mut Emitter) {
+    emitter.emit(None, "add.cc.u32", [carry.into(), carry.into(), Term::integer(-1)]);
 }
 
 fn replace_call(mut op: Op, plan: &Plan, frame: Frame, emitter: &mut Emitter) {
@@ -181,7 +207,8 @@ fn copy_of(id: Id, target: &Target, frame: Frame) -> Local {
     }
     let mut slot = Local { frame: Some(frame), ..moved(local, Kind::Slot, Space::Local) };
     // A parameter may be accessed more widely than it is aligned, which memory would not allow.
-    let alignment = local.alignment().max(target.callee.usages.of(id).widest);
+    let widest = target.callee.usages.of(id).widest.max(local.ty.bytes());
+    let alignment = local.alignment().max(widest);
     slot.variable.iter_mut().for_each(|variable| variable.align = Some(alignment as u32));
     slot
 }

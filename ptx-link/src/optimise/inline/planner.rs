@@ -10,7 +10,7 @@ use super::expand::{Plan, Target};
 use super::parameters::Usages;
 use super::report::Report;
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Call, Id, Job, Node, Ref, Routine, Term};
+use crate::optimise::ir::{Call, Id, Node, Ref, Routine, Term};
 use crate::optimise::passes::{Value, Values};
 use crate::optimise::{Inline, Outcome, Reason};
 
@@ -27,8 +27,6 @@ pub(super) struct Planner<'a, 'p> {
     routine: &'a Routine,
     /// Whether the routine has code from another input, which its compiler never saw.
     is_changed: bool,
-    /// Whether the size of its stack is not known ahead, so that nobody makes room for a larger frame.
-    has_unbounded_stack: bool,
     usages: Usages,
     /// The position of each prototype and list of targets.
     tables: FxHashMap<Id, usize>,
@@ -47,9 +45,7 @@ impl<'a, 'p> Planner<'a, 'p> {
             _ => None,
         });
         let (usages, tables) = (Usages::new(routine, context), tables.collect());
-        let has_unbounded_stack = program.graph.roles[caller].reaches_recursion
-            || routine.ops().any(|op| op.facts.job == Job::DynamicStack);
-        Self { program, caller, routine, is_changed, has_unbounded_stack, usages, tables }
+        Self { program, caller, routine, is_changed, usages, tables }
     }
 
     /// Plans the calls whose target is known.
@@ -144,7 +140,7 @@ impl<'a, 'p> Planner<'a, 'p> {
     /// Checks everything but the cost. `stays` says that the call is needed beside the copy.
     fn admit(&self, call: Call, name: Name, stays: bool) -> Result<Target<'p>, Reason> {
         let (routine, callee) = self.body(name, call.target.local().is_some())?;
-        if callee.has_frame && self.has_unbounded_stack {
+        if callee.has_frame && self.program.graph.roles[self.caller].has_unbounded_stack {
             return Err(Reason::StackGrowth);
         }
         let fits = self.usages.fit(call, self.routine, routine, stays);

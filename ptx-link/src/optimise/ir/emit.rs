@@ -63,7 +63,7 @@ impl<'m> Emitter<'_, 'm> {
             facts,
             guard: guard.cloned(),
             operands: operands.into(),
-            writes: (facts.is_pure || matches!(facts.job, Job::Load(_))).into(),
+            writes: (!matches!(facts.job, Job::Store(_) | Job::Branch)).into(),
             location: self.location,
             span: self.span,
             hint: None,

@@ -51,17 +51,16 @@ pub(in crate::optimise) fn lower(
     function.body = Some(body);
 }
 
-/// Whether one of the routine's own names would hide a global that its code now mentions.
+/// Whether one of the routine's own names would hide a global that its code or an initialiser mentions.
 fn hides_a_global(routine: &Routine) -> bool {
     let own = FxHashSet::from_iter(routine.locals.iter().filter_map(|(_, local)| local.name));
     let ranges = routine.registers.iter().filter(|it| it.count.is_some());
     let stems = FxHashSet::from_iter(ranges.map(|it| it.name));
-    let mut hides = false;
+    let is_hidden = |name: Name| own.contains(&name) || stems.contains(&name.unnumbered());
+    let variables = routine.locals.iter().filter_map(|(_, local)| local.variable.as_deref());
+    let mut hides = variables.flat_map(Variable::addresses).any(|it| is_hidden(it.name));
     for term in routine.code.iter().flat_map(Node::terms) {
-        term.each_ref(&mut |it| {
-            hides |= matches!(it, Ref::Global(name)
-                if own.contains(&name) || stems.contains(&name.unnumbered()));
-        });
+        term.each_ref(&mut |it| hides |= matches!(it, Ref::Global(name) if is_hidden(name)));
     }
     hides
 }

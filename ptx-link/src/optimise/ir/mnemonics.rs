@@ -77,6 +77,8 @@ pub(in crate::optimise) struct Facts {
     pub(in crate::optimise) is_pure: bool,
     /// Whether any modifier names the `.param` space.
     pub(in crate::optimise) is_param: bool,
+    pub(in crate::optimise) reads_carry: bool,
+    pub(in crate::optimise) sets_carry: bool,
 }
 
 #[derive(Default)]
@@ -142,6 +144,8 @@ fn describe(mnemonic: &str, is_pure: bool) -> Facts {
         first_ty: types.flatten().next(),
         is_pure,
         is_param: modifiers.iter().any(|word| is_param(word)),
+        reads_carry: matches!(opcode, "addc" | "subc" | "madc"),
+        sets_carry: modifiers.contains(&"cc"),
     }
 }
 

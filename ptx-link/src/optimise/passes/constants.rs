@@ -29,7 +29,11 @@ fn number(bits: u64, ty: Type) -> i128 {
 }
 
 fn on_integers(words: &[&str], ty: Type, inputs: &[u64]) -> Option<u64> {
-    let count = || inputs.get(1).map(|&bits| (bits as u32).min(ty.bits()));
+    let count = || {
+        let count = *inputs.get(1)? as u32;
+        // ptxas cuts a literal count of a 16-bit shift to 16 bits, but not one in a register.
+        (ty.bits() > 16 || count <= u16::MAX.into()).then(|| count.min(ty.bits()))
+    };
     let numbers = Vec::from_iter(inputs.iter().map(|&bits| number(bits, ty)));
     let result = match (words, &numbers[..]) {
         (["mov"] | ["cvt", "u16" | "u32" | "u64" | "s16" | "s32" | "s64"], &[a]) => a,
@@ -112,6 +116,7 @@ mod tests {
         assert_eq!(word("shr.s32", &[0x8000_0000, 40]), Some(u32::MAX));
         assert_eq!(word("shr.u32", &[0x8000_0000, 40]), Some(0));
         assert_eq!(word("shl.b32", &[1, 32]), Some(0));
+        assert_eq!(word("shl.b16", &[1, 0x1_0001]), None);
         assert_eq!(word("setp.lt.s32", &[u32::MAX, 0]), Some(1));
         assert_eq!(word("setp.lt.u32", &[u32::MAX, 0]), Some(0));
         assert_eq!(word("cvt.u32.s8", &[0x180]), Some(0xffff_ff80));

@@ -1,5 +1,6 @@
 //! The passes that follow inlining, and do what ptxas leaves undone.
 
+mod assembled;
 mod constants;
 mod dead_code;
 mod fold;

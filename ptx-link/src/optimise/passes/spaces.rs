@@ -6,6 +6,7 @@
 use ptx_parser::ast::{Space, Type};
 use rustc_hash::FxHashMap;
 
+use super::assembled::Assembled;
 use super::lattice::{Pointer, Value};
 use super::values::Values;
 use crate::optimise::context::Context;
@@ -17,9 +18,10 @@ pub(super) fn name_spaces(routine: &mut Routine, context: &mut Context) {
     if !routine.ops().any(|op| known_space(op, &values).is_some()) {
         return;
     }
+    let assembled = Assembled::new(routine, &values, context);
     let mut twins = Twins { values, registers: FxHashMap::default() };
     Emitter::rewrite(routine, context, |emitter, _, mut op| {
-        if let Some(space) = known_space(&op, &twins.values) {
+        if let Some(space) = known_space(&op, &twins.values).filter(|_| !assembled.reaches(&op)) {
             twins.redirect(&mut op, space, emitter);
         }
         match op.destination(emitter.locals).filter(|&id| twins.is_generic(id)) {

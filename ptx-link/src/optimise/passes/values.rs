@@ -87,7 +87,7 @@ impl Values {
         }
     }
 
-    fn of_term(&self, term: &Term, ty: Type, context: &Context) -> Value {
+    pub(super) fn of_term(&self, term: &Term, ty: Type, context: &Context) -> Value {
         let of_ref = |it| match it {
             Ref::Local(id) => self.of_local(id),
             Ref::Global(name) => match context.spaces.get(&name) {
@@ -145,7 +145,6 @@ fn derive(job: Job, ty: Type, inputs: &[Value], routine: &Routine) -> Value {
         (Job::Select, _) => input(0).join(input(1)),
         (Job::Add, _) => input(0).plus(input(1)),
         (Job::Subtract, _) => input(0).plus(input(1).negated()),
-        _ if may_assemble_a_pointer(job, ty, input(0), input(1)) => Value::Unknown,
         (Job::Multiply | Job::ShiftLeft, addend) => {
             let product = input(0).as_factor().with_number(input(1).as_factor());
             addend.map_or(product, |&addend| product.plus(addend))
@@ -157,19 +156,6 @@ fn derive(job: Job, ty: Type, inputs: &[Value], routine: &Routine) -> Value {
         (Job::FromGeneric(space), _) => convert_address(input(0), space, false),
         _ => Value::Unknown,
     }
-}
-
-/// Whether this looks like a step in putting a pointer together from its bytes or halves. Were the
-/// result a number, adding an offset from the kernel's arguments would make it a global pointer.
-fn may_assemble_a_pointer(job: Job, ty: Type, left: Value, right: Value) -> bool {
-    let is_huge = |factor| matches!(factor, Value::Number(Some(it)) if it.cast_signed().unsigned_abs() >> 32 > 0);
-    ty.bits() == 64
-        && match job {
-            Job::ShiftLeft => !matches!(right, Value::Number(Some(..32))),
-            Job::Multiply => is_huge(left) || is_huge(right),
-            Job::Or => [left, right] == [Value::Number(None); 2],
-            _ => false,
-        }
 }
 
 /// The bits of all inputs. Places in one slot can be compared and subtracted wherever that lies.

@@ -67,8 +67,8 @@ impl<'m> Interpreter<'m> {
         let bindings = self.bindings[item].as_ref().context("a function is not bound")?;
         ensure!(bindings.duplicates().is_empty(), "a name is declared twice");
         let stack = launch.memory.stack_size();
-        let mut frame =
-            Frame { interpreter: self, function, body, bindings, launch, cells: Vec::new() };
+        let (cells, carry) = (Vec::new(), false);
+        let mut frame = Frame { interpreter: self, function, body, bindings, launch, cells, carry };
         frame.enter(item, arguments)?;
         frame.run()?;
         let results =
@@ -107,6 +107,8 @@ struct Frame<'a> {
     launch: &'a mut Launch,
     /// The value of each register, and the address of each variable.
     cells: Vec<u64>,
+    /// ptxas gives each function a carry flag of its own.
+    carry: bool,
 }
 
 impl<'a> Frame<'a> {
@@ -214,6 +216,14 @@ impl<'a> Frame<'a> {
             (["cvta", ..], Some(space), &[address]) => address.wrapping_add(window(space)),
             (["alloca", _], _, &[size, align]) => {
                 self.launch.memory.allocate(Space::Local, size, align)
+            }
+            (["add", "cc", "u32"] | ["addc", "u32"], _, &[a, b]) => {
+                let carry = words[0] == "addc" && self.carry;
+                let sum = extend(a, ty) + extend(b, ty) + u64::from(carry);
+                if words[1] == "cc" {
+                    self.carry = sum >> 32 == 1;
+                }
+                sum
             }
             _ => compute(words, ty, sources)?,
         })
