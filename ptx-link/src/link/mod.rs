@@ -186,6 +186,7 @@ fn write(
         relocatable,
         origin: &origin,
         copies: &copies,
+        roots: &roots,
     };
     let decisions = optimise::optimise(&mut program.module, &request);
     let mut graph = Graph::new(&program.module);

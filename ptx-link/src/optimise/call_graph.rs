@@ -82,6 +82,16 @@ impl<'m> CallGraph<'m> {
         self.definitions.get(&name).copied()
     }
 
+    /// The functions that the one at `index` calls or lists as targets, once for each time.
+    pub(super) fn callees(&self, index: usize) -> impl Iterator<Item = usize> {
+        self.edges[index].iter().copied().filter(|&node| node < self.functions.len())
+    }
+
+    /// The names of functions that are used as values, in no order.
+    pub(super) fn address_taken(&self) -> impl Iterator<Item = Name> {
+        self.address_taken.iter().copied()
+    }
+
     /// The functions of this module that a call through such a prototype may reach.
     pub(super) fn targets(&self, prototype: &Signature) -> &[Name] {
         self.shapes.get(&Shape::of(prototype)).map_or(&[], |(_, names)| names)

@@ -28,10 +28,12 @@ pub(crate) struct Request<'a> {
     pub(crate) origin: &'a dyn Fn(Name) -> usize,
     /// Every definition in every input, those of weak functions that lost included.
     pub(crate) copies: &'a FxHashSet<(usize, Name)>,
+    /// The symbols that stay even if nothing uses them.
+    pub(crate) roots: &'a [Name],
 }
 
 /// Inlines calls in `module`, whose variables and prototypes all precede its function bodies.
-/// Functions that this leaves uncalled are still there afterwards.
+/// Functions that this leaves uncalled are still there afterwards, perhaps as they were before.
 pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> {
     if request.inline == Some(Inline::None) {
         return Vec::new();

@@ -158,29 +158,54 @@ fn long_lists_count_towards_the_size() {
     }
 }
 
-/// Functions `f0` to `f{depth}` in two modules by turns, each calling the next `calls` times.
-fn chain(depth: usize, calls: usize) -> Linked {
+/// Functions `f0` to `f{depth}` in two modules by turns, each doing `work` and calling the next `calls` times.
+fn chain(depth: usize, calls: usize, work: &str) -> Linked {
     let mut modules = [".extern .func f0(); .entry k() { call f0; }".to_owned(), String::new()];
     modules[(depth + 1) % 2] += &format!(".visible .func f{depth}() {{ {WORK} }}");
     for level in (0..depth).rev() {
         let (next, body) = (level + 1, format!("call f{};", level + 1).repeat(calls));
         modules[next % 2] +=
-            &format!(".extern .func f{next}(); .visible .func f{level}() {{ {body} }}");
+            &format!(".extern .func f{next}(); .visible .func f{level}() {{ {work} {body} }}");
     }
     link(&Linker::new(), &[&modules[0], &modules[1]])
 }
 
 #[test]
 fn calls_that_double_at_each_level_do_not_explode() {
-    let text = chain(30, 2).module.to_string();
+    let text = chain(30, 2, "").module.to_string();
     assert!(text.lines().count() < 20_000, "{} lines", text.lines().count());
 }
 
 #[test]
 fn a_deep_chain_of_calls_needs_no_deep_stack() {
     let thread = std::thread::Builder::new().stack_size(256 << 10);
-    let text = thread.spawn(|| chain(3_000, 1).module.to_string()).unwrap().join().unwrap();
+    let text = thread.spawn(|| chain(3_000, 1, "").module.to_string()).unwrap().join().unwrap();
     assert!(text.contains("membar") && !text.contains("call"));
+}
+
+#[test]
+fn a_chain_that_grows_is_inlined_in_stretches() {
+    let linked = chain(110, 1, &WORK.repeat(2));
+    let kept = linked.decisions.iter().filter(|it| it.outcome.code() != "inlined");
+    let kept = Vec::from_iter(kept.map(|it| (it.caller.as_str(), it.outcome.code())));
+    assert_eq!(kept.len(), 4, "{kept:?}");
+    assert!(["f85", "f60", "f35", "f10"].iter().all(|&it| kept.contains(&(it, "too-large"))));
+    assert_eq!(linked.module.to_string().matches(WORK).count(), 221);
+}
+
+#[test]
+fn a_function_that_stays_keeps_what_was_inlined_into_it() {
+    let middle = ".extern .func g(); .visible .func f() { call g; }";
+    let leaf = ".visible .func g() { membar.gl; }";
+    for (linker, other) in [
+        (Linker::new().keep("f").keep("k"), ""),
+        (&mut Linker::new(), ".visible .global .u64 pointer = f;"),
+        (&mut Linker::new(), ".entry near() { call f; }"),
+    ] {
+        let text = link(linker, &[CALLS_F, &format!("{middle} {other}"), leaf]).module.to_string();
+        assert_eq!(text.matches(WORK).count(), 2, "{text}");
+        assert!(!text.contains(".func g"), "{text}");
+    }
 }
 
 #[test]

@@ -25,6 +25,7 @@ impl Callee {
     pub(super) fn new(
         function: &Function,
         routine: &Routine,
+        depth: usize,
         context: &Context,
     ) -> Result<Self, Reason> {
         check_directives(function, routine, context)?;
@@ -46,7 +47,7 @@ impl Callee {
             copied.fold(0, |sum: u64, id| sum.saturating_add(moves_to_copy(&routine.locals[id])));
         let has_slots = slots_in_use(routine) > 0;
         Ok(Self {
-            size: Size::of(routine, moves),
+            size: Size::of(routine, moves, depth),
             has_frame: has_slots || moves > 0,
             sets_carry: routine.ops().any(|op| op.facts.sets_carry),
             usages,

@@ -13,6 +13,9 @@ const COPIES: usize = 8_000;
 /// The instructions that larger callees may add to one caller, and that all callees may.
 const GROWTH_BY_LARGE: usize = 30_000;
 const GROWTH: usize = 100_000;
+/// The levels of inlined calls that a growing callee may hold. Each level copies all those below it
+/// again, so without a limit a chain of calls would cost the square of its length.
+const DEEPEST: usize = 24;
 /// The statements that the whole link may gain: a start, and more for each that it has.
 const LINK_START: usize = 1_000_000;
 const LINK_FACTOR: usize = 16;
@@ -37,11 +40,13 @@ pub(super) struct Size {
     /// The instructions that ptxas will not simply remove.
     instructions: usize,
     statements: usize,
+    /// The levels of calls that have been inlined into it.
+    pub(super) depth: usize,
 }
 
 impl Size {
     /// The size of a copy of `routine` whose parameters take `moves` to set up.
-    pub(super) fn of(routine: &Routine, moves: u64) -> Self {
+    pub(super) fn of(routine: &Routine, moves: u64, depth: usize) -> Self {
         let is_free =
             |op: &Op| op.facts.is_param || matches!(op.facts.job, Job::Move | Job::Return);
         let moves = moves.min(u32::MAX.into()) as usize;
@@ -50,7 +55,8 @@ impl Size {
         let own = weight.max(routine.locals.len() / STATEMENTS_PER_INSTRUCTION);
         let statements = own.saturating_add(moves.saturating_mul(2));
         let instructions = routine.ops().filter(|op| !is_free(op)).count();
-        Self { instructions: instructions.max(statements / STATEMENTS_PER_INSTRUCTION), statements }
+        let instructions = instructions.max(statements / STATEMENTS_PER_INSTRUCTION);
+        Self { instructions, statements, depth }
     }
 
     pub(super) fn is_worth_a_guard(self) -> bool {
@@ -80,7 +86,8 @@ impl Budget {
     pub(super) fn spend(&mut self, size: Size, sites: usize) -> Result<(), Reason> {
         let is_small = size.instructions <= SMALL;
         let growth = self.caller_growth.saturating_add(size.instructions);
-        if !is_small && size.instructions.saturating_mul(sites) > COPIES {
+        let is_too_deep = size.depth >= DEEPEST && size.statements > SMALL;
+        if is_too_deep || !is_small && size.instructions.saturating_mul(sites) > COPIES {
             return Err(Reason::TooLarge);
         }
         if growth > if is_small { GROWTH } else { GROWTH_BY_LARGE } {

@@ -30,7 +30,7 @@ pub(super) enum Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    fn targets(&self) -> &[Target<'a>] {
+    pub(super) fn targets(&self) -> &[Target<'a>] {
         match self {
             Self::Replace(target) => std::slice::from_ref(target),
             Self::Guard(targets) => targets,

@@ -2,6 +2,7 @@
 
 mod callee;
 mod cost;
+mod demand;
 mod expand;
 mod parameters;
 mod planner;
@@ -12,7 +13,8 @@ use ptx_parser::ast::{Item, Variable};
 
 use self::callee::Callee;
 use self::cost::Budget;
-use self::expand::{expand, release};
+use self::demand::Demand;
+use self::expand::{Plan, expand, release};
 use self::parameters::stranded_results;
 use self::planner::{Planner, Plans};
 use self::report::Report;
@@ -40,11 +42,18 @@ struct Unit {
     callee: Result<Callee, Reason>,
 }
 
+impl Unit {
+    fn has_open_calls(&self) -> bool {
+        self.routine.ops().any(|op| op.facts.job == Job::Call && !op.settled)
+    }
+}
+
 struct Program<'a> {
     graph: CallGraph<'a>,
     request: &'a Request<'a>,
     spares_debug_build: bool,
-    /// `None` for a function that is still to come, cannot be lifted, or has nothing to do with calls.
+    /// `None` for a function that is still to come, cannot be lifted, has nothing to do with calls,
+    /// or is no longer needed.
     units: Vec<Option<Unit>>,
 }
 
@@ -55,9 +64,16 @@ pub(super) fn inline(items: &[Item], request: &Request, context: &mut Context) -
     let mut report = Report::default();
     let units = graph.functions.iter().map(|_| None).collect();
     let spares_debug_build = context.is_debug && request.inline.is_none();
+    let mut demand = Demand::new(&graph, request.roots);
     let mut program = Program { graph, request, spares_debug_build, units };
     for index in program.graph.bottom_up.clone() {
         program.units[index] = program.unit(index, &mut budget, &mut report, context);
+        let routine = program.units[index].as_ref().map(|unit| &unit.routine);
+        for spent in demand.settle(index, routine, &program.graph) {
+            // Its variables are still to be hoisted, and its indirect calls to be reported.
+            program.units[spent]
+                .take_if(|it| !statics::has_any(&it.routine) && !it.has_open_calls());
+        }
     }
     let guarded = Vec::from_iter(
         (0..program.units.len())
@@ -99,19 +115,21 @@ impl Program<'_> {
             return None;
         };
         budget.start_caller();
-        let mut is_changed = false;
+        let mut depth = 0;
         for round in (0..ROUNDS).take_while(|_| role.makes_calls) {
-            let planner = Planner::new(self, index, &routine, is_changed, context);
+            let planner = Planner::new(self, index, &routine, depth > 0, context);
             let plans = planner.known_calls(budget, report, context);
             if !apply(&plans, &mut routine, round, context) {
                 break;
             }
-            is_changed = true;
+            let targets = plans.by_position.values().flat_map(Plan::targets);
+            depth = targets.fold(depth, |depth, it| depth.max(it.callee.size.depth + 1));
         }
+        let is_changed = depth > 0;
         if is_changed {
             passes::finish(&mut routine, context);
         }
-        let callee = Callee::new(function, &routine, context);
+        let callee = Callee::new(function, &routine, depth, context);
         Some(Unit { routine, is_changed, callee })
     }
 
@@ -123,8 +141,7 @@ impl Program<'_> {
         report: &mut Report,
         context: &mut Context,
     ) -> Option<Routine> {
-        let unit = self.units[index].as_ref()?;
-        unit.routine.ops().find(|op| op.facts.job == Job::Call && !op.settled)?;
+        let unit = self.units[index].as_ref().filter(|unit| unit.has_open_calls())?;
         budget.start_caller();
         let planner = Planner::new(self, index, &unit.routine, unit.is_changed, context);
         let plans = planner.guarded_calls(budget, report);

@@ -17,6 +17,10 @@ pub(super) fn hoisted_name(routine: &Routine, id: Id, context: &mut Context) -> 
     name
 }
 
+pub(super) fn has_any(routine: &Routine) -> bool {
+    routine.locals.iter().any(|(_, local)| local.kind == Kind::Static)
+}
+
 /// Makes `routine` itself use the hoisted names, and returns their declarations.
 pub(super) fn hoist(routine: &mut Routine, context: &mut Context) -> Vec<Variable> {
     let statics = routine.locals.iter().filter(|(_, local)| local.kind == Kind::Static);
