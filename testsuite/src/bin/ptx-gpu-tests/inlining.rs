@@ -17,7 +17,8 @@ use testsuite::{Tool, Trial, data, test};
 
 const PACKS: [(&str, Language, u64); 2] =
     [("ptx", Language::Ptx, 27), ("cuda", Language::Cuda, 30)];
-/// This PTX program has no reference: from `ptxas -c` and nvlink 13.0, it does not end on an H100.
+/// From `ptxas -c -O3` and nvlink 13.0, this PTX program does not end on an H100. That ptxas counts the
+/// trips of a loop in a register that the whole warp shares, though threads leave the loop one by one.
 const HANGS_AFTER_NVLINK: u64 = 1048;
 const PROGRAMS_PER_PACK: u64 = 40;
 /// Enough for the recursion in any random program.
@@ -29,6 +30,7 @@ pub(crate) fn tests() -> Vec<Trial> {
     let start = std::env::var("PTX_RANDOM_START").ok().and_then(|it| it.parse().ok()).unwrap_or(0);
     let mut tests = Shape::tests("inlining::shape", shape);
     tests.push(test("inlining::xmodule", xmodule));
+    tests.push(test("inlining::hangs_after_nvlink", hangs_after_nvlink));
     for (name, language, packs) in PACKS {
         for pack in 0..packs {
             let first = start + pack * PROGRAMS_PER_PACK;
@@ -113,6 +115,19 @@ fn random_programs(language: Language, seeds: Range<u64>, mode: Inline) -> Resul
     );
     eprintln!("nvlink's {differing:?} differ from its own at -O0, which are like ours");
     Ok(())
+}
+
+/// The program that its pack leaves out, against nvlink's result at `-O0`.
+fn hangs_after_nvlink() -> Result<()> {
+    let arch = Gpu::open()?.arch()?;
+    let (ptxas, scratch) = (Tool::any("ptxas")?, tempfile::tempdir()?);
+    let pack = Pack::new(Language::Ptx, [HANGS_AFTER_NVLINK]);
+    let files = write(&pack.modules, scratch.path(), "ptx")?;
+    let theirs = ptxas.assemble_and_nvlink_with(&files, &arch, &["-O0"])?;
+    let linked = link(&pack.modules, Inline::CrossModule)?;
+    let ours = ptxas.assemble(linked.module.to_string(), &arch, &[])?;
+    let expected = outputs(&theirs, &pack, "nvlink's unoptimised")?;
+    compare(&outputs(&ours, &pack, "our")?.concat(), &expected.concat())
 }
 
 fn outputs(cubin: &[u8], pack: &Pack, whose: &str) -> Result<Vec<Vec<u32>>> {
