@@ -90,11 +90,14 @@ fn slots<'a>(image: &Image<'a>) -> Result<Vec<(u64, SymbolKey<'a>)>> {
     Ok(slots)
 }
 
-/// `None` for a cubin with no `.global` variable to show it.
+/// `None` for a cubin with no `.global` variable, and no function of the driver, to show it.
 fn uses_table(image: &Image) -> Option<bool> {
     let data = || image.sections.iter().filter(|section| section.kind.rule == Rule::Data);
     let has_globals = data().any(|it| matches!(it.kind.place, Place::Initialised | Place::Zeroed));
-    has_globals.then(|| data().any(|section| section.kind.name == ADDRESS_TABLE))
+    let calls_driver = image.symbols.iter().any(|Symbol { main, .. }| {
+        main.section.is_none() && main.fields.st_info.st_type() == elf::STT_FUNC
+    });
+    (has_globals || calls_driver).then(|| data().any(|section| section.kind.name == ADDRESS_TABLE))
 }
 
 fn is_data(symbol: &Symbol) -> bool {

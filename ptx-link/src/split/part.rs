@@ -71,7 +71,7 @@ impl<'s> Part<'s> {
         let calls_driver = reach.iter().any(|&id| survey.node(id).role == Role::External);
         let first_slot = if calls_driver { banks.variable_slots.start } else { 0 };
         self.declare_globals(first_slot..slots.min(banks.variable_slots.end), &reach);
-        if self.items.is_empty() {
+        if self.items.is_empty() && !calls_driver {
             self.declare_witness();
         }
         self.declare_constants(&reach);
@@ -126,7 +126,7 @@ impl<'s> Part<'s> {
     }
 
     /// Some instructions make ptxas do without the address table in the whole module. The joiner
-    /// can tell only if the part has a variable.
+    /// can tell only if the part has a variable, or calls a function of the driver.
     fn declare_witness(&mut self) {
         let name = self.scaffold.name(Sort::Witness, 0);
         self.items.push(Item::Variable(Variable::new(Space::Global, Type::B8, name)));

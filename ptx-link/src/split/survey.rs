@@ -145,7 +145,10 @@ impl<'m> Survey<'m> {
             Item::Function(function) if function.is_kernel() => Role::Kernel,
             _ => Role::Function,
         };
-        let body = self.item(id).function().and_then(|function| function.body.as_ref());
+        let function = self.item(id).function();
+        let mut parameters = function.iter().flat_map(|function| &function.signature.parameters);
+        parameters.try_for_each(|parameter| self.check_parameter(parameter))?;
+        let body = function.and_then(|function| function.body.as_ref());
         let mut has_shared = role == Role::Shared;
         if let Some(body) = body {
             body.statements.iter().try_for_each(|it| self.check_statement(&it.kind))?;
@@ -162,6 +165,14 @@ impl<'m> Survey<'m> {
             }
             _ => Ok(()),
         }
+    }
+
+    fn check_parameter(&self, parameter: &Variable) -> Result<(), WhyWhole> {
+        // ptxas then keeps the `.const` variables of the whole module in global memory.
+        if parameter.pointer.is_some_and(|pointer| pointer.space == Some(Space::Const)) {
+            return Err(self.unusual(parameter.name, "a parameter that points to `.const` data"));
+        }
+        Ok(())
     }
 
     fn role_of(&self, variable: &Variable) -> Result<Role, WhyWhole> {
