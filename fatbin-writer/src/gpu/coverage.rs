@@ -9,7 +9,7 @@ use crate::{Container, Driver};
 /// What each GPU generation does with the device code in a file.
 ///
 /// It displays as a short table, in which neighbours with the same outcome share a line. That
-/// names the driver which the entries need, though a recent GPU may itself need a later one.
+/// names the oldest driver that will do on any of them, and says if some need a later one.
 ///
 /// ```
 /// use fatbin_writer::{Coverage, find_device_code};
@@ -18,7 +18,7 @@ use crate::{Container, Driver};
 /// assert_eq!(
 ///     Coverage::of(&containers, None).to_string(),
 ///     "sm_50 to sm_75   nothing (error 209): all code is for later GPUs\n\
-///      sm_80 and later  JIT from PTX compute_80; needs driver 525 (CUDA 12.0)\n",
+///      sm_80 and later  JIT from PTX compute_80; needs driver 525 (CUDA 12.0), later on some GPUs\n",
 /// );
 /// # Ok::<(), fatbin_writer::Error>(())
 /// ```
@@ -101,10 +101,11 @@ impl CoverageRow {
 
     /// What loads or why nothing does, and the driver that it takes, in one line.
     pub fn outcome(&self) -> String {
-        self.describe(self.min_driver())
+        self.describe(self.min_driver(), "")
     }
 
-    fn describe(&self, needed: Option<Driver>) -> String {
+    /// `caveat` follows the driver, if one is named.
+    fn describe(&self, needed: Option<Driver>, caveat: &str) -> String {
         let oldest = Driver::known().next();
         let needs = match (self.load, needed) {
             (Load::Fails(Failure::GpuUnsupported), _) | (Load::Fails(_), None) => String::new(),
@@ -113,7 +114,7 @@ impl CoverageRow {
             (_, Some(driver)) if self.first_driver_from(driver).is_none() => {
                 format!("; needs {driver}, which no longer supports this GPU")
             }
-            (_, Some(driver)) => format!("; needs {driver}"),
+            (_, Some(driver)) => format!("; needs {driver}{caveat}"),
         };
         match (self.containers, self.all_containers) {
             (some, all) if some < all => format!("{some} of {all} fatbins: {}{needs}", self.load),
@@ -128,22 +129,32 @@ impl CoverageRow {
 
 impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let by_gpu = self.rows.chunk_by(|left, right| left.gpu == right.gpu);
-        let outcomes: Vec<(Gpu, Vec<String>)> = by_gpu
-            .map(|rows| {
-                (rows[0].gpu, rows.iter().map(|row| row.describe(row.entries_need)).collect())
-            })
-            .collect();
-        let runs: Vec<_> = outcomes
-            .chunk_by(|left, right| left.1 == right.1)
-            .map(|run| (range_name(run[0].0, run[run.len() - 1].0), &run[0].1))
+        let by_gpu: Vec<_> = self.rows.chunk_by(|left, right| left.gpu == right.gpu).collect();
+        let outcomes = |rows: &[CoverageRow]| -> Vec<String> {
+            rows.iter().map(|row| row.describe(row.entries_need, "")).collect()
+        };
+        let runs: Vec<_> = by_gpu
+            .chunk_by(|left, right| outcomes(left) == outcomes(right))
+            .map(|run| (range_name(run[0][0].gpu, run[run.len() - 1][0].gpu), run))
             .collect();
         let width = runs.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-        for (name, outcomes) in &runs {
-            outcomes.iter().try_for_each(|outcome| writeln!(f, "{name:width$}  {outcome}"))?;
+        for (name, run) in &runs {
+            for at in 0..run[0].len() {
+                let alike: Vec<_> = run.iter().map(|rows| rows[at]).collect();
+                writeln!(f, "{name:width$}  {}", common_outcome(&alike))?;
+            }
         }
         Ok(())
     }
+}
+
+/// One line for rows that differ only in the driver that their GPUs need.
+fn common_outcome(rows: &[CoverageRow]) -> String {
+    let is_known = |row: &&CoverageRow| row.gpu.target().is_known();
+    let least = rows.iter().filter(is_known).filter_map(CoverageRow::min_driver).min();
+    let least = least.or(rows[0].entries_need);
+    let is_enough = rows.iter().all(|row| is_known(&row) && row.min_driver() == least);
+    rows[0].describe(least, if is_enough { "" } else { ", later on some GPUs" })
 }
 
 fn range_name(first: Gpu, last: Gpu) -> String {

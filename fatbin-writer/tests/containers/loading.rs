@@ -88,9 +88,17 @@ sm_60 to sm_72    JIT from PTX compute_60; needs driver 590 (CUDA 13.1), which n
 sm_75             JIT from PTX compute_60; needs driver 590 (CUDA 13.1)
 sm_80 to sm_89    cubin sm_80; needs driver 580 (CUDA 13.0)
 sm_90             cubin sm_90a; needs driver 580 (CUDA 13.0)
-sm_100 and later  JIT from PTX compute_60; needs driver 590 (CUDA 13.1)
+sm_100 and later  JIT from PTX compute_60; needs driver 590 (CUDA 13.1), later on some GPUs
 ";
     assert_eq!(Coverage::of(&find_device_code(&bytes).unwrap(), None).to_string(), expected);
+}
+
+#[test]
+fn the_short_table_counts_the_driver_that_its_gpus_need() {
+    let bytes = fatbin("sm_90@130 compute_90@7.8", Compression::None);
+    let table = Coverage::of(&find_device_code(&bytes).unwrap(), None).to_string();
+    let expected = "compute_90; needs driver 565 (CUDA 12.7), later on some GPUs\n";
+    assert!(table.ends_with(expected), "{table}");
 }
 
 #[test]
