@@ -91,7 +91,9 @@ impl<'a> Job<'a> {
     fn check_options(&self) -> Result<(), ToolError> {
         let is_reserved = |option: &&String| {
             let name = option.trim_start_matches('-').split('=').next().unwrap_or_default();
-            option.starts_with('-') && RESERVED_OPTIONS.contains(&name)
+            // ptxas runs in a folder of its own, so any other file has a separator in its name.
+            let names_a_file = option.contains(std::path::is_separator);
+            names_a_file || (option.starts_with('-') && RESERVED_OPTIONS.contains(&name))
         };
         self.options.iter().find(is_reserved).map_or(Ok(()), |option| {
             Err(ToolError::Setting(format!(
@@ -280,6 +282,7 @@ impl Assembler {
         command.args(job.multithreaded.then(|| format!("-{THREADS_OPTION}={threads}")));
         command.args(job.options).args([INPUT_NAME, "-o", OUTPUT_NAME]);
         let log = self.runner.run(command)?;
+        job.ptxas.check_unchanged()?;
 
         match fs::read(folder.join(OUTPUT_NAME)) {
             Ok(mut cubin) if is_whole_elf(&cubin) => {

@@ -45,6 +45,9 @@ impl fmt::Display for Release {
 pub struct Ptxas {
     path: PathBuf,
     found_by: &'static str,
+    /// Of the file, when it was questioned.
+    stamp: Digest,
+    content: String,
     identity: Digest,
     release: Release,
     targets: Vec<Target>,
@@ -97,6 +100,16 @@ impl Ptxas {
         self.has_threads
     }
 
+    /// Fails if the program has been replaced, so that its work is not kept under the old identity.
+    pub(super) fn check_unchanged(&self) -> Result<(), ToolError> {
+        // A new hard link, as package managers make, changes the stamp alone.
+        if stamp_of(&self.path)? == self.stamp || content_of(&self.path)? == self.content {
+            return Ok(());
+        }
+        let problem = "was replaced while the build ran; build again".to_owned();
+        Err(ToolError::BadOutput { program: self.path.clone(), problem })
+    }
+
     /// Questions the program, unless the cache has its answers.
     pub(super) fn probe(
         path: PathBuf,
@@ -104,10 +117,10 @@ impl Ptxas {
         runner: &Runner,
         cache: Option<&Cache>,
     ) -> Result<Self, ToolError> {
-        let unreadable = |source| ToolError::Start { program: path.clone(), source };
+        let stamp = stamp_of(&path)?;
         let mut key = Hasher::new("ptxas answers");
-        key.file_stamp(&path).map_err(unreadable)?;
-        if path.metadata().map_err(unreadable)?.len() < LARGEST_WRAPPER {
+        key.digest(stamp);
+        if is_wrapper(&path) {
             // What a wrapper starts can change while the wrapper does not.
             key.field(ask(&path, &["--version"], runner)?);
         }
@@ -116,7 +129,9 @@ impl Ptxas {
             Some(answers) => answers,
             None => {
                 let answers = Answers::gather(&path, runner)?;
-                cache.inspect(|cache| answers.store(cache, key.finish()));
+                if stamp_of(&path)? == stamp {
+                    cache.inspect(|cache| answers.store(cache, key.finish()));
+                }
                 answers
             }
         };
@@ -128,8 +143,34 @@ impl Ptxas {
         let (targets, newest_ptx) =
             (listed_targets(&answers.help), current_version(&answers.refusal));
         let has_threads = answers.help.contains("--split-compile");
-        Ok(Self { path, found_by, identity, release, targets, newest_ptx, has_threads })
+        let content = answers.content;
+        Ok(Self {
+            path,
+            found_by,
+            stamp,
+            content,
+            identity,
+            release,
+            targets,
+            newest_ptx,
+            has_threads,
+        })
     }
+}
+
+fn stamp_of(path: &Path) -> Result<Digest, ToolError> {
+    let stamp = Hasher::new("program").file_stamp(path).map(|stamp| stamp.finish());
+    stamp.map_err(|source| ToolError::Start { program: path.to_owned(), source })
+}
+
+fn content_of(path: &Path) -> Result<String, ToolError> {
+    Ok(Digest::of_file(path).map_err(ToolError::io("read", path))?.to_string())
+}
+
+/// Version managers link the name of each tool to their own program, which is large.
+fn is_wrapper(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.len() < LARGEST_WRAPPER)
+        || path.canonicalize().is_ok_and(|file| file.file_name() != path.file_name())
 }
 
 /// What a ptxas said, word for word, so that what is made of it can change between our releases.
@@ -147,7 +188,7 @@ impl Answers {
             other => other,
         };
         let questions: [&(dyn Fn() -> Result<String, ToolError> + Sync); 4] = [
-            &|| Ok(Digest::of_file(path).map_err(ToolError::io("read", path))?.to_string()),
+            &|| content_of(path),
             &|| ask(path, &["--version"], runner),
             &|| whatever_it_says(&["--help"]),
             // Only CUDA 13 has --list-version, but every release names its own when it refuses one.

@@ -64,6 +64,16 @@ fn the_key_is_the_text_the_target_the_options_and_the_ptxas() {
 }
 
 #[test]
+fn the_work_of_a_replacement_is_not_kept_as_the_old_program_s() {
+    let (machine, ptxas, assembler) = setup(ASSEMBLE);
+    machine.ptxas("ptxas", "13.0.8", ASSEMBLE);
+    let failure = one(&assembler, job(&ptxas, "a")).unwrap_err();
+    assert!(failure.to_string().contains("was replaced"), "{failure}");
+    machine.ptxas("ptxas", "13.5.37", ASSEMBLE);
+    assert!(!one(&assembler, job(&ptxas, "a")).unwrap().cached);
+}
+
+#[test]
 fn the_launcher_is_given_the_ptxas_and_its_arguments() {
     let (machine, ptxas, assembler) = setup(ASSEMBLE);
     let launcher = machine.script("launcher", r#"shift; exec "$@""#);
@@ -104,7 +114,7 @@ fn a_missing_or_cut_cubin_is_an_error_and_is_not_cached() {
 #[test]
 fn options_that_redirect_ptxas_are_refused() {
     let (machine, ptxas, assembler) = setup(ASSEMBLE);
-    for option in ["-o", "--output-file=x", "-arch=sm_80", "-optf"] {
+    for option in ["-o", "--output-file=x", "-arch=sm_80", "-optf", "/a/second/input.ptx"] {
         let failure = one(&assembler, job(&ptxas, "a").options(&[option.to_owned()])).unwrap_err();
         assert!(matches!(failure.error, ToolError::Setting(_)), "{option}");
     }

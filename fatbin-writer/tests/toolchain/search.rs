@@ -106,12 +106,17 @@ fn a_ptxas_is_questioned_once_and_identified_by_content() {
 #[test]
 fn a_wrapper_changes_with_what_it_starts() {
     let machine = Machine::new();
-    let inner = machine.ptxas("inner", "13.0.88", ASSEMBLE);
-    let wrapper = machine.script("ptxas", &format!("exec '{}' \"$@\"", inner.display()));
-    let find = || machine.toolchain().ptxas_path(&wrapper).find_ptxas(|_| true).unwrap().unwrap();
-    let before = find();
-    machine.ptxas("inner", "13.5.37", ASSEMBLE);
-    assert_ne!(find().identity(), before.identity());
+    let start = format!("exec '{}' \"$@\"", machine.path("inner").display());
+    let manager = machine.script("manager", &format!("{start}\n{}", "#".repeat(2 << 20)));
+    std::os::unix::fs::symlink(manager, machine.path("link")).unwrap();
+    for wrapper in [machine.script("script", &start), machine.path("link")] {
+        let identity_with = |release| {
+            machine.ptxas("inner", release, ASSEMBLE);
+            let found = machine.toolchain().ptxas_path(&wrapper).find_ptxas(|_| true);
+            found.unwrap().unwrap().identity()
+        };
+        assert_ne!(identity_with("13.0.88"), identity_with("13.5.37"), "{wrapper:?}");
+    }
 }
 
 #[test]
