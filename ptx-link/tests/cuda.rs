@@ -7,16 +7,31 @@ use std::process::Command;
 
 use ptx_link::{Build, Cache};
 
-/// Notes that it ran, and claims that the source includes `sub/config.h` from the second include folder.
+/// Preprocesses by copying. Before it compiles, it notes its arguments and runs `meanwhile`.
 const NVCC: &str = r#"#!/bin/sh
-root=${0%/bin/nvcc}
+cd "${0%/bin/nvcc}"
+words=$*
 while [ $# -gt 0 ]; do
     case $1 in
-    -o) echo >> "$root/runs"; echo '.version 8.0 .target sm_80 .entry k() { ret; }' > "$2" ;;
-    -MF) printf 'k.ptx : %s \\\n    %s\n' "$root/src/k.cu" "$root/second/sub/config.h" > "$2" ;;
+    -o) output=$2 ;;
+    -MF) depfile=$2 ;;
+    --keep-dir) kept=$2 ;;
     esac
     shift
 done
+case " $words " in
+*" --help "*) ;;
+*" -dryrun "*)
+    printf '#$ %s\n' "CICC_PATH=$PWD/nvvm" "NVVMIR_LIBRARY_DIR=$PWD/nvvm" "NOISE=$$"
+    echo '#$' cicc "$(cat profile) $words" ;;
+*" -E "*) cp k.cu "$output" ;;
+*)
+    echo "$words" >> runs
+    . ./meanwhile
+    cp k.cu "$kept/k.cpp1.ii"
+    echo ".version 8.0 .target sm_80 .entry $(cat k.cu)() { ret; }" > "$output"
+    echo "k.ptx : $PWD/k.cu" > "$depfile" ;;
+esac
 "#;
 
 fn write(root: &Path, name: &str, text: &str) {
@@ -26,9 +41,10 @@ fn write(root: &Path, name: &str, text: &str) {
 }
 
 fn project(root: &Path) -> Build {
-    for name in ["src/k.cu", "second/sub/config.h", "nvvm/bin/cicc", "bin/nvcc"] {
+    for name in ["meanwhile", "profile", "nvvm/cicc", "nvvm/libdevice.10.bc", "bin/nvcc"] {
         write(root, name, "");
     }
+    write(root, "k.cu", "first");
     write(root, "draft", NVCC);
     // Written from here, the script could still be open in a child that another test is starting.
     assert!(
@@ -40,33 +56,57 @@ fn project(root: &Path) -> Build {
             .success()
     );
     let mut build = Build::new();
-    build.input(root.join("src/k.cu")).include(root.join("first")).include(root.join("second"));
+    build.input(root.join("k.cu"));
     build.env("NVCC", root.join("bin/nvcc")).env("CUDAHOSTCXX", "unused");
     build.arch("compute_80").cache(Some(Cache::new(root.join("cache"))));
     build
+}
+
+/// Builds, and returns the arguments of every compilation so far.
+fn runs(build: &Build, root: &Path) -> Vec<String> {
+    build.build().unwrap();
+    fs::read_to_string(root.join("runs")).unwrap().lines().map(str::to_owned).collect()
 }
 
 #[test]
 fn whatever_could_change_the_ptx_compiles_it_again() {
     let root = tempfile::tempdir().unwrap();
     let build = project(root.path());
-    let runs = || {
-        build.build().unwrap();
-        fs::read(root.path().join("runs")).unwrap().len()
-    };
+    let runs = || runs(&build, root.path()).len();
     let mut expected = runs();
     for (file, matters) in [
-        ("src/unrelated.h", false),
-        ("first/sub/unrelated.h", false),
-        ("second/sub/config.h", true),
-        ("first/sub/config.h", true),
-        ("src/sub/config.h", true),
-        ("nvvm/bin/cicc", true),
+        ("unrelated.h", false),
+        ("k.cu", true),
+        ("profile", true),
+        ("nvvm/cicc", true),
+        ("nvvm/libdevice.10.bc", true),
     ] {
         write(root.path(), file, "changed");
         expected += usize::from(matters);
         assert_eq!((runs(), runs()), (expected, expected), "{file}");
     }
+}
+
+#[test]
+fn a_source_swapped_during_a_build_leaves_nothing_stale() {
+    let root = tempfile::tempdir().unwrap();
+    let build = project(root.path());
+    let kernel = || build.build().unwrap().kernels()[0].name.clone();
+    write(root.path(), "older.cu", "second");
+    write(root.path(), "meanwhile", "mv older.cu k.cu; : > meanwhile");
+    assert_eq!(kernel(), "second");
+    write(root.path(), "k.cu", "first");
+    assert_eq!(kernel(), "first");
+}
+
+#[test]
+fn the_host_compiler_follows_the_variables_of_the_build() {
+    let root = tempfile::tempdir().unwrap();
+    let mut build = project(root.path());
+    build.env("CUDAHOSTCXX", "").env("NVCC_CCBIN", "").env("HOST_CXX", "").env("CXX", "chosen++");
+    assert!(runs(&build, root.path())[0].contains("-ccbin chosen++"));
+    build.env("NVCC_PREPEND_FLAGS", "-O3 -ccbin=other++");
+    assert!(!runs(&build, root.path())[1].contains("-ccbin"));
 }
 
 #[test]

@@ -37,11 +37,15 @@ pub(super) fn not_an_option(file: &Path) -> PathBuf {
     }
 }
 
-/// What such a file says would be missing from the cache's key, and from what a build depends on.
-pub(super) fn refuse_options_file(words: &OsStr) -> Result<(), Error> {
+/// Which spelling of an option is among `words`, which may be one argument or a variable's value.
+pub(super) fn option_among(words: &OsStr, spellings: [&'static str; 2]) -> Option<&'static str> {
     let words = words.to_string_lossy();
-    let mut names = words.split([' ', '\t', '=']);
-    match names.find(|name| ["-optf", "--options-file"].contains(name)) {
+    spellings.into_iter().find(|&name| words.split([' ', '\t', '=']).any(|word| word == name))
+}
+
+/// Such a file would be missing from what a build depends on.
+pub(super) fn refuse_options_file(words: &OsStr) -> Result<(), Error> {
+    match option_among(words, ["-optf", "--options-file"]) {
         Some(name) => Err(Error::setting(format!(
             "the nvcc option `{name}` cannot be passed on, because the build would miss an edit of that file; give the options themselves"
         ))),

@@ -9,6 +9,7 @@ use super::trials;
 pub(super) fn tests() -> Vec<Trial> {
     trials![
         a_header_or_a_definition_recompiles,
+        the_cache_follows_what_nvcc_would_read,
         two_folders_give_the_same_bytes,
         nvcc_errors_point_into_the_source,
         names_that_a_shell_would_run_are_refused,
@@ -32,12 +33,43 @@ fn a_header_or_a_definition_recompiles() -> Result<()> {
     let project = project()?;
     assert_eq!(project.build(BUILD)?["ptxas_runs"], 1);
     assert!(String::from_utf8(project.read("k.d")?)?.contains("include/step\\ size.h"));
-    // With no host compiler to be found, nvcc would fail if it ran.
-    project.ptx(&format!("build {BUILD}"))?.env("PATH", "").run()?;
 
     project.edit("include/step size.h", "STEP 1", "STEP 2")?;
     assert_eq!(project.build(BUILD)?["ptxas_runs"], 1);
     assert_eq!(project.build(&format!("{BUILD} -DSTEP=max(3,4)"))?["ptxas_runs"], 1);
+    Ok(())
+}
+
+fn the_cache_follows_what_nvcc_would_read() -> Result<()> {
+    let mut project = Project::new()?;
+    let nvcc = Release::REFERENCE.tool("nvcc")?;
+    let count = r#"case "$*" in *-dryrun*) ;; *-MD*) echo >> runs ;; esac"#;
+    project
+        .write("draft", format!("#!/bin/sh\n{count}\nexec '{}' \"$@\"\n", nvcc.path().display()))?;
+    project.command("install").args(["draft", "nvcc"]).run()?;
+    project.set("NVCC", project.path("nvcc"));
+    project.set("CPATH", "near:far");
+    project.write("far/step.h", "#define STEP 1.0f\n")?;
+    let source = "#include <step.h>\n#if __has_include(<local.h>)\n#include <local.h>\n#endif\n\
+                  __global__ void k(float *x) { *x /= STEP + x[1]; }\n";
+    project.write("k.cu", source)?;
+
+    let mut seen = Vec::new();
+    let mut compiles_anew = |project: &Project| {
+        project.build("k.cu --arch compute_90 -o k.fatbin")?;
+        let fatbin = project.read("k.fatbin")?;
+        let is_new = !seen.contains(&fatbin);
+        seen.extend(is_new.then_some(fatbin));
+        assert_eq!(project.read("runs")?.len(), seen.len());
+        anyhow::Ok(is_new)
+    };
+    assert!(compiles_anew(&project)? && !compiles_anew(&project)?);
+    project.write("near/step.h", "#define STEP 2.0f\n")?;
+    assert!(compiles_anew(&project)?, "a header hides another");
+    project.write("far/local.h", "#undef STEP\n#define STEP 3.0f\n")?;
+    assert!(compiles_anew(&project)?, "an optional header appears");
+    project.set("NVVM_FLAGS", "-O0");
+    assert!(compiles_anew(&project)?, "the compiler gets an option from a variable");
     Ok(())
 }
 
