@@ -13,7 +13,6 @@ use toml::Spanned;
 
 use crate::failure::Outcome;
 use crate::report::Reporter;
-use crate::walk::Input;
 use crate::{codes, files};
 
 const FILE_NAME: &str = "ptx.toml";
@@ -69,31 +68,39 @@ pub(crate) struct ConfigArgs {
     force_exclude: bool,
 }
 
-impl ConfigArgs {
-    /// Pairs each input with its settings. Leaves out what they exclude, and those whose settings are wrong.
-    pub(crate) fn configure(
-        &self,
-        inputs: Vec<Input>,
-        reporter: &mut Reporter,
-    ) -> Vec<(PathBuf, Arc<Config>)> {
-        let mut configs = HashMap::new();
-        let mut configured = Vec::new();
-        for Input { path, is_named } in inputs {
-            let folder = folder_of(&path);
-            let config = configs.entry(self.file_for(&folder)).or_insert_with_key(|file| {
-                let config = file.as_deref().map_or(Ok(Config::default()), Config::read);
-                config.map(Arc::new).map_err(|failure| reporter.failure(failure))
-            });
-            let Ok(config) = config else { continue };
-            let is_excluded =
-                || config.excludes(&folder.join(path.file_name().unwrap_or_default()));
-            if (is_named && !self.force_exclude) || !is_excluded() {
-                configured.push((path, Arc::clone(config)));
-            }
-        }
-        configured
+/// The settings of any file. Each `ptx.toml` is read, and reported if it is wrong, only once.
+pub(crate) struct Configs<'a> {
+    args: &'a ConfigArgs,
+    read: HashMap<Option<PathBuf>, Option<Arc<Config>>>,
+}
+
+impl<'a> Configs<'a> {
+    pub(crate) fn new(args: &'a ConfigArgs) -> Self {
+        Self { args, read: HashMap::new() }
     }
 
+    /// The settings of a file, or `None` if they are wrong.
+    pub(crate) fn of(&mut self, path: &Path, reporter: &mut Reporter) -> Option<Arc<Config>> {
+        let file = self.args.file_for(&folder_of(path));
+        let config = self.read.entry(file).or_insert_with_key(|file| {
+            let config = file.as_deref().map_or(Ok(Config::default()), Config::read);
+            config.map(Arc::new).map_err(|failure| reporter.failure(failure)).ok()
+        });
+        config.clone()
+    }
+
+    /// Whether a search passes over this file or folder. A folder's own `ptx.toml` has no say in that.
+    pub(crate) fn excludes(&mut self, path: &Path, reporter: &mut Reporter) -> bool {
+        self.of(path, reporter).is_some_and(|config| config.excludes(path))
+    }
+
+    /// Whether a path on the command line is skipped, as a search from further up would not reach it.
+    pub(crate) fn excludes_named(&mut self, path: &Path, reporter: &mut Reporter) -> bool {
+        self.args.force_exclude && absolute(path).ancestors().any(|it| self.excludes(it, reporter))
+    }
+}
+
+impl ConfigArgs {
     fn file_for(&self, folder: &Path) -> Option<PathBuf> {
         if self.no_config || self.config.is_some() {
             return self.config.clone();
@@ -106,6 +113,14 @@ impl ConfigArgs {
 fn folder_of(path: &Path) -> PathBuf {
     let folder = Path::new(".").join(path.parent().unwrap_or(path));
     folder.canonicalize().unwrap_or(folder)
+}
+
+/// A link keeps its own name, which is the one that a pattern means.
+fn absolute(path: &Path) -> PathBuf {
+    match path.file_name() {
+        Some(name) => folder_of(path).join(name),
+        None => path.canonicalize().unwrap_or_else(|_| path.to_owned()),
+    }
 }
 
 /// Reads the name of a GPU architecture that exists.
@@ -149,12 +164,12 @@ impl Config {
         Ok(Self { levels: levels(&lint)?, architectures, folder, exclude })
     }
 
-    fn excludes(&self, file: &Path) -> bool {
-        let relative = file.strip_prefix(&self.folder).unwrap_or(file);
+    fn excludes(&self, path: &Path) -> bool {
+        let path = absolute(path);
+        let relative = path.strip_prefix(&self.folder).unwrap_or(&path);
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-        relative
-            .ancestors()
-            .any(|path| self.exclude.iter().any(|pattern| pattern.matches_path_with(path, options)))
+        !self.folder.starts_with(&path)
+            && self.exclude.iter().any(|pattern| pattern.matches_path_with(relative, options))
     }
 }
 
@@ -177,8 +192,20 @@ fn levels(table: &LintTable) -> Result<Levels, Fault> {
     Ok(levels)
 }
 
-/// `./target`, `/target` and `target/` are how people write `target` in other tools.
+/// `./target`, `/target` and `target/` are how people write `target` in other tools. Their other forms would
+/// match nothing here, and `fmt` would rewrite what they are meant to protect.
 fn pattern(text: &Spanned<String>) -> Result<Pattern, Fault> {
-    Pattern::new(text.get_ref().trim_start_matches("./").trim_matches('/'))
-        .map_err(|error| (text.span(), error.msg.to_owned()))
+    let glob = text.get_ref().trim_start_matches("./").trim_matches('/');
+    let problem = if glob.starts_with('!') {
+        "a pattern cannot be negated with `!`"
+    } else if glob.contains('{') && glob.contains(',') {
+        "`{a,b}` is not expanded: give each pattern by itself"
+    } else if glob.contains('\\') {
+        "write `/` between folders"
+    } else if glob.split('/').any(|part| matches!(part, "" | "." | "..")) {
+        "a pattern names files or folders below this file's folder, without `.`, `..` or `//`"
+    } else {
+        return Pattern::new(glob).map_err(|error| (text.span(), error.msg.to_owned()));
+    };
+    Err((text.span(), problem.to_owned()))
 }

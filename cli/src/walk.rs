@@ -5,10 +5,12 @@ use std::convert::Infallible;
 use std::io;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use fatbin_writer::internal::{Env, Runner, has_extension, is_hidden_or_built};
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
 
+use crate::config::{Config, ConfigArgs, Configs};
 use crate::report::Reporter;
 use crate::{failure, files};
 
@@ -22,54 +24,85 @@ pub(crate) struct Paths {
     pub(crate) paths: Vec<PathBuf>,
 }
 
-pub(crate) struct Input {
-    pub(crate) path: PathBuf,
-    /// Whether it stands on the command line itself, and was not found in a folder.
-    pub(crate) is_named: bool,
-}
-
 impl Paths {
     pub(crate) fn has_standard_input(&self) -> bool {
         self.paths.iter().any(|path| files::is_standard_stream(path))
     }
 
-    /// Each named file, and the files with one of `extensions` under each named folder, each once.
-    pub(crate) fn inputs(&self, extensions: &[&str], reporter: &mut Reporter) -> Vec<Input> {
-        let mut inputs = Vec::new();
-        for path in &self.paths {
-            if files::is_standard_stream(path) || !path.is_dir() {
-                inputs.push(Input { path: path.clone(), is_named: true });
-            } else {
-                let found = files_below(path, extensions, reporter);
-                inputs.extend(found.into_iter().map(|path| Input { path, is_named: false }));
-            }
-        }
+    /// Each named file, and the files with one of `extensions` under each named folder, each once and with its
+    /// settings. It leaves out what those exclude, and is `None` if there was nothing to take or leave out.
+    pub(crate) fn inputs(
+        &self,
+        extensions: &[&str],
+        config: &ConfigArgs,
+        reporter: &mut Reporter,
+    ) -> Option<Vec<(PathBuf, Arc<Config>)>> {
+        let configs = Configs::new(config);
+        let mut search =
+            Search { extensions, configs, reporter, found: Vec::new(), has_excluded: false };
+        self.paths.iter().for_each(|path| search.add_named(path));
+        let Search { mut configs, reporter, mut found, has_excluded, .. } = search;
         let mut seen = HashSet::new();
-        inputs.retain(|input| {
-            seen.insert(input.path.canonicalize().unwrap_or_else(|_| input.path.clone()))
-        });
-        inputs
+        found.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+        let configured = |path: PathBuf| configs.of(&path, reporter).map(|config| (path, config));
+        (has_excluded || !found.is_empty())
+            .then(|| found.into_iter().filter_map(configured).collect())
     }
 }
 
-fn files_below(folder: &Path, extensions: &[&str], reporter: &mut Reporter) -> Vec<PathBuf> {
-    let is_visible = |entry: &DirEntry| entry.depth() == 0 || !is_hidden_or_built(entry.path());
-    let mut found = Vec::new();
-    for entry in WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_visible) {
-        match entry.map(DirEntry::into_path) {
-            // A broken link counts, so that it is reported and not taken to be in order.
-            Ok(path) if has_extension(&path, extensions) && (path.is_file() || !path.exists()) => {
-                found.push(path);
-            }
-            Ok(_) => {}
-            Err(error) => {
-                let path = error.path().unwrap_or(folder).to_owned();
-                let cause = error.into_io_error().unwrap_or(io::ErrorKind::Other.into());
-                reporter.failure(failure::io("read", &path, cause));
+struct Search<'a> {
+    extensions: &'a [&'a str],
+    configs: Configs<'a>,
+    reporter: &'a mut Reporter,
+    found: Vec<PathBuf>,
+    has_excluded: bool,
+}
+
+impl Search<'_> {
+    fn add_named(&mut self, path: &Path) {
+        if self.configs.excludes_named(path, self.reporter) {
+            self.has_excluded = true;
+        } else if files::is_standard_stream(path) || !path.is_dir() {
+            self.found.push(path.to_owned());
+        } else {
+            self.add_below(path);
+        }
+    }
+
+    fn add_below(&mut self, folder: &Path) {
+        let walk = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
+        let mut entries = walk.filter_entry(|entry| !is_hidden_or_built(entry.path()));
+        while let Some(entry) = entries.next() {
+            match entry {
+                Ok(entry) if entry.file_type().is_dir() => {
+                    if self.passes_over(entry.path()) {
+                        entries.skip_current_dir();
+                    }
+                }
+                Ok(entry) => {
+                    if self.is_input(entry.path()) && !self.passes_over(entry.path()) {
+                        self.found.push(entry.into_path());
+                    }
+                }
+                Err(error) => {
+                    let path = error.path().unwrap_or(folder).to_owned();
+                    let cause = error.into_io_error().unwrap_or(io::ErrorKind::Other.into());
+                    self.reporter.failure(failure::io("read", &path, cause));
+                }
             }
         }
     }
-    found
+
+    /// A broken link counts, so that it is reported and not taken to be in order.
+    fn is_input(&self, path: &Path) -> bool {
+        has_extension(path, self.extensions) && (path.is_file() || !path.exists())
+    }
+
+    fn passes_over(&mut self, path: &Path) -> bool {
+        let is_excluded = self.configs.excludes(path, self.reporter);
+        self.has_excluded |= is_excluded;
+        is_excluded
+    }
 }
 
 #[derive(clap::Args)]

@@ -32,12 +32,12 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     if !args.check && args.inputs.has_standard_input() {
         reporter.check_stdout_takes("the PTX")?;
     }
-    let inputs = args.inputs.inputs(&["ptx"], reporter);
-    if inputs.is_empty() {
+    let inputs = args.inputs.inputs(&["ptx"], &args.config, reporter);
+    if inputs.is_none() {
         let nothing = Diagnostic::warning(&codes::NOTHING_TO_CHECK, "there is no PTX here");
         reporter.diagnostic(&nothing.in_file(files::display_name(&args.inputs.paths[0])));
     }
-    let inputs = args.config.configure(inputs, reporter);
+    let inputs = inputs.unwrap_or_default();
     for outcome in args.jobs.map(&inputs, |(path, _)| format_file(path, args.check)) {
         match outcome {
             Ok(Some(text)) => reporter.data(&text),

@@ -98,6 +98,32 @@ fn an_exclusion_may_be_spelt_as_for_other_tools() {
 }
 
 #[test]
+fn an_excluded_folder_is_not_entered_unless_it_is_named() {
+    let project = Project::with(&[
+        ("ptx.toml", "exclude = ['vendor']"),
+        ("vendor/plain/k.ptx", BROKEN),
+        ("vendor/own/ptx.toml", ""),
+        ("vendor/own/k.ptx", BROKEN),
+        ("vendor/wrong/ptx.toml", "="),
+        ("vendor/wrong/k.ptx", BROKEN),
+    ]);
+    for skipped in [".", "vendor/own/k.ptx --force-exclude", "vendor/plain --force-exclude"] {
+        assert_eq!(project.lint(skipped), (0, vec![]), "{skipped}");
+    }
+    assert_eq!(project.lint("vendor/plain").1, ["vendor/plain/k.ptx error undeclared-name"]);
+    assert_eq!(project.lint(". vendor/own/k.ptx").1, ["vendor/own/k.ptx error undeclared-name"]);
+}
+
+#[test]
+fn an_exclusion_that_could_not_do_what_it_says_is_refused() {
+    for spelling in ["!new", "{old,older}", r"old\k.ptx", "../old", ".", ""] {
+        let settings = format!("exclude = ['{spelling}']");
+        let project = Project::with(&[("ptx.toml", &settings), ("old/k.ptx", CLEAN)]);
+        assert!(project.printed("fmt .", 2).contains("invalid-config"), "{spelling}");
+    }
+}
+
+#[test]
 fn bad_settings_are_reported_once_and_stop_only_their_own_files() {
     let project = Project::with(&["a/k.ptx", "a/b/k.ptx", "c/k.ptx"].map(|name| (name, BROKEN)));
     project.write("a/ptx.toml", "=");

@@ -77,12 +77,12 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     if args.fix && args.inputs.has_standard_input() {
         reporter.check_stdout_takes("the PTX")?;
     }
-    let inputs = args.inputs.inputs(&["ptx", "fatbin"], reporter);
-    if inputs.is_empty() {
+    let inputs = args.inputs.inputs(&["ptx", "fatbin"], &args.config, reporter);
+    if inputs.is_none() {
         let nothing = args.settings(&Config::default()).nothing_found(&args.inputs.paths[0]);
         reporter.diagnostics(&nothing);
     }
-    let inputs = args.config.configure(inputs, reporter);
+    let inputs = inputs.unwrap_or_default();
     let largest = inputs.iter().filter_map(|(path, _)| Some(path.metadata().ok()?.len())).max();
     heap::prefer_huge_pages(largest.unwrap_or(0).saturating_mul(LEAST_HEAP_PER_BYTE));
     let mut fixed = 0;
