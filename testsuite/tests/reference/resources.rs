@@ -10,6 +10,10 @@ use testsuite::{CommandExt, Release, Trial, data, ptx, reference_library, test};
 pub(crate) fn tests() -> Vec<Trial> {
     let mut tests = vec![
         test("resources::inspect_shows_them", inspect_shows_them),
+        test(
+            "resources::a_packed_cubin_may_still_need_linking",
+            a_packed_cubin_may_still_need_linking,
+        ),
         test("resources::libnvjpeg", || agree(&reference_library("libnvjpeg.so.13")?)),
         test("resources::libcurand", || agree(&reference_library("libcurand.so.10")?)),
     ];
@@ -65,6 +69,21 @@ fn inspect_shows_them() -> Result<()> {
     let mut kernels = entry["kernels"].as_array().into_iter().flatten();
     let occupancy = kernels.find(|kernel| kernel["name"] == "memories").map(|it| &it["occupancy"]);
     ensure!(occupancy.is_some_and(|it| it["gpu"] == "sm_86" && it["blocks"] == 6), "{entry}");
+    Ok(())
+}
+
+fn a_packed_cubin_may_still_need_linking() -> Result<()> {
+    let text = std::fs::read(data::folder()?.join("containers/resources.ptx"))?;
+    let folder = tempfile::tempdir()?;
+    let run =
+        |arguments: &str| ptx()?.command().current_dir(&folder).args(arguments.split(' ')).run();
+    for options in [&[][..], &["-c"]] {
+        let cubin = Release::REFERENCE.tool("ptxas")?.assemble(&text, "sm_80", options)?;
+        std::fs::write(folder.path().join("k.cubin"), cubin)?;
+        run("pack k.cubin -o k.fatbin")?;
+        let report = run("inspect k.fatbin")?;
+        ensure!(report.contains("once the code is linked") != options.is_empty(), "{report}");
+    }
     Ok(())
 }
 

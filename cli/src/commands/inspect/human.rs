@@ -138,7 +138,7 @@ fn gpu_table(report: &Report<'_>, coverage: &Coverage) -> String {
         [row.gpu.to_string(), generation.to_owned(), product.to_owned(), row.outcome()]
     };
     let driver = report.driver.map(|driver| format!(" under {driver}")).unwrap_or_default();
-    let is_unlinked = report.entries.iter().all(|listed| listed.container.is_relocatable());
+    let is_unlinked = report.containers().all(|entries| entries.iter().any(Listed::is_relocatable));
     let once = if is_unlinked { ", once the code is linked" } else { "" };
     let columns = [("GPU", Left), ("Generation", Left), ("Such as", Left), ("Loads", Left)];
     let rows = table(columns, coverage.rows().iter().map(row));

@@ -41,7 +41,7 @@ fn entry(report: &Report<'_>, listed: &Listed<'_>, choices: &[(Gpu, Option<&Entr
         "size": entry.size(),
         "stored_size": entry.stored_size(),
         "compression": entry.compression().to_string(),
-        "relocatable": listed.container.is_relocatable() || cubin.is_some_and(Cubin::is_relocatable),
+        "relocatable": listed.is_relocatable(),
         "grouped": entry.is_grouped(),
         "debug": entry.is_debug(),
         "identifier": entry.identifier(),

@@ -74,6 +74,10 @@ impl Listed<'_> {
         self.entry.cubin().ok().flatten()
     }
 
+    fn is_relocatable(&self) -> bool {
+        self.container.is_relocatable() || self.cubin().is_some_and(Cubin::is_relocatable)
+    }
+
     /// An error in this entry's contents, as one about the file `name`.
     fn locate(&self, error: Diagnostic, name: &str) -> Diagnostic {
         let line = error.primary.map(|label| format!(", line {}", label.place.line()));
