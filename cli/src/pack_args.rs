@@ -24,8 +24,14 @@ impl PackArgs {
     }
 }
 
-/// The values of `--ptxas-options` with spaces between the options. A comma separates as in nvcc's
-/// `-Xptxas -O2,-v`, but the list in `-maxntid=16,16,1` stays whole.
+/// The values of `--ptxas-options` with spaces between the words. A comma separates as in nvcc's
+/// `-Xptxas -O2,-v` and `-Xptxas -maxrregcount,32`, but the list in `-maxntid=16,16,1` stays whole.
 pub(crate) fn ptxas_options(lists: &[String]) -> String {
-    lists.join(" ").replace(",-", " -")
+    let word = |word: &str| match word.split_once(',') {
+        Some((name, value)) if name.starts_with('-') && !name.contains('=') => {
+            format!("{name} {value}")
+        }
+        _ => word.to_owned(),
+    };
+    Vec::from_iter(lists.join(" ").replace(",-", " -").split(' ').map(word)).join(" ")
 }

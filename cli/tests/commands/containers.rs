@@ -111,9 +111,13 @@ fn repacking_changes_only_the_codec() {
 #[test]
 fn ptxas_options_are_given_as_to_build() {
     let folder = two_modules();
-    folder
-        .printed("pack 80.ptx --ptxas-options -O2,-maxntid=8,8 --ptxas-options -v -o x.fatbin", 0);
-    assert!(folder.printed("inspect x.fatbin", 0).contains("options -O2 -maxntid=8,8 -v\n"));
+    for (given, meant) in [
+        ("-O2,-maxntid=8,8 --ptxas-options -v", "-O2 -maxntid=8,8 -v"),
+        ("-maxrregcount,32,-maxntid,8,8", "-maxrregcount 32 -maxntid 8,8"),
+    ] {
+        folder.printed(&format!("pack 80.ptx --ptxas-options {given} -o x.fatbin"), 0);
+        assert!(folder.printed("inspect x.fatbin", 0).contains(&format!("options {meant}\n")));
+    }
 }
 
 #[test]
