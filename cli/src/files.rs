@@ -1,9 +1,10 @@
 //! Reading inputs and writing outputs.
 
+use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use fatbin_writer::internal::{read_file, read_stream, write_file};
+use fatbin_writer::internal::{has_extension, is_stream, read_file, read_stream, write_file};
 use ptx_parser::Diagnostic;
 
 use crate::codes;
@@ -24,6 +25,17 @@ pub(crate) fn read(path: &Path) -> Outcome<Vec<u8>> {
     let contents =
         if is_standard_stream(path) { read_stream(io::stdin()) } else { read_file(path) };
     contents.map_err(|error| failure::io("read", Path::new(&display_name(path)), error))
+}
+
+/// Refuses to write the report that `option` asks for over code. In `--map *.ptx` that is meant as an input.
+pub(crate) fn check_report_name(option: &str, path: Option<&Path>) -> Outcome {
+    match path.filter(|path| has_extension(path, &["ptx", "cu", "cubin", "fatbin", "o", "a"])) {
+        Some(path) => Err(failure::usage(format!(
+            "`{option}` takes the name of a file to write, and {} is named like an input",
+            path.display()
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// Puts `text` in place of the `original` bytes of an input. For standard input it returns what to print.
@@ -56,9 +68,11 @@ pub(crate) fn rewrite(
 
 /// A file is replaced by renaming, which its own permissions would not stop.
 fn check_rewritable(path: &Path) -> io::Result<()> {
-    let file = path.metadata()?;
-    if !file.is_file() {
+    if is_stream(path) {
         return Err(io::Error::other("it is a pipe or device; `-` stands for standard input"));
     }
-    if file.permissions().readonly() { Err(io::Error::other("it is read-only")) } else { Ok(()) }
+    if path.metadata()?.permissions().readonly() {
+        return Err(io::Error::other("it is read-only"));
+    }
+    File::options().write(true).open(path).map(drop)
 }

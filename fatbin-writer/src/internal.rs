@@ -2,8 +2,8 @@
 
 pub use crate::arch::{Architectures, CubinRequest, PtxRequest};
 pub use crate::files::{
-    check_outputs, has_extension, is_hidden_or_built, read_file, read_stream, write_file,
-    write_files,
+    check_outputs, has_extension, is_hidden_or_built, is_stream, read_file, read_stream,
+    write_file, write_files,
 };
 pub use crate::host::host_files;
 pub use crate::join::{JoinError, SCAFFOLD_PREFIX, join_cubins};

@@ -41,6 +41,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     check_output(args, reporter)?;
+    files::check_report_name("--map", args.map.as_deref())?;
     let mut linker = args.link.linker();
     linker.relocatable(args.relocatable);
     if let Some(arch) = args.arch {

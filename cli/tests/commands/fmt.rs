@@ -36,6 +36,21 @@ fn a_read_only_file_is_left_alone() {
     }
 }
 
+/// Root can do both, and anyone else neither: give a file away, and write to one that only its group may.
+#[test]
+#[cfg(unix)]
+fn a_file_keeps_its_owner_and_is_rewritten_only_by_those_who_may_write_to_it() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+    let project = Project::with(&[("k.ptx", MESSY)]);
+    let path = project.path("k.ptx");
+    let _ = chown(&path, Some(1), Some(1));
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o464)).unwrap();
+    let owner = || path.metadata().map(|it| (it.uid(), it.gid())).unwrap();
+    let (before, may_write) = (owner(), fs::File::options().write(true).open(&path).is_ok());
+    project.printed("fmt k.ptx", if may_write { 0 } else { 2 });
+    assert_eq!(owner(), before);
+}
+
 #[test]
 #[cfg(target_os = "linux")]
 fn a_link_is_followed_and_a_pipe_is_not_written_to() {

@@ -7,8 +7,13 @@ use crate::project::{CLEAN, Project};
 #[test]
 fn a_failure_names_its_cause_and_changes_no_file() {
     let bad = ".extern .func missing(); .entry bad() { call missing; }";
-    let project = Project::with(&[("k.ptx", CLEAN), ("bad.ptx", bad), ("out.ptx", "// earlier")]);
-    let contents = || ["k.ptx", "out.ptx"].map(|name| project.read(name));
+    let project = Project::with(&[
+        ("k.ptx", CLEAN),
+        ("bad.ptx", bad),
+        ("out.ptx", "// earlier"),
+        ("map", "earlier"),
+    ]);
+    let contents = || ["k.ptx", "out.ptx", "map"].map(|name| project.read(name));
     let before = contents();
     for (arguments, status, cause) in [
         ("bad.ptx -o out.ptx", 1, "undefined function `missing`"),
@@ -16,16 +21,26 @@ fn a_failure_names_its_cause_and_changes_no_file() {
         ("-lnone -o out.ptx", 2, "cannot find library"),
         ("@absent -o out.ptx", 2, "`@FILE`"),
         ("k.ptx -o ./k.ptx", 2, "would replace"),
-        ("k.ptx -o out.ptx --map ./out.ptx", 2, "would replace"),
+        ("k.ptx -o map --map ./map", 2, "would replace"),
         ("-L. -l:out.ptx -o out.ptx", 2, "would replace an input"),
-        ("k.ptx -o absent/k.ptx --map out.ptx", 2, "cannot write"),
-        ("k.ptx -o k.cubin --map out.ptx", 2, "use `ptx build`"),
+        ("k.ptx -o absent/k.ptx --map map", 2, "cannot write"),
+        ("k.ptx -o k.cubin --map map", 2, "use `ptx build`"),
         ("k.ptx -o - --map -", 2, "both the map and the module"),
-        ("k.ptx -o - --map out.ptx --inline-report", 2, "both the report"),
+        ("k.ptx -o - --map map --inline-report", 2, "both the report"),
     ] {
         let said = project.printed(&format!("link {arguments}"), status);
         assert!(said.contains(cause), "{arguments}: {said}");
         assert_eq!(contents(), before);
+    }
+}
+
+#[test]
+fn an_option_that_lacks_its_file_does_not_overwrite_the_first_input() {
+    let project = Project::with(&[("a.ptx", ".entry a() { ret; }"), ("b.ptx", CLEAN)]);
+    let before = project.read("a.ptx");
+    for command in ["link -o out.ptx --map", "build --arch compute_80 -o out.fatbin --depfile"] {
+        assert!(project.printed(&format!("{command} a.ptx b.ptx"), 2).contains("like an input"));
+        assert_eq!(project.read("a.ptx"), before);
     }
 }
 

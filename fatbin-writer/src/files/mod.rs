@@ -8,4 +8,4 @@ mod write;
 pub use clashes::check_outputs;
 pub use names::{has_extension, is_hidden_or_built};
 pub use read::{read_file, read_stream};
-pub use write::{write_file, write_files};
+pub use write::{is_stream, write_file, write_files};

@@ -133,6 +133,8 @@ struct CudaArgs {
 }
 
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
+    args.check_standard_streams()?;
+    files::check_report_name("--depfile", args.packing.depfile.as_deref())?;
     let to_stdout = files::is_standard_stream(&args.output);
     if to_stdout {
         args.link.check_stdout_takes("the fatbin", reporter)?;
@@ -164,6 +166,17 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
 }
 
 impl Args {
+    /// The library would take `-` for the name of a file.
+    fn check_standard_streams(&self) -> Outcome {
+        let mut paths = self.only.iter().map(|(_, path)| path).chain(&self.packing.depfile);
+        if paths.any(|path| files::is_standard_stream(path)) {
+            return Err(failure::usage(
+                "`--only` and `--depfile` need a file, and cannot take `-`",
+            ));
+        }
+        Ok(())
+    }
+
     fn configure(&self) -> Outcome<Build> {
         let mut build = Build::new();
         build.require_cubins(true).arch_request(self.arch.request()?);

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use fatbin_writer::internal::is_stream;
 use fatbin_writer::{Container, Coverage, Entry};
 use indicatif::HumanBytes;
 use ptx_link::{Assembly, Built};
@@ -15,7 +16,8 @@ use crate::report::{Reporter, counted};
 
 pub(super) fn print(built: &Built, output: &Path, reporter: &mut Reporter) -> Outcome {
     // The output may be standard output under another name, where a summary would spoil it.
-    let Some(size) = output.metadata().ok().filter(|it| it.is_file()).map(|it| it.len()) else {
+    let Some(size) = output.metadata().ok().filter(|_| !is_stream(output)).map(|it| it.len())
+    else {
         return Ok(());
     };
     let containers = [Container::parse(built.fatbin()).map_err(Diagnostic::from)?];
