@@ -17,7 +17,7 @@ mod walk;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{ColorChoice, CommandFactory, Parser};
 use ptx_parser::diagnostic::printable;
 
@@ -52,7 +52,15 @@ fn main() -> ExitCode {
             return Reporter::new(Format::default(), ColorChoice::Auto).finish(Err(failure));
         }
     };
-    let cli = parse(&arch::with_long_nvcc_options(arguments.into_iter()));
+    let cli = match parse(&arch::with_long_nvcc_options(arguments.into_iter())) {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() => error.exit(),
+        Err(help) => {
+            let mut reporter = Reporter::new(Format::default(), ColorChoice::Auto);
+            reporter.printed_elsewhere(help.print());
+            return reporter.finish(Ok(()));
+        }
+    };
     if cli.format == Format::Sarif && !matches!(cli.command, Command::Lint(_)) {
         Cli::command().error(ErrorKind::InvalidValue, "only `ptx lint` prints SARIF").exit();
     }
@@ -62,9 +70,34 @@ fn main() -> ExitCode {
 }
 
 /// clap quotes a wrong argument as it is, so its message is made from arguments that cannot steer a terminal.
-fn parse(arguments: &[OsString]) -> Cli {
-    Cli::try_parse_from(arguments).unwrap_or_else(|error| {
-        let shown = arguments.iter().map(|it| printable(&it.to_string_lossy()).into_owned());
-        Cli::try_parse_from(shown).err().unwrap_or(error).exit()
+fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
+    Cli::try_parse_from(arguments).map_err(|error| {
+        let shown = Vec::from_iter(
+            arguments.iter().map(|it| printable(&it.to_string_lossy()).into_owned()),
+        );
+        naming_whole_word(Cli::try_parse_from(&shown).err().unwrap_or(error), &shown)
     })
+}
+
+/// NVIDIA's tools have long options with one dash, and of `-dlto` clap would complain about `-d`.
+fn naming_whole_word(mut error: clap::Error, arguments: &[String]) -> clap::Error {
+    let is_unknown = |error: &clap::Error| error.kind() == ErrorKind::UnknownArgument;
+    // An earlier word may start alike and be an option's value.
+    let stops_at =
+        |at: usize| Cli::try_parse_from(&arguments[..=at]).is_err_and(|it| is_unknown(&it));
+    if is_unknown(&error)
+        && let Some(ContextValue::String(letter)) = error.get(ContextKind::InvalidArg)
+        && letter.len() == 2
+        && let Some((_, word)) = arguments
+            .iter()
+            .enumerate()
+            .find(|(at, word)| word.starts_with(letter) && stops_at(*at))
+        && word != letter
+    {
+        let tip =
+            format!("long options have two dashes; for a file of this name, write './{word}'");
+        error.insert(ContextKind::InvalidArg, ContextValue::String(word.clone()));
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
 }

@@ -142,6 +142,11 @@ impl Reporter {
         self.stdout.write(bytes);
     }
 
+    /// Takes note of how a library fared that writes to standard output by itself.
+    pub(crate) fn printed_elsewhere(&mut self, outcome: io::Result<()>) {
+        self.stdout.record(outcome);
+    }
+
     /// How many errors and warnings were reported so far.
     pub(crate) fn counts(&self) -> (usize, usize) {
         (self.errors, self.warnings)

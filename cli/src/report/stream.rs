@@ -19,6 +19,10 @@ impl Stream {
         }
     }
 
+    pub(super) fn record(&mut self, outcome: io::Result<()>) {
+        self.error = self.error.take().or(outcome.err());
+    }
+
     pub(super) fn line(&mut self, text: &str) {
         self.write(format!("{text}\n").as_bytes());
     }

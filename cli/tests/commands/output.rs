@@ -43,6 +43,25 @@ fn options_for_a_file_are_refused_without_one() {
 }
 
 #[test]
+fn a_dash_is_never_taken_for_the_name_of_a_file() {
+    let project = Project::with(&[("k.ptx", CLEAN)]);
+    for option in ["--depfile -", "--only sm_80=-"] {
+        let said = project.printed(&format!("{BUILD} -o k.fatbin {option}"), 2);
+        assert!(said.contains("cannot take `-`") && !project.path("-").exists(), "{said}");
+    }
+}
+
+#[test]
+fn an_unknown_option_with_one_dash_is_named_whole() {
+    for (command, option) in
+        [("lint", "-arch=sm_90"), ("build -Xptxas -dlcm=cg", "-dlto"), ("link", "-x")]
+    {
+        let said = Project::with(&[]).printed(&format!("{command} k.ptx {option}"), 2);
+        assert!(said.contains(&format!("unexpected argument '{option}'")), "{said}");
+    }
+}
+
+#[test]
 #[cfg(unix)]
 fn names_cannot_steer_the_terminal_or_start_a_line() {
     const NAME: &str = "\x1b]0;x\x07\nforged";
@@ -94,6 +113,8 @@ mod lost {
             (&build, 0),
             ("inspect k.ptx", 0),
             ("explain add", 0),
+            ("lint --help", 0),
+            ("--version", 0),
         ] {
             let project = Project::with(&[("k.ptx", CLEAN), ("bad.ptx", BROKEN)]);
             let full = printing_into(full(), &project, command);
@@ -102,6 +123,22 @@ mod lost {
 
             let closed = printing_into(std::io::pipe().unwrap().1.into(), &project, command);
             assert_eq!((closed.status, closed.stderr.as_str()), (status, ""), "{command}");
+        }
+    }
+
+    #[test]
+    fn standard_output_under_another_name_keeps_what_it_had() {
+        for command in ["link k.ptx", "pack k.ptx", BUILD] {
+            let project = Project::with(&[("k.ptx", CLEAN), ("log", "earlier\n")]);
+            let output = if command.starts_with("link") { "out.ptx" } else { "out.fatbin" };
+            project.printed(&format!("{command} -o {output}"), 0);
+            let expected = [project.read("log"), project.read(output)].concat();
+
+            let log = File::options().append(true).open(project.path("log")).unwrap();
+            std::fs::remove_file(project.path(output)).unwrap();
+            std::os::unix::fs::symlink("/dev/fd/1", project.path(output)).unwrap();
+            let ran = printing_into(log.into(), &project, &format!("{command} -o {output}"));
+            assert_eq!((ran.status, project.read("log")), (0, expected), "{command}");
         }
     }
 
