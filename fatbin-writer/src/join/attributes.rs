@@ -1,6 +1,6 @@
 //! The records of `.nv.info` and `.nv.compat`: which of them name symbols, and how they combine.
 
-use super::image::{Image, Piece, SymbolKeys};
+use super::image::{Image, Piece, SymbolKeys, field};
 use super::kinds::{Format, Rule};
 use super::{Result, malformed, refuse};
 use crate::cubin::records::{Record, info, records};
@@ -74,6 +74,12 @@ fn piece<'a>(record: &Record<'a>, rule: Rule, keys: &SymbolKeys<'a>) -> Result<P
         (Rule::Features, _) => Ok(Piece::plain(bytes)),
         (_, it) if has_payload && ABOUT_A_SYMBOL.contains(&it) => keys.piece(bytes, [HEAD]),
         (Rule::OfKernel, EXTERNAL_FUNCTIONS) => keys.piece(bytes, (HEAD..bytes.len()).step_by(4)),
+        // The record of a texture or surface reference starts with its symbol's index.
+        (Rule::OfKernel, info::PARAMETER | info::LARGE_PARAMETER)
+            if field(bytes, HEAD)? != [0; 4] =>
+        {
+            refuse!("a kernel's parameter has a symbol of its own")
+        }
         (Rule::OfKernel, it) if !has_payload || SELF_CONTAINED.contains(&it) => {
             Ok(Piece::plain(bytes))
         }

@@ -13,6 +13,8 @@ use crate::graph::Graph;
 const MAX_GROWTH: usize = 8;
 const ALWAYS_AFFORDABLE: usize = 4_000_000;
 
+const OPAQUE: &str = "a texture, sampler or surface reference";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
     Kernel,
@@ -168,7 +170,10 @@ impl<'m> Survey<'m> {
     }
 
     fn check_parameter(&self, parameter: &Variable) -> Result<(), WhyWhole> {
-        // ptxas then keeps the `.const` variables of the whole module in global memory.
+        if parameter.ty.is_opaque() {
+            return Err(self.unusual(parameter.name, OPAQUE));
+        }
+        // ptxas then moves every `.const` variable whose address is taken to global memory.
         if parameter.pointer.is_some_and(|pointer| pointer.space == Some(Space::Const)) {
             return Err(self.unusual(parameter.name, "a parameter that points to `.const` data"));
         }
@@ -179,7 +184,7 @@ impl<'m> Survey<'m> {
         let unusual = |what| Err(self.unusual(variable.name, what));
         let is_extern = variable.linkage == Some(Linkage::Extern);
         match variable.space {
-            _ if variable.ty.is_opaque() => unusual("a texture, sampler or surface reference"),
+            _ if variable.ty.is_opaque() => unusual(OPAQUE),
             _ if variable.count.is_some() => unusual("a range of variables"),
             _ if variable.attributes.iter().any(|&it| it != Attribute::Managed) => {
                 unusual("a variable with one address on host and device")

@@ -163,6 +163,7 @@ fn says_why_a_module_stays_whole() {
         (".func f() { ret; } .func g(); .alias g, f;", "", "`g` is an alias"),
         (".func (.reg .b32 a, .reg .b32 b) f() { ret; }", "", "`f` is a function with several"),
         (".global .texref t;", "", "`t` is a texture"),
+        (".entry other(.param .surfref s) { ret; }", "", "`s` is a texture"),
         (".extern .global .u32 x;", "", "`x` is not defined"),
         (".global .u32 x<2>;", "", "`x` is a range"),
         ("", ".const .u32 c = 1;", "`c` is data declared inside a function"),

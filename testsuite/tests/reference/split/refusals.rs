@@ -46,6 +46,8 @@ fn refuses_parts_that_do_not_fit() -> Result<()> {
     let plain = ".const .u32 c, d;".to_owned() + &kernel("mov.u32 %r, 1;");
     let fitting = assemble(&plain, "sm_90", &[])?;
     join_cubins(&data, &[&fitting])?;
+    let with_reference = plain.replace(".u64 p", ".u64 p, .param .texref t");
+    refuses(&[&assemble(&with_reference, "sm_90", &[])?], "a symbol of its own")?;
     refuses(&[&fitting, &fitting], "two parts have")?;
     refuses(&[&assemble(&plain, "sm_80", &[])?], "headers differ")?;
     refuses(&[&assemble(&plain, "sm_90", &["-O1"])?], ".note.nv.tkinfo")?;

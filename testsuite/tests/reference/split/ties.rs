@@ -47,11 +47,11 @@ fn isspacep_knows_where_constants_end() -> Result<()> {
     check_items(&items, |release| release != Release::V12_9, &[])
 }
 
-/// One such parameter, even unused, changes how every kernel reads `.const` variables.
+/// One such parameter, even unused, changes what the address of a `.const` variable means in every kernel.
 fn a_pointer_to_constants_moves_them() -> Result<()> {
     let items = [
-        ".global .u32 total; .const .u32 table[4] = {1, 2, 3, 4};",
-        &kernel("reader", "ld.const.u32 %r, [table+4]; st.global.u32 [total], %r;"),
+        ".const .u32 table[4] = {1, 2, 3, 4};",
+        &kernel("reader", ".reg .b64 %b; mov.u64 %b, table; ld.const.u32 %r, [%b+4];"),
         ".visible .entry taker(.param .u64 .ptr .const .align 4 p) { ret; }",
     ];
     check_items(&items, |_| true, &["points to `.const` data"])
