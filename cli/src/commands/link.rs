@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use fatbin_writer::internal::{check_outputs, has_extension, write_files};
 use ptx_link::{Error, Input, Linked, MapEntry};
+use ptx_parser::internal::UNKNOWN_TARGET;
 use ptx_parser::{Diagnostic, Target};
 use serde_json::json;
 
@@ -46,6 +47,11 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     linker.relocatable(args.relocatable);
     if let Some(arch) = args.arch {
         linker.arch(arch);
+        // No ptxas runs here to tell a new GPU from a slip.
+        if !arch.is_known() {
+            let message = format!("{arch} is not a known target");
+            reporter.diagnostic(&Diagnostic::warning(UNKNOWN_TARGET, message));
+        }
     }
     let is_file = |path: &&PathBuf| !files::is_standard_stream(path);
     let outputs = [&args.output].into_iter().chain(&args.map);

@@ -34,6 +34,7 @@ fn a_read_only_file_is_left_alone() {
         assert!(ran.status == 2 && ran.stderr.contains("read-only"), "{}", ran.stderr);
         assert_eq!(project.read("k.ptx"), before);
     }
+    assert!(project.ptx("lint --fix k.ptx").stderr.contains("non-ascii-comment"));
 }
 
 /// Root can do both, and anyone else neither: give a file away, and write to one that only its group may.

@@ -80,7 +80,8 @@ fn names_change_nothing() {
 #[test]
 fn a_foreign_file_is_called_what_it_is() {
     let project = Project::with(&[]);
-    let files: [(&[u8], _); 5] = [
+    let files: [(&[u8], _); 6] = [
+        (b".\0v\0e\0r\0", "this file is binary data"),
         (b"", "this file is empty"),
         (b"__global__ void k() {}\n", "this file is CUDA C++ source"),
         (b"; ModuleID = 'k'\n", "this file is LLVM IR"),

@@ -5,6 +5,16 @@ use serde_json::Value;
 use crate::project::{CLEAN, Project};
 
 #[test]
+fn an_unknown_architecture_gets_a_warning() {
+    let ran = Project::with(&[("k.ptx", CLEAN)]).ptx("link k.ptx --arch sm_900 -o out.ptx");
+    assert!(
+        ran.status == 0 && ran.stderr.contains("sm_900 is not a known target"),
+        "{}",
+        ran.stderr
+    );
+}
+
+#[test]
 fn a_failure_names_its_cause_and_changes_no_file() {
     let bad = ".extern .func missing(); .entry bad() { call missing; }";
     let project = Project::with(&[

@@ -17,6 +17,8 @@ pub(super) fn recognise(source: &Source) -> Option<Diagnostic> {
             "save it with LF or CRLF line ends",
         ),
         None => ("empty", "a PTX module starts with `.version` and `.target`"),
+        // In UTF-16 without a mark, a NUL parts the dot from its directive.
+        Some((Token::Invalid, _)) => language(text)?,
         Some((_, first)) if text[first.range()].starts_with('.') => return None,
         Some(_) => language(text)?,
     };

@@ -7,6 +7,7 @@ mod origin;
 use std::path::Path;
 
 use fatbin_writer::FileKind;
+use ptx_link::Error;
 use ptx_parser::diagnostic::apply_fixes;
 use ptx_parser::lint::{Levels, check_and_lint};
 use ptx_parser::{CheckOptions, Diagnostic, Module, Source, Target};
@@ -69,6 +70,8 @@ enum Linted {
         fixes: usize,
         output: Option<Vec<u8>>,
     },
+    /// The findings of a file that `--fix` could not replace, and why not.
+    Unfixed(Vec<Diagnostic>, Error),
     /// The file may hold many modules, so it gets all the threads later.
     Binary,
 }
@@ -95,6 +98,10 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
                 reporter.data(&output.unwrap_or_default());
                 reporter.diagnostics(&diagnostics);
                 Ok(())
+            }
+            Linted::Unfixed(diagnostics, failure) => {
+                reporter.diagnostics(&diagnostics);
+                Err(failure)
             }
             Linted::Binary => embedded::lint(
                 path,
@@ -143,7 +150,7 @@ fn lint_file(path: &Path, args: &Args, config: &Config, is_alone: bool) -> Outco
     let Some(original) = original else {
         return Ok(Linted::Text { diagnostics, fixes: 0, output: None });
     };
-    let mut fixes = 0;
+    let (mut fixes, unfixed) = (0, diagnostics.clone());
     for _ in 0..FIX_PASSES {
         let (text, applied @ 1..) = apply_fixes(&source, &diagnostics) else { break };
         let repaired = Source::new(source.name(), text);
@@ -154,8 +161,10 @@ fn lint_file(path: &Path, args: &Args, config: &Config, is_alone: bool) -> Outco
         };
         (source, diagnostics, fixes) = (repaired, remaining, fixes + applied);
     }
-    let output = files::rewrite(path, &original, source.text().to_owned(), fixes == 0)?;
-    Ok(Linted::Text { diagnostics, fixes, output })
+    Ok(match files::rewrite(path, &original, source.text().to_owned(), fixes == 0) {
+        Ok(output) => Linted::Text { diagnostics, fixes, output },
+        Err(failure) => Linted::Unfixed(unfixed, failure),
+    })
 }
 
 impl Settings<'_> {
