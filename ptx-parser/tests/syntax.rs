@@ -24,6 +24,13 @@ fn every_construct_prints_and_reads_back() {
 }
 
 #[test]
+fn a_length_of_zero_is_an_open_one() {
+    let module = module(".extern .shared .b32 a[0]; .global .b32 b[0] = {1, 2};");
+    let found: Vec<_> = module.variables().map(|it| (it.size(), it.stride())).collect();
+    assert_eq!(found, [(None, Some(1)), (Some(8), Some(4))]);
+}
+
+#[test]
 fn large_section_data_does_not_turn_negative() {
     let printed = module(".section .debug_info { .b64 0xFFFFFFFFFFFFFFFF }").to_string();
     assert!(printed.contains(".b64 18446744073709551615\n"), "{printed}");

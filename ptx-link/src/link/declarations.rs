@@ -1,7 +1,7 @@
 //! Makes all that one module says about a name agree, as ptxas reads it, so that any one item can stand for it.
 
 use ptx_parser::Module;
-use ptx_parser::ast::{Item, Linkage, StatementKind, Variable};
+use ptx_parser::ast::{Item, Linkage, StatementKind};
 use ptx_parser::scope::{GlobalId, Globals};
 use rustc_hash::FxHashMap;
 
@@ -21,29 +21,6 @@ pub(super) fn hoist_prototypes(module: &mut Module) {
             }
         }
         module.items.push(item);
-    }
-}
-
-/// ptxas reads `[0]` as `[]`.
-pub(super) fn open_zero_lengths(module: &mut Module) {
-    let open = |array: &mut Variable| {
-        if let Some(length @ Some(0)) = array.dimensions.first_mut() {
-            *length = None;
-        }
-    };
-    for item in &mut module.items {
-        match item {
-            Item::Variable(variable) => open(variable),
-            Item::Function(function) => {
-                function.signature.parameters.iter_mut().for_each(open);
-                for statement in function.body.iter_mut().flat_map(|body| &mut body.statements) {
-                    if let StatementKind::Variable(variable) = &mut statement.kind {
-                        open(variable);
-                    }
-                }
-            }
-            _ => {}
-        }
     }
 }
 

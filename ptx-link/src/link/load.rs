@@ -32,7 +32,6 @@ impl Loaded {
 
     pub(super) fn new(mut module: Module, mut diagnostics: Vec<Diagnostic>) -> Self {
         declarations::hoist_prototypes(&mut module);
-        declarations::open_zero_lengths(&mut module);
         let range_variables = expand_ranges(&mut module, &mut diagnostics);
         let globals = Globals::new(&module);
         declarations::inherit_from_first(&mut module, &globals);

@@ -197,10 +197,7 @@ fn blank(variable: &Variable) -> Variable {
     blank.attributes.clone_from(&variable.attributes);
     blank.vector = variable.vector;
     (blank.span, blank.name_span) = (variable.span, variable.name_span);
-    let known = variable.dimensions.iter().flatten();
-    let known = known.fold(variable.element_bytes(), |size, &it| size.saturating_mul(it));
-    let implied = variable.size().and_then(|size| size.checked_div(known));
-    blank.dimensions = variable.dimensions.iter().map(|dimension| dimension.or(implied)).collect();
+    blank.dimensions = variable.lengths().collect();
     blank
 }
 

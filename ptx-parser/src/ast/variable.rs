@@ -27,7 +27,7 @@ pub struct Variable {
     pub name: Name,
     /// The `N` of `name<N>`.
     pub count: Option<u32>,
-    /// The array dimensions, outermost first; `None` for `[]`.
+    /// The array dimensions, outermost first; `None` for `[]`. As for ptxas, a length of 0 means the same.
     pub dimensions: Vec<Option<u64>>,
     /// What follows `=`. Empty if there is no initialiser.
     pub initialiser: Vec<Initial>,
@@ -64,15 +64,21 @@ impl Variable {
 
     /// The size in bytes, saturating. `None` for an array that has neither a size nor an initialiser.
     pub fn size(&self) -> Option<u64> {
-        self.dimensions.iter().try_fold(self.element_bytes(), |size, dimension| {
-            Some(size.saturating_mul(dimension.or_else(|| self.initialised_length())?))
-        })
+        self.lengths()
+            .try_fold(self.element_bytes(), |size, length| Some(size.saturating_mul(length?)))
+    }
+
+    /// The [`dimensions`](Self::dimensions), with an open one taken from the initialiser if there is one.
+    #[doc(hidden)]
+    pub fn lengths(&self) -> impl Iterator<Item = Option<u64>> {
+        let stated = self.dimensions.iter().map(|length| length.filter(|&length| length > 0));
+        stated.map(|length| length.or_else(|| self.initialised_length()))
     }
 
     /// The bytes by which ptxas steps for `array[index]`: those of the scalar type, or one if the array has no size.
     pub fn stride(&self) -> Option<u64> {
-        let is_sized =
-            || self.dimensions.iter().all(Option::is_some) || !self.initialiser.is_empty();
+        // Counting a long initialiser for each use would be costly.
+        let is_sized = || !self.initialiser.is_empty() || self.size().is_some();
         (!self.dimensions.is_empty()).then(|| if is_sized() { self.ty.bytes() } else { 1 })
     }
 
