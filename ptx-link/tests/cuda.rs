@@ -110,6 +110,16 @@ fn the_host_compiler_follows_the_variables_of_the_build() {
 }
 
 #[test]
+fn options_that_cannot_reach_ptxas_get_a_warning() {
+    let root = tempfile::tempdir().unwrap();
+    for (option, count) in [("-maxrregcount=32", 1), ("-Xptxas", 1), ("-O3", 0)] {
+        let built = project(root.path()).nvcc_option(option).build().unwrap();
+        let warnings = built.warnings().iter().filter(|it| it.message.contains("has no effect"));
+        assert_eq!(warnings.count(), count, "{option}");
+    }
+}
+
+#[test]
 fn options_in_a_file_are_refused() {
     let root = tempfile::tempdir().unwrap();
     let build = project(root.path());

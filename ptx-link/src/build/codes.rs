@@ -13,7 +13,7 @@ the kernel that was being assembled; a lower optimisation level (`-Xptxas -O2`) 
 avoids the crash.";
     BUILD_SETTING = "build-setting", "An option or an environment variable of the build cannot be used.
 
-The message names the setting. The exit status is 2.";
+The message names the setting. The exit status is 2, unless the setting only has no effect, which is a warning.";
     FILE_ACCESS = "file-access", "A file or folder cannot be read or written.
 
 The message holds the reason that the operating system gave. An output that already existed is left as it \

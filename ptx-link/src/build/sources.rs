@@ -158,6 +158,7 @@ pub(super) fn compile(
     if jobs.is_empty() {
         return Ok(Vec::new());
     }
+    session.report.warn(session.build.cuda.without_effect());
     let program = session.tool(Tool::Nvcc)?;
     let nvcc = Nvcc::new(
         program,

@@ -13,11 +13,11 @@ use std::process::Command;
 use fatbin_writer::internal::{Cache, Digest, Env, Hasher, Runner, ToolError};
 use ptx_parser::{Diagnostic, Target};
 
-use super::depfile;
+use super::{codes, depfile};
 use crate::Error;
 use key::Key;
 use messages::{diagnostics, refusal};
-use words::{inert, inert_path, not_an_option, one_value, refuse_options_file};
+use words::{inert, inert_path, not_an_option, one_value, option_among, refuse_options_file};
 
 /// Variables that give nvcc further options.
 const OPTION_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
@@ -42,6 +42,23 @@ pub(super) struct CudaOptions {
     pub(super) includes: Vec<PathBuf>,
     pub(super) defines: Vec<String>,
     pub(super) options: Vec<String>,
+}
+
+impl CudaOptions {
+    /// A warning for each option that nvcc takes only to hand it to a ptxas of its own, which never runs.
+    pub(super) fn without_effect(&self) -> impl Iterator<Item = Diagnostic> {
+        const FOR_PTXAS: [[&str; 2]; 2] =
+            [["-maxrregcount", "--maxrregcount"], ["-Xptxas", "--ptxas-options"]];
+        let found = self.options.iter().filter_map(|words| {
+            FOR_PTXAS.into_iter().find_map(|spellings| option_among(words.as_ref(), spellings))
+        });
+        found.map(|name| {
+            let message =
+                format!("the nvcc option `{name}` has no effect, as nvcc only makes the PTX");
+            Diagnostic::warning(&codes::BUILD_SETTING, message)
+                .with_help("give it among the options for ptxas instead")
+        })
+    }
 }
 
 /// One `.cu` file as PTX for one target.
