@@ -217,8 +217,11 @@ impl<'a> Frame<'a> {
             (["alloca", _], _, &[size, align]) => {
                 self.launch.memory.allocate(Space::Local, size, align)
             }
-            (["add", "cc", "u32"] | ["addc", "u32"], _, &[a, b]) => {
-                let carry = words[0] == "addc" && self.carry;
+            (["add" | "sub", "cc", "u32"] | ["addc" | "subc", "u32"], _, &[a, b]) => {
+                // A subtraction adds the complement, so a borrow is a carry that is missing.
+                let subtracts = words[0].starts_with("sub");
+                let b = if subtracts { !b } else { b };
+                let carry = if words[1] == "cc" { subtracts } else { self.carry };
                 let sum = extend(a, ty) + extend(b, ty) + u64::from(carry);
                 if words[1] == "cc" {
                     self.carry = sum >> 32 == 1;
