@@ -165,6 +165,9 @@ impl Config {
     }
 
     fn excludes(&self, path: &Path) -> bool {
+        if self.exclude.is_empty() {
+            return false;
+        }
         let path = absolute(path);
         let relative = path.strip_prefix(&self.folder).unwrap_or(&path);
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };

@@ -71,7 +71,8 @@ impl Search<'_> {
 
     fn add_below(&mut self, folder: &Path) {
         let walk = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
-        let mut entries = walk.filter_entry(|entry| !is_hidden_or_built(entry.path()));
+        let mut entries = walk
+            .filter_entry(|entry| !is_hidden_or_built(entry.path(), entry.file_type().is_dir()));
         while let Some(entry) = entries.next() {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() => {

@@ -10,7 +10,7 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 
 /// Whether a search for sources passes over `path`: it is hidden, or it is tagged as a folder of build
 /// products, as Cargo's `target` is.
-pub fn is_hidden_or_built(path: &Path) -> bool {
+pub fn is_hidden_or_built(path: &Path, is_folder: bool) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-        || path.join("CACHEDIR.TAG").exists()
+        || (is_folder && path.join("CACHEDIR.TAG").exists())
 }

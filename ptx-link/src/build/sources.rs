@@ -82,7 +82,9 @@ pub(super) fn list(session: &mut Session<'_>) -> Result<Vec<Given>, Error> {
 
 /// PTX beside CUDA source is usually made from it, so a folder gives the one or the other.
 fn files_in(folder: &Path, session: &mut Session<'_>) -> Result<Vec<PathBuf>, Error> {
-    let is_shown = |it: &walkdir::DirEntry| it.depth() == 0 || !is_hidden_or_built(it.path());
+    let is_shown = |it: &walkdir::DirEntry| {
+        it.depth() == 0 || !is_hidden_or_built(it.path(), it.file_type().is_dir())
+    };
     let mut files = Vec::new();
     for entry in WalkDir::new(folder)
         .follow_links(true)
