@@ -268,8 +268,8 @@ impl Member {
 
     /// nvlink and the driver prefer a cubin. If its PTX was for a later target than `linked`, it may hold other code.
     fn lacks_better_ptx(&self, arch: Target, linked: Target) -> Option<Diagnostic> {
-        let runs = |cubin: Target| cubin.major() == arch.major() && cubin.assembles_for(arch);
-        let &(cubin, source) = self.cubins.iter().filter(|&&(cubin, _)| runs(cubin)).max()?;
+        let suitable = self.cubins.iter().filter(|(cubin, _)| cubin.cubin_suits(arch));
+        let &(cubin, source) = suitable.max()?;
         let name = format!("compute_{}{}", source.number(), source.suffix());
         let message = format!(
             "its PTX for {linked} is linked, but its machine code for {cubin} was compiled as {name}"

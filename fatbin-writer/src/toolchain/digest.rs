@@ -25,7 +25,8 @@ impl Digest {
         Self(u128::from_le_bytes(bytes))
     }
 
-    pub(super) fn of_file(path: &Path) -> io::Result<Self> {
+    /// The digest of a file's contents.
+    pub fn of_file(path: &Path) -> io::Result<Self> {
         let (mut file, mut hasher) = (File::open(path)?, XxHash3_128::new());
         let mut buffer = vec![0; 1 << 16];
         loop {

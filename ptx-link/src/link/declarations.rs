@@ -45,19 +45,18 @@ pub(super) fn inherit_from_first(module: &mut Module, globals: &Globals) {
 /// Returns for each such array the position of the first item with the size. Above it, an index counts bytes.
 pub(super) fn share_sizes(module: &mut Module, globals: &Globals) -> FxHashMap<GlobalId, usize> {
     let arrays = module.items.iter().enumerate().filter_map(|(at, item)| {
-        let array = item.variable().filter(|variable| !variable.dimensions.is_empty())?;
-        Some((globals.of_item(item)?, (at, array.size()?)))
+        let length = item.variable()?.lengths().next()??;
+        Some((globals.of_item(item)?, (at, length)))
     });
     let sized: FxHashMap<_, _> = arrays.rev().collect();
     let mut sized_from = FxHashMap::default();
     for item in &mut module.items {
         if let Some(id) = globals.of_item(item)
-            && let Some(&(at, size)) = sized.get(&id)
+            && let Some(&(at, length)) = sized.get(&id)
             && let Item::Variable(array) = item
             && array.size().is_none()
         {
-            array.dimensions[0] = Some(1);
-            array.dimensions[0] = array.size().and_then(|row| size.checked_div(row));
+            array.dimensions[0] = Some(length);
             sized_from.insert(id, at);
         }
     }

@@ -153,6 +153,12 @@ impl Target {
         }
     }
 
+    /// Whether a cubin for this target suits the real target: unlike PTX, it is bound to its major version.
+    #[doc(hidden)]
+    pub fn cubin_suits(self, real: Self) -> bool {
+        self.major() == real.major() && self.assembles_for(real)
+    }
+
     /// Whether everything that PTX for `other` may use is also allowed under this `.target`.
     pub fn includes(self, other: Self) -> bool {
         self.suffix >= other.suffix && other.assembles_for(self)

@@ -51,8 +51,8 @@ pub(super) fn lint(
 /// The GPUs that an entry must serve: those that it is meant for, and those that nothing beside it serves.
 fn responsibility(container: &Container, entry: &Entry, architectures: &[Target]) -> Vec<Target> {
     let serves = |entry: &Entry, real: Target| {
-        entry.target().assembles_for(real)
-            && (entry.kind().is_ptx() || entry.target().major() == real.major())
+        let own = entry.target();
+        if entry.kind().is_ptx() { own.assembles_for(real) } else { own.cubin_suits(real) }
     };
     let is_its = |&real: &Target| {
         serves(entry, real) || !container.entries().iter().any(|other| serves(other, real))

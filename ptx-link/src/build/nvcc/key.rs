@@ -49,7 +49,12 @@ impl Key {
         let (mut preprocessing, source) = (job.command(), job.folder.join("preprocessed"));
         preprocessing.args(["-E", "-o"]).arg(&source);
         settings.field(job.nvcc.runner.run(preprocessing).ok()?);
-        Some(Self { settings: settings.finish(), source: text_of(&source)?, tools, stamps })
+        Some(Self {
+            settings: settings.finish(),
+            source: Digest::of_file(&source).ok()?,
+            tools,
+            stamps,
+        })
     }
 
     pub(super) fn digest(&self) -> Digest {
@@ -62,7 +67,7 @@ impl Key {
     pub(super) fn held_for(&self, job: &Job<'_>) -> bool {
         let mut kept = fs::read_dir(job.folder).into_iter().flatten().flatten();
         let source = kept.find(|it| it.file_name().to_string_lossy().ends_with(KEPT_SOURCE));
-        source.and_then(|it| text_of(&it.path())) == Some(self.source)
+        source.and_then(|it| Digest::of_file(&it.path()).ok()) == Some(self.source)
             && stamps_of(&self.tools) == Some(self.stamps)
     }
 }
@@ -71,10 +76,6 @@ impl Key {
 fn assignment(line: &str) -> Option<(&str, &str)> {
     let (name, value) = line.strip_prefix("#$ ")?.split_once('=')?;
     name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_').then_some((name, value))
-}
-
-fn text_of(file: &Path) -> Option<Digest> {
-    Some(Hasher::new("source").field(fs::read(file).ok()?).finish())
 }
 
 fn stamps_of(tools: &[PathBuf]) -> Option<Digest> {
