@@ -3,9 +3,9 @@
 use std::io;
 use std::path::Path;
 
-use fatbin_writer::internal::ToolError;
 use ptx_link::Error;
 use ptx_parser::Diagnostic;
+use ptx_toolchain::ToolError;
 
 use crate::codes;
 

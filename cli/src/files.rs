@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use fatbin_writer::internal::{has_extension, is_stream, read_file, read_stream, write_file};
 use ptx_parser::Diagnostic;
+use ptx_toolchain::{has_extension, is_stream, read_file, read_stream, write_file};
 
 use crate::codes;
 use crate::failure::{self, Outcome};

@@ -7,7 +7,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fatbin_writer::internal::{Env, Runner, has_extension, is_hidden_or_built};
+use ptx_toolchain::{Env, Runner, has_extension, is_hidden_or_built};
 use walkdir::WalkDir;
 
 use crate::config::{Config, ConfigArgs, Configs};

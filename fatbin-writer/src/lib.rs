@@ -31,16 +31,13 @@ mod cubin;
 mod driver;
 mod error;
 mod fatbin;
-mod files;
 mod find;
 mod gpu;
 mod host;
-#[doc(hidden)]
-pub mod internal;
 mod join;
-mod toolchain;
+mod parallel;
 
-pub use arch::ArchRequest;
+pub use arch::{ArchRequest, Architectures, CubinRequest, PtxRequest};
 pub use compression::Compression;
 pub use cubin::{Cubin, Kernel, Parameter};
 pub use driver::{CudaVersion, Driver};
@@ -49,6 +46,8 @@ pub use fatbin::{Container, Entry, EntryKind, FatbinWriter, Image};
 pub use find::{FileKind, find_device_code};
 pub use gpu::{Coverage, CoverageRow, Failure, Gpu, Limiter, Load, Occupancy};
 pub use host::{Host, HostObject};
+pub use join::{JoinError, SCAFFOLD_PREFIX, join_cubins};
+pub use parallel::Parallel;
 /// The crate that targets, versions and diagnostics come from.
 pub use ptx_parser;
 

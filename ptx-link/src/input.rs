@@ -4,9 +4,9 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use fatbin_writer::internal::{Digest, Hasher, ToolError, read_file};
 use fatbin_writer::{Container, EntryKind, FileKind, find_device_code};
 use ptx_parser::{Diagnostic, Diagnostics, Module, Source, Target, limits};
+use ptx_toolchain::{Digest, Hasher, ToolError, read_file};
 
 use crate::Error;
 use crate::link::codes::{INVALID_INPUT, LINK_TOO_LARGE, NO_PTX, WRONG_TARGET};

@@ -26,14 +26,14 @@ pub use build::{Assembly, Build, BuildEvent, Built, Kernel, Parameter};
 pub use error::Error;
 /// The crate that codecs, hosts and lists of architectures come from, and that reads what a build makes.
 pub use fatbin_writer;
-#[doc(inline)]
-pub use fatbin_writer::internal::{Cache, CacheUsage, Cancel, Package, Progress, Release};
 pub use input::{Input, MachineCode};
 pub use link::{MapEntry, SymbolKind};
 pub use linker::{Linked, Linker};
 pub use optimise::{Decision, Inline, Outcome, ParseInlineError, Reason};
 /// The crate that modules, targets and diagnostics come from.
 pub use ptx_parser;
+#[doc(inline)]
+pub use ptx_toolchain::{Cache, CacheUsage, Cancel, Package, Progress, Release};
 pub use split::Split;
 
 /// Every code that this crate's own diagnostics can have.

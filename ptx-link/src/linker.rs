@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use fatbin_writer::internal::{Env, Libdevice, Runner, Toolchain};
 use ptx_parser::{Diagnostic, Module, Target};
+use ptx_toolchain::{Env, Libdevice, Runner, Toolchain};
 use rustc_hash::FxHashSet;
 
 use crate::graph::Graph;

@@ -1,7 +1,7 @@
 //! `ptx cache`.
 
-use fatbin_writer::internal::{Cache, Env};
 use indicatif::HumanBytes;
+use ptx_toolchain::{Cache, Env};
 use serde_json::json;
 
 use crate::failure::{self, Outcome};

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use fatbin_writer::internal::{check_outputs, has_extension, write_files};
 use ptx_link::{Error, Input, Linked, MapEntry};
 use ptx_parser::internal::UNKNOWN_TARGET;
 use ptx_parser::{Diagnostic, Target};
+use ptx_toolchain::{check_outputs, has_extension, write_files};
 use serde_json::json;
 
 use crate::failure::{self, Outcome};

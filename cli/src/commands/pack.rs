@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use fatbin_writer::internal::{check_outputs, has_extension, host_files, write_files};
 use fatbin_writer::{Container, Entry, EntryKind, Error, FatbinWriter, FileKind, Image};
 use ptx_parser::{Diagnostic, Source, Target};
+use ptx_toolchain::{check_outputs, has_extension, host_files, write_files};
 
 use crate::failure::{self, Outcome};
 use crate::files;

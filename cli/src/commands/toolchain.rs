@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use fatbin_writer::internal::{Cache, Env, Package, Ptxas, Runner, Tool, ToolError, Toolchain};
 use ptx_link::Error;
 use ptx_parser::Target;
 use ptx_parser::target::Suffix;
+use ptx_toolchain::{Cache, Env, Package, Ptxas, Runner, Tool, ToolError, Toolchain};
 use serde_json::{Value, json};
 
 use crate::failure::Outcome;

@@ -74,7 +74,6 @@ impl ArchRequest {
     }
 }
 
-#[doc(hidden)]
 impl ArchRequest {
     /// The values of nvcc's `-arch`, `-code` and `-gencode` options, under nvcc's rules.
     ///

@@ -5,12 +5,11 @@
 //! when that finds a longer one. It works on chunks of a fixed size, so that any number of threads
 //! make the same block.
 
-use std::convert::Infallible;
 use std::ops::Range;
 
 use lz4_flex::block::{DecompressError, decompress_into};
 
-use crate::toolchain::Runner;
+use crate::Parallel;
 
 const MIN_MATCH: usize = 4;
 const MAX_DISTANCE: usize = u16::MAX as usize;
@@ -168,10 +167,10 @@ pub(super) fn compress(input: &[u8]) -> Vec<u8> {
     block(input, chunks(input).map(|chunk| encode(input, &chunk)))
 }
 
-/// [`compress`] on the runner's threads.
-pub(super) fn compress_on(runner: &Runner, input: &[u8]) -> Vec<u8> {
+/// [`compress`] on several threads.
+pub(super) fn compress_on(threads: &impl Parallel, input: &[u8]) -> Vec<u8> {
     let chunks: Vec<_> = chunks(input).collect();
-    let Ok(encoded) = runner.try_map(&chunks, |chunk| Ok::<_, Infallible>(encode(input, chunk)));
+    let encoded = threads.map(&chunks, |chunk| encode(input, chunk));
     block(input, encoded.into_iter())
 }
 
@@ -247,10 +246,18 @@ pub(super) fn decompress(block: &[u8], claimed: usize) -> Result<Vec<u8>, String
 
 #[cfg(test)]
 mod tests {
-    use std::num::NonZero;
-
     use super::*;
-    use crate::toolchain::Env;
+
+    /// Does the last piece of work first.
+    struct Backwards;
+
+    impl Parallel for Backwards {
+        fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+            let mut results = Vec::from_iter(items.iter().rev().map(work));
+            results.reverse();
+            results
+        }
+    }
 
     /// Bytes that repeat nothing, from an alphabet of 256, or much, from a small one.
     fn noise(length: usize, alphabet: u32) -> Vec<u8> {
@@ -260,8 +267,7 @@ mod tests {
     }
 
     #[test]
-    fn chunks_make_one_block_on_any_number_of_threads() {
-        let runner = Runner::new(&Env::process()).jobs(NonZero::new(3).unwrap());
+    fn chunks_make_one_block_in_any_order_of_work() {
         let matchless = noise(2 * CHUNK_BYTES, 256);
         let mut inputs = vec![[&[0; 100], &matchless[..], &[0; 100]].concat()];
         for past_the_cut in [0, 1, LAST_LITERALS, NO_MATCH_ZONE, NO_MATCH_ZONE + 1, 5000] {
@@ -271,7 +277,7 @@ mod tests {
         for input in inputs {
             let block = compress(&input);
             assert!(decompress(&block, input.len()).unwrap() == input, "{} bytes", input.len());
-            assert!(compress_on(&runner, &input) == block, "{} bytes", input.len());
+            assert!(compress_on(&Backwards, &input) == block, "{} bytes", input.len());
             assert!(block.ends_with(&input[input.len().saturating_sub(LAST_LITERALS)..]));
         }
     }

@@ -8,7 +8,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::Error;
-use crate::toolchain::Runner;
+use crate::Parallel;
 
 /// How the entries of a fatbin are stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -37,16 +37,16 @@ impl Compression {
         Ok(if_smaller(compressed, input))
     }
 
-    /// [`compress`](Self::compress) for each of `inputs`, on the runner's threads.
+    /// [`compress`](Self::compress) for each of `inputs`, on several threads.
     pub(crate) fn compress_all(
         self,
         inputs: &[&[u8]],
-        runner: &Runner,
+        threads: &impl Parallel,
     ) -> Result<Vec<Option<Vec<u8>>>, Error> {
-        let in_chunks = |input: &&[u8]| if_smaller(lz4::compress_on(runner, input), input);
+        let in_chunks = |input: &&[u8]| if_smaller(lz4::compress_on(threads, input), input);
         match self {
             Self::Lz4 => Ok(inputs.iter().map(in_chunks).collect()),
-            _ => runner.try_map(inputs, |input| self.compress(input)),
+            _ => threads.map(inputs, |input| self.compress(input)).into_iter().collect(),
         }
     }
 

@@ -80,7 +80,6 @@ impl Cubin {
 
     /// The `.target` of the PTX that it was assembled from. No suffix is recorded, so for its own number its own
     /// suffix is assumed.
-    #[doc(hidden)]
     pub fn ptx_target(&self) -> Target {
         self.ptx_number
             .filter(|&number| number < self.target.number())

@@ -228,7 +228,6 @@ impl<'a> Entry<'a> {
     }
 }
 
-#[doc(hidden)]
 impl Entry<'_> {
     /// Holds `contents`, as [`contents`](Self::contents) returned them, against the entry's label.
     ///

@@ -4,7 +4,7 @@ use ptx_parser::{CheckOptions, Diagnostic, Diagnostics, Source, Target, Version,
 
 use super::layout::{EntryHeader, flag, kind};
 use super::{EntryKind, ptx_text};
-use crate::toolchain::Runner;
+use crate::Parallel;
 use crate::{Compression, Cubin, Error};
 
 /// A cubin or PTX module for [`FatbinWriter::add`](crate::FatbinWriter::add), labelled with the
@@ -139,9 +139,8 @@ impl Image {
     }
 }
 
-#[doc(hidden)]
 impl Image {
-    /// Does now, on the runner's threads, the compressing that a writer with this codec would do.
+    /// Does now, on several threads, the compressing that a writer with this codec would do.
     /// The fatbin is the same either way.
     ///
     /// # Errors
@@ -149,10 +148,10 @@ impl Image {
     pub fn precompress(
         images: &mut [Self],
         compression: Compression,
-        runner: &Runner,
+        threads: &impl Parallel,
     ) -> Result<(), Error> {
         let payloads: Vec<_> = images.iter().map(|image| image.payload.as_slice()).collect();
-        let compressed = compression.compress_all(&payloads, runner)?;
+        let compressed = compression.compress_all(&payloads, threads)?;
         for (image, compressed) in images.iter_mut().zip(compressed) {
             image.precompressed = Some((compression, compressed));
         }

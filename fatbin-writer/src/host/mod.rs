@@ -1,7 +1,6 @@
 //! A fatbin as an object file or static archive for C and C++ programs.
 
 mod archive;
-mod output;
 
 use std::fmt;
 use std::str::FromStr;
@@ -16,8 +15,6 @@ use object::{
 
 use crate::fatbin::layout::ALIGNMENT;
 use crate::{Container, Error};
-
-pub use output::host_files;
 
 pub(crate) const FATBIN_SECTION: &str = ".nv_fatbin";
 const WRAPPER_SECTION: &str = ".nvFatBinSegment";
@@ -100,7 +97,7 @@ impl<'a> HostObject<'a> {
     /// # Errors
     /// If `name` is not a C identifier, or `fatbin` is not a fatbin.
     pub fn new(name: &str, fatbin: &'a [u8]) -> Result<Self, Error> {
-        if name.is_empty() || name != c_identifier(name) {
+        if name.is_empty() || name != Self::name_from(name) {
             let expected = "letters, digits and `_`, with no digit first";
             return Err(Error::spelling(name, "a C identifier", expected));
         }
@@ -183,8 +180,11 @@ fn define(object: &mut Object<'_>, name: String, section: SectionId, data: &[u8]
     })
 }
 
-fn c_identifier(text: &str) -> String {
-    let lead = text.starts_with(|c: char| c.is_ascii_digit()).then_some('_');
-    let rest = text.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
-    lead.into_iter().chain(rest).collect()
+impl HostObject<'_> {
+    /// The C identifier that is nearest to `text`.
+    pub fn name_from(text: &str) -> String {
+        let lead = text.starts_with(|c: char| c.is_ascii_digit()).then_some('_');
+        let rest = text.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
+        lead.into_iter().chain(rest).collect()
+    }
 }

@@ -66,7 +66,7 @@ fn malformed(what: impl fmt::Display) -> JoinError {
 /// is not fully understood, such as debug sections.
 ///
 /// ```
-/// use fatbin_writer::internal::join_cubins;
+/// use fatbin_writer::join_cubins;
 ///
 /// let error = join_cubins(b"not a cubin", &[]).unwrap_err();
 /// assert!(error.to_string().contains("malformed"));

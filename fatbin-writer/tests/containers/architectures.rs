@@ -1,6 +1,6 @@
 //! The spellings of architectures.
 
-use fatbin_writer::internal::Architectures;
+use fatbin_writer::Architectures;
 use fatbin_writer::{ArchRequest, Error};
 use ptx_parser::Target;
 

@@ -1,8 +1,5 @@
 //! Objects and archives, written and searched.
 
-use std::path::Path;
-
-use fatbin_writer::internal::host_files;
 use fatbin_writer::{Compression, FileKind, Host, HostObject, find_device_code};
 
 use crate::samples::{cubin, fatbin, ptx};
@@ -13,12 +10,12 @@ fn the_fatbin_is_found_again_in_objects_and_archives() {
     for host in ["x86_64", "aarch64-unknown-linux-gnu"] {
         let host: Host = host.parse().unwrap();
         assert_eq!(host.to_string().parse(), Ok(host));
-        for (name, kind, member) in
-            [("k.o", FileKind::Object, None), ("k.a", FileKind::Archive, Some("fatbin.o"))]
-        {
-            let [(_, bytes), (header, _)] =
-                host_files(Path::new(name), &packed, None, Some(host)).unwrap();
-            assert_eq!((FileKind::of(&bytes), header.to_str()), (Some(kind), Some("k.h")));
+        let object = HostObject::new("k", &packed).unwrap().for_host(host);
+        for (bytes, kind, member) in [
+            (object.object().unwrap(), FileKind::Object, None),
+            (object.archive().unwrap(), FileKind::Archive, Some("fatbin.o")),
+        ] {
+            assert_eq!(FileKind::of(&bytes), Some(kind));
             let found = find_device_code(&bytes).unwrap();
             let [container] = &found[..] else { panic!("{found:?}") };
             assert_eq!((container.size(), container.member()), (packed.len(), member));
@@ -27,20 +24,8 @@ fn the_fatbin_is_found_again_in_objects_and_archives() {
 }
 
 #[test]
-fn names_become_c_identifiers_or_are_refused() {
+fn names_that_are_no_c_identifiers_are_refused() {
     let packed = fatbin("sm_90", Compression::None);
-    for (path, name) in [
-        ("out/libmy-kernels.a", "my_kernels"),
-        ("libx.o", "libx"),
-        ("3d é.o", "_3d__"),
-        ("lib.a", "lib"),
-    ] {
-        let [_, (_, header)] = host_files(Path::new(path), &packed, None, None).unwrap();
-        assert!(
-            String::from_utf8(header).unwrap().contains(&format!(" {name}_fatbin[];")),
-            "{path}"
-        );
-    }
     for name in ["", "1k", "k[]; int main() {} //"] {
         assert!(HostObject::new(name, &packed).is_err());
     }

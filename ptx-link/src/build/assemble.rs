@@ -3,9 +3,9 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use fatbin_writer::internal::{Assembled, Job, Ptxas};
 use ptx_parser::Target;
 use ptx_parser::print::{Printed, Printer};
+use ptx_toolchain::{Assembled, Job, Ptxas};
 
 use super::report::Report;
 use super::session::Session;

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use fatbin_writer::internal::Release;
 use fatbin_writer::{Container, EntryKind};
 use ptx_parser::{Diagnostic, Target};
+use ptx_toolchain::Release;
 
 use super::Kernel;
 use super::report::Report;

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fatbin_writer::internal::{ToolError, check_outputs, has_extension, host_files, write_files};
 use fatbin_writer::{EntryKind, Host};
+use ptx_toolchain::{ToolError, check_outputs, has_extension, host_files, write_files};
 
 use super::pipeline::Caller;
 use super::{Built, depfile};

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use fatbin_writer::internal::{Cache, Digest, Hasher, Ptxas};
 use ptx_parser::ast::Type;
+use ptx_toolchain::{Cache, Digest, Hasher, Ptxas};
 
 use super::assemble::Order;
 use super::session::Session;

@@ -3,9 +3,9 @@
 use std::cell::LazyCell;
 use std::collections::HashMap;
 
-use fatbin_writer::internal::{Message, ToolError};
 use ptx_parser::print::Printed;
 use ptx_parser::{Diagnostic, Module, Place, Severity, Target, limits};
+use ptx_toolchain::{Message, ToolError};
 
 use super::{codes, tool_errors};
 use crate::Error;

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use fatbin_writer::internal::{Message, Runner, Tool, ToolError};
 use fatbin_writer::{Cubin, FileKind};
 use ptx_parser::{Diagnostic, Severity, Target};
+use ptx_toolchain::{Message, Runner, Tool, ToolError};
 
 use super::assemble::Order;
 use super::codes;

@@ -1,11 +1,11 @@
 //! The PTX entries, and the fatbin that holds them with the cubins.
 
-use fatbin_writer::internal::Runner;
 use fatbin_writer::{Compression, FatbinWriter, Image};
 use ptx_parser::ast::Header;
 use ptx_parser::print::Printer;
 use ptx_parser::target::Suffix;
 use ptx_parser::{CheckOptions, Diagnostic, Module, Target, validate};
+use ptx_toolchain::Runner;
 
 use super::assemble::Order;
 use super::session::Session;

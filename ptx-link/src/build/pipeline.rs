@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 
-use fatbin_writer::internal::{Env, Ptxas};
 use ptx_parser::{Diagnostic, Severity};
+use ptx_toolchain::{Env, Ptxas};
 
 use super::assemble::{self, Order};
 use super::memo::Memo;

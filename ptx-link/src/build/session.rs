@@ -6,10 +6,10 @@ use std::process::Command;
 use std::sync::Arc;
 
 use fatbin_writer::Driver;
-use fatbin_writer::internal::{
+use ptx_parser::{Diagnostic, Target, Version};
+use ptx_toolchain::{
     Assembler, Cache, Env, Libdevice, Package, Ptxas, Runner, Tool, ToolError, Toolchain,
 };
-use ptx_parser::{Diagnostic, Target, Version};
 
 use super::pipeline::Caller;
 use super::report::Report;

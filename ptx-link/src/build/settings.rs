@@ -6,9 +6,9 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fatbin_writer::internal::{Cache, Cancel, Env, Package, Progress};
 use fatbin_writer::{ArchRequest, Compression, Driver, Host};
 use ptx_parser::{Module, Target};
+use ptx_toolchain::{Cache, Cancel, Env, Package, Progress};
 
 use super::files::{Destination, FileOptions};
 use super::nvcc::CudaOptions;

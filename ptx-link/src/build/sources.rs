@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fatbin_writer::internal::{Tool, ToolError, has_extension, is_hidden_or_built, read_file};
 use ptx_parser::{Module, Target};
+use ptx_toolchain::{Tool, ToolError, has_extension, is_hidden_or_built, read_file};
 use walkdir::WalkDir;
 
 use super::nvcc::Nvcc;

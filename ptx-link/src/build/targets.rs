@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use fatbin_writer::ArchRequest;
-use fatbin_writer::internal::{Ptxas, ToolError};
 use ptx_parser::Target;
 use ptx_parser::target::Suffix;
+use ptx_toolchain::{Ptxas, ToolError};
 
 use super::pipeline::Caller;
 use super::session::{OLDEST_IN_CUDA_13, Session};

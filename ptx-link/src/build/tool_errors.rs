@@ -2,8 +2,8 @@
 
 use std::io::ErrorKind;
 
-use fatbin_writer::internal::{Package, Tool, ToolError};
 use ptx_parser::Diagnostic;
+use ptx_toolchain::{Package, Tool, ToolError};
 
 use super::codes;
 use crate::Error;
@@ -14,7 +14,6 @@ impl Error {
     }
 }
 
-#[doc(hidden)]
 impl From<ToolError> for Error {
     fn from(error: ToolError) -> Self {
         if matches!(error, ToolError::Cancelled) {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use fatbin_writer::internal::Ptxas;
 use ptx_parser::{CheckOptions, Diagnostic, Module, Requirements, Target, Version, validate};
+use ptx_toolchain::Ptxas;
 
 use super::session::Session;
 use super::{Build, codes};

@@ -16,9 +16,10 @@ mod survey;
 mod tests;
 mod whole;
 
-use fatbin_writer::internal::{Runner, join_cubins};
+use fatbin_writer::join_cubins;
 use ptx_parser::ast::Module;
 use ptx_parser::print::Printed;
+use ptx_toolchain::Runner;
 
 use crate::graph::Graph;
 use part::Materials;

@@ -1,6 +1,6 @@
 //! Names and kernels that exist only in parts. The joiner leaves them out.
 
-use fatbin_writer::internal::SCAFFOLD_PREFIX;
+use fatbin_writer::SCAFFOLD_PREFIX;
 use ptx_parser::ast::{Body, Constant, Function, FunctionKind, Instruction, Item, Module, Name};
 use ptx_parser::ast::{Operand, StatementKind, Symbol, Variable};
 

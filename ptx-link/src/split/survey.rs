@@ -1,6 +1,6 @@
 //! What each symbol is to the splitter, what each kernel reaches, and whether to split at all.
 
-use fatbin_writer::internal::SCAFFOLD_PREFIX;
+use fatbin_writer::SCAFFOLD_PREFIX;
 use ptx_parser::ast::{Attribute, Item, Linkage, Module, Name, Space};
 use ptx_parser::ast::{StatementKind, TargetOption, Variable};
 use ptx_parser::scope::{GlobalId, Globals, References, Use, UseKind};

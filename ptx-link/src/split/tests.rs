@@ -1,7 +1,7 @@
 use std::fmt::Write;
 
-use fatbin_writer::internal::{Env, Runner};
 use ptx_parser::{Source, parse};
+use ptx_toolchain::{Env, Runner};
 
 use super::{Plan, Split};
 

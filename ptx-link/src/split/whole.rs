@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use fatbin_writer::internal::JoinError;
+use fatbin_writer::JoinError;
 use ptx_parser::ast::TargetOption;
 
 /// Why a module is assembled whole. It reads as the rest of a sentence after "because".

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use fatbin_writer::internal::is_stream;
 use fatbin_writer::{Container, Coverage, Entry};
 use indicatif::HumanBytes;
 use ptx_link::{Assembly, Built};
 use ptx_parser::Diagnostic;
 use ptx_parser::diagnostic::printable;
+use ptx_toolchain::is_stream;
 use serde_json::{Value, json};
 
 use crate::commands::inspect;

@@ -11,9 +11,9 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::OnceLock;
 
-use fatbin_writer::internal::{Env, Runner};
 use fatbin_writer::{Container, Coverage, Cubin, Driver, Entry, EntryKind, Error, FileKind, Gpu};
 use ptx_parser::{Diagnostic, Severity};
+use ptx_toolchain::{Env, Runner};
 
 use self::declared::DeclaredKernel;
 use self::extract::Extraction;

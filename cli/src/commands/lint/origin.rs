@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fatbin_writer::internal::has_extension;
 use ptx_parser::ast::{Item, Position, StatementKind};
 use ptx_parser::{Diagnostic, Module, Place, Source, Span, limits};
+use ptx_toolchain::has_extension;
 
 /// `.file` can name any path, and only source code should be copied from there into a report.
 const SOURCE_EXTENSIONS: &[&str] = &[

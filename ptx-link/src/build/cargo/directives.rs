@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use fatbin_writer::internal::{Runner, Toolchain};
 use ptx_parser::Diagnostic;
 use ptx_parser::diagnostic::{Style, printable};
+use ptx_toolchain::{Runner, Toolchain};
 
 use super::Script;
 use crate::Error;

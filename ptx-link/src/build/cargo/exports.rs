@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use fatbin_writer::internal::{ToolError, write_file};
 use ptx_parser::{Diagnostic, Target};
+use ptx_toolchain::{ToolError, write_file};
 
 use super::Script;
 use super::directives::{directive, spelt};

@@ -5,7 +5,7 @@ mod exports;
 
 use std::path::PathBuf;
 
-use fatbin_writer::internal::{Env, write_files};
+use ptx_toolchain::{Env, write_files};
 
 use super::pipeline::{self, Caller};
 use super::report::Report;

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use fatbin_writer::internal::Env;
+use ptx_toolchain::Env;
 
 use super::words::option_among;
 

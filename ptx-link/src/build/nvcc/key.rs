@@ -7,7 +7,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fatbin_writer::internal::{Digest, Hasher};
+use ptx_toolchain::{Digest, Hasher};
 
 use super::Job;
 

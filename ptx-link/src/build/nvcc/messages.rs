@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use fatbin_writer::internal::{Message, ToolError};
 use ptx_parser::{Diagnostic, Severity, Source};
+use ptx_toolchain::{Message, ToolError};
 
 use crate::Error;
 use crate::build::source_lines::{self, SourceFiles};

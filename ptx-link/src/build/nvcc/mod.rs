@@ -10,8 +10,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use fatbin_writer::internal::{Cache, Digest, Env, Hasher, Runner, ToolError};
 use ptx_parser::{Diagnostic, Target};
+use ptx_toolchain::{Cache, Digest, Env, Hasher, Runner, ToolError};
 
 use super::{codes, depfile};
 use crate::Error;

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use fatbin_writer::internal::{Env, Runner};
 use fatbin_writer::{Cubin, Kernel};
 use ptx_link::{Inline, Outcome};
+use ptx_toolchain::{Env, Runner};
 use testsuite::Tool;
 use testsuite::gpu::{Gpu, Program};
 use testsuite::inlining::{link, read};

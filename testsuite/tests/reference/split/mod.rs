@@ -11,9 +11,9 @@ mod ties;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use fatbin_writer::internal::{Env, Runner};
 use ptx_link::{Input, Linker, Split};
 use ptx_parser::Target;
+use ptx_toolchain::{Env, Runner};
 use testsuite::corpus::{self, Entry};
 use testsuite::data::{self, Case};
 use testsuite::library::Library;

@@ -1,7 +1,7 @@
 //! The joiner on parts that do not fit, and on damaged ones.
 
 use anyhow::{Context, Result, ensure};
-use fatbin_writer::internal::{SCAFFOLD_PREFIX, join_cubins};
+use fatbin_writer::{SCAFFOLD_PREFIX, join_cubins};
 use object::{File, Object, ObjectSection};
 use testsuite::library::Library;
 use testsuite::{Release, Trial, test};

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use fatbin_writer::internal::{Cache, Env, Runner, Toolchain};
+use ptx_toolchain::{Cache, Env, Runner, Toolchain};
 use tempfile::TempDir;
 
 /// Writes an ELF header with no tables, then the input and the arguments, as its cubin.

@@ -2,8 +2,8 @@ use std::fs;
 use std::num::NonZero;
 use std::sync::{Arc, Mutex};
 
-use fatbin_writer::internal::{Assembled, Assembler, Job, JobError, Message, Ptxas, ToolError};
 use ptx_parser::Severity;
+use ptx_toolchain::{Assembled, Assembler, Job, JobError, Message, Ptxas, ToolError};
 
 use crate::fake::{ASSEMBLE, Machine, files_under};
 

@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use fatbin_writer::internal::{Tool, ToolError};
+use ptx_toolchain::{Tool, ToolError};
 
 use crate::fake::{ASSEMBLE, Machine};
 

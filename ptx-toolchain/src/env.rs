@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 /// Clones share it.
 ///
 /// ```
-/// use fatbin_writer::internal::Env;
+/// use ptx_toolchain::Env;
 ///
 /// let env = Env::process().with("CUDA_HOME", "/opt/cuda");
 /// assert_eq!(env.var("CUDA_HOME"), Some("/opt/cuda".into()));

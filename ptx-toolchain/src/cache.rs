@@ -86,7 +86,6 @@ impl Cache {
     }
 }
 
-#[doc(hidden)]
 impl Cache {
     /// The user's cache as `PTX_CACHE_DIR` and `PTX_CACHE_SIZE` describe it, or `None` if
     /// `PTX_NO_CACHE` turns it off or the user has no home folder.

@@ -7,6 +7,8 @@ use std::ptr;
 
 use libloading::Library;
 
+use crate::Libdevice;
+
 type Handle = *mut c_void;
 type Create = unsafe extern "C" fn(*mut Handle) -> c_int;
 type AddModule = unsafe extern "C" fn(Handle, *const u8, usize, *const c_char) -> c_int;
@@ -14,13 +16,20 @@ type Compile = unsafe extern "C" fn(Handle, c_int, *const *const c_char) -> c_in
 type TextSize = unsafe extern "C" fn(Handle, *mut usize) -> c_int;
 type Text = unsafe extern "C" fn(Handle, *mut u8) -> c_int;
 
-/// Compiles NVVM IR, with what it needs from the bitcode `library`, to PTX.
-pub(super) fn compile(
-    libnvvm: &Path,
-    ir: &str,
-    library: &[u8],
-    option: &CStr,
-) -> Result<Vec<u8>, String> {
+impl Libdevice {
+    /// Compiles NVVM IR to PTX, with what it needs of libdevice.
+    ///
+    /// # Errors
+    /// What libnvvm or the system said.
+    pub fn compile(&self, ir: &str) -> Result<Vec<u8>, String> {
+        let bitcode = std::fs::read(&self.bitcode)
+            .map_err(|error| format!("{}: {error}", self.bitcode.display()))?;
+        // Every libnvvm from CUDA 10 to 13 knows this architecture.
+        compile(&self.libnvvm, ir, &bitcode, c"-arch=compute_75")
+    }
+}
+
+fn compile(libnvvm: &Path, ir: &str, library: &[u8], option: &CStr) -> Result<Vec<u8>, String> {
     let program = Program::new(libnvvm)?;
     program.add("nvvmAddModuleToProgram", ir.as_bytes())?;
     program.add("nvvmLazyAddModuleToProgram", library)?;

@@ -5,7 +5,7 @@ use ptx_parser::Severity;
 /// One message from ptxas or nvlink.
 ///
 /// ```
-/// use fatbin_writer::internal::Message;
+/// use ptx_toolchain::Message;
 ///
 /// let messages = Message::parse_log("ptxas k.ptx, line 4; error   : Unknown modifier '.u33'");
 /// assert_eq!(messages[0].line, Some(4));

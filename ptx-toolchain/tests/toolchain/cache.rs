@@ -1,7 +1,7 @@
 use std::fs::{self, File};
 use std::time::{Duration, SystemTime};
 
-use fatbin_writer::internal::{Cache, Digest, Hasher};
+use ptx_toolchain::{Cache, Digest, Hasher};
 
 use crate::fake::{Machine, files_under};
 

@@ -1,5 +1,6 @@
 //! The one place where tools are started, and where it is decided how many run at once.
 
+use std::convert::Infallible;
 use std::io::{self, Read};
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -8,6 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock, mpsc};
 use std::thread;
 
+use fatbin_writer::Parallel;
 use tempfile::TempDir;
 
 use super::{Cancel, Env, ToolError};
@@ -175,6 +177,13 @@ impl Runner {
             }
             drain();
         });
+    }
+}
+
+impl Parallel for Runner {
+    fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+        let Ok(results) = self.try_map(items, |item| Ok::<_, Infallible>(work(item)));
+        results
     }
 }
 

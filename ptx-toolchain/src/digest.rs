@@ -47,7 +47,7 @@ impl fmt::Display for Digest {
 /// Makes a [`Digest`] from a sequence of fields. Where one field ends and the next begins counts.
 ///
 /// ```
-/// use fatbin_writer::internal::Hasher;
+/// use ptx_toolchain::Hasher;
 ///
 /// let key = |a: &str, b: &str| Hasher::new("example").field(a).field(b).finish();
 /// assert_ne!(key("ab", "c"), key("a", "bc"));

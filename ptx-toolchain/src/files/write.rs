@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-use crate::toolchain::ToolError;
+use crate::ToolError;
 
 /// Replaces the file at `path` in one step. If that fails, an earlier file is left as it was.
 ///

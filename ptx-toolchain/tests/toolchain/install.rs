@@ -1,6 +1,6 @@
 use std::fs;
 
-use fatbin_writer::internal::Package;
+use ptx_toolchain::Package;
 
 use crate::fake::{ASSEMBLE, Machine};
 

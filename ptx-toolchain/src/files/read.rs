@@ -6,7 +6,7 @@ use std::path::Path;
 
 use ptx_parser::limits::SOURCE_BYTES;
 
-use crate::FileKind;
+use fatbin_writer::FileKind;
 
 /// The contents of a file. A library may be larger than any PTX text, which its first bytes tell apart.
 pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {

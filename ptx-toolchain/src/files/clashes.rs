@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::write::end_of_links;
-use crate::toolchain::ToolError;
+use crate::ToolError;
 
 /// Refuses an output that is also an input or another output, by whatever name.
 pub fn check_outputs(

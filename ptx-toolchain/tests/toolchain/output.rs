@@ -1,7 +1,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use fatbin_writer::internal::{check_outputs, write_file, write_files};
+use ptx_toolchain::{check_outputs, write_file, write_files};
 
 use crate::fake::{Machine, files_under};
 
@@ -68,4 +68,22 @@ fn a_link_to_a_missing_file_is_followed() {
 
     symlink("circle", &circle).unwrap();
     assert!(write_file(&circle, "new").unwrap_err().to_string().contains("loop"));
+}
+
+#[test]
+fn a_host_file_names_its_symbols_after_itself() {
+    let mut writer = fatbin_writer::FatbinWriter::new(fatbin_writer::Compression::None);
+    writer.add(fatbin_writer::Image::ptx_unchecked(".version 8.0 .target sm_80").unwrap()).unwrap();
+    let fatbin = writer.finish().unwrap();
+    for (path, name) in [
+        ("out/libmy-kernels.a", "my_kernels"),
+        ("libx.o", "libx"),
+        ("3d é.o", "_3d__"),
+        ("lib.a", "lib"),
+    ] {
+        let path = std::path::Path::new(path);
+        let [_, (header, text)] = ptx_toolchain::host_files(path, &fatbin, None, None).unwrap();
+        assert_eq!(header, path.with_extension("h"));
+        assert!(String::from_utf8(text).unwrap().contains(&format!(" {name}_fatbin[];")), "{name}");
+    }
 }

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Host, HostObject, c_identifier};
-use crate::Error;
-use crate::files::has_extension;
-use crate::toolchain::ToolError;
+use fatbin_writer::{Error, Host, HostObject};
+
+use super::has_extension;
+use crate::ToolError;
 
 /// How every header that we write starts.
 const HEADER_MARK: &[u8] = b"/* Written by ptxkit";
@@ -39,7 +39,7 @@ pub fn host_files(
 fn usual_name(path: &Path) -> String {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let without_lib = stem.strip_prefix("lib").filter(|rest| is_archive(path) && !rest.is_empty());
-    c_identifier(without_lib.unwrap_or(&stem))
+    HostObject::name_from(without_lib.unwrap_or(&stem))
 }
 
 fn is_archive(path: &Path) -> bool {

@@ -1,4 +1,6 @@
-//! Finding, installing and running NVIDIA's tools, and caching what ptxas makes.
+//! Everything of ptxkit that touches the machine: NVIDIA's tools, the cache, threads, the environment and files.
+//!
+//! Most programs need only `Build` in `ptxkit-link`, which drives all of this.
 
 mod assemble;
 mod cache;
@@ -6,9 +8,11 @@ mod cancel;
 mod digest;
 mod env;
 mod error;
+mod files;
 mod find;
 mod install;
 mod message;
+mod nvvm;
 mod places;
 mod ptxas;
 mod runner;
@@ -19,6 +23,10 @@ pub use cancel::Cancel;
 pub use digest::{Digest, Hasher};
 pub use env::Env;
 pub use error::ToolError;
+pub use files::{
+    check_outputs, has_extension, host_files, is_hidden_or_built, is_stream, read_file,
+    read_stream, write_file, write_files,
+};
 pub use find::{Libdevice, Tool, Toolchain};
 pub use install::Package;
 pub use message::Message;

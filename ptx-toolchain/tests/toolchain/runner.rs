@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
 
-use fatbin_writer::internal::{Cancel, ToolError};
+use ptx_toolchain::{Cancel, ToolError};
 
 use crate::fake::Machine;
 

@@ -37,7 +37,6 @@ impl Package {
     }
 }
 
-#[doc(hidden)]
 impl Package {
     /// The reference ptxas, with nvlink.
     pub const PTXAS: Self = Self {
@@ -94,7 +93,6 @@ impl fmt::Display for Package {
 }
 
 /// Reads a tool (`nvcc`), a ptxas release (`12.9`) or both (`ptxas-12.9.86`).
-#[doc(hidden)]
 impl FromStr for Package {
     type Err = ToolError;
 

@@ -1,12 +1,10 @@
 //! Makes a PTX module of the `__nv_*` math functions that the inputs call.
 
-mod nvvm;
-
 use std::fmt::Write;
 
-use fatbin_writer::internal::Libdevice;
 use ptx_parser::ast::{Item, Linkage};
 use ptx_parser::{Diagnostic, Diagnostics, Module, Requirements, Source, Target};
+use ptx_toolchain::Libdevice;
 
 use crate::link::codes::LIBDEVICE;
 
@@ -20,12 +18,7 @@ pub(crate) const NAME: &str = "libdevice";
 pub(crate) fn module(libdevice: &Libdevice, wanted: &[String]) -> Result<Module, Diagnostics> {
     let failed =
         |why: String| Diagnostic::error(&LIBDEVICE, format!("cannot compile libdevice: {why}"));
-    let bitcode = std::fs::read(&libdevice.bitcode)
-        .map_err(|error| failed(format!("{}: {error}", libdevice.bitcode.display())))?;
-    // Every libnvvm from CUDA 10 to 13 knows this architecture.
-    let ptx =
-        nvvm::compile(&libdevice.libnvvm, &address_takers(wanted), &bitcode, c"-arch=compute_75")
-            .map_err(failed)?;
+    let ptx = libdevice.compile(&address_takers(wanted)).map_err(failed)?;
     let parsed = ptx_parser::parse(&Source::from_bytes(NAME, &ptx));
     let mut module = parsed.into_result().map_err(|errors| failed(errors.to_string()))?;
 
