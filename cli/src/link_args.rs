@@ -21,6 +21,10 @@ pub(crate) struct LinkArgs {
     #[arg(long, value_name = "NAME")]
     no_inline: Vec<String>,
 
+    /// Optimise as freely as `nvcc -dlto`: rounding and the largest block size may differ from nvlink's
+    #[arg(long)]
+    aggressive: bool,
+
     /// Print which calls were inlined, and why the others were not
     #[arg(long)]
     pub(crate) inline_report: bool,
@@ -45,7 +49,7 @@ pub(crate) struct LinkArgs {
 impl LinkArgs {
     pub(crate) fn linker(&self) -> Linker {
         let mut linker = Linker::new();
-        linker.libdevice(self.libdevice);
+        linker.libdevice(self.libdevice).aggressive(self.aggressive);
         if let Some(mode) = self.inline {
             linker.inline(mode);
         }

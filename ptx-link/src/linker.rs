@@ -30,6 +30,7 @@ pub struct Linker {
     pub(crate) arch: Option<Target>,
     pub(crate) inline: Option<Inline>,
     pub(crate) no_inline: Vec<String>,
+    pub(crate) aggressive: bool,
     pub(crate) keep: Vec<String>,
     pub(crate) relocatable: bool,
     pub(crate) wants_libdevice: bool,
@@ -79,6 +80,13 @@ impl Linker {
     /// Leaves calls of the functions that match a pattern alone. Patterns are those of [`Linker::keep`].
     pub fn no_inline(&mut self, pattern: impl Into<String>) -> &mut Self {
         self.no_inline.push(pattern.into());
+        self
+    }
+
+    /// Optimises across calls as freely as `nvcc -dlto`. Floating-point results may then differ from nvlink's in
+    /// their last bits, and a kernel may need too many registers for a large block.
+    pub fn aggressive(&mut self, aggressive: bool) -> &mut Self {
+        self.aggressive = aggressive;
         self
     }
 

@@ -232,6 +232,12 @@ impl Build {
         self
     }
 
+    /// Trades nvlink's rounding and block sizes for speed; see [`Linker::aggressive`].
+    pub fn aggressive(&mut self, aggressive: bool) -> &mut Self {
+        self.linker.aggressive(aggressive);
+        self
+    }
+
     /// Keeps only the kernels that match this name or glob, or another given here.
     pub fn keep(&mut self, pattern: impl Into<String>) -> &mut Self {
         self.linker.keep(pattern);
@@ -244,7 +250,7 @@ impl Build {
         self
     }
 
-    /// Replaces all the settings of the link, the three above included. This is the way to the less common
+    /// Replaces all the settings of the link, the four above included. This is the way to the less common
     /// ones, such as libraries. The build sets the architecture itself.
     pub fn linker(&mut self, linker: Linker) -> &mut Self {
         self.linker = linker;

@@ -183,6 +183,7 @@ fn write(
     let request = optimise::Request {
         inline: options.inline,
         no_inline: &no_inline,
+        aggressive: options.aggressive,
         relocatable,
         origin: &origin,
         copies: &copies,

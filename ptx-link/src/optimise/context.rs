@@ -22,6 +22,8 @@ pub(super) struct Context<'m> {
     /// The selectors of a vector register.
     pub(super) lanes: [Symbol; 4],
     pub(super) is_debug: bool,
+    /// Whether floating-point results may differ from those of the calls.
+    pub(super) is_aggressive: bool,
     /// Whether addresses have 64 bits. Others are not followed.
     pub(super) has_wide_addresses: bool,
     /// The space of each variable at module scope, and `None` for each function.
@@ -49,6 +51,7 @@ impl<'m> Context<'m> {
             mnemonics: Mnemonics::default(),
             locations: Locations::default(),
             is_debug,
+            is_aggressive: false,
             has_wide_addresses: header.address_size != Some(32),
             spaces,
             has_inlined_at: version >= INLINED_AT_SINCE,

@@ -22,6 +22,8 @@ pub(crate) struct Request<'a> {
     /// The mode, if one was asked for. Only then is a debug build inlined.
     pub(crate) inline: Option<Inline>,
     pub(crate) no_inline: &'a FxHashSet<Name>,
+    /// Whether floating-point results may differ from those of the calls.
+    pub(crate) aggressive: bool,
     /// Whether the result is linked again, so that weak definitions are not final.
     pub(crate) relocatable: bool,
     /// The input that defines a function.
@@ -40,6 +42,7 @@ pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> 
     }
     let globals = Globals::new(module);
     let (mut context, items) = Context::new(module, &globals);
+    context.is_aggressive = request.aggressive;
     let inlined = inline::inline(items, request, &mut context);
     for (at, routine) in inlined.routines {
         if let Item::Function(function) = &mut items[at] {

@@ -128,8 +128,10 @@ impl Values {
         if inputs.contains(&Value::Unset) {
             return Value::Unset;
         }
-        let bits = known_bits(&inputs, op.facts.job);
-        match bits.and_then(|bits| evaluate(context.names.text(op.mnemonic), ty, &bits)) {
+        let mnemonic = context.names.text(op.mnemonic);
+        let is_foldable = context.is_aggressive || !mnemonic.contains(".approx");
+        let bits = known_bits(&inputs, op.facts.job).filter(|_| is_foldable);
+        match bits.and_then(|bits| evaluate(mnemonic, ty, &bits)) {
             Some(bits) => Value::Number(Some(bits)),
             None => derive(op.facts.job, ty, &inputs, routine),
         }
