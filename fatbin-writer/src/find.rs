@@ -1,19 +1,14 @@
 //! Finding device code in a file of any kind, by its contents.
 
+use std::collections::HashSet;
 use std::fmt;
-
-use object::Endianness;
-use object::elf::{FileHeader32, FileHeader64};
-use object::read::archive::ArchiveFile;
-use object::read::elf::{FileHeader, SectionHeader as _};
+use std::sync::Arc;
 
 use crate::fatbin::layout::{MAGIC_SIZE, SIGNATURE};
 use crate::fatbin::ptx_text;
-use crate::host::FATBIN_SECTION;
-use crate::{Container, Error, cubin};
-
-/// Where `nvcc -dc` puts fatbins that are still to be linked.
-const RELOCATABLE_SECTION: &str = "__nv_relfatbin";
+use crate::host::sections::{Role, Section, Sections};
+use crate::host::{archive, info, offloading};
+use crate::{Container, Error, HostReferences, cubin};
 
 /// A kind of file that can hold device code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -66,7 +61,7 @@ impl fmt::Display for FileKind {
 
 /// All device code in a file of any [`FileKind`], in the order of the file.
 ///
-/// An ELF file's fatbins are taken from the sections that nvcc uses. Where there are none, as with
+/// An ELF file's fatbins are taken from the sections that nvcc and clang use. Where there are none, as with
 /// `include_bytes!` or on Windows, the whole file is searched for them. Archive members that hold
 /// no device code are passed over.
 ///
@@ -85,100 +80,81 @@ impl fmt::Display for FileKind {
 pub fn find_device_code(bytes: &[u8]) -> Result<Vec<Container<'_>>, Error> {
     match FileKind::of(bytes).ok_or(Error::Unrecognised)? {
         FileKind::Archive => in_archive(bytes),
-        kind => in_file(bytes, kind),
+        kind => in_file(bytes, kind, 0),
     }
 }
 
-fn in_file(bytes: &[u8], kind: FileKind) -> Result<Vec<Container<'_>>, Error> {
+fn in_file(bytes: &[u8], kind: FileKind, offset: usize) -> Result<Vec<Container<'_>>, Error> {
     match kind {
         FileKind::Ptx => Ok(vec![Container::lone_ptx(bytes)?]),
         FileKind::Cubin => Ok(vec![Container::lone_cubin(bytes)?]),
-        FileKind::Fatbin => in_a_row(bytes, 0),
+        FileKind::Fatbin => in_a_row(bytes, offset),
         // Linkers do not look into an archive inside an archive either.
         FileKind::Archive => Ok(Vec::new()),
-        FileKind::Object | FileKind::Binary => match bytes {
-            [0x7f, _, _, _, 1, ..] => in_elf::<FileHeader32<Endianness>>(bytes),
-            [0x7f, ..] => in_elf::<FileHeader64<Endianness>>(bytes),
-            _ => Ok(anywhere(bytes)),
-        },
+        FileKind::Object | FileKind::Binary => in_host_file(bytes),
     }
 }
 
 fn in_archive(bytes: &[u8]) -> Result<Vec<Container<'_>>, Error> {
-    let invalid = |error| Error::HostFile(format!("invalid or truncated archive: {error}"));
-    let archive = ArchiveFile::parse(bytes).map_err(invalid)?;
-    if archive.is_thin() {
-        let advice = "a thin archive only names its members: pass those files instead";
-        return Err(Error::HostFile(advice.into()));
-    }
     let mut found = Vec::new();
-    for member in archive.members() {
-        let member = member.map_err(invalid)?;
-        if member.name().len() > ptx_parser::limits::MEMBER_NAME_BYTES {
-            let (size, limit) = (member.name().len() as u64, ptx_parser::limits::MEMBER_NAME_BYTES);
-            return Err(Error::TooLarge { what: "the name of an archive member", size, limit });
-        }
-        let data = member.data(bytes).map_err(invalid)?;
-        let Some(kind) = FileKind::of(data) else { continue };
-        let name = String::from_utf8_lossy(member.name()).into_owned();
-        let in_member = |error| Error::Member { name: name.clone(), error: Box::new(error) };
-        for mut container in in_file(data, kind).map_err(in_member)? {
-            container.member = Some(name.clone());
+    archive::for_each_member(bytes, |name, data| {
+        let Some(kind) = FileKind::of(data) else { return Ok(()) };
+        for mut container in in_file(data, kind, 0)? {
+            container.member = Some(name.to_owned());
             found.push(container);
         }
-    }
+        Ok(())
+    })?;
     Ok(found)
 }
 
-fn in_elf<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Result<Vec<Container<'_>>, Error> {
-    let sections = fatbin_sections::<Elf>(bytes)
-        .map_err(|error| Error::HostFile(format!("invalid or truncated ELF file: {error}")))?;
-    if sections.is_empty() {
+fn in_host_file(bytes: &[u8]) -> Result<Vec<Container<'_>>, Error> {
+    let sections = Sections::read(bytes)?;
+    let holders = [Role::Fatbins, Role::RelocatableFatbins, Role::OffloadImages];
+    if !holders.into_iter().any(|role| sections.has(role)) {
         return Ok(anywhere(bytes));
     }
-    if sections.iter().map(|section| section.data.len() as u128).sum::<u128>() > bytes.len() as u128
-    {
-        return Err(Error::HostFile("invalid ELF file: its fatbin sections overlap".into()));
-    }
+    let mut module_ids = info::module_ids(&sections).into_iter();
+    let references = HostReferences::read(&sections).map(Arc::new);
     let mut found = Vec::new();
-    for FatbinSection { data, offset, is_relocatable } in sections {
-        for mut container in in_a_row(data, offset)? {
-            container.is_relocatable = is_relocatable;
-            found.push(container);
+    for &Section { role, data, offset } in &sections.0 {
+        match role {
+            Role::Fatbins => found.extend(in_a_row(data, offset)?),
+            Role::RelocatableFatbins => {
+                for mut container in in_a_row(data, offset)? {
+                    container.is_relocatable = true;
+                    container.module_id = module_ids.next();
+                    container.host_references.clone_from(&references);
+                    found.push(container);
+                }
+            }
+            Role::OffloadImages => found.extend(offloaded(data, offset)?),
+            _ => {}
         }
     }
     Ok(found)
 }
 
-struct FatbinSection<'a> {
-    data: &'a [u8],
-    offset: usize,
-    is_relocatable: bool,
-}
-
-fn fatbin_sections<Elf: FileHeader<Endian = Endianness>>(
-    bytes: &[u8],
-) -> object::Result<Vec<FatbinSection<'_>>> {
-    let header = Elf::parse(bytes)?;
-    let endian = header.endian()?;
-    let sections = header.section_headers(endian, bytes)?;
-    if sections.is_empty() {
-        return Ok(Vec::new());
-    }
-    let names = sections.get(header.shstrndx(endian, bytes)? as usize);
-    let names = names.map(|names| names.data(endian, bytes)).transpose()?.unwrap_or_default();
-    let mut found = Vec::new();
-    for section in sections {
-        // Comparing in place keeps the cost flat however long the other names are.
-        let name = names.get(section.sh_name(endian) as usize..).unwrap_or_default();
-        let is = |wanted: &str| matches!(name.strip_prefix(wanted.as_bytes()), Some([0, ..]));
-        if is(FATBIN_SECTION) || is(RELOCATABLE_SECTION) {
-            let (data, offset) = (section.data(endian, bytes)?, section.sh_offset(endian).into());
-            let is_relocatable = is(RELOCATABLE_SECTION);
-            found.push(FatbinSection { data, offset: offset as usize, is_relocatable });
+/// clang writes an image for each target, and `ld -r` puts those of several modules in a row. So a
+/// module ends where a form comes again.
+fn offloaded(section: &[u8], offset: usize) -> Result<Vec<Container<'_>>, Error> {
+    let (mut modules, mut forms) = (Vec::<Container<'_>>::new(), HashSet::new());
+    for (kind, image, at) in offloading::images(section)? {
+        for mut container in in_file(image, kind, offset + at)? {
+            container.is_relocatable = true;
+            let own: HashSet<_> =
+                container.entries().iter().map(|entry| (entry.kind(), entry.target())).collect();
+            match modules.last_mut() {
+                Some(module) if forms.is_disjoint(&own) => module.append(container),
+                _ => {
+                    forms.clear();
+                    modules.push(container);
+                }
+            }
+            forms.extend(own);
         }
     }
-    Ok(found)
+    Ok(modules)
 }
 
 /// Fatbins that follow each other with nothing but zeros between them.

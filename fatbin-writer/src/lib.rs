@@ -5,6 +5,7 @@
 //! | pack cubins and PTX | [`FatbinWriter`], [`Image`] |
 //! | embed the result in a C or C++ program | [`HostObject`] |
 //! | read the device code in any file | [`find_device_code`], [`Container`], [`Cubin`] |
+//! | treat the files on a link line as nvlink does | [`passed_over`], [`HostInfo`], [`HostUses`] |
 //! | learn which GPUs and drivers it serves | [`Coverage`], [`Container::load`], [`Driver`] |
 //!
 //! ```
@@ -45,7 +46,10 @@ pub use error::Error;
 pub use fatbin::{Container, Entry, EntryKind, FatbinWriter, Image};
 pub use find::{FileKind, find_device_code};
 pub use gpu::{Coverage, CoverageRow, Failure, Gpu, Limiter, Load, Occupancy};
-pub use host::{Host, HostObject};
+pub use host::{
+    Host, HostInfo, HostObject, HostReferences, HostUses, PassedOver, is_device_runtime,
+    passed_over, passed_over_members, thin_archive_members,
+};
 pub use join::{JoinError, SCAFFOLD_PREFIX, join_cubins};
 pub use parallel::Parallel;
 /// The crate that targets, versions and diagnostics come from.

@@ -1,8 +1,10 @@
 //! The unit that the driver loads.
 
+use std::sync::Arc;
+
 use super::entry::Stored;
 use super::{Entry, EntryKind, ptx_text, read};
-use crate::{Cubin, Error};
+use crate::{Cubin, Error, HostReferences};
 
 /// One module in all its forms: a fatbin, or a lone cubin or PTX file seen as a fatbin of one entry.
 #[derive(Clone, Debug)]
@@ -11,9 +13,22 @@ pub struct Container<'a> {
     pub(crate) size: usize,
     pub(crate) member: Option<String>,
     pub(crate) is_relocatable: bool,
+    pub(crate) module_id: Option<String>,
+    pub(crate) host_references: Option<Arc<HostReferences>>,
 }
 
 impl<'a> Container<'a> {
+    fn new(entries: Vec<Entry<'a>>, size: usize) -> Self {
+        Self {
+            entries,
+            size,
+            member: None,
+            is_relocatable: false,
+            module_id: None,
+            host_references: None,
+        }
+    }
+
     /// Reads the headers of the fatbin at the start of `bytes`. For files of any other kind, see
     /// [`find_device_code`](crate::find_device_code).
     ///
@@ -25,7 +40,7 @@ impl<'a> Container<'a> {
 
     pub(crate) fn fatbin_at(bytes: &'a [u8], offset: usize) -> Result<Self, Error> {
         let (entries, size) = read::fatbin(bytes, offset)?;
-        Ok(Self { entries, size, member: None, is_relocatable: false })
+        Ok(Self::new(entries, size))
     }
 
     pub(crate) fn lone_cubin(bytes: &'a [u8]) -> Result<Self, Error> {
@@ -33,14 +48,19 @@ impl<'a> Container<'a> {
         let is_relocatable = cubin.is_relocatable();
         let mut entry = Entry::new(EntryKind::Cubin, cubin.target(), Stored::plain(bytes, 0));
         entry.cubin = Ok(cubin).into();
-        Ok(Self { entries: vec![entry], size: bytes.len(), member: None, is_relocatable })
+        Ok(Self { is_relocatable, ..Self::new(vec![entry], bytes.len()) })
     }
 
     pub(crate) fn lone_ptx(text: &'a [u8]) -> Result<Self, Error> {
         let (version, target) = ptx_text::header(text).ok_or(Error::PtxHeader)?;
         let mut entry = Entry::new(EntryKind::Ptx, target, Stored::plain(text, 0));
         entry.ptx_version = Some(version);
-        Ok(Self { entries: vec![entry], size: text.len(), member: None, is_relocatable: false })
+        Ok(Self::new(vec![entry], text.len()))
+    }
+
+    pub(crate) fn append(&mut self, other: Self) {
+        self.entries.extend(other.entries);
+        self.size += other.size;
     }
 
     /// The entries, in the order of the file.
@@ -61,5 +81,16 @@ impl<'a> Container<'a> {
     /// Whether the code is still to be linked, as from `nvcc -dc` or `ptxas -c`.
     pub fn is_relocatable(&self) -> bool {
         self.is_relocatable
+    }
+
+    /// The name under which the host code of an `nvcc -dc` object registers the module.
+    pub fn module_id(&self) -> Option<&str> {
+        self.module_id.as_deref()
+    }
+
+    /// What the host code of an `nvcc -dc` object names. [`HostUses`](crate::HostUses) says what
+    /// follows for a link.
+    pub fn host_references(&self) -> Option<&HostReferences> {
+        self.host_references.as_deref()
     }
 }

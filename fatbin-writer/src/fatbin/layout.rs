@@ -91,7 +91,7 @@ impl EntryHeader {
 }
 
 /// `size` bytes of `bytes` from `offset`, if they are all there.
-pub(super) fn slice(bytes: &[u8], offset: impl Into<u64>, size: impl Into<u64>) -> Option<&[u8]> {
+pub(crate) fn slice(bytes: &[u8], offset: impl Into<u64>, size: impl Into<u64>) -> Option<&[u8]> {
     let rest = bytes.get(usize::try_from(offset.into()).ok()?..)?;
     rest.get(..usize::try_from(size.into()).ok()?)
 }

@@ -2,7 +2,7 @@
 
 use fatbin_writer::{Compression, FileKind, Host, HostObject, find_device_code};
 
-use crate::samples::{cubin, fatbin, ptx};
+use crate::samples::{archive, cubin, fatbin, ptx};
 
 #[test]
 fn the_fatbin_is_found_again_in_objects_and_archives() {
@@ -30,16 +30,6 @@ fn names_that_are_no_c_identifiers_are_refused() {
         assert!(HostObject::new(name, &packed).is_err());
     }
     assert!("x86_64-pc-windows-msvc".parse::<Host>().is_err());
-}
-
-fn archive(members: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut bytes = b"!<arch>\n".to_vec();
-    for (name, data) in members {
-        bytes.extend(format!("{:<48}{:<10}`\n", format!("{name}/"), data.len()).bytes());
-        bytes.extend(*data);
-        bytes.resize(bytes.len().next_multiple_of(2), b'\n');
-    }
-    bytes
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod architectures;
 mod cubins;
 mod damage;
 mod host_files;
+mod link_lines;
 mod loading;
 mod round_trip;
 mod samples;

@@ -90,6 +90,25 @@ fn elf(abi: u8, flags: u32, mut sections: Vec<(&str, u32, Vec<u8>)>) -> Vec<u8> 
     [file, table].concat()
 }
 
+/// An x86-64 object with these sections.
+pub(crate) fn host_object(sections: &[(&str, &[u8])]) -> Vec<u8> {
+    let sections = sections.iter().map(|&(name, data)| (name, 1, data.to_vec()));
+    let mut object = elf(0, 0, sections.collect());
+    object[7] = 0;
+    object[16..20].copy_from_slice(&[1, 0, 62, 0]);
+    object
+}
+
+pub(crate) fn archive(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut bytes = b"!<arch>\n".to_vec();
+    for (name, data) in members {
+        bytes.extend(format!("{:<48}{:<10}`\n", format!("{name}/"), data.len()).bytes());
+        bytes.extend(*data);
+        bytes.resize(bytes.len().next_multiple_of(2), b'\n');
+    }
+    bytes
+}
+
 /// `sm_90` is a cubin from CUDA 12.9 and `compute_90` is PTX 8.0; `@` gives another release or version.
 pub(crate) fn image(name: &str) -> Image {
     let (name, release) = name.split_once('@').map_or((name, None), |(name, at)| (name, Some(at)));

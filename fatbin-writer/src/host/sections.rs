@@ -1,0 +1,100 @@
+//! The sections in which compilers leave device code, and facts about it, in a host ELF file.
+
+use object::Endianness;
+use object::elf::{FileHeader32, FileHeader64};
+use object::read::elf::{FileHeader, SectionHeader as _};
+
+use super::FATBIN_SECTION;
+use crate::Error;
+
+/// What a section holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// Fatbins that are ready to load.
+    Fatbins,
+    /// Fatbins that are still to be linked, from `nvcc -dc`.
+    RelocatableFatbins,
+    /// The same from clang's offload driver.
+    OffloadImages,
+    ModuleIds,
+    KernelReferences,
+    VariableReferences,
+    /// The symbols of an object that GCC compiled with `-flto`.
+    LtoSymbols,
+}
+
+/// A NUL ends a whole name. The others are prefixes.
+const ROLES: [(&str, Role); 7] = [
+    ("__nv_relfatbin\0", Role::RelocatableFatbins),
+    (".llvm.offloading\0", Role::OffloadImages),
+    ("__nv_module_id\0", Role::ModuleIds),
+    (".nvHRK", Role::KernelReferences),
+    (".nvHRD", Role::VariableReferences),
+    (".nvHRC", Role::VariableReferences),
+    (".gnu.lto_.symtab", Role::LtoSymbols),
+];
+
+pub(crate) struct Section<'a> {
+    pub(crate) role: Role,
+    pub(crate) data: &'a [u8],
+    pub(crate) offset: usize,
+}
+
+/// The sections that have a [`Role`], in the order of the file. A file that is not ELF has none.
+pub(crate) struct Sections<'a>(pub(crate) Vec<Section<'a>>);
+
+impl<'a> Sections<'a> {
+    pub(crate) fn read(bytes: &'a [u8]) -> Result<Self, Error> {
+        let sections = match bytes {
+            [0x7f, _, _, _, 1, ..] => read::<FileHeader32<Endianness>>(bytes),
+            [0x7f, ..] => read::<FileHeader64<Endianness>>(bytes),
+            _ => Ok(Vec::new()),
+        };
+        let sections = sections
+            .map_err(|error| Error::HostFile(format!("invalid or truncated ELF file: {error}")))?;
+        let total: u128 = sections.iter().map(|section| section.data.len() as u128).sum();
+        if total > bytes.len() as u128 {
+            return Err(Error::HostFile("invalid ELF file: its fatbin sections overlap".into()));
+        }
+        Ok(Self(sections))
+    }
+
+    pub(crate) fn has(&self, role: Role) -> bool {
+        self.0.iter().any(|section| section.role == role)
+    }
+
+    /// The contents as C strings, less the empty ones that padding makes.
+    pub(crate) fn strings(&self, role: Role) -> impl Iterator<Item = String> {
+        let sections = self.0.iter().filter(move |section| section.role == role);
+        let strings = sections.flat_map(|section| section.data.split(|&byte| byte == 0));
+        strings.filter(|text| !text.is_empty()).map(|text| String::from_utf8_lossy(text).into())
+    }
+}
+
+fn read<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> object::Result<Vec<Section<'_>>> {
+    let header = Elf::parse(bytes)?;
+    let endian = header.endian()?;
+    let sections = header.section_headers(endian, bytes)?;
+    if sections.is_empty() {
+        return Ok(Vec::new());
+    }
+    let names = sections.get(header.shstrndx(endian, bytes)? as usize);
+    let names = names.map(|names| names.data(endian, bytes)).transpose()?.unwrap_or_default();
+    let mut found = Vec::new();
+    for section in sections {
+        if let Some(role) = names.get(section.sh_name(endian) as usize..).and_then(role) {
+            let offset: u64 = section.sh_offset(endian).into();
+            let data = section.data(endian, bytes)?;
+            found.push(Section { role, data, offset: offset as usize });
+        }
+    }
+    Ok(found)
+}
+
+/// `name` runs on to the end of the table. Comparing in place keeps the cost flat however long it is.
+fn role(name: &[u8]) -> Option<Role> {
+    if matches!(name.strip_prefix(FATBIN_SECTION.as_bytes()), Some([0, ..])) {
+        return Some(Role::Fatbins);
+    }
+    ROLES.iter().find(|(start, _)| name.starts_with(start.as_bytes())).map(|&(_, role)| role)
+}
