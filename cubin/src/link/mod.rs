@@ -1,0 +1,59 @@
+//! Linking, in phases that each read the results of the earlier ones.
+
+use std::collections::HashSet;
+use std::num::NonZeroUsize;
+
+use crate::error::refuse;
+use crate::{Object, Result, Warning};
+
+/// What to link for, and what to leave out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options<'a> {
+    /// The target's SM number.
+    pub sm: u16,
+    /// Whether the target has the suffix `a`.
+    pub is_arch_specific: bool,
+    /// Keeps functions that nothing calls, for a debugger, like `nvlink -g`.
+    pub debug: bool,
+    /// Makes a cubin that can be linked again, like `nvlink -r`.
+    pub relocatable: bool,
+    /// Kernels and variables, by object index and name, that go unless something that stays refers
+    /// to them. Of several definitions, name the one that wins, or all.
+    pub drops: HashSet<(usize, &'a str)>,
+    /// The most threads to use. The output does not depend on it.
+    pub threads: NonZeroUsize,
+}
+
+impl Options<'_> {
+    /// Links everything for the plain target `sm`, on one thread.
+    pub fn new(sm: u16) -> Self {
+        Self {
+            sm,
+            is_arch_specific: false,
+            debug: false,
+            relocatable: false,
+            drops: HashSet::new(),
+            threads: NonZeroUsize::MIN,
+        }
+    }
+}
+
+/// The result of a link.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Linked {
+    /// The file's bytes.
+    pub cubin: Vec<u8>,
+    /// What its user should know.
+    pub warnings: Vec<Warning>,
+}
+
+/// Links `objects` into one cubin, as nvlink does.
+///
+/// # Errors
+/// [`Error::Unsupported`](crate::Error::Unsupported) if only nvlink can link them. Any other
+/// error is a fault of the inputs.
+pub fn link(objects: &[Object<'_>], options: &Options<'_>) -> Result<Linked> {
+    refuse!("{} cubins for sm_{} need nvlink", objects.len(), options.sm)
+}
