@@ -4,10 +4,6 @@ ptx_parser::declare_codes! {
     USAGE = "usage", "The command line asks for something that cannot be done.
 
 `ptx help COMMAND` lists the options of a command. The exit status is 2.";
-    CONFIG = "invalid-config", "A `ptx.toml` cannot be understood.
-
-It takes `version = 1`, `exclude`, and a `[lint]` table with `arch`, `allow`, `warn` and `deny`. The exit \
-status is 2.";
     NOTHING_TO_CHECK = "nothing-to-check", "A folder or binary holds no PTX, so there was nothing to check or format.
 
 Folders are searched for `.ptx` files, and by `ptx lint` for `.fatbin` files too. A binary that has only cubins has no PTX.";

@@ -24,3 +24,10 @@ pub(crate) fn shared_stdout(one: &str, other: &str) -> Error {
 pub(crate) fn io(verb: &'static str, path: &Path, error: io::Error) -> Error {
     ToolError::io(verb, path)(error).into()
 }
+
+pub(crate) fn of_workspace(error: ptx_workspace::Error) -> Error {
+    match error {
+        ptx_workspace::Error::Io(error) => error.into(),
+        ptx_workspace::Error::Config(diagnostic) => Error::Environment((*diagnostic).into()),
+    }
+}

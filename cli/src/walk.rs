@@ -1,16 +1,14 @@
 //! The files that the paths on a command line stand for, and work on them in parallel.
 
-use std::collections::HashSet;
 use std::convert::Infallible;
-use std::io;
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use ptx_toolchain::{Env, Runner, has_extension, is_hidden_or_built};
-use walkdir::WalkDir;
+use ptx_toolchain::{Env, Runner};
+use ptx_workspace::{Config, Search};
 
-use crate::config::{Config, ConfigArgs, Configs};
+use crate::config::ConfigArgs;
 use crate::report::Reporter;
 use crate::{failure, files};
 
@@ -22,6 +20,10 @@ pub(crate) struct Paths {
     /// Files, folders, or `-` for standard input
     #[arg(required = true, value_name = "PATH")]
     pub(crate) paths: Vec<PathBuf>,
+
+    /// Skip what ptx.toml excludes even if it is named here, as a pre-commit hook does
+    #[arg(long, help_heading = "Settings")]
+    force_exclude: bool,
 }
 
 impl Paths {
@@ -33,76 +35,15 @@ impl Paths {
     /// settings. It leaves out what those exclude, and is `None` if there was nothing to take or leave out.
     pub(crate) fn inputs(
         &self,
-        extensions: &[&str],
+        extensions: &'static [&'static str],
         config: &ConfigArgs,
         reporter: &mut Reporter,
     ) -> Option<Vec<(PathBuf, Arc<Config>)>> {
-        let configs = Configs::new(config);
-        let mut search =
-            Search { extensions, configs, reporter, found: Vec::new(), has_excluded: false };
-        self.paths.iter().for_each(|path| search.add_named(path));
-        let Search { mut configs, reporter, mut found, has_excluded, .. } = search;
-        let mut seen = HashSet::new();
-        found.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
-        let configured = |path: PathBuf| configs.of(&path, reporter).map(|config| (path, config));
-        (has_excluded || !found.is_empty())
-            .then(|| found.into_iter().filter_map(configured).collect())
-    }
-}
-
-struct Search<'a> {
-    extensions: &'a [&'a str],
-    configs: Configs<'a>,
-    reporter: &'a mut Reporter,
-    found: Vec<PathBuf>,
-    has_excluded: bool,
-}
-
-impl Search<'_> {
-    fn add_named(&mut self, path: &Path) {
-        if self.configs.excludes_named(path, self.reporter) {
-            self.has_excluded = true;
-        } else if files::is_standard_stream(path) || !path.is_dir() {
-            self.found.push(path.to_owned());
-        } else {
-            self.add_below(path);
-        }
-    }
-
-    fn add_below(&mut self, folder: &Path) {
-        let walk = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
-        let mut entries = walk
-            .filter_entry(|entry| !is_hidden_or_built(entry.path(), entry.file_type().is_dir()));
-        while let Some(entry) = entries.next() {
-            match entry {
-                Ok(entry) if entry.file_type().is_dir() => {
-                    if self.passes_over(entry.path()) {
-                        entries.skip_current_dir();
-                    }
-                }
-                Ok(entry) => {
-                    if self.is_input(entry.path()) && !self.passes_over(entry.path()) {
-                        self.found.push(entry.into_path());
-                    }
-                }
-                Err(error) => {
-                    let path = error.path().unwrap_or(folder).to_owned();
-                    let cause = error.into_io_error().unwrap_or(io::ErrorKind::Other.into());
-                    self.reporter.failure(failure::io("read", &path, cause));
-                }
-            }
-        }
-    }
-
-    /// A broken link counts, so that it is reported and not taken to be in order.
-    fn is_input(&self, path: &Path) -> bool {
-        has_extension(path, self.extensions) && (path.is_file() || !path.exists())
-    }
-
-    fn passes_over(&mut self, path: &Path) -> bool {
-        let is_excluded = self.configs.excludes(path, self.reporter);
-        self.has_excluded |= is_excluded;
-        is_excluded
+        let search =
+            Search { extensions, config: config.choice(), force_exclude: self.force_exclude };
+        let found = search.run(&self.paths);
+        found.errors.into_iter().for_each(|error| reporter.failure(failure::of_workspace(error)));
+        (!found.is_empty).then_some(found.files)
     }
 }
 

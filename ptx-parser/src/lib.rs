@@ -19,19 +19,27 @@
 //! assert!(checked.diagnostics[0].to_string().contains("sm_90a"));
 //! ```
 //!
-//! The feature `serde` makes [`Module`] serialisable.
+//! | Feature | Default | Adds |
+//! |---|---|---|
+//! | `lint` | on | [`lint`] |
+//! | `format` | on | [`format()`] |
+//! | `builder` | on | [`builder`] and [`isa::typed`] |
+//! | `serde` | off | `Serialize` for [`Module`] |
 
 pub mod ast;
+#[cfg(feature = "builder")]
 pub mod builder;
 pub mod diagnostic;
+// Some of its private queries serve only the rules.
+#[cfg_attr(not(feature = "lint"), allow(dead_code, unused_imports))]
 pub mod flow;
+#[cfg(feature = "format")]
 mod format;
-#[doc(hidden)]
-pub mod internal;
 pub mod isa;
 #[cfg(feature = "serde")]
 mod json;
 pub mod limits;
+#[cfg(feature = "lint")]
 pub mod lint;
 pub mod print;
 pub mod scope;
@@ -42,17 +50,26 @@ mod validate;
 
 pub use ast::Module;
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity};
+#[cfg(feature = "format")]
 pub use format::format;
 pub use source::{Place, Source, Span};
 pub use syntax::{Parsed, parse};
 pub use target::{Target, Version};
-pub use validate::{CheckOptions, Checked, Need, Requirements, check, validate};
+pub use validate::{
+    CheckOptions, Checked, Need, Requirements, check, is_driver_function, memory_limits, validate,
+};
 
 /// Every code that this crate's diagnostics can have.
 pub fn codes() -> impl Iterator<Item = &'static Code> {
-    let own = [syntax::codes::ALL, builder::codes::ALL, validate::codes::ALL, isa::codes::ALL]
-        .into_iter()
-        .flatten()
-        .copied();
-    own.chain(lint::rules().iter().map(|rule| rule.code()))
+    let lists = [
+        syntax::codes::ALL,
+        #[cfg(feature = "builder")]
+        builder::codes::ALL,
+        validate::codes::ALL,
+        isa::codes::ALL,
+    ];
+    let codes = lists.into_iter().flatten().copied();
+    #[cfg(feature = "lint")]
+    let codes = codes.chain(lint::rules().iter().map(|rule| rule.code()));
+    codes
 }

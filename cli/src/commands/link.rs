@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use ptx_link::{Error, Input, Linked, MapEntry};
-use ptx_parser::internal::UNKNOWN_TARGET;
+use ptx_parser::target::UNKNOWN_TARGET;
 use ptx_parser::{Diagnostic, Target};
 use ptx_toolchain::{check_outputs, has_extension, write_files};
 use serde_json::json;

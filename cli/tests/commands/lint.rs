@@ -98,6 +98,19 @@ fn an_exclusion_may_be_spelt_as_for_other_tools() {
 }
 
 #[test]
+fn a_wildcard_stands_for_a_character_and_gitignore_has_no_say() {
+    let project = Project::with(&[
+        ("ptx.toml", "exclude = ['?.ptx', '[à-ü]x.ptx', 'a{1}.ptx']"),
+        (".gitignore", "*.ptx"),
+        (".ignore", "*.ptx"),
+    ]);
+    for name in ["é.ptx", "öx.ptx", "a{1}.ptx", "a1.ptx"] {
+        project.write(name, format!("{HEADER}{BROKEN}"));
+    }
+    assert_eq!(project.lint(".").1, ["./a1.ptx error undeclared-name"]);
+}
+
+#[test]
 fn an_excluded_folder_is_not_entered_unless_it_is_named() {
     let project = Project::with(&[
         ("ptx.toml", "exclude = ['vendor']"),

@@ -20,7 +20,7 @@ mod suggest;
 mod sweep;
 mod undefined;
 
-use ptx_parser::internal::memory_limits;
+use ptx_parser::memory_limits;
 use ptx_parser::{Diagnostic, Diagnostics, limits};
 use rustc_hash::FxHashMap;
 

@@ -24,7 +24,7 @@ fn is_supplied(program: &Program<'_>, id: SymbolId) -> bool {
     if let Item::Variable(variable) = program.chosen(id) {
         return is_dynamic_shared(variable) || is_bound_by_name(program.chosen(id));
     }
-    ptx_parser::internal::is_driver_function(&program.written_name(id))
+    ptx_parser::is_driver_function(&program.written_name(id))
 }
 
 /// The symbols that need a definition and have none.

@@ -116,6 +116,7 @@ impl Operands {
     }
 
     /// Copies operands of another pool with all that is inside them.
+    #[cfg(feature = "builder")]
     pub(crate) fn copy_from(&mut self, other: &Self, list: OperandList) -> OperandList {
         let copies = self.spanned_list(list.iter().map(|id| (other.get(id), other.span(id))));
         for (operand, copy) in other.iter(list).zip(copies.iter()) {

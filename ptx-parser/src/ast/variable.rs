@@ -69,7 +69,6 @@ impl Variable {
     }
 
     /// The [`dimensions`](Self::dimensions), with an open one taken from the initialiser if there is one.
-    #[doc(hidden)]
     pub fn lengths(&self) -> impl Iterator<Item = Option<u64>> {
         let stated = self.dimensions.iter().map(|length| length.filter(|&length| length > 0));
         stated.map(|length| length.or_else(|| self.initialised_length()))

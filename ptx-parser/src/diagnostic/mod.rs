@@ -3,12 +3,14 @@
 mod fix;
 mod printable;
 mod render;
+mod suggest;
 
 use std::fmt;
 
 pub use fix::apply_fixes;
 pub use printable::printable;
 pub use render::Style;
+pub use suggest::nearest_name;
 
 use crate::source::Place;
 
@@ -74,8 +76,14 @@ impl fmt::Display for Code {
     }
 }
 
-/// Declares one `static` per [`Code`], and `ALL`, which lists them. For the ptxkit crates only.
-#[doc(hidden)]
+/// Declares one `static` per [`Code`], and `ALL`, which lists them.
+///
+/// ```
+/// ptx_parser::declare_codes! {
+///     TOO_SLOW = "too-slow", "A kernel takes too long.";
+/// }
+/// assert_eq!(ALL, [&TOO_SLOW]);
+/// ```
 #[macro_export]
 macro_rules! declare_codes {
     ($($constant:ident = $name:literal, $explanation:literal;)+) => {

@@ -83,6 +83,6 @@ From `.version` 6.4, `shfl` and `vote` need `.sync` and a member mask on `sm_70`
 }
 
 /// Whether `code` says only that the table lacks an instruction or modifier, which a newer ptxas may have.
-pub fn is_unknown(code: &crate::Code) -> bool {
+pub(crate) fn is_unknown(code: &crate::Code) -> bool {
     [&UNKNOWN_INSTRUCTION, &UNKNOWN_MODIFIER].contains(&code)
 }

@@ -18,7 +18,7 @@ pub fn gate_holds(gate: &Gate, version: Version, target: Target) -> bool {
 
 /// Something a module uses that not every `.version` and `.target` has.
 #[derive(Clone, Debug)]
-pub struct Requirement {
+pub(crate) struct Requirement {
     pub(super) gate: Gate,
     pub(super) subject: String,
     pub(super) span: Span,
@@ -26,17 +26,17 @@ pub struct Requirement {
 
 impl Requirement {
     /// Whether a module with this `.version` and `.target` may use it.
-    pub fn allows(&self, version: Version, target: Target) -> bool {
+    pub(crate) fn allows(&self, version: Version, target: Target) -> bool {
         gate_holds(&self.gate, version, target)
     }
 
     /// What is used, in words, such as "`.L2::cache_hint` on `ld`".
-    pub fn subject(&self) -> &str {
+    pub(crate) fn subject(&self) -> &str {
         &self.subject
     }
 
     /// Where it is first used.
-    pub fn span(&self) -> Span {
+    pub(crate) fn span(&self) -> Span {
         self.span
     }
 }

@@ -135,7 +135,6 @@ impl Mnemonic {
     }
 
     /// The forms that have these modifiers.
-    #[doc(hidden)]
     pub fn candidates(&self) -> &[Candidate] {
         &self.0.candidates
     }

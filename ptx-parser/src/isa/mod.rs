@@ -3,18 +3,20 @@
 //! All of it interprets one table, the files in this crate's `isa/` folder.
 
 mod assign;
-pub(crate) mod candidate;
-pub(crate) mod catalogue;
-pub(crate) mod check;
+mod candidate;
+mod catalogue;
+mod check;
 pub(crate) mod codes;
-pub(crate) mod expected;
+mod expected;
 mod files;
-pub(crate) mod gate;
+mod gate;
 mod matching;
 mod mnemonic;
 mod place;
+pub mod rows;
 mod special;
 pub(crate) mod table;
+#[cfg(feature = "builder")]
 pub mod typed;
 
 pub(crate) use check::Checker;

@@ -169,8 +169,7 @@ impl SpecialRegister {
         version >= self.version && target.number() >= self.first_target
     }
 
-    /// Where it exists, for the tests that draw from the table.
-    #[doc(hidden)]
+    /// The versions and targets that have it.
     pub fn gate(&self) -> Gate {
         let version = Limit::Version(self.version.major, self.version.minor);
         Logic::All([version, Limit::Since(self.first_target)].map(Logic::Atom).into())

@@ -126,12 +126,7 @@ impl UnknownRule {
     pub fn suggestion(&self) -> Option<&'static str> {
         let groups = Group::ALL.iter().map(|group| group.name());
         let names = rules().iter().map(|rule| rule.name()).chain(groups).chain(["warnings"]);
-        let comparable = names.filter(|name| self.0.len() <= 2 * name.len());
-        let rated = comparable.map(|name| (strsim::normalized_levenshtein(name, &self.0), name));
-        rated
-            .filter(|&(likeness, _)| likeness > 0.5)
-            .max_by(|a, b| a.0.total_cmp(&b.0))
-            .map(|it| it.1)
+        crate::diagnostic::nearest_name(&self.0, names)
     }
 }
 

@@ -63,6 +63,7 @@ pub fn parse(source: &Source) -> Parsed {
 }
 
 /// Where each statement, label, brace and head of a text without syntax errors ends.
+#[cfg(feature = "format")]
 pub(crate) fn unit_ends(source: &Source) -> Result<Vec<u32>, Diagnostics> {
     let mut builder = TreeBuilder::new(source);
     builder.unit_ends = Some(Vec::new());

@@ -7,6 +7,9 @@ use std::str::FromStr;
 
 pub use version::{ParseVersionError, Version};
 
+/// The code of a diagnostic about a target that is not [known](Target::is_known).
+pub static UNKNOWN_TARGET: &crate::Code = &crate::validate::codes::UNKNOWN_TARGET;
+
 /// How far a target's code carries to other GPUs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -154,7 +157,6 @@ impl Target {
     }
 
     /// Whether a cubin for this target suits the real target: unlike PTX, it is bound to its major version.
-    #[doc(hidden)]
     pub fn cubin_suits(self, real: Self) -> bool {
         self.major() == real.major() && self.assembles_for(real)
     }

@@ -1,16 +1,12 @@
 //! Names that mean nothing where they are used, and what the writer may have meant.
 
-use std::iter::successors;
-
 use super::body::Scope;
 use super::codes::{UNDECLARED_NAME, USED_BEFORE_DECLARATION};
 use super::validator::Validator;
-use crate::ast::{Item, Name, Names, StatementKind, Variable};
+use crate::ast::{Item, Name, StatementKind, Variable};
+use crate::diagnostic::nearest_name;
 use crate::isa::SpecialRegister;
 use crate::source::Span;
-
-/// Longer names are mangled, so they are not mistyped, and comparing them is slow.
-const LONGEST_SUGGESTION: usize = 64;
 
 impl<'a> Validator<'a> {
     pub(super) fn is_special_register(&self, name: Name) -> bool {
@@ -137,45 +133,11 @@ impl<'a> Validator<'a> {
         candidates: impl Iterator<Item = Option<Name>>,
     ) -> Option<String> {
         let (names, text) = (&self.module.names, self.text(name));
-        let outline = Outline::of(name, names)?;
-        let (mut best, mut to_beat) = (None, (text.len() / 3).min(3) + 1);
         let affordable = candidates.take(self.suggestion_budget);
-        for other in affordable.inspect(|_| self.suggestion_budget -= 1).flatten() {
-            if Outline::of(other, names).is_some_and(|it| it.may_be_nearer(outline, to_beat)) {
-                let other = names.string(other);
-                let distance = strsim::osa_distance(&other, &text);
-                if distance < to_beat {
-                    (best, to_beat) = (Some(other), distance);
-                }
-            }
-        }
-        best.filter(|_| to_beat > 0).map(|other| format!("did you mean `{other}`?"))
-    }
-}
-
-/// What rules out most names before their text is made and compared.
-#[derive(Clone, Copy)]
-struct Outline {
-    length: usize,
-    /// A bit for each character that occurs.
-    characters: u128,
-}
-
-impl Outline {
-    fn of(name: Name, names: &Names) -> Option<Self> {
-        let stem = Some(names.bytes(name.stem())).filter(|it| it.len() <= LONGEST_SUGGESTION)?;
-        let shortened = successors(name.number(), |&it| (it >= 10).then_some(it / 10));
-        let bytes = stem.iter().copied().chain(shortened.map(|it| b'0' + (it % 10) as u8));
-        Some(bytes.fold(Self { length: 0, characters: 0 }, |so_far, byte| Self {
-            length: so_far.length + 1,
-            characters: so_far.characters | 1 << (byte % 128),
-        }))
-    }
-
-    /// Each character that only one of the two has takes an edit.
-    fn may_be_nearer(self, other: Self, edits: usize) -> bool {
-        let only_in = |a: Self, b: Self| (a.characters & !b.characters).count_ones() as usize;
-        self.length.abs_diff(other.length) < edits.min(3)
-            && only_in(self, other).max(only_in(other, self)) < edits
+        let others = affordable.inspect(|_| self.suggestion_budget -= 1).flatten();
+        // Spelling out a long mangled name is costly.
+        let comparable = others.filter(|other| names.bytes(other.stem()).len() <= 2 * text.len());
+        let nearest = nearest_name(&text, comparable.map(|other| names.string(other)))?;
+        (nearest != text).then(|| format!("did you mean `{nearest}`?"))
     }
 }

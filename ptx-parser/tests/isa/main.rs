@@ -5,9 +5,7 @@ mod roles;
 mod typed;
 mod verdicts;
 
-use ptx_parser::internal::Checker;
-use ptx_parser::scope::{Bindings, Globals};
-use ptx_parser::{Diagnostic, Module, Source, parse};
+use ptx_parser::{CheckOptions, Diagnostic, Module, Source, parse, validate};
 
 const DECLARATIONS: &str = "\
 .address_size 64
@@ -32,20 +30,6 @@ fn module(header: &str, code: &str) -> Module {
     parse(&Source::new("k.ptx", text)).into_result().unwrap()
 }
 
-/// Checks the instructions of `module`, and hands the checker to `then`.
-fn check_and<T>(module: &Module, then: impl FnOnce(&Checker) -> T) -> (Vec<Diagnostic>, T) {
-    let globals = Globals::new(module);
-    let (mut checker, mut found) = (Checker::new(module, &globals), Vec::new());
-    for function in module.functions() {
-        let bindings = Bindings::new(function, &globals, &module.names);
-        checker.check_function(function, &bindings, &mut |diagnostic| {
-            found.push(diagnostic);
-            false
-        });
-    }
-    (found, then(&checker))
-}
-
 fn diagnostics(header: &str, code: &str) -> Vec<Diagnostic> {
-    check_and(&module(header, code), |_| ()).0
+    validate(&module(header, code), &CheckOptions::default())
 }

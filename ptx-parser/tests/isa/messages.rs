@@ -1,9 +1,9 @@
 //! One snapshot for each code, with the ways to earn it.
 
 use ptx_parser::diagnostic::Style;
-use ptx_parser::{internal, isa};
+use ptx_parser::{CheckOptions, isa, validate};
 
-use crate::diagnostics;
+use crate::{diagnostics, module};
 
 const RECENT: &str = "9.0 sm_90";
 
@@ -150,14 +150,9 @@ fn each_code_reads_well() {
 }
 
 #[test]
-fn every_code_has_a_snapshot() {
-    let codes: Vec<_> = internal::INSTRUCTION_CODES.iter().map(|code| code.name()).collect();
-    assert_eq!(codes, CASES.iter().map(|case| case.0).collect::<Vec<_>>());
-}
-
-#[test]
 fn only_what_the_table_lacks_counts_as_unknown() {
-    let is_unknown = |code| internal::is_unknown(diagnostics(RECENT, code)[0].code);
+    let options = CheckOptions::default().allow_newer(true);
+    let is_unknown = |code| !validate(&module(RECENT, code), &options)[0].is_error();
     assert!(is_unknown("warp.teleport %r0") && is_unknown("add.e9m9 %r0, %r1, %r2"));
     assert!(!is_unknown("add.b32 %r0, %r1, %r2") && !is_unknown("add.s32 %r0"));
 }

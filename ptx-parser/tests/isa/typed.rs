@@ -3,7 +3,7 @@
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use ptx_parser::ast::{self, Constant, Names, Operand, Operands};
-use ptx_parser::internal::rows::{self, Candidate, Form, Kind, Layout};
+use ptx_parser::isa::rows::{self, Candidate, Form, Kind, Layout};
 use ptx_parser::isa::typed::modifier::{Comparison, Rounding, Type};
 use ptx_parser::isa::typed::{Add, Codec, Instruction, Min, Setp};
 use ptx_parser::isa::{Mnemonic, Role};

@@ -1,8 +1,8 @@
 //! The rules that the checker applies to every instruction. Each verdict is that of ptxas 13.5.
 
-use ptx_parser::{Source, Version, parse};
+use ptx_parser::{CheckOptions, Requirements, Source, Version, parse, validate};
 
-use crate::{check_and, diagnostics, module};
+use crate::{diagnostics, module};
 
 /// Asserts the verdict on each line, which starts with `+` for accepted or `-` for refused.
 fn assert_verdicts(header: &str, lines: &str) {
@@ -161,12 +161,12 @@ fn what_passed_once_excuses_only_the_same_kinds_of_operands() {
 fn requirements_list_each_gate_once() {
     let code = "elect.sync _|%p, -1; elect.sync _|%q, -1; mov.u32 %r0, %aggr_smem_size; add.u32 %r0, %r0, 1";
     let module = module("9.0 sm_90", code);
-    let (found, requirements) = check_and(&module, |checker| checker.requirements().to_vec());
-    let lowest = requirements.iter().map(|requirement| {
+    let requirements = Requirements::of(&module);
+    let lowest = requirements.unmet(Version::new(7, 8), module.target()).map(|requirement| {
         let version = Version::known().find(|&it| requirement.allows(it, module.target())).unwrap();
         format!("{} {version}", requirement.subject())
     });
-    assert_eq!(found, []);
+    assert_eq!(validate(&module, &CheckOptions::default()), []);
     assert_eq!(lowest.collect::<Vec<_>>(), ["`elect.sync` 8.0", "`%aggr_smem_size` 8.1"]);
 }
 
@@ -195,7 +195,7 @@ fn an_address_that_passed_in_a_device_function_is_judged_anew_in_a_kernel() {
     let body = "{ .reg .b64 p; .reg .b32 r; ld.param::func.u32 r, [p]; }";
     let text = format!(".version 9.0 .target sm_90\n.func f() {body}\n.entry k() {body}");
     let module = parse(&Source::new("k.ptx", text)).into_result().unwrap();
-    let (found, ()) = check_and(&module, |_| ());
+    let found = validate(&module, &CheckOptions::default());
     let lines: Vec<_> = found.iter().map(|it| it.primary.as_ref().unwrap().place.line()).collect();
     assert_eq!(lines, [3]);
 }

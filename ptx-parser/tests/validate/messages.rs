@@ -1,5 +1,7 @@
 //! What each error looks like.
 
+use std::path::Path;
+
 use ptx_parser::ast::{Item, StatementKind};
 use ptx_parser::diagnostic::Style;
 use ptx_parser::{CheckOptions, lint, validate};
@@ -26,13 +28,12 @@ fn each_code_has_its_report() {
 
 #[test]
 fn no_code_lacks_an_example() {
-    let elsewhere: Vec<_> = ptx_parser::internal::INSTRUCTION_CODES
-        .iter()
-        .copied()
-        .chain(lint::rules().iter().map(|rule| rule.code()))
-        .collect();
+    let is_shown_elsewhere = |name: &str| {
+        Path::new(&format!("tests/isa/snapshots/isa__messages__{name}.snap")).exists()
+            || lint::rules().iter().any(|rule| rule.name() == name)
+    };
     let lacking = ptx_parser::codes().filter(|code| {
-        !elsewhere.contains(code) && examples().all(|(name, _)| name != code.name())
+        !is_shown_elsewhere(code.name()) && examples().all(|(name, _)| name != code.name())
     });
     assert_eq!(
         lacking.map(|code| code.name()).collect::<Vec<_>>(),

@@ -4,6 +4,7 @@ mod targets;
 
 use fatbin_writer::Gpu;
 use ptx_link::Error;
+use ptx_parser::diagnostic::nearest_name;
 use ptx_parser::lint::{Group, Rule, rules};
 use ptx_parser::{Code, Diagnostic, isa};
 
@@ -48,6 +49,7 @@ fn codes() -> impl Iterator<Item = &'static Code> {
     let all = ptx_parser::codes()
         .chain(fatbin_writer::codes())
         .chain(ptx_link::codes())
+        .chain(ptx_workspace::codes())
         .chain(codes::ALL.iter().copied());
     all.filter(|code| rules().iter().all(|rule| rule.name() != code.name()))
 }
@@ -122,15 +124,8 @@ fn unknown(name: &str) -> Error {
     let names = codes().map(Code::name).chain(rules().iter().map(|rule| rule.name()));
     let names =
         names.chain(Group::ALL.iter().map(|group| group.name())).chain(isa::opcodes()).chain(LISTS);
-    // A much longer name cannot be alike, and comparing it would take long.
-    let rated = names
-        .filter(|known| name.len() <= 2 * known.len())
-        .map(|known| (strsim::normalized_damerau_levenshtein(known, name), known));
-    let closest = rated
-        .filter(|&(likeness, _)| likeness >= 0.6)
-        .max_by(|one, other| one.0.total_cmp(&other.0));
-    let help = match closest {
-        Some((_, known)) => format!("did you mean `{known}`?"),
+    let help = match nearest_name(name, names) {
+        Some(known) => format!("did you mean `{known}`?"),
         None => format!(
             "`ptx explain` lists them for {}",
             LISTS.map(|list| format!("`{list}`")).join(", ")

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use fatbin_writer::{Container, Entry, find_device_code};
 use ptx_parser::{Diagnostic, Source, Target};
+use ptx_workspace::Linter;
 
-use super::Settings;
+use super::nothing_found;
 use crate::failure::Outcome;
 use crate::files;
 use crate::walk::Jobs;
@@ -14,7 +15,7 @@ use crate::walk::Jobs;
 pub(super) fn lint(
     path: &Path,
     bytes: &[u8],
-    settings: &Settings,
+    linter: &Linter,
     jobs: &Jobs,
     mut report: impl FnMut(Vec<Diagnostic>),
 ) -> Outcome {
@@ -27,7 +28,7 @@ pub(super) fn lint(
     let entries: Vec<_> =
         (1_usize..).zip(entries.filter(|(_, entry)| entry.kind().is_ptx())).collect();
     if entries.is_empty() {
-        report(settings.nothing_found(path));
+        report(nothing_found(linter, path));
     }
     let results = jobs.map(&entries, |&(number, (container, entry))| {
         let member = container.member().map(|member| format!("({member})")).unwrap_or_default();
@@ -36,10 +37,9 @@ pub(super) fn lint(
             Ok(contents) => Source::from_bytes(name, &contents),
             Err(error) => return vec![Diagnostic::from(error).in_file(name)],
         };
-        let architectures = &responsibility(container, entry, settings.architectures);
-        let mut diagnostics = Settings { levels: settings.levels.clone(), architectures }
-            .examine(&source, path)
-            .diagnostics;
+        let architectures = responsibility(container, entry, &linter.architectures);
+        let linter = Linter { levels: linter.levels.clone(), architectures };
+        let mut diagnostics = linter.lint(&source, path).diagnostics;
         // There is no file in which to make the edit.
         diagnostics.iter_mut().for_each(|diagnostic| diagnostic.fix = None);
         diagnostics

@@ -2,25 +2,21 @@
 
 mod embedded;
 mod levels;
-mod origin;
 
 use std::path::Path;
 
 use fatbin_writer::FileKind;
 use ptx_link::Error;
-use ptx_parser::diagnostic::apply_fixes;
-use ptx_parser::lint::{Levels, check_and_lint};
-use ptx_parser::{CheckOptions, Diagnostic, Module, Source, Target};
+use ptx_parser::{Diagnostic, Source, Target};
+use ptx_workspace::{Config, Fixed, Linter, known_target};
 
 use self::levels::LevelArgs;
-use crate::config::{self, Config, ConfigArgs};
+use crate::config::ConfigArgs;
 use crate::failure::Outcome;
 use crate::report::{Reporter, counted};
 use crate::walk::{Jobs, Paths};
 use crate::{codes, files, heap};
 
-/// One fix can uncover another, but not without end.
-const FIX_PASSES: usize = 8;
 /// A text and its tree take at least this many times the size of the text.
 const LEAST_HEAP_PER_BYTE: u64 = 3;
 
@@ -34,7 +30,7 @@ pub(crate) struct Args {
     inputs: Paths,
 
     /// GPUs that the code must assemble for, such as sm_80,sm_90a
-    #[arg(long, value_name = "TARGETS", value_delimiter = ',', value_parser = config::known_target)]
+    #[arg(long, value_name = "TARGETS", value_delimiter = ',', value_parser = known_target)]
     arch: Vec<Target>,
 
     #[command(flatten)]
@@ -49,19 +45,6 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     config: ConfigArgs,
-}
-
-/// What one file is checked against.
-struct Settings<'a> {
-    levels: Levels,
-    architectures: &'a [Target],
-}
-
-struct Examined {
-    diagnostics: Vec<Diagnostic>,
-    /// Whether ptxas takes the text. Rules run only if it does.
-    is_valid: bool,
-    module: Module,
 }
 
 enum Linted {
@@ -82,7 +65,7 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     }
     let inputs = args.inputs.inputs(&["ptx", "fatbin"], &args.config, reporter);
     if inputs.is_none() {
-        let nothing = args.settings(&Config::default()).nothing_found(&args.inputs.paths[0]);
+        let nothing = nothing_found(&args.linter(&Config::default()), &args.inputs.paths[0]);
         reporter.diagnostics(&nothing);
     }
     let inputs = inputs.unwrap_or_default();
@@ -106,7 +89,7 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
             Linted::Binary => embedded::lint(
                 path,
                 &files::read(path)?,
-                &args.settings(config),
+                &args.linter(config),
                 &args.jobs,
                 |found| {
                     reporter.diagnostics(&found);
@@ -120,27 +103,28 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
 }
 
 impl Args {
-    fn settings<'a>(&'a self, config: &'a Config) -> Settings<'a> {
-        let architectures = if self.arch.is_empty() { &config.architectures } else { &self.arch };
-        Settings { levels: self.levels.on_top_of(&config.levels), architectures }
+    fn linter(&self, config: &Config) -> Linter {
+        let Linter { levels, architectures } = &config.linter;
+        let architectures = if self.arch.is_empty() { architectures } else { &self.arch };
+        Linter { levels: self.levels.on_top_of(levels), architectures: architectures.clone() }
     }
 }
 
 fn lint_file(path: &Path, args: &Args, config: &Config, is_alone: bool) -> Outcome<Linted> {
-    let (bytes, settings) = (files::read(path)?, args.settings(config));
+    let (bytes, linter) = (files::read(path)?, args.linter(config));
     if FileKind::of(&bytes).is_some_and(|kind| kind != FileKind::Ptx) {
         if path.is_file() && !files::is_standard_stream(path) {
             return Ok(Linted::Binary);
         }
         // A pipe cannot be read again.
         let mut diagnostics = Vec::new();
-        embedded::lint(path, &bytes, &settings, &Jobs::ONE, |found| diagnostics.extend(found))?;
+        embedded::lint(path, &bytes, &linter, &Jobs::ONE, |found| diagnostics.extend(found))?;
         return Ok(Linted::Text { diagnostics, fixes: 0, output: None });
     }
-    let mut source = Source::from_bytes(files::display_name(path), &bytes);
+    let source = Source::from_bytes(files::display_name(path), &bytes);
     // Unless they are needed, the bytes make room for the tree.
     let original = args.fix.then_some(bytes);
-    let Examined { mut diagnostics, module, .. } = settings.examine(&source, path);
+    let ptx_workspace::Linted { diagnostics, module, .. } = linter.lint(&source, path);
     // The process ends after its only file, and freeing that tree would take a twentieth of its time.
     if is_alone {
         std::mem::forget(module)
@@ -150,45 +134,19 @@ fn lint_file(path: &Path, args: &Args, config: &Config, is_alone: bool) -> Outco
     let Some(original) = original else {
         return Ok(Linted::Text { diagnostics, fixes: 0, output: None });
     };
-    let (mut fixes, unfixed) = (0, diagnostics.clone());
-    for _ in 0..FIX_PASSES {
-        let (text, applied @ 1..) = apply_fixes(&source, &diagnostics) else { break };
-        let repaired = Source::new(source.name(), text);
-        let Examined { diagnostics: remaining, is_valid: true, .. } =
-            settings.examine(&repaired, path)
-        else {
-            break;
-        };
-        (source, diagnostics, fixes) = (repaired, remaining, fixes + applied);
-    }
+    let unfixed = diagnostics.clone();
+    let Fixed { source, diagnostics, fixes, .. } = linter.fix(source, diagnostics, path);
     Ok(match files::rewrite(path, &original, source.text().to_owned(), fixes == 0) {
         Ok(output) => Linted::Text { diagnostics, fixes, output },
         Err(failure) => Linted::Unfixed(unfixed, failure),
     })
 }
 
-impl Settings<'_> {
-    /// Checks a text from the file `path`.
-    fn examine(&self, source: &Source, path: &Path) -> Examined {
-        let options =
-            self.architectures.iter().copied().fold(CheckOptions::default(), CheckOptions::arch);
-        let (checked, findings) = check_and_lint(source, &options, &self.levels);
-        let (is_valid, module, mut diagnostics) =
-            (checked.is_valid(), checked.module, checked.diagnostics);
-        self.levels.apply(&mut diagnostics);
-        diagnostics.extend(findings);
-        diagnostics.sort_by_key(Diagnostic::offset);
-        origin::add(&mut diagnostics, &module, path);
-        Examined { diagnostics, is_valid, module }
-    }
-
-    fn nothing_found(&self, path: &Path) -> Vec<Diagnostic> {
-        let warning =
-            Diagnostic::warning(&codes::NOTHING_TO_CHECK, "there is no PTX to check here");
-        let mut diagnostics = vec![warning.in_file(files::display_name(path))];
-        self.levels.apply(&mut diagnostics);
-        diagnostics
-    }
+fn nothing_found(linter: &Linter, path: &Path) -> Vec<Diagnostic> {
+    let warning = Diagnostic::warning(&codes::NOTHING_TO_CHECK, "there is no PTX to check here");
+    let mut diagnostics = vec![warning.in_file(files::display_name(path))];
+    linter.levels.apply(&mut diagnostics);
+    diagnostics
 }
 
 fn summarise(files: usize, fixes: usize, reporter: &mut Reporter) {

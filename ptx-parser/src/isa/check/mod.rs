@@ -34,7 +34,7 @@ use crate::target::Target;
 ///
 /// It is silent about names that are not declared, and does not compare a call with its callee.
 #[derive(Debug)]
-pub struct Checker<'m> {
+pub(crate) struct Checker<'m> {
     module: &'m Module,
     globals: &'m Globals,
     mnemonics: BySymbol<Entry>,
@@ -74,7 +74,7 @@ enum Failure {
 
 impl<'m> Checker<'m> {
     /// A checker for `module`, under its own `.version` and `.target`.
-    pub fn new(module: &'m Module, globals: &'m Globals) -> Self {
+    pub(crate) fn new(module: &'m Module, globals: &'m Globals) -> Self {
         let gates = Gates::new(&module.header);
         Self {
             module,
@@ -88,7 +88,7 @@ impl<'m> Checker<'m> {
     /// Reports the first error, or else warning, of each instruction of `function`, whose names `bindings` binds.
     ///
     /// It ends early if `report` says that it has had enough.
-    pub fn check_function(
+    pub(crate) fn check_function(
         &mut self,
         function: &Function,
         bindings: &Bindings,
@@ -114,7 +114,7 @@ impl<'m> Checker<'m> {
     }
 
     /// What the instructions checked so far ask of `.version` and `.target`, each at its first use.
-    pub fn requirements(&self) -> &[Requirement] {
+    pub(crate) fn requirements(&self) -> &[Requirement] {
         self.gates.requirements()
     }
 

@@ -3,7 +3,7 @@
 //! The form that comes closest decides which modifier is blamed.
 
 use super::Subject;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, nearest_name};
 use crate::isa::candidate::Candidate;
 use crate::isa::matching::{Disorder, Filled, Reading};
 use crate::isa::mnemonic::modifiers;
@@ -75,17 +75,6 @@ fn is_swapped(reading: &Reading) -> bool {
     matches!(reading.disorder(), Some(Disorder::Swapped(..)))
 }
 
-/// The choice that `word` is most likely a misspelling of.
-fn nearest<'c>(word: &str, choices: impl Iterator<Item = &'c str>) -> Option<&'c str> {
-    let limit = (word.len() / 3).clamp(1, 3);
-    let close = choices.filter(|choice| choice.len().abs_diff(word.len()) <= limit);
-    let scored = close.map(|choice| match choice.eq_ignore_ascii_case(word) {
-        true => (0, choice),
-        false => (strsim::osa_distance(word, choice), choice),
-    });
-    scored.filter(|it| it.0 <= limit).min_by_key(|it| it.0).map(|it| it.1)
-}
-
 /// The start of a text that may be as long as the file.
 fn shortened(text: &str) -> String {
     const SHOWN: usize = 160;
@@ -102,7 +91,7 @@ fn unknown_instruction(text: &str) -> Complaint {
     let in_group = |name: &&str| name.split('.').next() == Some(first);
     let group: Vec<_> = catalogue::names().filter(in_group).collect();
     let choices = || catalogue::names().filter(|name| group.is_empty() || in_group(name));
-    let similar = (1..=4).rev().find_map(|count| nearest(words(count), choices()));
+    let similar = (1..=4).rev().find_map(|count| nearest_name(words(count), choices()));
     let help = match similar {
         Some(name) => Some(format!("did you mean `{name}`?")),
         None if group.is_empty() => None,
@@ -197,7 +186,7 @@ fn foreign_modifier(reading: &Reading, word: &str, position: usize, text: &str) 
         });
     let help = if let Some(longer) = longer_name {
         Some(format!("did you mean `{longer}`? Those words must come first, in that order"))
-    } else if let Some(similar) = nearest(word, own_words).filter(|_| !known) {
+    } else if let Some(similar) = nearest_name(word, own_words).filter(|_| !known) {
         Some(format!("did you mean `.{similar}`?"))
     } else {
         gap.map(|gap| {

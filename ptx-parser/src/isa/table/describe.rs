@@ -8,7 +8,7 @@ use super::model::{
 use std::fmt::{self, Display, Formatter};
 
 /// "a, b or c".
-pub fn alternatives(items: impl IntoIterator<Item = impl Display>) -> String {
+pub(crate) fn alternatives(items: impl IntoIterator<Item = impl Display>) -> String {
     let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
     let last = items.pop().unwrap_or_default();
     if items.is_empty() { last } else { format!("{} or {last}", items.join(", ")) }

@@ -11,12 +11,12 @@ mod read;
 mod scope;
 mod types;
 
-pub use describe::alternatives;
+pub(crate) use describe::alternatives;
 pub use logic::{Condition, Count, Gate, Limit, Logic, OperandTest, Operator, Test};
 pub use model::{
     Declaration, Demand, Flag, Flags, Form, Item, Kind, Opcode, Pattern, Ranges, Role, Rule, Slot,
     Steps, TypeRule, Words,
 };
-pub use read::{Family, TableError};
-pub use scope::Scope;
-pub use types::{Class, Format, is_space};
+pub(crate) use read::{Family, TableError};
+pub(crate) use scope::Scope;
+pub use types::{Class, Format};

@@ -15,11 +15,11 @@ const INSTRUCTION: &str = "\ninstruction ";
 
 /// A mistake in a file of the table.
 #[derive(Clone, Debug)]
-pub struct TableError {
+pub(crate) struct TableError {
     /// The line, from 1.
-    pub line: usize,
+    pub(crate) line: usize,
     /// What is wrong.
-    pub message: String,
+    pub(crate) message: String,
 }
 
 type Result<T> = std::result::Result<T, TableError>;
@@ -69,7 +69,7 @@ pub(super) fn lines(mut text: &'static str, mut number: usize) -> impl Iterator<
 
 /// A file of the table.
 #[derive(Debug)]
-pub struct Family {
+pub(crate) struct Family {
     text: &'static str,
     /// Each instruction's name and the offset of its first line.
     starts: Vec<(&'static str, usize)>,
@@ -79,7 +79,7 @@ pub struct Family {
 
 impl Family {
     /// Finds the instructions in the text of a file.
-    pub fn new(text: &'static str, common: Arc<Scope>) -> Self {
+    pub(crate) fn new(text: &'static str, common: Arc<Scope>) -> Self {
         let starts = memchr::memmem::find_iter(text.as_bytes(), INSTRUCTION).map(|at| {
             let name = text[at + INSTRUCTION.len()..].split_ascii_whitespace().next();
             (name.unwrap_or_default(), at + 1)
@@ -88,17 +88,18 @@ impl Family {
     }
 
     /// The names of its instructions, in the order of the file.
-    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> {
         self.starts.iter().map(|start| start.0)
     }
 
     /// Its heading.
-    pub fn title(&self) -> Result<&str> {
+    #[allow(dead_code, reason = "only the generator reads it")]
+    pub(crate) fn title(&self) -> Result<&str> {
         Ok(&self.scope()?.about)
     }
 
     /// Reads the instruction at this position of [`names`](Self::names).
-    pub fn opcode(&self, index: usize) -> Result<Opcode> {
+    pub(crate) fn opcode(&self, index: usize) -> Result<Opcode> {
         let (statements, written_for) = self.statements(index)?;
         let mut sections = statements.chunk_by(|_, next| !next.is("form"));
         let head = sections.next().unwrap_or_default();

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 /// Sets, gates, operands and rules, inside those of an outer scope.
 #[derive(Debug, Default)]
-pub struct Scope {
+pub(crate) struct Scope {
     outer: Option<Arc<Scope>>,
     sets: Vec<(&'static str, Words)>,
     gates: Vec<(&'static str, Gate)>,
@@ -26,7 +26,7 @@ pub struct Scope {
 
 impl Scope {
     /// Reads `common.isa`.
-    pub fn common(text: &'static str) -> std::result::Result<Arc<Self>, TableError> {
+    pub(crate) fn common(text: &'static str) -> std::result::Result<Arc<Self>, TableError> {
         Self::read(None, lines(text, 1))
     }
 

@@ -71,7 +71,7 @@ impl Format {
 }
 
 /// Whether a modifier, given without its dot, names a state space.
-pub fn is_space(word: &str) -> bool {
+pub(super) fn is_space(word: &str) -> bool {
     let space = word.split_once("::").map_or(word, |(space, _)| space);
     matches!(space, "global" | "shared" | "const" | "local" | "param")
 }

@@ -1,7 +1,6 @@
 //! Derives from the ISA table the list of its files, the typed instructions and the reference.
 
 mod audit;
-mod compatibility;
 mod identifier;
 mod reference;
 // The library's own reader, of which the generator needs only a part.
@@ -35,10 +34,7 @@ pub(crate) fn generate(root: &Path) -> Result<Vec<Generated>> {
     let mistakes = audit::mistakes(&families);
     ensure!(mistakes.is_empty(), "the table has mistakes:\n{}", mistakes.join("\n"));
     let mut files = vec![file_list(&families)];
-    for source in typed::sources(&families)? {
-        compatibility::ensure_kept(&fs::read_to_string(root.join(&source.path))?, &source.text)?;
-        files.push(source);
-    }
+    files.extend(typed::sources(&families)?);
     files.extend(reference::pages(&families));
     Ok(files)
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use fastrand::Rng;
-use ptx_parser::internal::rows::{
+use ptx_parser::isa::rows::{
     Candidate, Class, Demand, Expected, Flag, Form, Gate, Group, Kind, Layout, Logic, Opcode, Slot,
     Test,
 };

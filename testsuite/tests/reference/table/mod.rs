@@ -19,8 +19,8 @@ use std::env;
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use ptx_parser::internal::rows::{self, Opcode};
 use ptx_parser::isa::SpecialRegister;
+use ptx_parser::isa::rows::{self, Opcode};
 use testsuite::{Trial, test};
 
 use self::draw::{Drawn, Quota};

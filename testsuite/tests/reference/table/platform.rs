@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use ptx_parser::internal::rows::{Gate, gate_holds};
+use ptx_parser::isa::rows::{Gate, gate_holds};
 use ptx_parser::{Target, Version};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -22,7 +22,7 @@ struct Origin {
 }
 
 /// Adds to each diagnostic the source line of its instruction, or the name of that line if it cannot be read.
-pub(super) fn add(diagnostics: &mut [Diagnostic], module: &Module, ptx_file: &Path) {
+pub(crate) fn add(diagnostics: &mut [Diagnostic], module: &Module, ptx_file: &Path) {
     if diagnostics.is_empty() {
         return;
     }

@@ -1,0 +1,79 @@
+//! All that `ptx lint` finds in a text, and the loop that repairs it.
+
+use std::path::Path;
+
+use ptx_parser::diagnostic::apply_fixes;
+use ptx_parser::lint::{Levels, check_and_lint};
+use ptx_parser::{CheckOptions, Diagnostic, Module, Source, Target};
+
+use crate::origin;
+
+/// One fix can uncover another, but not without end.
+const FIX_PASSES: usize = 8;
+
+/// What a text is checked against.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Linter {
+    /// The level of each rule.
+    pub levels: Levels,
+    /// The GPUs that it must assemble for.
+    pub architectures: Vec<Target>,
+}
+
+/// What [`Linter::lint`] found.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Linted {
+    /// The errors and the findings of the rules, in the order of the text.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Whether ptxas takes the text. Rules run only if it does.
+    pub is_valid: bool,
+    /// The statements that could be read.
+    pub module: Module,
+}
+
+/// What [`Linter::fix`] made of a text.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Fixed {
+    /// The repaired text.
+    pub source: Source,
+    /// What is still wrong with it.
+    pub diagnostics: Vec<Diagnostic>,
+    /// How many repairs were made.
+    pub fixes: usize,
+}
+
+impl Linter {
+    /// Checks a text. The sources that its `.loc` lines name are looked for beside `path`.
+    pub fn lint(&self, source: &Source, path: &Path) -> Linted {
+        let (checked, findings) = check_and_lint(source, &self.options(), &self.levels);
+        let (is_valid, module, mut diagnostics) =
+            (checked.is_valid(), checked.module, checked.diagnostics);
+        self.levels.apply(&mut diagnostics);
+        diagnostics.extend(findings);
+        diagnostics.sort_by_key(Diagnostic::offset);
+        origin::add(&mut diagnostics, &module, path);
+        Linted { diagnostics, is_valid, module }
+    }
+
+    /// Applies the repairs among a text's `diagnostics`, and those that they uncover, while the result is valid.
+    pub fn fix(&self, source: Source, diagnostics: Vec<Diagnostic>, path: &Path) -> Fixed {
+        let mut fixed = Fixed { source, diagnostics, fixes: 0 };
+        for _ in 0..FIX_PASSES {
+            let (text, applied @ 1..) = apply_fixes(&fixed.source, &fixed.diagnostics) else {
+                break;
+            };
+            let source = Source::new(fixed.source.name(), text);
+            let Linted { diagnostics, is_valid: true, .. } = self.lint(&source, path) else {
+                break;
+            };
+            fixed = Fixed { source, diagnostics, fixes: fixed.fixes + applied };
+        }
+        fixed
+    }
+
+    fn options(&self) -> CheckOptions {
+        self.architectures.iter().copied().fold(CheckOptions::default(), CheckOptions::arch)
+    }
+}
