@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use object::elf::{GNU_PROPERTY_AARCH64_FEATURE_1_AND, GNU_PROPERTY_X86_FEATURE_1_AND};
 use object::write::{
     Object, Relocation, SectionId, StandardSection, Symbol, SymbolId, SymbolSection,
 };
@@ -20,6 +21,8 @@ const WRAPPER_SECTION: &str = ".nvFatBinSegment";
 const WRAPPER_MAGIC: u32 = 0x4662_43b1;
 const WRAPPER_VERSION: u32 = 1;
 const WRAPPER_ADDRESS_OFFSET: u64 = 8;
+const IBT_AND_SHSTK: u32 = 0b11;
+const BTI_PAC_AND_GCS: u32 = 0b111;
 
 /// The processor that a host object is for. Objects are ELF, so for Linux.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -135,11 +138,15 @@ impl<'a> HostObject<'a> {
     }
 
     fn write_object(&self) -> object::write::Result<Vec<u8>> {
-        let architecture = match self.host {
-            Host::X86_64 => Architecture::X86_64,
-            Host::Aarch64 => Architecture::Aarch64,
+        let (architecture, property, protections) = match self.host {
+            Host::X86_64 => (Architecture::X86_64, GNU_PROPERTY_X86_FEATURE_1_AND, IBT_AND_SHSTK),
+            Host::Aarch64 => {
+                (Architecture::Aarch64, GNU_PROPERTY_AARCH64_FEATURE_1_AND, BTI_PAC_AND_GCS)
+            }
         };
         let mut object = Object::new(BinaryFormat::Elf, architecture, Endianness::Little);
+        // A program gets control-flow protection only if all its objects allow it. This one has no code.
+        object.add_elf_gnu_property_u32(property, protections);
         let mut section = |name: &str, kind| object.add_section(Vec::new(), name.into(), kind);
         let fatbins = section(FATBIN_SECTION, SectionKind::ReadOnlyData);
         let wrappers = section(WRAPPER_SECTION, SectionKind::Data);

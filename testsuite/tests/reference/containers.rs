@@ -169,6 +169,11 @@ fn linked_programs_are_read() -> Result<()> {
         cc.args(["-Wall", "-Werror", "-Wl,--fatal-warnings,--gc-sections,-z,defs"]).run()?;
         extracts_alike(&inputs.folder.path().join("linked.bin"))?;
     }
+    if cfg!(target_arch = "x86_64") {
+        // The linker complains of each object that would switch control-flow protection off.
+        let mut ld = std::process::Command::new("ld");
+        ld.current_dir(&inputs.folder).args(["-r", "-z", "cet-report=error", "k.o"]).run()?;
+    }
     Ok(())
 }
 
