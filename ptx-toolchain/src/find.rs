@@ -12,6 +12,10 @@ use ptx_parser::Target;
 use super::places::{self, Pattern, Place, SEARCH_ORDER};
 use super::{Cache, Env, Package, Ptxas, Runner, ToolError, install};
 
+/// A program that stands in for one of NVIDIA's tools only prints this name when the variable of
+/// this name is set. That keeps it from being taken for the tool, and so from starting itself.
+pub const STAND_IN_QUERY: &str = "PTX_IS_STAND_IN";
+
 /// One of NVIDIA's tools.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -22,6 +26,8 @@ pub enum Tool {
     Nvcc,
     /// The linker for machine code.
     Nvlink,
+    /// The packer of fatbins.
+    Fatbinary,
     /// The compiler library, with the libdevice bitcode beside it.
     Libnvvm,
 }
@@ -30,7 +36,7 @@ impl Tool {
     /// The package whose installation provides the tool.
     pub fn package(self) -> Package {
         match self {
-            Self::Ptxas | Self::Nvlink => Package::PTXAS,
+            Self::Ptxas | Self::Nvlink | Self::Fatbinary => Package::PTXAS,
             Self::Nvcc => Package::NVCC,
             Self::Libnvvm => Package::NVVM,
         }
@@ -41,6 +47,7 @@ impl Tool {
             Self::Ptxas => "ptxas",
             Self::Nvcc => "nvcc",
             Self::Nvlink => "nvlink",
+            Self::Fatbinary => "fatbinary",
             Self::Libnvvm => "libnvvm",
         }
     }
@@ -51,7 +58,7 @@ impl Tool {
             Self::Ptxas => Some("PTXAS"),
             Self::Nvcc => Some("NVCC"),
             Self::Nvlink => Some("NVLINK"),
-            Self::Libnvvm => None,
+            Self::Fatbinary | Self::Libnvvm => None,
         }
     }
 }
@@ -184,12 +191,43 @@ impl Toolchain {
         if tool == Tool::Libnvvm {
             return self.libdevice().map(|libdevice| libdevice.libnvvm);
         }
-        if let Some((path, _)) = self.named(tool)?.into_iter().next() {
+        // `ptx` as nvcc only adds to nvcc's work, but as nvlink it would come back here.
+        let will_do = |path: &PathBuf| tool != Tool::Nvlink || !self.is_stand_in(path);
+        if let Some(path) = self.named(tool)?.into_iter().map(|(path, _)| path).find(will_do) {
             return Ok(path);
         }
-        let beside = self.named_folders()?.iter().find_map(|folder| usable(folder, tool, true));
-        let found = beside.or_else(|| self.search(tool).next().map(|(path, _)| path));
+        let folders = self.named_folders()?;
+        let beside = folders.iter().filter_map(|folder| usable(folder, tool, true));
+        let found = beside.chain(self.search(tool).map(|(path, _)| path)).find(will_do);
         found.ok_or_else(|| self.not_found(tool))
+    }
+
+    /// The program that a build would run if `ptx` did not stand in for it: the one named outright,
+    /// or else the first on `PATH`, or else the first that the search finds.
+    pub fn find_original(&self, tool: Tool) -> Result<PathBuf, ToolError> {
+        // `make NVCC="ptx nvcc"` puts that into the environment too.
+        let is_command = |name| self.env.text(name).is_some_and(|value| value.contains(' '));
+        let named = match self.named(tool) {
+            Err(_) if tool.variable().is_some_and(is_command) => Vec::new(),
+            named => named?,
+        };
+        let path = self.env.paths("PATH");
+        let on_path = path.iter().filter_map(|folder| places::program_in(folder, tool.name()));
+        // A folder of links with a stand-in among them leads to its toolkit by the other links.
+        let linked = path.iter().filter_map(|folder| {
+            let ptxas = fs::canonicalize(places::program_in(folder, Tool::Ptxas.name())?).ok()?;
+            usable(ptxas.parent()?, tool, true)
+        });
+        let searched = self.search(tool).map(|(path, _)| path);
+        let mut all = named.into_iter().map(|it| it.0).chain(on_path).chain(linked).chain(searched);
+        all.find(|path| !self.is_stand_in(path)).ok_or_else(|| self.not_found(tool))
+    }
+
+    /// Asking sees through links, copies and scripts alike.
+    fn is_stand_in(&self, program: &Path) -> bool {
+        let mut command = Command::new(program);
+        command.arg("--version").env(STAND_IN_QUERY, "1");
+        self.runner.run(command).is_ok_and(|answer| answer.contains(STAND_IN_QUERY))
     }
 
     /// libnvvm and libdevice, from the first installation that has both.

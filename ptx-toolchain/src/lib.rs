@@ -27,7 +27,7 @@ pub use files::{
     check_outputs, has_extension, host_files, is_hidden_or_built, is_stream, read_file,
     read_stream, write_file, write_files,
 };
-pub use find::{Libdevice, Tool, Toolchain};
+pub use find::{Libdevice, STAND_IN_QUERY, Tool, Toolchain};
 pub use install::Package;
 pub use message::Message;
 pub use ptxas::{Ptxas, Release};
