@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::fatbin::layout::{MAGIC_SIZE, SIGNATURE};
 use crate::fatbin::ptx_text;
 use crate::host::sections::{Role, Section, Sections};
-use crate::host::{archive, info, offloading};
+use crate::host::{archive, info, link_only, offloading};
 use crate::{Container, Error, HostReferences, cubin};
 
 /// A kind of file that can hold device code.
@@ -132,6 +132,7 @@ fn in_host_file(bytes: &[u8]) -> Result<Vec<Container<'_>>, Error> {
             _ => {}
         }
     }
+    link_only::add_entries(&sections, &mut found)?;
     Ok(found)
 }
 

@@ -47,8 +47,8 @@ pub use fatbin::{Container, Entry, EntryKind, FatbinWriter, Image};
 pub use find::{FileKind, find_device_code};
 pub use gpu::{Coverage, CoverageRow, Failure, Gpu, Limiter, Load, Occupancy};
 pub use host::{
-    Host, HostInfo, HostObject, HostReferences, HostUses, PassedOver, is_device_runtime,
-    passed_over, passed_over_members, thin_archive_members,
+    Embedding, Host, HostInfo, HostObject, HostReferences, HostUses, PassedOver, is_device_runtime,
+    link_only_source, passed_over, passed_over_members, thin_archive_members,
 };
 pub use join::{JoinError, SCAFFOLD_PREFIX, join_cubins};
 pub use parallel::Parallel;

@@ -25,12 +25,17 @@ pub enum Compression {
 
 impl Compression {
     /// The compressed form of `input`, or `None` if it is best stored as it is.
-    pub(crate) fn compress(self, input: &[u8]) -> Result<Option<Vec<u8>>, Error> {
+    #[cfg_attr(not(feature = "zstd"), allow(unused_variables))]
+    pub(crate) fn compress(
+        self,
+        input: &[u8],
+        is_thorough: bool,
+    ) -> Result<Option<Vec<u8>>, Error> {
         let compressed = match self {
             Self::None => return Ok(None),
             Self::Lz4 => lz4::compress(input),
             #[cfg(feature = "zstd")]
-            Self::Zstd => zstd::compress(input),
+            Self::Zstd => zstd::compress(input, is_thorough),
             #[cfg(not(feature = "zstd"))]
             Self::Zstd => return Err(Error::ZstdDisabled),
         };
@@ -46,7 +51,7 @@ impl Compression {
         let in_chunks = |input: &&[u8]| if_smaller(lz4::compress_on(threads, input), input);
         match self {
             Self::Lz4 => Ok(inputs.iter().map(in_chunks).collect()),
-            _ => threads.map(inputs, |input| self.compress(input)).into_iter().collect(),
+            _ => threads.map(inputs, |input| self.compress(input, false)).into_iter().collect(),
         }
     }
 

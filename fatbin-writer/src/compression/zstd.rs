@@ -3,12 +3,14 @@
 use structured_zstd::decoding::{FrameContentSize, FrameDecoder, read_frame_header_info};
 use structured_zstd::encoding::{CompressionLevel, compress_slice_to_vec};
 
-/// The level that fatbinary's default mode equals.
+/// The levels that fatbinary's modes `default` and `size` equal.
 const LEVEL: i32 = 5;
+const THOROUGH_LEVEL: i32 = 19;
 const MAX_BLOCK_CONTENT: usize = 128 << 10;
 
-pub(super) fn compress(input: &[u8]) -> Vec<u8> {
-    compress_slice_to_vec(input, CompressionLevel::from_level(LEVEL))
+pub(super) fn compress(input: &[u8], is_thorough: bool) -> Vec<u8> {
+    let level = if is_thorough { THOROUGH_LEVEL } else { LEVEL };
+    compress_slice_to_vec(input, CompressionLevel::from_level(level))
 }
 
 /// Decodes at most `claimed` bytes, once the frame's own header and blocks bear that size out.

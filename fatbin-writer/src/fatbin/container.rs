@@ -58,6 +58,11 @@ impl<'a> Container<'a> {
         Ok(Self::new(vec![entry], text.len()))
     }
 
+    pub(crate) fn into_link_only(mut self) -> Self {
+        self.entries.iter_mut().for_each(|entry| entry.is_link_only = true);
+        self
+    }
+
     pub(crate) fn append(&mut self, other: Self) {
         self.entries.extend(other.entries);
         self.size += other.size;

@@ -104,6 +104,7 @@ pub struct Entry<'a> {
     pub(super) target: Target,
     pub(super) ptx_version: Option<Version>,
     pub(super) is_debug: bool,
+    pub(super) is_link_only: bool,
     pub(super) identifier: &'a [u8],
     pub(super) ptxas_options: &'a [u8],
     pub(super) stored: Stored<'a>,
@@ -119,6 +120,7 @@ impl<'a> Entry<'a> {
             target,
             ptx_version: None,
             is_debug: false,
+            is_link_only: false,
             identifier: &[],
             ptxas_options: &[],
             stored,
@@ -145,6 +147,12 @@ impl<'a> Entry<'a> {
     /// Whether the entry is marked as a debug build.
     pub fn is_debug(&self) -> bool {
         self.is_debug
+    }
+
+    /// Whether this is PTX that `ptx nvcc` kept for the device link. It is in the object, but not in
+    /// the program that is linked from it.
+    pub fn is_link_only(&self) -> bool {
+        self.is_link_only
     }
 
     /// The name given with `fatbinary --ident`, usually the source file's; often empty.

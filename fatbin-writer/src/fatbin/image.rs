@@ -17,9 +17,11 @@ pub struct Image {
     pub(super) header: EntryHeader,
     /// What goes into the options record, if there is one.
     pub(super) options: Option<Vec<u8>>,
+    pub(super) identifier: Vec<u8>,
     pub(super) payload: Vec<u8>,
     /// What a codec made of the payload ahead of time: `None` inside if it is best left as it is.
     pub(super) precompressed: Option<(Compression, Option<Vec<u8>>)>,
+    pub(super) may_compress: bool,
     warnings: Vec<Diagnostic>,
 }
 
@@ -46,9 +48,11 @@ impl Image {
             target,
             header,
             options,
+            identifier: Vec::new(),
             payload,
             warnings: Vec::new(),
             precompressed: None,
+            may_compress: true,
         })
     }
 
@@ -91,9 +95,11 @@ impl Image {
             target,
             header,
             options: Some(Vec::new()),
+            identifier: Vec::new(),
             payload,
             warnings: Vec::new(),
             precompressed: None,
+            may_compress: true,
         })
     }
 
@@ -114,6 +120,18 @@ impl Image {
             self.options = Some(options.into());
         }
         self
+    }
+
+    /// Names the image, as `fatbinary --ident` does.
+    #[must_use]
+    pub fn with_identifier(self, identifier: impl Into<Vec<u8>>) -> Self {
+        Self { identifier: identifier.into(), ..self }
+    }
+
+    /// Has the image stored as it is, whatever the writer's codec.
+    #[must_use]
+    pub fn uncompressed(self) -> Self {
+        Self { may_compress: false, ..self }
     }
 
     /// Marks the image as a debug build, as `fatbinary -g` does.

@@ -26,13 +26,27 @@ use crate::{Compression, Error};
 #[derive(Clone, Debug, Default)]
 pub struct FatbinWriter {
     compression: Compression,
+    is_thorough: bool,
+    may_be_empty: bool,
     images: Vec<Image>,
 }
 
 impl FatbinWriter {
     /// An empty fatbin. Each entry will be compressed if that makes it smaller.
     pub fn new(compression: Compression) -> Self {
-        Self { compression, images: Vec::new() }
+        Self { compression, ..Self::default() }
+    }
+
+    /// Spends more time for smaller zstd entries, as `--compress-mode=size` does.
+    #[must_use]
+    pub fn thorough(self, is_thorough: bool) -> Self {
+        Self { is_thorough, ..self }
+    }
+
+    /// Allows a fatbin without entries. A device link that is left to the driver has one.
+    #[must_use]
+    pub fn allow_empty(self) -> Self {
+        Self { may_be_empty: true, ..self }
     }
 
     /// Appends an entry.
@@ -54,13 +68,13 @@ impl FatbinWriter {
     /// # Errors
     /// If nothing was added, or the codec is not built in.
     pub fn finish(self) -> Result<Vec<u8>, Error> {
-        if self.images.is_empty() {
+        if self.images.is_empty() && !self.may_be_empty {
             return Err(Error::Empty);
         }
         let mut output = SIGNATURE.to_vec();
         output.resize(FILE_HEADER_SIZE, 0);
         for image in self.images {
-            write_entry(&mut output, image, self.compression)?;
+            write_entry(&mut output, image, self.compression, self.is_thorough)?;
         }
         let entries_size = (output.len() - FILE_HEADER_SIZE) as u64;
         output[SIGNATURE.len()..FILE_HEADER_SIZE].copy_from_slice(&entries_size.to_le_bytes());
@@ -72,19 +86,29 @@ fn write_entry(
     output: &mut Vec<u8>,
     mut image: Image,
     compression: Compression,
+    is_thorough: bool,
 ) -> Result<(), Error> {
-    let options = within_limit("the options record", options_record(&image))?;
+    let mut identifier = within_limit("the identifier", image.identifier.clone())?;
+    if !identifier.is_empty() {
+        identifier.push(0);
+        pad(&mut identifier);
+    }
+    let options_offset = EntryHeader::SIZE + identifier.len();
+    let options = within_limit("the options record", options_record(&image, options_offset))?;
     let compressed = match image.precompressed.take() {
-        Some((codec, compressed)) if codec == compression => compressed,
-        _ => compression.compress(&image.payload)?,
+        _ if !image.may_compress => None,
+        Some((codec, compressed)) if codec == compression && !is_thorough => compressed,
+        _ => compression.compress(&image.payload, is_thorough)?,
     };
     let payload = compressed.as_ref().unwrap_or(&image.payload);
 
     // The limit on sizes keeps every cast below exact.
     let mut header = EntryHeader {
-        payload_offset: (EntryHeader::SIZE + options.len()) as u32,
+        payload_offset: (options_offset + options.len()) as u32,
         padded_size: payload.len().next_multiple_of(ALIGNMENT) as u64,
-        options_offset: if options.is_empty() { 0 } else { EntryHeader::SIZE as u32 },
+        options_offset: if options.is_empty() { 0 } else { options_offset as u32 },
+        identifier_offset: if identifier.is_empty() { 0 } else { EntryHeader::SIZE as u32 },
+        identifier_size: image.identifier.len() as u32,
         sm: image.target.number().into(),
         ..image.header
     };
@@ -101,6 +125,7 @@ fn write_entry(
     }
 
     header.write(output);
+    output.extend_from_slice(&identifier);
     output.extend_from_slice(&options);
     output.extend_from_slice(payload);
     pad(output);
@@ -108,9 +133,9 @@ fn write_entry(
 }
 
 /// The offset and length of the options, then the options: PTX has a NUL after them, a cubin before.
-fn options_record(image: &Image) -> Vec<u8> {
+fn options_record(image: &Image, offset: usize) -> Vec<u8> {
     let Some(options) = &image.options else { return Vec::new() };
-    let head = [EntryHeader::SIZE + 8, options.len()].map(|word| (word as u32).to_le_bytes());
+    let head = [offset + 8, options.len()].map(|word| (word as u32).to_le_bytes());
     let mut record = match image.kind {
         EntryKind::Ptx => [head.as_flattened(), options, &[0]].concat(),
         _ => [head.as_flattened(), &[0], options].concat(),

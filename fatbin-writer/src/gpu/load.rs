@@ -128,7 +128,7 @@ impl<'a> Container<'a> {
         }
         let is_code =
             |entry: &&Entry<'_>| entry.kind() == EntryKind::Cubin || entry.kind().is_ptx();
-        let mut code = self.entries().iter().filter(is_code);
+        let mut code = self.entries().iter().filter(is_code).filter(|it| !it.is_link_only());
         match code.clone().map(|entry| Gpu::of(entry.target())).min() {
             None => Failure::NoCode,
             Some(oldest) if oldest > gpu => Failure::GpuTooOld,
@@ -163,6 +163,7 @@ impl Entry<'_> {
 fn serves(entry: &Entry<'_>, gpu: Gpu) -> bool {
     let itself = gpu.target().with_suffix(Suffix::Arch);
     match (entry.kind(), entry.target().suffix()) {
+        _ if entry.is_link_only() => false,
         // Machine code carries as far as a family target does.
         (EntryKind::Cubin, Suffix::None) => {
             entry.target().with_suffix(Suffix::Family).assembles_for(itself)

@@ -1,7 +1,9 @@
 //! The host's files: objects, archives and libraries.
 
 pub(crate) mod archive;
+mod embedded;
 pub(crate) mod info;
+pub(crate) mod link_only;
 pub(crate) mod offloading;
 mod passed_over;
 pub(crate) mod sections;
@@ -9,7 +11,9 @@ mod uses;
 mod write;
 
 pub use archive::thin_archive_members;
+pub use embedded::Embedding;
 pub use info::{HostInfo, HostReferences, is_device_runtime};
+pub use link_only::link_only_source;
 pub use passed_over::{PassedOver, passed_over, passed_over_members};
 pub use uses::HostUses;
 pub use write::{Host, HostObject};

@@ -16,6 +16,8 @@ pub(crate) enum Role {
     RelocatableFatbins,
     /// The same from clang's offload driver.
     OffloadImages,
+    /// PTX that only the device link sees.
+    LinkOnly,
     ModuleIds,
     KernelReferences,
     VariableReferences,
@@ -24,9 +26,10 @@ pub(crate) enum Role {
 }
 
 /// A NUL ends a whole name. The others are prefixes.
-const ROLES: [(&str, Role); 7] = [
+const ROLES: [(&str, Role); 8] = [
     ("__nv_relfatbin\0", Role::RelocatableFatbins),
     (".llvm.offloading\0", Role::OffloadImages),
+    (".ptxkit.link_only\0", Role::LinkOnly),
     ("__nv_module_id\0", Role::ModuleIds),
     (".nvHRK", Role::KernelReferences),
     (".nvHRD", Role::VariableReferences),
