@@ -138,11 +138,8 @@ impl Driver {
 
     /// Whether the driver runs GPUs of this architecture at all.
     pub fn supports(self, gpu: Target) -> bool {
-        let is_dropped = match gpu.number() {
-            ..50 => self.cuda > LAST_WITH_KEPLER,
-            50..75 => self.cuda > LAST_BEFORE_TURING_ONLY,
-            _ => false,
-        };
+        let is_dropped = gpu < Target::OLDEST_IN_CUDA_12 && self.cuda > LAST_WITH_KEPLER
+            || gpu < Target::OLDEST_IN_CUDA_13 && self.cuda > LAST_BEFORE_TURING_ONLY;
         let first = Target::sm(gpu.number()).first_version().unwrap_or(Version::LATEST);
         !is_dropped && first <= self.ptx
     }

@@ -4,21 +4,10 @@ use ptx_parser::Target;
 
 use super::{Item, check_suffix};
 use crate::Error;
+use crate::gpu::models::GENERATIONS;
 
 const EXPECTED: &str =
     "sm_90, sm_90a, compute_90, 9.0, 9.0+PTX, 90-real, 90-virtual, all, all-major or native";
-
-/// The generations that PyTorch's lists may name.
-const GENERATIONS: [(&str, &str); 8] = [
-    ("Maxwell", "5.0;5.2+PTX"),
-    ("Pascal", "6.0;6.1+PTX"),
-    ("Volta", "7.0+PTX"),
-    ("Turing", "7.5+PTX"),
-    ("Ampere", "8.0;8.6+PTX"),
-    ("Ada", "8.9+PTX"),
-    ("Hopper", "9.0+PTX"),
-    ("Blackwell", "10.0;10.3;12.0;12.1+PTX"),
-];
 
 pub(super) fn parse(text: &str) -> Result<Vec<Item>, Error> {
     let is_separator = |c: char| matches!(c, ',' | ';') || c.is_whitespace();

@@ -3,15 +3,9 @@
 use std::cmp::Reverse;
 use std::fmt;
 
-use super::{Gpu, Model};
+use super::Gpu;
+use super::models::{MAX_BLOCK, Model, QUARTERS, REGISTER_FILE, REGISTER_UNIT, WARP};
 use crate::Kernel;
-
-const WARP: u32 = 32;
-const MAX_BLOCK: u32 = 1024;
-const REGISTER_FILE: u32 = 64 * 1024;
-/// A warp's registers come in units of this many, all from one quarter of the file.
-const REGISTER_UNIT: u32 = 256;
-const QUARTERS: u32 = 4;
 
 /// The resource that keeps further blocks off a multiprocessor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -67,9 +61,7 @@ impl Occupancy {
 impl Gpu {
     /// The most threads that a block of `kernel` can launch with, given its registers and bounds.
     pub fn largest_block(self, kernel: &Kernel) -> u32 {
-        // The two small Tegras give a block only half the file.
-        let registers =
-            if matches!(self.number, 53 | 62) { REGISTER_FILE / 2 } else { REGISTER_FILE };
+        let registers = self.registers_per_block();
         let by_registers = (warps_in(registers, QUARTERS, kernel) * WARP).min(MAX_BLOCK);
         let bounds = [kernel.max_threads, kernel.required_threads];
         bounds.into_iter().flatten().map(threads).fold(by_registers, u32::min)
@@ -95,7 +87,7 @@ impl Gpu {
     ) -> Option<Occupancy> {
         let model = self.model()?;
         let (block_warps, max_warps) = (block_size.div_ceil(WARP).max(1), model.threads / WARP);
-        let partitions = if self.number == 60 { 2 } else { QUARTERS };
+        let partitions = model.register_partitions();
         let by_registers = warps_in(REGISTER_FILE, partitions, kernel) / block_warps;
         let limits = [
             (max_warps / block_warps, Limiter::Threads),
@@ -129,16 +121,15 @@ impl Gpu {
 
 impl Model {
     fn blocks_by_shared(&self, bytes: u64) -> u32 {
-        let (reserved, unit) = if self.number >= 80 { (1024, 128) } else { (0, 256) };
+        let (reserved, unit) = self.shared_reserve_and_unit();
         let each =
             bytes.saturating_add(reserved).checked_next_multiple_of(unit).unwrap_or(u64::MAX);
         let blocks = (u64::from(self.shared_kb) * 1024).checked_div(each);
         blocks.map_or(u32::MAX, |blocks| blocks as u32)
     }
 
-    /// Before Hopper every block has barriers of its own.
     fn blocks_by_barriers(&self, used: u32) -> u32 {
-        self.barriers.checked_div(used).filter(|_| self.number >= 90).unwrap_or(u32::MAX)
+        self.pooled_barriers().and_then(|all| all.checked_div(used)).unwrap_or(u32::MAX)
     }
 }
 

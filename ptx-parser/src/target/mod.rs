@@ -80,6 +80,13 @@ const ARCHITECTURES: [(u16, Version, &str); 32] = [
 ];
 
 impl Target {
+    /// The oldest target that CUDA 12 assembles for.
+    pub const OLDEST_IN_CUDA_12: Self = Self::sm(50);
+    /// The oldest target whose threads are scheduled independently within a warp.
+    pub const OLDEST_WITH_INDEPENDENT_THREADS: Self = Self::sm(70);
+    /// The oldest target that CUDA 13 assembles for.
+    pub const OLDEST_IN_CUDA_13: Self = Self::sm(75);
+
     /// The plain target `sm_<number>`.
     pub const fn sm(number: u16) -> Self {
         Self { number, suffix: Suffix::None }

@@ -25,14 +25,15 @@ the module is already there; nor from `sm_70` to older ones, whose threads are s
 ",
 }
 
-/// The oldest targets worth naming: that of CUDA 13, of independent threads, and of CUDA 12.
-const FLOORS: [u16; 3] = [75, 70, 50];
+/// The oldest targets worth naming.
+const FLOORS: [Target; 3] =
+    [Target::OLDEST_IN_CUDA_13, Target::OLDEST_WITH_INDEPENDENT_THREADS, Target::OLDEST_IN_CUDA_12];
 
 fn check(facts: &ModuleFacts, report: &mut Report) {
     let (version, written) = (facts.module.version(), facts.module.target());
-    let Some(floor) = FLOORS.into_iter().find(|&floor| floor <= written.number()) else { return };
+    let Some(floor) = FLOORS.into_iter().find(|&floor| floor <= written) else { return };
     let will_do = |&target: &Target| {
-        target.number() >= floor
+        target >= floor
             && written.includes(target)
             && target.renamed().is_none()
             && target.first_version().is_some_and(|first| first <= version)
