@@ -44,7 +44,7 @@ impl Graph {
         };
         let mut edges = Vec::new();
         for (index, object) in program.objects.iter().enumerate() {
-            let caller = |symbol| program.winning_id(index, symbol).filter(|&id| kept(id));
+            let caller = |symbol| program.caller_id(index, symbol).filter(|&id| kept(id));
             for &(from, to) in &object.calls.direct {
                 edges.extend(caller(from).map(|from| (from, program.id(index, to))));
             }
@@ -65,6 +65,15 @@ impl Graph {
 
     pub(crate) fn successors(&self, node: u32) -> &[u32] {
         &self.targets[self.starts[node as usize] as usize..self.starts[node as usize + 1] as usize]
+    }
+
+    pub(crate) fn edges(&self) -> impl Iterator<Item = (u32, u32)> {
+        (0..self.len() as u32)
+            .flat_map(|from| self.successors(from).iter().map(move |&to| (from, to)))
+    }
+
+    pub(crate) fn reversed(&self) -> Self {
+        Self::new(self.len(), &self.edges().map(|(from, to)| (to, from)).collect::<Vec<_>>())
     }
 
     /// Marks what `roots` reach, passing no node that is marked already.

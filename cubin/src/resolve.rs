@@ -23,6 +23,8 @@ pub(crate) struct Resolution<'o, 'a> {
     /// By object, where its symbols start in `ids`.
     starts: Vec<usize>,
     ids: Vec<Id>,
+    /// Beside `ids`: whether the symbol was the winner until a later object's replaced it, or is.
+    has_led: Vec<bool>,
     /// By id: the definition that wins, or else the first declaration.
     pub(crate) winners: Vec<Origin>,
 }
@@ -56,6 +58,7 @@ impl<'o, 'a> Resolution<'o, 'a> {
         let mut by_name = FxHashMap::with_capacity_and_hasher(count, Default::default());
         let (mut starts, mut ids) = (Vec::with_capacity(objects.len()), Vec::with_capacity(count));
         let mut winners: Vec<Origin> = Vec::with_capacity(count);
+        let mut has_led = Vec::with_capacity(count);
         let strength =
             |it: Origin| Strength::of(&objects[it.object], &objects[it.object].symbols[it.symbol]);
         for (object, input) in objects.iter().enumerate() {
@@ -73,9 +76,10 @@ impl<'o, 'a> Resolution<'o, 'a> {
                     Some(_) => {}
                 }
                 ids.push(id);
+                has_led.push(winners[id as usize] == origin);
             }
         }
-        Self { objects, starts, ids, winners }
+        Self { objects, starts, ids, has_led, winners }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -90,6 +94,12 @@ impl<'o, 'a> Resolution<'o, 'a> {
     pub(crate) fn winning_id(&self, object: usize, symbol: usize) -> Option<Id> {
         let id = self.id(object, symbol);
         (self.winners[id as usize] == Origin { object, symbol }).then_some(id)
+    }
+
+    /// The id of a function whose calls count. nvlink never forgets those of a weak copy that a
+    /// later object replaces, and keeps and provides for their callees.
+    pub(crate) fn caller_id(&self, object: usize, symbol: usize) -> Option<Id> {
+        self.has_led[self.starts[object] + symbol].then(|| self.id(object, symbol))
     }
 
     pub(crate) fn symbol(&self, id: Id) -> &'o Symbol<'a> {

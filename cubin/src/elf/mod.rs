@@ -2,13 +2,14 @@
 
 mod role;
 mod symbols;
+pub(crate) mod write;
 
 use object::LittleEndian as Le;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader as _, SectionHeader as _};
 
-pub(crate) use self::role::Role;
-pub(crate) use self::symbols::{Home, RawSymbol, mark, symbol_type};
+pub(crate) use self::role::{Role, section_type};
+pub(crate) use self::symbols::{Home, RawSymbol, binding, mark, symbol_type};
 use crate::attributes::{compat, records};
 use crate::error::damaged;
 use crate::{Error, Result};
@@ -16,19 +17,24 @@ use crate::{Error, Result};
 type Header = FileHeader64<Le>;
 
 /// The OS ABI of CUDA 11 and 12 below sm_100. Later cubins have other `e_flags`.
-const OLD_OS_ABI: u8 = 0x33;
-const OLD_ABI_ARCH_SPECIFIC: u32 = 0x800;
+pub(crate) const OLD_OS_ABI: u8 = 0x33;
+pub(crate) const OLD_ABI_ARCH_SPECIFIC: u32 = 0x800;
 /// CUDA 12 only: CUDA 13 says this in `.nv.compat`.
-const NEW_ABI_ARCH_SPECIFIC: u32 = 0x8;
+pub(crate) const NEW_ABI_ARCH_SPECIFIC: u32 = 0x8;
 /// Marks the sections of Mercury, the second form of the code that cubins have from sm_100.
-const MERCURY_FLAG: u64 = 0x1000_0000;
-/// Relocatable cubins give sections that take no room in the file types of their own.
-const RELOCATABLE_NOBITS: [u32; 4] = [0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
+pub(crate) const MERCURY_FLAG: u64 = 0x1000_0000;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Section<'a> {
+    pub(crate) name: &'a [u8],
     pub(crate) role: Role,
+    /// `sh_type`
+    pub(crate) kind: u32,
     pub(crate) data: &'a [u8],
+    /// The size in memory, which sections without data have too.
+    pub(crate) size: u64,
+    /// A power of two.
+    pub(crate) alignment: u64,
     pub(crate) flags: u64,
     pub(crate) link: u32,
     pub(crate) info: u32,
@@ -94,6 +100,13 @@ fn broken(part: &'static str) -> impl Fn(object::Error) -> Error {
     move |_| damaged(format!("its {part} is cut short or lies outside the file"))
 }
 
+/// Checks an alignment, for which 0 means 1.
+pub(crate) fn alignment(bytes: u64) -> Result<u64> {
+    Some(bytes.max(1))
+        .filter(|it| it.is_power_of_two())
+        .ok_or_else(|| damaged("an alignment is not a power of two"))
+}
+
 /// Whether `bytes` start like an ELF file for an NVIDIA GPU.
 pub(crate) fn is_cubin(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\x7fELF") && bytes.get(18..20) == Some(&elf::EM_CUDA.0.to_le_bytes())
@@ -122,12 +135,16 @@ impl<'a> Elf<'a> {
             let name = allowance.string(names, section.sh_name(Le))?;
             let kind = section.sh_type(Le).0;
             // The null section's size may be the number of sections.
-            let data = if sections.is_empty() || RELOCATABLE_NOBITS.contains(&kind) {
+            let data = if sections.is_empty() || section_type::takes_no_room(kind) {
                 &[]
             } else {
                 allowance.charge(section.data(Le, bytes).map_err(broken("section data"))?)?
             };
             sections.push(Section {
+                name,
+                kind,
+                size: section.sh_size(Le),
+                alignment: alignment(section.sh_addralign(Le))?,
                 role: if sections.is_empty() { Role::Null } else { Role::of(name, kind) },
                 data,
                 flags: section.sh_flags(Le).0,
@@ -154,6 +171,20 @@ impl<'a> Elf<'a> {
 
     pub(crate) fn has_old_abi(&self) -> bool {
         self.header.e_ident.os_abi.0 == OLD_OS_ABI
+    }
+
+    pub(crate) fn abi_version(&self) -> u8 {
+        self.header.e_ident.abi_version
+    }
+
+    /// The CUDA release that made it, such as 129 for 12.9, if its header or note says.
+    pub(crate) fn toolkit(&self) -> Option<u32> {
+        const OFFSET_IN_NOTE: usize = 28;
+        if self.has_old_abi() {
+            return Some(self.header.e_version(Le));
+        }
+        let note = self.with_role(Role::CudaNote).find(|it| it.name == b".note.nv.cuinfo")?.data;
+        Some(u16::from_le_bytes(*note.get(OFFSET_IN_NOTE..)?.first_chunk()?).into())
     }
 
     pub(crate) fn flags(&self) -> u32 {

@@ -1,6 +1,7 @@
 //! What each section of a cubin is for.
 
-/// A section's purpose. A Mercury section has the role of its twin.
+/// A section's purpose. A Mercury section has the role of its twin. Files list their sections in
+/// this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Role {
     Null,
@@ -8,12 +9,12 @@ pub(crate) enum Role {
     Symbols,
     /// The section indices of symbols, where these do not fit 16 bits.
     SymbolSections,
-    /// Call frames, line tables, DWARF and the PTX text that they refer to.
-    Debug,
     /// The tools that made the file.
     ToolNote,
     /// The PTX target and the toolkit's release.
     CudaNote,
+    /// Call frames, line tables, DWARF and the PTX text that they refer to.
+    Debug,
     ModuleInfo,
     /// The features that the code needs.
     Compat,
@@ -32,29 +33,50 @@ pub(crate) enum Role {
     Literals,
     Code,
     InitialisedGlobals,
-    ZeroedGlobals,
     /// The shared variables that a kernel declares in its body.
     KernelShared,
     /// All other shared variables.
     ModuleShared,
     /// The system's part of shared memory.
     ReservedShared,
+    ZeroedGlobals,
     Unknown,
 }
 
-const SHT_STRTAB: u32 = 3;
-const SHT_RELA: u32 = 4;
-const SHT_REL: u32 = 9;
-const SHT_SYMTAB_SHNDX: u32 = 18;
-const MERCURY_RELA: u32 = 0x7000_0082;
+/// Values of `sh_type`.
+pub(crate) mod section_type {
+    pub(crate) const PROGBITS: u32 = 1;
+    pub(crate) const SYMBOLS: u32 = 2;
+    pub(crate) const STRINGS: u32 = 3;
+    pub(crate) const RELA: u32 = 4;
+    pub(crate) const NOTE: u32 = 7;
+    pub(crate) const NOBITS: u32 = 8;
+    pub(crate) const REL: u32 = 9;
+    pub(crate) const SYMBOL_SECTIONS: u32 = 18;
+    pub(crate) const INFO: u32 = 0x7000_0000;
+    pub(crate) const CALL_GRAPH: u32 = 0x7000_0001;
+    pub(crate) const PROTOTYPES: u32 = 0x7000_0002;
+    pub(crate) const GLOBAL: u32 = 0x7000_0007;
+    pub(crate) const LOCAL: u32 = 0x7000_0009;
+    pub(crate) const SHARED: u32 = 0x7000_000a;
+    pub(crate) const RELOCATION_ACTIONS: u32 = 0x7000_000b;
+    pub(crate) const RESERVED_SHARED: u32 = 0x7000_0015;
+    pub(crate) const MERCURY_RELA: u32 = 0x7000_0082;
+    pub(crate) const COMPAT: u32 = 0x7000_0086;
+
+    /// Relocatable cubins give the sections that take no room in the file types of their own.
+    pub(crate) fn takes_no_room(kind: u32) -> bool {
+        matches!(kind, NOBITS | GLOBAL | LOCAL | SHARED | RESERVED_SHARED)
+    }
+}
 
 impl Role {
     pub(super) fn of(name: &[u8], kind: u32) -> Self {
         match kind {
-            SHT_STRTAB => return Self::Strings,
-            SHT_REL => return Self::Rel,
-            SHT_RELA | MERCURY_RELA => return Self::Rela,
-            SHT_SYMTAB_SHNDX => return Self::SymbolSections,
+            section_type::STRINGS => return Self::Strings,
+            section_type::REL => return Self::Rel,
+            section_type::RELA | section_type::MERCURY_RELA => return Self::Rela,
+            section_type::SYMBOL_SECTIONS => return Self::SymbolSections,
             _ => {}
         }
         let twin = name.strip_prefix(b".nv.merc").or_else(|| name.strip_prefix(b".nv.capmerc"));

@@ -9,6 +9,7 @@ use crate::error::damaged;
 
 /// The low half of `st_info`.
 pub(crate) mod symbol_type {
+    pub(crate) const OBJECT: u8 = 1;
     pub(crate) const FUNCTION: u8 = 2;
     pub(crate) const SECTION: u8 = 3;
     pub(crate) const TEXTURE: u8 = 10;
@@ -16,6 +17,13 @@ pub(crate) mod symbol_type {
     pub(crate) const SURFACE: u8 = 12;
     /// A variable in a relocatable cubin. Linking makes it a plain object.
     pub(crate) const VARIABLE: u8 = 13;
+}
+
+/// The high half of `st_info`.
+pub(crate) mod binding {
+    pub(crate) const LOCAL: u8 = 0;
+    pub(crate) const GLOBAL: u8 = 1;
+    pub(crate) const WEAK: u8 = 2;
 }
 
 /// Bits of `st_other`.
@@ -30,9 +38,9 @@ pub(crate) mod mark {
     pub(crate) const CONSTANT: u8 = 0x80;
 }
 
-const SHN_LORESERVE: u16 = 0xff00;
-const SHN_COMMON: u16 = 0xfff2;
-const SHN_XINDEX: u16 = 0xffff;
+pub(super) const SHN_LORESERVE: u16 = 0xff00;
+pub(super) const SHN_COMMON: u16 = 0xfff2;
+pub(super) const SHN_XINDEX: u16 = 0xffff;
 
 /// Where a symbol lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

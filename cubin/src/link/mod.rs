@@ -1,9 +1,27 @@
 //! Linking, in phases that each read the results of the earlier ones.
 
+mod calls;
+mod check;
+mod compat;
+mod data;
+mod fields;
+mod header;
+mod info;
+mod literals;
+mod needs;
+mod program;
+mod relocate;
+mod sections;
+mod shared;
+mod symbols;
+
 use std::collections::HashSet;
 use std::num::NonZeroUsize;
 
-use crate::error::refuse;
+use self::program::Program;
+use self::sections::Sections;
+use self::symbols::Symbols;
+use crate::resolve::Resolution;
 use crate::{Object, Result, Warning};
 
 /// What to link for, and what to leave out.
@@ -55,5 +73,25 @@ pub struct Linked {
 /// [`Error::Unsupported`](crate::Error::Unsupported) if only nvlink can link them. Any other
 /// error is a fault of the inputs.
 pub fn link(objects: &[Object<'_>], options: &Options<'_>) -> Result<Linked> {
-    refuse!("{} cubins for sm_{} need nvlink", objects.len(), options.sm)
+    check::inputs(objects, options)?;
+    let names = Resolution::of(objects);
+    check::agreement(&names)?;
+    let program = Program::of(names, options)?;
+    let needs = needs::of_kernels(&program)?;
+
+    let mut sections = Sections::new(&program);
+    let identity = header::add(&program, &mut sections)?;
+    sections.add_debug_and_code(&program)?;
+    data::lay_out(&program, &mut sections)?;
+    literals::lay_out(&program, &mut sections)?;
+    let shared = shared::lay_out(&program, &mut sections)?;
+    let call_sections = calls::Sections::add(&program, &mut sections);
+
+    let mut symbols = Symbols::number(&program, &mut sections)?;
+    call_sections.fill(&program, &mut symbols, &mut sections);
+    info::add(&program, &needs, &symbols, &mut sections)?;
+    relocate::all(&program, &shared, &symbols, &mut sections)?;
+
+    let cubin = sections.file.write(identity, &symbols.table, options.threads)?;
+    Ok(Linked { cubin, warnings: needs.warnings })
 }

@@ -7,6 +7,7 @@ mod symbol;
 use std::fmt;
 
 pub(crate) use self::calls::Calls;
+pub(crate) use self::references::Places;
 pub use self::references::Reference;
 pub use self::symbol::{Binding, Kind, Space, Symbol};
 use crate::Result;

@@ -1,7 +1,7 @@
 //! Functions, kernels and variables.
 
 use crate::Result;
-use crate::elf::{Home, RawSymbol, mark, symbol_type};
+use crate::elf::{Home, RawSymbol, binding, mark, symbol_type};
 use crate::error::damaged;
 
 /// A function, kernel or variable that an object defines or declares.
@@ -100,14 +100,18 @@ impl Kind {
 }
 
 impl<'a> Symbol<'a> {
+    pub(crate) fn is_dynamic_shared(&self) -> bool {
+        self.kind == Kind::Variable(Space::Shared) && !self.is_defined && self.size == 0
+    }
+
     /// `None` for sections and for what the assembler makes for its own use.
     pub(super) fn of(raw: &RawSymbol<'a>, entry: u32) -> Result<Option<Self>> {
         let Some(kind) = Kind::of(raw) else { return Ok(None) };
         let binding = match raw.binding {
-            0 => Binding::Local,
-            1 | 2 if raw.home == Home::Common || kind.is_opaque() => Binding::Common,
-            1 => Binding::Global,
-            2 => Binding::Weak,
+            binding::LOCAL => Binding::Local,
+            _ if raw.home == Home::Common || kind.is_opaque() => Binding::Common,
+            binding::GLOBAL => Binding::Global,
+            binding::WEAK => Binding::Weak,
             _ => return Err(damaged("a symbol has an unknown binding")),
         };
         Ok(Some(Self {

@@ -1,0 +1,117 @@
+//! What the output says about itself: its ELF header, its notes and the features that it needs.
+
+use rustc_hash::FxHashSet;
+
+use super::compat;
+use super::program::Program;
+use super::sections::{INFO_LINK, Sections};
+use crate::elf::write::{Identity, Link, Section};
+use crate::elf::{self, Elf, Role, section_type};
+use crate::error::refuse;
+use crate::{Object, Result};
+
+const OLD_ABI_VERSION: u8 = 7;
+const NEW_OS_ABI: u8 = 0x41;
+const NEW_ABI_VERSION: u8 = 8;
+/// Unified texture mode and 64-bit addresses.
+const OLD_ABI_FLAGS: u32 = 0x500;
+const NEW_ABI_FLAGS: u32 = 0x04;
+/// What an empty cubin claims, so that the drivers of CUDA 12 and 13 both load it.
+const OLDEST_TOOLKIT: u32 = 120;
+/// Tells drivers that do not know the relocation 0x73 which bits it fills.
+const RELOCATION_ACTIONS: [u8; 16] = [0x73, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x11, 0x25, 0, 5, 0x36];
+
+/// The output has CUDA 12's format unless some input has CUDA 13's.
+pub(super) fn has_old_abi(objects: &[Object<'_>]) -> bool {
+    objects.iter().all(|object| object.elf.has_old_abi())
+}
+
+pub(super) fn add<'a>(program: &Program<'_, 'a>, sections: &mut Sections<'a>) -> Result<Identity> {
+    let (objects, options) = (program.objects(), program.options);
+    let files = || objects.iter().map(|object| &object.elf);
+    files().try_for_each(check)?;
+    if !options.relocatable {
+        let (role, kind) = (Role::RelocationActions, section_type::RELOCATION_ACTIONS);
+        let actions = sections.file.add(Section::new([b".nv.rel.action", b""], role, kind, 8));
+        sections.file[actions].append(&RELOCATION_ACTIONS[..], 8);
+    }
+    let ptx_sm = files().filter_map(Elf::ptx_sm).min().unwrap_or(options.sm);
+    let toolkit = files().filter_map(Elf::toolkit).max().unwrap_or(OLDEST_TOOLKIT);
+    let (sm, is_relocatable) = (u32::from(options.sm), options.relocatable);
+    if has_old_abi(objects) {
+        let suffix = if options.is_arch_specific { elf::OLD_ABI_ARCH_SPECIFIC } else { 0 };
+        let flags = u32::from(ptx_sm) << 16 | OLD_ABI_FLAGS | suffix | sm;
+        let (os_abi, abi_version) = (elf::OLD_OS_ABI, OLD_ABI_VERSION);
+        return Ok(Identity { os_abi, abi_version, version: toolkit, flags, is_relocatable });
+    }
+
+    let note = |name, role, flags| Section {
+        flags,
+        ..Section::new([name, b""], role, section_type::NOTE, 4)
+    };
+    let tools = sections.file.add(note(b".note.nv.tkinfo", Role::ToolNote, 0x200_0000));
+    let mut seen = FxHashSet::default();
+    for text in files().map(|it| it.data_of(Role::ToolNote)).filter(|&it| seen.insert(it)) {
+        sections.file[tools].append(text, 4);
+    }
+    let mut cuda = note(b".note.nv.cuinfo", Role::CudaNote, 0x100_0000);
+    cuda.link = Link::Section(tools);
+    cuda.append(cuda_note(ptx_sm, toolkit), 4);
+    if options.sm >= 90 {
+        let mut section = Section::new([b".nv.compat", b""], Role::Compat, section_type::COMPAT, 4);
+        section.append(compat::merged(objects, options)?, 4);
+        cuda.flags |= INFO_LINK;
+        cuda.info = Link::Section(sections.file.add(section));
+    }
+    sections.file.add(cuda);
+    let flags = sm << 8 | NEW_ABI_FLAGS;
+    Ok(Identity {
+        os_abi: NEW_OS_ABI,
+        abi_version: NEW_ABI_VERSION,
+        version: 1,
+        flags,
+        is_relocatable,
+    })
+}
+
+fn cuda_note(ptx_sm: u16, toolkit: u32) -> Vec<u8> {
+    const OWNER: &[u8; 12] = b"NVIDIA Corp\0";
+    const NOTE_TYPE: u32 = 1000;
+    const FORMAT: u16 = 2;
+    let head = [OWNER.len() as u32, 8, NOTE_TYPE].map(u32::to_le_bytes);
+    [
+        head.as_flattened(),
+        OWNER,
+        &FORMAT.to_le_bytes(),
+        &ptx_sm.to_le_bytes(),
+        &toolkit.to_le_bytes(),
+    ]
+    .concat()
+}
+
+fn check(file: &Elf<'_>) -> Result<()> {
+    let (version, flags, expected) = match file.has_old_abi() {
+        true => (
+            OLD_ABI_VERSION,
+            file.flags() & 0xff00_ff00 & !elf::OLD_ABI_ARCH_SPECIFIC,
+            OLD_ABI_FLAGS,
+        ),
+        false => (
+            NEW_ABI_VERSION,
+            file.flags() & 0x00ff_00ff & !elf::NEW_ABI_ARCH_SPECIFIC,
+            NEW_ABI_FLAGS,
+        ),
+    };
+    if file.abi_version() != version {
+        refuse!("version {} of the ELF ABI is not understood", file.abi_version());
+    }
+    if flags != expected {
+        refuse!("the ELF flags {:#x} are not understood", file.flags());
+    }
+    let note = file.data_of(Role::CudaNote);
+    let own = file.ptx_sm().zip(file.toolkit()).map(|(ptx_sm, toolkit)| cuda_note(ptx_sm, toolkit));
+    if !file.has_old_abi() && own.as_deref() != Some(note) {
+        refuse!("the note about the CUDA release is not understood");
+    }
+    Ok(())
+}
