@@ -15,12 +15,14 @@ mod attributes;
 mod elf;
 mod error;
 mod graph;
+mod lines;
 mod link;
 mod object;
 mod resolve;
 mod resources;
 
 pub use self::error::{Aspect, Error, Warning};
+pub use self::lines::relocate_lines;
 pub use self::link::{Linked, Options, link};
 pub use self::object::{Binding, Kind, Object, Reference, Space, Symbol};
 pub use self::resources::{Resources, Usage, resources};

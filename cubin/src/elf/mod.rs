@@ -45,10 +45,13 @@ impl<'a> Section<'a> {
         self.flags & MERCURY_FLAG != 0
     }
 
+    pub(crate) fn relocation_size(&self) -> usize {
+        if self.role == Role::Rela { 24 } else { 16 }
+    }
+
     /// The entries of a section of relocations.
     pub(crate) fn relocations(&self) -> impl Iterator<Item = Relocation> + use<'a> {
-        let size = if self.role == Role::Rela { 24 } else { 16 };
-        self.data.chunks_exact(size).map(|entry| {
+        self.data.chunks_exact(self.relocation_size()).map(|entry| {
             let field = |index: usize| entry.as_chunks().0.get(index).copied();
             let [offset, info] = [0, 1].map(|it| field(it).map_or(0, u64::from_le_bytes));
             let addend = field(2).map(i64::from_le_bytes);
@@ -69,6 +72,8 @@ pub(crate) struct Relocation {
 pub(crate) struct Elf<'a> {
     pub(crate) bytes: &'a [u8],
     header: &'a Header,
+    /// The bytes of all section headers.
+    pub(crate) section_table: &'a [u8],
     pub(crate) sections: Vec<Section<'a>>,
 }
 
@@ -152,7 +157,7 @@ impl<'a> Elf<'a> {
                 info: section.sh_info(Le),
             });
         }
-        Ok(Self { bytes, header, sections })
+        Ok(Self { bytes, header, section_table: object::pod::bytes_of_slice(table), sections })
     }
 
     pub(crate) fn section(&self, index: u32) -> Result<&Section<'a>> {

@@ -65,7 +65,7 @@ pub(super) fn all<'a>(
     for (object, input) in program.objects().iter().enumerate() {
         for list in input.elf.sections.iter().filter(|it| it.role.is_relocations()) {
             let patched = input.elf.section(list.info)?;
-            if !list.data.len().is_multiple_of(if list.role == Role::Rela { 24 } else { 16 }) {
+            if !list.data.len().is_multiple_of(list.relocation_size()) {
                 return Err(damaged("a list of relocations is cut short"));
             }
             if patched.role != Role::Debug

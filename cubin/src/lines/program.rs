@@ -1,0 +1,220 @@
+//! DWARF's line number programs, in versions 2 and 3 with NVIDIA's extensions.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use crate::Result;
+use crate::error::{damaged, refuse};
+
+const EXTENDED: u8 = 0;
+const COPY: u8 = 1;
+const ADVANCE_PC: u8 = 2;
+const ADVANCE_LINE: u8 = 3;
+const SET_FILE: u8 = 4;
+const FIXED_ADVANCE_PC: u8 = 9;
+
+const END_SEQUENCE: u8 = 1;
+const SET_ADDRESS: u8 = 2;
+/// NVIDIA's: the row that a function is inlined at, its name, and whether a row is a statement.
+/// They count rows, and hold no line.
+const INLINING: Range<u8> = 0x90..0x93;
+
+/// A rewritten line table.
+pub(super) struct Table {
+    pub(super) bytes: Vec<u8>,
+    /// The old ranges that may have relocations, in order, each with its new start.
+    kept: Vec<(Range<usize>, usize)>,
+}
+
+struct Header {
+    line_base: i8,
+    line_range: u8,
+    /// The number of operands of each standard opcode from 1. Later opcodes are special.
+    operands: Vec<u8>,
+    paths: Vec<String>,
+}
+
+struct Cursor<'a> {
+    bytes: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Cursor<'a> {
+    fn take(&mut self, count: usize) -> Result<&'a [u8]> {
+        let taken = self.bytes.get(self.at..).and_then(|rest| rest.get(..count));
+        self.at = self.at.saturating_add(count);
+        taken.ok_or_else(|| damaged("its line table is cut short"))
+    }
+
+    fn number(&mut self, bytes: usize) -> Result<usize> {
+        Ok(self.take(bytes)?.iter().rev().fold(0, |number, &byte| number << 8 | usize::from(byte)))
+    }
+
+    fn byte(&mut self) -> Result<u8> {
+        Ok(self.take(1)?[0])
+    }
+
+    /// A LEB128 number, and how many bits it has.
+    fn leb(&mut self) -> Result<(u64, u32)> {
+        let mut value = 0;
+        for shift in (0..63).step_by(7) {
+            let byte = self.byte()?;
+            value |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Ok((value, shift + 7));
+            }
+        }
+        Err(damaged("a number in its line table is too long"))
+    }
+
+    fn unsigned(&mut self) -> Result<usize> {
+        Ok(usize::try_from(self.leb()?.0).unwrap_or(usize::MAX))
+    }
+
+    fn signed(&mut self) -> Result<i64> {
+        let (value, bits) = self.leb()?;
+        Ok(value.cast_signed() << (64 - bits) >> (64 - bits))
+    }
+
+    /// `None` for the empty one that ends a list.
+    fn string(&mut self) -> Result<Option<&'a str>> {
+        let length = memchr::memchr(0, &self.bytes[self.at..]).unwrap_or(self.bytes.len());
+        let Ok(text) = str::from_utf8(&self.take(length + 1)?[..length]) else {
+            refuse!("a path in the line table is not UTF-8");
+        };
+        Ok(Some(text).filter(|it| !it.is_empty()))
+    }
+}
+
+/// Appends a signed LEB128 number, which is also a valid unsigned one if it is not negative.
+fn write_leb(out: &mut Vec<u8>, mut value: i64) {
+    while !(-0x40..0x40).contains(&value) {
+        out.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    out.push(value as u8 & 0x7f);
+}
+
+impl Header {
+    /// Leaves the cursor at the first instruction.
+    fn read(cursor: &mut Cursor<'_>) -> Result<Self> {
+        let (length, version) = (cursor.number(4)?, cursor.number(2)?);
+        if length != cursor.bytes.len() - 4 || !(2..=3).contains(&version) {
+            refuse!("the line table is not a single one of version 2 or 3");
+        }
+        let length = cursor.number(4)?;
+        let mut header = Cursor { bytes: cursor.take(length)?, at: 0 };
+        let [_instruction_size, _is_statement] = [header.byte()?, header.byte()?];
+        let (line_base, line_range) = (header.byte()?.cast_signed(), header.byte()?);
+        let opcode_base = header.byte()?;
+        if line_range == 0 || opcode_base <= FIXED_ADVANCE_PC {
+            return Err(damaged("its line table has an impossible header"));
+        }
+        let operands = header.take(usize::from(opcode_base) - 1)?.to_vec();
+        let mut folders = Vec::new();
+        while let Some(folder) = header.string()? {
+            folders.push(folder);
+        }
+        let (mut paths, mut size) = (Vec::new(), 0);
+        while let Some(name) = header.string()? {
+            let [folder, _time, _size] =
+                [header.unsigned()?, header.unsigned()?, header.unsigned()?];
+            let path = match folder.checked_sub(1).map(|index| folders.get(index)) {
+                None => name.to_owned(),
+                Some(Some(folder)) => format!("{folder}/{name}"),
+                Some(None) => return Err(damaged("its line table names a folder that it lacks")),
+            };
+            size += path.len();
+            if size > length * 1024 {
+                refuse!("the paths in the line table are too long");
+            }
+            paths.push(path);
+        }
+        Ok(Self { line_base, line_range, operands, paths })
+    }
+}
+
+impl Table {
+    pub(super) fn rewrite(old: &[u8], real_line: impl Fn(&str, u32) -> u32) -> Result<Self> {
+        let mut cursor = Cursor { bytes: old, at: 0 };
+        let header = Header::read(&mut cursor)?;
+        let mut out = Vec::with_capacity(2 * old.len());
+        out.extend_from_slice(&old[..cursor.at]);
+        let mut kept = vec![(0..cursor.at, 0)];
+        let mut files_of_lines = FxHashMap::default();
+        let (mut file, mut old_line, mut new_line) = (1, 1i64, 1i64);
+        while cursor.at < old.len() {
+            let (start, opcode) = (cursor.at, cursor.byte()?);
+            // What a row adds to the address, if the instruction makes one.
+            let mut row = None;
+            match (opcode, usize::from(opcode).checked_sub(header.operands.len() + 1)) {
+                (_, Some(special)) => {
+                    let range = usize::from(header.line_range);
+                    old_line = old_line
+                        .saturating_add(i64::from(header.line_base) + (special % range) as i64);
+                    row = Some(special / range);
+                }
+                (COPY, _) => row = Some(0),
+                (ADVANCE_LINE, _) => {
+                    old_line = old_line.saturating_add(cursor.signed()?);
+                    continue;
+                }
+                (SET_FILE, _) => file = cursor.unsigned()?,
+                (FIXED_ADVANCE_PC, _) => _ = cursor.take(2)?,
+                (EXTENDED, _) => {
+                    let length = cursor.unsigned()?;
+                    match cursor.take(length)?.first().copied().unwrap_or(0) {
+                        END_SEQUENCE => (file, old_line, new_line) = (1, 1, 1),
+                        SET_ADDRESS => kept.push((start..cursor.at, out.len())),
+                        opcode if INLINING.contains(&opcode) => {}
+                        opcode => refuse!("the line table's opcode {opcode:#x} is not understood"),
+                    }
+                }
+                _ => {
+                    for _ in 0..header.operands[usize::from(opcode) - 1] {
+                        cursor.leb()?;
+                    }
+                }
+            }
+            let Some(advance) = row else {
+                out.extend_from_slice(&old[start..cursor.at]);
+                continue;
+            };
+            let path = file.checked_sub(1).and_then(|index| header.paths.get(index));
+            let line = match (u32::try_from(old_line), path) {
+                (Ok(0), _) => 0,
+                (Ok(line), Some(_)) if *files_of_lines.entry(line).or_insert(file) != file => {
+                    refuse!("line {line} occurs in two files, so ptxas may have left out rows")
+                }
+                (Ok(line), Some(path)) => i64::from(real_line(path, line)),
+                _ => refuse!("the line table names a file or line that does not exist"),
+            };
+            for (opcode, amount) in [(ADVANCE_LINE, line - new_line), (ADVANCE_PC, advance as i64)]
+            {
+                if amount != 0 {
+                    out.push(opcode);
+                    write_leb(&mut out, amount);
+                }
+            }
+            out.push(COPY);
+            new_line = line;
+        }
+        let Ok(length) = u32::try_from(out.len() - 4) else {
+            refuse!("the line table is too long")
+        };
+        out[..4].copy_from_slice(&length.to_le_bytes());
+        Ok(Self { bytes: out, kept })
+    }
+
+    /// Where the field that a relocation fills is now.
+    pub(super) fn moved(&self, offset: u64) -> Result<u64> {
+        let index = self.kept.partition_point(|(old, _)| old.end as u64 <= offset);
+        match self.kept.get(index) {
+            Some((old, new)) if old.start as u64 <= offset => {
+                Ok(*new as u64 + offset - old.start as u64)
+            }
+            _ => refuse!("a relocation in the line table is not understood"),
+        }
+    }
+}
