@@ -44,6 +44,7 @@ mod effects;
 mod lists;
 mod liveness;
 mod ssa;
+mod webs;
 
 pub(crate) use budget::Budget;
 pub use cfg::{Block, Cfg};
@@ -53,3 +54,4 @@ pub use effects::{Access, Effects, Guard};
 use lists::Lists;
 pub use liveness::Liveness;
 pub(crate) use ssa::{Origin, Ssa, Value};
+pub use webs::{Web, Webs};

@@ -12,8 +12,10 @@ mod files;
 mod gate;
 mod matching;
 mod mnemonic;
+mod operation;
 mod place;
 pub mod rows;
+mod semantics;
 mod special;
 pub(crate) mod table;
 #[cfg(feature = "builder")]
@@ -23,6 +25,8 @@ pub(crate) use check::Checker;
 pub(crate) use codes::is_unknown;
 pub(crate) use gate::Requirement;
 pub use mnemonic::{Mnemonic, Mnemonics, OperandUse};
+pub use operation::{Comparison, Operation, Relation};
+pub use semantics::{Float, Rounding, Semantics};
 pub use special::SpecialRegister;
 pub use table::Role;
 
