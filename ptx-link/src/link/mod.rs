@@ -184,6 +184,7 @@ fn write(
         inline: options.inline,
         no_inline: &no_inline,
         aggressive: options.aggressive,
+        contracts: true,
         relocatable,
         origin: &origin,
         copies: &copies,

@@ -4,6 +4,7 @@ use ptx_parser::Version;
 use ptx_parser::ast::{
     Base, Data, Item, Module, Name, Names, Reference, Section, SectionEntry, Space, Symbol,
 };
+use ptx_parser::isa::Semantics;
 use ptx_parser::scope::Globals;
 use ptx_parser::source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -24,6 +25,8 @@ pub(super) struct Context<'m> {
     pub(super) is_debug: bool,
     /// Whether floating-point results may differ from those of the calls.
     pub(super) is_aggressive: bool,
+    /// Whether ptxas will fuse multiplications with additions.
+    pub(super) contracts: bool,
     /// Whether addresses have 64 bits. Others are not followed.
     pub(super) has_wide_addresses: bool,
     /// The space of each variable at module scope, and `None` for each function.
@@ -52,6 +55,7 @@ impl<'m> Context<'m> {
             locations: Locations::default(),
             is_debug,
             is_aggressive: false,
+            contracts: !is_debug,
             has_wide_addresses: header.address_size != Some(32),
             spaces,
             has_inlined_at: version >= INLINED_AT_SINCE,
@@ -69,7 +73,7 @@ impl<'m> Context<'m> {
 
     /// Turns a generic or `.param` access into one in `space`.
     pub(super) fn move_access(&mut self, op: &mut Op, space: Space) {
-        let text = Mnemonics::in_space(self.names.text(op.mnemonic), space);
+        let text = Semantics::access_in(self.names.text(op.mnemonic), space);
         (op.mnemonic, op.facts) = self.mnemonic(&text);
     }
 

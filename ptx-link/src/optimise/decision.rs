@@ -161,6 +161,7 @@ reasons! {
     UnknownInstruction = "unknown-instruction", "the callee has an instruction that ptxkit does not know";
     Directive = "directive", "a pragma or declaration applies to one of the two functions as a whole";
     Parameters = "parameters", "a parameter is passed or used in a way that has no proven replacement";
+    Rounding = "rounding", "there is no telling which multiplications ptxas fuses in one of the two functions";
     TooLarge = "too-large", "the copies of the callee would be too large";
     CallerFull = "caller-full", "the caller has reached its size limit";
     LinkFull = "link-full", "the program has reached its growth limit";

@@ -24,6 +24,9 @@ pub(crate) struct Request<'a> {
     pub(crate) no_inline: &'a FxHashSet<Name>,
     /// Whether floating-point results may differ from those of the calls.
     pub(crate) aggressive: bool,
+    /// Whether ptxas will fuse multiplications with additions. It does not under `--fmad=false`, `-O0`,
+    /// `-g` and `-Ofc max`, and then no `fma` may be written for it.
+    pub(crate) contracts: bool,
     /// Whether the result is linked again, so that weak definitions are not final.
     pub(crate) relocatable: bool,
     /// The input that defines a function.
@@ -43,9 +46,11 @@ pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> 
     let globals = Globals::new(module);
     let (mut context, items) = Context::new(module, &globals);
     context.is_aggressive = request.aggressive;
+    context.contracts &= request.contracts;
     let inlined = inline::inline(items, request, &mut context);
-    for (at, routine) in inlined.routines {
+    for (at, mut routine) in inlined.routines {
         if let Item::Function(function) = &mut items[at] {
+            passes::hide_operands(&mut routine, &mut context);
             ir::lower(&routine, function, &mut context);
         }
     }

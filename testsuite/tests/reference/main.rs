@@ -5,6 +5,7 @@ mod build;
 mod builder;
 mod constants;
 mod containers;
+mod contraction;
 mod front_end;
 mod inlining;
 mod inputs;
@@ -24,6 +25,7 @@ fn main() -> std::process::ExitCode {
         builder::tests(),
         constants::tests(),
         containers::tests(),
+        contraction::tests(),
         inlining::tests(),
         inputs::tests(),
         lints::tests(),

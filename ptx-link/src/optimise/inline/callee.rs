@@ -1,12 +1,13 @@
 //! Whether a function's body means the same inside its caller, and what a copy of it costs.
 
 use ptx_parser::ast::{DirectiveKind, Function, Space, StatementKind, Symbol};
+use ptx_parser::isa::Operation;
 
 use super::cost::Size;
 use super::parameters::{Usages, moves_to_copy};
 use crate::optimise::Reason;
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Job, Kind, Node, Op, Plainness, Ref, Routine};
+use crate::optimise::ir::{Access, Kind, Node, Op, Ref, Routine};
 use crate::optimise::passes::{Values, slots_in_use};
 
 /// Pragmas that are about the loop or block in which they stand.
@@ -29,10 +30,13 @@ impl Callee {
         context: &Context,
     ) -> Result<Self, Reason> {
         check_directives(function, routine, context)?;
+        if routine.has_unknown_rounding {
+            return Err(Reason::Rounding);
+        }
         for op in routine.ops() {
-            match op.facts.job {
-                Job::DynamicStack => return Err(Reason::DynamicStack),
-                Job::Unknown => return Err(Reason::UnknownInstruction),
+            match op.facts.operation {
+                _ if !op.facts.is_known => return Err(Reason::UnknownInstruction),
+                Operation::DynamicStack => return Err(Reason::DynamicStack),
                 _ => {}
             }
         }
@@ -49,7 +53,7 @@ impl Callee {
         Ok(Self {
             size: Size::of(routine, moves, depth),
             has_frame: has_slots || moves > 0,
-            sets_carry: routine.ops().any(|op| op.facts.sets_carry),
+            sets_carry: routine.ops().any(|op| op.facts.semantics.sets_carry),
             usages,
             is_used,
         })
@@ -85,7 +89,7 @@ fn check_directives(
 pub(super) fn is_indirect_parameter_access(op: &Op, routine: &Routine) -> bool {
     let is_named =
         |(base, _)| matches!(base, Ref::Local(id) if routine.locals[id].kind != Kind::Register);
-    op.facts.is_param && !op.address().is_some_and(is_named)
+    op.facts.is_param() && !op.address().is_some_and(is_named)
 }
 
 fn reaches_only_own_parameters(routine: &Routine, context: &Context) -> bool {
@@ -96,7 +100,7 @@ fn reaches_only_own_parameters(routine: &Routine, context: &Context) -> bool {
     }
     let values = Values::new(routine, context);
     indirect.all(|op| {
-        op.facts.job.access().is_some_and(|it| it.plainness == Plainness::Plain)
+        op.facts.access == Some(Access::Simple)
             && values.address(op).is_some_and(|it| it.space == Space::Local && !it.is_generic)
     })
 }

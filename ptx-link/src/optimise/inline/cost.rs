@@ -3,8 +3,10 @@
 //! Short of the limit on the whole link, a decision depends only on the caller and the callee.
 //! Editing one kernel therefore never changes the code of another.
 
+use ptx_parser::isa::Operation;
+
 use crate::optimise::Reason;
-use crate::optimise::ir::{Job, Node, Op, Routine};
+use crate::optimise::ir::{Node, Op, Routine};
 
 /// A callee of at most this many instructions costs about as much as calling it.
 const SMALL: usize = 40;
@@ -47,8 +49,9 @@ pub(super) struct Size {
 impl Size {
     /// The size of a copy of `routine` whose parameters take `moves` to set up.
     pub(super) fn of(routine: &Routine, moves: u64, depth: usize) -> Self {
-        let is_free =
-            |op: &Op| op.facts.is_param || matches!(op.facts.job, Job::Move | Job::Return);
+        let is_free = |op: &Op| {
+            op.facts.is_param() || matches!(op.facts.operation, Operation::Move | Operation::Return)
+        };
         let moves = moves.min(u32::MAX.into()) as usize;
         // Every copy also looks once at each local, those of code that was folded away included.
         let weight: usize = routine.code.iter().map(Node::weight).sum();

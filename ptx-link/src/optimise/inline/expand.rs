@@ -4,6 +4,7 @@
 //! promotion pass then turns the slots into registers.
 
 use ptx_parser::ast::{Name, Space, StatementKind, Type};
+use ptx_parser::isa::Operation;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::callee::{Callee, is_indirect_parameter_access};
@@ -11,7 +12,7 @@ use super::parameters::{copy_step, moves_to_copy};
 use super::statics::hoisted_name;
 use crate::optimise::context::Context;
 use crate::optimise::ir::{
-    Call, Emitter, Frame, Id, Job, Kind, Local, Nesting, Node, Op, Ref, Routine, Term, View,
+    Call, Emitter, Frame, Id, Kind, Local, Nesting, Node, Op, Ref, Routine, Term, View,
 };
 
 /// A function to copy in.
@@ -50,7 +51,7 @@ pub(super) fn expand(
     for id in terms.filter_map(Term::local) {
         make_slot(&mut routine.locals[id]);
     }
-    let reads_carry = routine.ops().any(|op| op.facts.reads_carry);
+    let reads_carry = routine.ops().any(|op| op.facts.semantics.reads_carry);
     Emitter::rewrite(routine, context, |emitter, at, mut op| match plans.get(&at) {
         Some(plan) => {
             let loses_carry = reads_carry && plan.targets().iter().any(|it| it.callee.sets_carry);
@@ -58,7 +59,7 @@ pub(super) fn expand(
             replace_call(op, plan, Frame { round, call: at }, emitter);
             carry.into_iter().for_each(|carry| restore_carry(carry, emitter));
         }
-        None if op.facts.job == Job::Call => keep_call(op, emitter),
+        None if op.facts.operation == Operation::Call => keep_call(op, emitter),
         None => {
             follow_variable(&mut op, emitter);
             emitter.keep(op);
@@ -89,7 +90,7 @@ fn moved(local: &Local, kind: Kind, space: Space) -> Local {
 
 /// Makes a `.param` access local if its variable has become a slot.
 fn follow_variable(op: &mut Op, emitter: &mut Emitter) {
-    if let (true, Some((Ref::Local(base), _))) = (op.facts.is_param, op.address())
+    if let (true, Some((Ref::Local(base), _))) = (op.facts.is_param(), op.address())
         && emitter.locals[base].kind == Kind::Slot
     {
         emitter.context.move_access(op, Space::Local);
@@ -224,7 +225,7 @@ fn copy_body(target: &Target, call: &Op, meanings: &[Option<Ref>], emitter: &mut
     let end = emitter.label();
     for (at, original) in routine.code.iter().enumerate() {
         let is_needless = match original {
-            Node::Op(op) => op.facts.job == Job::Return && Some(at) == last,
+            Node::Op(op) => op.facts.operation == Operation::Return && Some(at) == last,
             Node::Verbatim(kind) => matches!(kind, StatementKind::IntermediateLoc(_)),
             _ => original.label().is_some_and(|label| !callee.is_used[label.index()]),
         };
@@ -240,7 +241,7 @@ fn copy_body(target: &Target, call: &Op, meanings: &[Option<Ref>], emitter: &mut
                 }
                 (own, _) => own.or(call.location),
             };
-            if op.facts.job == Job::Return {
+            if op.facts.operation == Operation::Return {
                 (op.mnemonic, op.facts) = emitter.context.mnemonic("bra");
                 (op.operands, op.writes) = (vec![end.into()], 0);
             } else if is_indirect_parameter_access(original, routine) {

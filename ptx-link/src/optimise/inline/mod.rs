@@ -10,6 +10,7 @@ mod report;
 mod statics;
 
 use ptx_parser::ast::{Item, Variable};
+use ptx_parser::isa::Operation;
 
 use self::callee::Callee;
 use self::cost::Budget;
@@ -20,7 +21,7 @@ use self::planner::{Planner, Plans};
 use self::report::Report;
 use super::call_graph::CallGraph;
 use super::context::Context;
-use super::ir::{Job, Node, Routine, lift};
+use super::ir::{Node, Routine, lift};
 use super::{Decision, Outcome, Reason, Request, passes};
 
 /// Each round inlines the indirect calls whose targets the one before has revealed.
@@ -44,7 +45,7 @@ struct Unit {
 
 impl Unit {
     fn has_open_calls(&self) -> bool {
-        self.routine.ops().any(|op| op.facts.job == Job::Call && !op.settled)
+        self.routine.ops().any(|op| op.facts.operation == Operation::Call && !op.settled)
     }
 }
 
@@ -114,6 +115,7 @@ impl Program<'_> {
             }
             return None;
         };
+        passes::pin_rounding(&mut routine, context);
         budget.start_caller();
         let mut depth = 0;
         for round in (0..ROUNDS).take_while(|_| role.makes_calls) {

@@ -1,10 +1,11 @@
 //! How a routine uses its `.param` variables, and whether a call fits its callee.
 
-use ptx_parser::ast::{Constant, Space, Type};
+use ptx_parser::ast::{Constant, Type};
+use ptx_parser::isa::Operation;
 use rustc_hash::FxHashMap;
 
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Call, Id, Job, Kind, Local, Op, Ref, Routine, Term};
+use crate::optimise::ir::{Call, Id, Kind, Local, Op, Ref, Routine, Term};
 use crate::optimise::passes::{Transfer, is_exact};
 
 /// The most moves that a copy of one argument may take, where the callee's size does not count it.
@@ -73,9 +74,9 @@ impl Usage {
     /// Notes that `term`, an operand of `op`, mentions the variable `id`.
     fn note(&mut self, id: Id, op: &Op, term: &Term, routine: &Routine, context: &Context) {
         let local = &routine.locals[id];
-        match (op.facts.job, term, local.kind) {
-            (Job::Load(access) | Job::Store(access), &Term::Address(_, offset), _)
-                if access.space == Some(Space::Param) =>
+        match (op.facts.operation, term, local.kind) {
+            (Operation::Load | Operation::Store, &Term::Address(_, offset), _)
+                if op.facts.is_param() =>
             {
                 match Transfer::of(op, &routine.locals, context) {
                     Some(it) if it.fits(offset, local.size()) => {
@@ -84,10 +85,10 @@ impl Usage {
                     _ => self.is_irregular = true,
                 }
             }
-            (Job::Move, Term::Name(_) | Term::Offset(..), Kind::Formal) => {
+            (Operation::Move, Term::Name(_) | Term::Offset(..), Kind::Formal) => {
                 self.is_address_taken = true
             }
-            (Job::Call, Term::Group(..), Kind::Argument) => self.calls += 1,
+            (Operation::Call, Term::Group(..), Kind::Argument) => self.calls += 1,
             _ => self.is_irregular = true,
         }
     }
@@ -103,7 +104,7 @@ pub(super) fn stranded_results(routine: &Routine) -> Vec<Id> {
         let results = call.results.iter().filter_map(Term::local);
         results.chain(costly).for_each(|id| stays[id.index()] = true);
     }
-    let loads = routine.ops().filter(|op| matches!(op.facts.job, Job::Load(_)));
+    let loads = routine.ops().filter(|op| op.facts.operation == Operation::Load);
     let stranded = |op: &Op| match op.address()? {
         (Ref::Local(id), _) if routine.locals[id].kind == Kind::Argument => {
             (!stays[id.index()]).then_some(id)

@@ -143,6 +143,9 @@ impl<'a, 'p> Planner<'a, 'p> {
         if callee.has_frame && self.program.graph.roles[self.caller].has_unbounded_stack {
             return Err(Reason::StackGrowth);
         }
+        if self.routine.has_unknown_rounding {
+            return Err(Reason::Rounding);
+        }
         let fits = self.usages.fit(call, self.routine, routine, stays);
         fits.then_some(Target { name, routine, callee }).ok_or(Reason::Parameters)
     }

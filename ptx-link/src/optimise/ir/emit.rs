@@ -1,9 +1,10 @@
 //! Writing new instructions into a routine.
 
 use ptx_parser::ast::Type;
+use ptx_parser::isa::Operation;
 use ptx_parser::source::Span;
 
-use super::{Id, Job, Local, Locals, LocationId, Node, Op, Routine, Term};
+use super::{Id, Local, Locals, LocationId, Node, Op, Routine, Term};
 use crate::optimise::context::Context;
 
 /// Collects the new code of a routine.
@@ -63,11 +64,13 @@ impl<'m> Emitter<'_, 'm> {
             facts,
             guard: guard.cloned(),
             operands: operands.into(),
-            writes: (!matches!(facts.job, Job::Store(_) | Job::Branch)).into(),
+            writes: (!matches!(facts.operation, Operation::Store | Operation::Branch)).into(),
             location: self.location,
             span: self.span,
             hint: None,
             settled: false,
+            opaque: 0,
+            is_contractible: false,
         });
     }
 

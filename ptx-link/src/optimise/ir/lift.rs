@@ -4,11 +4,13 @@ use ptx_parser::ast::{
     self, Body, Function, Instruction, Name, Operand, OperandId, OperandList, Pragma, Space,
     Statement, StatementKind, Variable,
 };
+use ptx_parser::isa::Operation;
 use ptx_parser::scope::{Binding, Bindings, Declaration};
 use rustc_hash::FxHashMap;
 
 use super::locations::Directives;
-use super::{Brackets, Id, Job, Kind, Local, Locals, Node, Op, Ref, Routine, Term, View};
+use super::registers::split_registers;
+use super::{Brackets, Id, Kind, Local, Locals, Node, Op, Ref, Routine, Term, View};
 use crate::optimise::context::Context;
 
 /// `None` if the function has no body, or one that would not mean the same without its scopes.
@@ -33,9 +35,11 @@ pub(in crate::optimise) fn lift(function: &Function, context: &mut Context) -> O
         locals,
         registers: Vec::new(),
         code: Vec::with_capacity(body.statements.len()),
+        has_unknown_rounding: false,
     };
     let (lines, hint) = (Directives::default(), None);
-    let mut lifter = Lifter { body, bindings: &bindings, labels, context, lines, hint };
+    let registers = split_registers(body, &bindings, &mut routine, context);
+    let mut lifter = Lifter { body, bindings: &bindings, labels, registers, context, lines, hint };
     for (at, statement) in body.statements.iter().enumerate() {
         match &statement.kind {
             StatementKind::Variable(it) if it.space == Space::Reg && outermost[at] => {
@@ -123,6 +127,8 @@ struct Lifter<'a, 'm> {
     body: &'a Body,
     bindings: &'a Bindings,
     labels: FxHashMap<usize, Id>,
+    /// The operands whose register has been split off from the one that they name.
+    registers: FxHashMap<OperandId, Id>,
     context: &'a mut Context<'m>,
     lines: Directives,
     /// The pragma that waits for the next instruction.
@@ -170,8 +176,8 @@ impl Lifter<'_, '_> {
     fn op(&mut self, instruction: &Instruction, statement: &Statement) -> Option<Op> {
         let Context { mnemonics, names, .. } = self.context;
         let (mut facts, writes) = mnemonics.roles(instruction, &self.body.operands, names);
-        let operands = match facts.job {
-            Job::Call => self.call_operands(instruction)?,
+        let operands = match facts.operation {
+            Operation::Call => self.call_operands(instruction)?,
             _ => self.terms(instruction.operands)?,
         };
         // Old PTX has registers at module scope, whose readers the passes do not see.
@@ -191,6 +197,8 @@ impl Lifter<'_, '_> {
             span: statement.span,
             hint: self.hint.take(),
             settled: false,
+            opaque: 0,
+            is_contractible: false,
         })
     }
 
@@ -208,7 +216,8 @@ impl Lifter<'_, '_> {
     fn term(&self, id: OperandId) -> Option<Term> {
         let meaning = |name| match self.bindings[id] {
             Binding::Register(local) | Binding::Variable(local) => {
-                Some(Ref::Local(Id(local.index() as u32)))
+                let declared = Id(local.index() as u32);
+                Some(Ref::Local(self.registers.get(&id).copied().unwrap_or(declared)))
             }
             Binding::Label(at) => self.labels.get(&(at as usize)).copied().map(Ref::Local),
             _ => Some(Ref::Global(name)),

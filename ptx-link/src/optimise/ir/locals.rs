@@ -46,11 +46,14 @@ pub(in crate::optimise) struct Local {
     /// The declaration of anything but a register or a label.
     pub(in crate::optimise) variable: Option<Box<Variable>>,
     pub(in crate::optimise) frame: Option<Frame>,
+    /// Whether this register, as lifted, holds the result of one instruction wherever it is read.
+    pub(in crate::optimise) is_ssa: bool,
 }
 
 impl Local {
     pub(in crate::optimise) fn register(ty: Type) -> Self {
-        Self { kind: Kind::Register, ty, vector: None, name: None, variable: None, frame: None }
+        let kind = Kind::Register;
+        Self { kind, ty, vector: None, name: None, variable: None, frame: None, is_ssa: false }
     }
 
     pub(in crate::optimise) fn label() -> Self {

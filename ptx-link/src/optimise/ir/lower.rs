@@ -9,11 +9,12 @@ use ptx_parser::ast::{
     Body, Function, Instruction, Name, Operand, OperandList, Operands, Space, Statement,
     StatementKind, Type, Variable,
 };
+use ptx_parser::isa::Operation;
 use ptx_parser::source::Span;
 use rustc_hash::FxHashSet;
 
 use super::locations::Directives;
-use super::{Brackets, Id, Job, Kind, Node, Op, Ref, Routine, Term, View};
+use super::{Brackets, Id, Kind, Node, Op, Ref, Routine, Term, View};
 use crate::optimise::context::{Context, MARK};
 
 /// How many underscores must follow [`MARK`] for `name` not to contain the result.
@@ -178,7 +179,8 @@ impl Writer<'_, '_> {
 
     fn op(&mut self, op: &Op) {
         self.out.extend(op.hint.clone().map(|hint| StatementKind::Pragma(hint).into()));
-        let has_no_results = op.facts.job == Job::Call && op.operands[0].members().is_empty();
+        let has_no_results =
+            op.facts.operation == Operation::Call && op.operands[0].members().is_empty();
         let operands = self.list(&op.operands[usize::from(has_no_results)..]);
         let mut instruction = Instruction::new(op.mnemonic, operands);
         if let Some(guard) = &op.guard {

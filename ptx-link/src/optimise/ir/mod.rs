@@ -3,22 +3,24 @@
 //! Copying a body is then a matter of mapping ids, and no name can capture another.
 
 mod emit;
+mod facts;
 mod lift;
 mod locals;
 mod locations;
 mod lower;
-mod mnemonics;
+mod registers;
 mod term;
 
-use ptx_parser::ast::{Name, Pragma, Signature, StatementKind, Symbol, Variable};
+use ptx_parser::ast::{Name, Names, Pragma, Signature, StatementKind, Symbol, Variable};
+use ptx_parser::isa::Operation;
 use ptx_parser::source::Span;
 
 pub(super) use self::emit::Emitter;
+pub(super) use self::facts::{Access, Facts, Mnemonics};
 pub(super) use self::lift::lift;
 pub(super) use self::locals::{Frame, Id, Kind, Local, Locals};
 pub(super) use self::locations::{LocationId, Locations, Nesting};
 pub(super) use self::lower::{lower, mark_length};
-pub(super) use self::mnemonics::{Facts, Job, Mnemonics, Plainness};
 pub(super) use self::term::{Brackets, Ref, Term, View};
 
 /// An instruction.
@@ -37,6 +39,10 @@ pub(super) struct Op {
     pub(super) hint: Option<Box<Pragma>>,
     /// Whether this call has been decided, so that its copies need not be.
     pub(super) settled: bool,
+    /// One bit for each floating-point operand that ptxas could not have known before inlining.
+    pub(super) opaque: u8,
+    /// Whether ptxas fused this with a neighbour in a way that PTX cannot spell, and must do so again.
+    pub(super) is_contractible: bool,
 }
 
 /// The operands of a call.
@@ -50,8 +56,8 @@ pub(super) struct Call<'a> {
 
 impl Op {
     pub(super) fn call(&self) -> Option<Call<'_>> {
-        match (self.facts.job, &self.operands[..]) {
-            (Job::Call, [results, target, arguments, rest @ ..]) => Some(Call {
+        match (self.facts.operation, &self.operands[..]) {
+            (Operation::Call, [results, target, arguments, rest @ ..]) => Some(Call {
                 results: results.members(),
                 target,
                 arguments: arguments.members(),
@@ -61,9 +67,36 @@ impl Op {
         }
     }
 
+    /// The register of the guard.
+    pub(super) fn predicate(&self) -> Option<Id> {
+        match *self.guard.as_ref()? {
+            Term::Name(Ref::Local(id)) | Term::Viewed(Ref::Local(id), _) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// The label of a `bra`.
+    pub(super) fn branch_target(&self) -> Option<Id> {
+        match (self.facts.operation, &self.operands[..]) {
+            (Operation::Branch, [label]) => label.local(),
+            _ => None,
+        }
+    }
+
+    pub(super) fn transfers_control(&self) -> bool {
+        use Operation::*;
+        matches!(self.facts.operation, Branch | Call | Return | Exit)
+    }
+
+    /// Whether control never goes on to the next instruction.
+    pub(super) fn leaves(&self) -> bool {
+        self.guard.is_none()
+            && matches!(self.facts.operation, Operation::Branch | Operation::Return)
+    }
+
     /// The position of the address among the operands of a load, store or atomic.
     pub(super) fn address_position(&self) -> Option<usize> {
-        self.facts.job.access()?;
+        self.facts.access?;
         self.operands.iter().position(|term| matches!(term, Term::Address(..)))
     }
 
@@ -81,6 +114,14 @@ impl Op {
                 term.each_local(visit);
             }
         }
+    }
+
+    /// Calls `visit` with each local that this reads, those of the guard included.
+    pub(super) fn each_read(&self, visit: &mut impl FnMut(Id)) {
+        let is_read =
+            |&(at, _): &(usize, _)| !self.facts.is_pure || self.writes >> at.min(31) & 1 == 0;
+        let operands = self.operands.iter().enumerate().filter(is_read).map(|(_, term)| term);
+        self.guard.iter().chain(operands).for_each(|term| term.each_local(visit));
     }
 
     /// The register that is the first operand, if that is all this writes.
@@ -132,6 +173,11 @@ impl Node {
         (operands + others).div_ceil(OPERANDS_PER_STATEMENT).max(1)
     }
 
+    pub(super) fn is_nounroll(&self, names: &Names) -> bool {
+        matches!(self, Self::Verbatim(StatementKind::Pragma(pragma))
+            if pragma.strings.iter().all(|&it| names.text(it) == "nounroll"))
+    }
+
     pub(super) fn label(&self) -> Option<Id> {
         match *self {
             Self::Label(id)
@@ -175,11 +221,18 @@ pub(super) struct Routine {
     /// The register declarations of the outermost scope, which keep their form.
     pub(super) registers: Vec<Variable>,
     pub(super) code: Vec<Node>,
+    /// Whether there is no telling what ptxas fuses in it, so that it must reach ptxas unchanged.
+    pub(super) has_unknown_rounding: bool,
 }
 
 impl Routine {
     pub(super) fn ops(&self) -> impl Iterator<Item = &Op> {
         self.code.iter().filter_map(Node::op)
+    }
+
+    /// The instructions with their positions in the code.
+    pub(super) fn numbered_ops(&self) -> impl Iterator<Item = (usize, &Op)> {
+        self.code.iter().enumerate().filter_map(|(at, node)| Some((at, node.op()?)))
     }
 
     pub(super) fn signature(&self) -> impl Iterator<Item = Id> {

@@ -3,19 +3,20 @@
 use std::cmp::Ordering;
 
 use ptx_parser::ast::Type;
+use ptx_parser::isa::{Comparison, Operation, Relation, Rounding, Semantics};
 
-/// The bits that `mnemonic` computes from `inputs`, whose type is `ty`. Bits above the width of an
-/// input, or of the result, mean nothing.
-pub(super) fn evaluate(mnemonic: &str, ty: Type, inputs: &[u64]) -> Option<u64> {
-    // No subnormal number is folded, so flushing them makes no difference.
-    let words = Vec::from_iter(mnemonic.split('.').filter(|&word| word != "ftz"));
-    let (_, words) = words.split_last()?;
-    match ty {
+/// The bits that an instruction computes from `inputs`. Bits above the width of an input, or of the
+/// result, mean nothing.
+pub(super) fn evaluate(it: &Semantics, inputs: &[u64]) -> Option<u64> {
+    let is_usual = !(it.saturates || it.reads_carry || it.sets_carry || it.has_other_modifiers)
+        && it.lanes == 1;
+    match it.last_type.filter(|_| is_usual)? {
+        // No subnormal number is folded, so flushing them makes no difference.
         Type::F32 => {
-            on_floats(words, &inputs.iter().map(|&it| plain(it)).collect::<Option<Vec<_>>>()?)
+            on_floats(it, &inputs.iter().map(|&it| plain(it)).collect::<Option<Vec<_>>>()?)
         }
-        _ if ty.is_float() || ty.bits() > 64 => None,
-        _ => on_integers(words, ty, inputs),
+        ty if ty.is_float() || ty.bits() > 64 => None,
+        ty => on_integers(it, ty, inputs),
     }
 }
 
@@ -28,53 +29,62 @@ fn number(bits: u64, ty: Type) -> i128 {
     }
 }
 
-fn on_integers(words: &[&str], ty: Type, inputs: &[u64]) -> Option<u64> {
+fn on_integers(it: &Semantics, ty: Type, inputs: &[u64]) -> Option<u64> {
+    use Operation::*;
     let count = || {
         let count = *inputs.get(1)? as u32;
         // ptxas cuts a literal count of a 16-bit shift to 16 bits, but not one in a register.
         (ty.bits() > 16 || count <= u16::MAX.into()).then(|| count.min(ty.bits()))
     };
     let numbers = Vec::from_iter(inputs.iter().map(|&bits| number(bits, ty)));
-    let result = match (words, &numbers[..]) {
-        (["mov"] | ["cvt", "u16" | "u32" | "u64" | "s16" | "s32" | "s64"], &[a]) => a,
-        (["cvt", "rn", "f32"], &[a]) => (a as f32).to_bits().into(),
-        (["neg"], &[a]) => -a,
-        (["not"], &[a]) => !a,
-        (["add"], &[a, b]) => a + b,
-        (["sub"], &[a, b]) => a - b,
-        (["mul", "lo" | "wide"], &[a, b]) => a.wrapping_mul(b),
-        (["mad", "lo" | "wide"], &[a, b, _]) => a.wrapping_mul(b).wrapping_add(inputs[2].into()),
-        (["and"], &[a, b]) => a & b,
-        (["or"], &[a, b]) => a | b,
-        (["xor"], &[a, b]) => a ^ b,
-        (["min"], &[a, b]) => a.min(b),
-        (["max"], &[a, b]) => a.max(b),
-        (["shl"], &[a, _]) => a << count()?,
-        (["shr"], &[a, _]) => a >> count()?,
-        (["setp", relation], &[a, b]) => holds(relation, a.cmp(&b))?.into(),
+    let to = it.first_type?;
+    let result = match (it.operation, &numbers[..]) {
+        (Move, &[a]) => a,
+        (Convert, &[a]) if !to.is_float() && to.bits() > 8 => a,
+        (Convert, &[a]) if (to, it.rounding) == (Type::F32, Some(Rounding::Nearest)) => {
+            (a as f32).to_bits().into()
+        }
+        (Negate, &[a]) => -a,
+        (Not, &[a]) => !a,
+        (Add, &[a, b]) => a + b,
+        (Subtract, &[a, b]) => a - b,
+        (Multiply, &[a, b]) => a.wrapping_mul(b),
+        (MultiplyAdd, &[a, b, _]) => a.wrapping_mul(b).wrapping_add(inputs[2].into()),
+        (And, &[a, b]) => a & b,
+        (Or, &[a, b]) => a | b,
+        (Xor, &[a, b]) => a ^ b,
+        (Minimum, &[a, b]) => a.min(b),
+        (Maximum, &[a, b]) => a.max(b),
+        (ShiftLeft, &[a, _]) => a << count()?,
+        (ShiftRight, &[a, _]) => a >> count()?,
+        (Compare(comparison), &[a, b]) => holds(comparison, a.cmp(&b)).into(),
         _ => return None,
     };
     Some(result as u64)
 }
 
-fn on_floats(words: &[&str], inputs: &[f32]) -> Option<u64> {
-    let result = match (words, inputs) {
-        (["neg"], &[a]) => -a,
-        (["abs"], &[a]) => a.abs(),
-        (["add"] | ["add", "rn"], &[a, b]) => a + b,
-        (["sub"] | ["sub", "rn"], &[a, b]) => a - b,
-        (["mul"] | ["mul", "rn"], &[a, b]) => a * b,
-        (["div", "rn"], &[a, b]) => a / b,
-        (["fma", "rn"], &[a, b, c]) => a.mul_add(b, c),
-        // ptxas, too, folds the approximation to the nearest number.
-        (["rcp", "rn" | "approx"], &[a]) => a.recip(),
-        (["cvt", "rni", "f32"], &[a]) => a.round_ties_even(),
-        (["cvt", "rzi", "f32"], &[a]) => a.trunc(),
-        (["cvt", "rmi", "f32"], &[a]) => a.floor(),
-        (["cvt", "rzi", "s32"], &[a]) => return Some((a as i32).cast_unsigned().into()),
-        // Without NaNs, an unordered comparison such as `ltu` is the ordered one.
-        (["setp", relation], &[a, b]) => {
-            return holds(relation.trim_end_matches('u'), a.partial_cmp(&b)?).map(u64::from);
+fn on_floats(it: &Semantics, inputs: &[f32]) -> Option<u64> {
+    use Operation::*;
+    use Rounding::*;
+    let result = match (it.operation, it.rounding, inputs) {
+        (Convert, Some(Truncate), &[a]) if it.first_type == Some(Type::S32) => {
+            return Some((a as i32).cast_unsigned().into());
+        }
+        _ if it.first_type != Some(Type::F32) => return None,
+        (Negate, None, &[a]) => -a,
+        (Absolute, None, &[a]) => a.abs(),
+        (Add, None | Some(Nearest), &[a, b]) => a + b,
+        (Subtract, None | Some(Nearest), &[a, b]) => a - b,
+        (Multiply, None | Some(Nearest), &[a, b]) => a * b,
+        (Divide, Some(Nearest), &[a, b]) => a / b,
+        (MultiplyAdd, Some(Nearest), &[a, b, c]) => a.mul_add(b, c),
+        // Where approximations may be folded at all, it is to the nearest number, as ptxas does.
+        (Reciprocal, Some(Nearest | Approximate), &[a]) => a.recip(),
+        (Convert, Some(NearestInteger), &[a]) => a.round_ties_even(),
+        (Convert, Some(Truncate), &[a]) => a.trunc(),
+        (Convert, Some(Floor), &[a]) => a.floor(),
+        (Compare(comparison), None, &[a, b]) => {
+            return Some(holds(comparison, a.partial_cmp(&b)?).into());
         }
         _ => return None,
     };
@@ -89,16 +99,13 @@ fn plain(bits: u64) -> Option<f32> {
     (float == 0.0 || float.abs() >= f32::MIN_POSITIVE).then_some(float)
 }
 
-fn holds(relation: &str, ordering: Ordering) -> Option<bool> {
-    Some(match relation {
-        "eq" => ordering.is_eq(),
-        "ne" => ordering.is_ne(),
-        "lt" => ordering.is_lt(),
-        "le" => ordering.is_le(),
-        "gt" => ordering.is_gt(),
-        "ge" => ordering.is_ge(),
-        _ => return None,
-    })
+fn holds(comparison: Comparison, ordering: Ordering) -> bool {
+    let wanted = match comparison.relation {
+        Relation::Equal => Ordering::Equal,
+        Relation::Less => Ordering::Less,
+        Relation::Greater => Ordering::Greater,
+    };
+    (ordering == wanted) != comparison.negated
 }
 
 #[cfg(test)]
@@ -106,9 +113,8 @@ mod tests {
     use super::*;
 
     fn word(mnemonic: &str, inputs: &[u32]) -> Option<u32> {
-        let ty = Type::from_keyword(&mnemonic[mnemonic.rfind('.')?..])?;
         let inputs = Vec::from_iter(inputs.iter().map(|&it| u64::from(it) | 0xdead << 32));
-        evaluate(mnemonic, ty, &inputs).map(|bits| bits as u32)
+        evaluate(&Semantics::of(mnemonic), &inputs).map(|bits| bits as u32)
     }
 
     #[test]

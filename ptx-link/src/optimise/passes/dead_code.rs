@@ -1,11 +1,16 @@
 //! Removes computations whose results nothing needs, such as the address of a promoted slot.
 
 use super::op_index::OpIndex;
-use crate::optimise::ir::{Id, Node, Routine};
+use crate::optimise::ir::{Id, Node, Op, Routine};
 
 pub(super) fn remove(routine: &mut Routine) {
-    let mut is_live =
-        Vec::from_iter(routine.code.iter().map(|it| !it.op().is_some_and(|op| op.facts.is_pure)));
+    remove_unless(routine, |_| false);
+}
+
+pub(super) fn remove_unless(routine: &mut Routine, stays: fn(&Op) -> bool) {
+    let mut is_live = Vec::from_iter(
+        routine.code.iter().map(|it| !it.op().is_some_and(|op| op.facts.is_pure && !stays(op))),
+    );
     let writers = OpIndex::new(routine, |op, mut visit| op.each_written(&mut visit));
     let mut is_needed = vec![false; routine.locals.len()];
     let mut pending = Vec::from_iter(routine.results.iter().copied());

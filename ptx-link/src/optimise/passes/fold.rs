@@ -4,12 +4,13 @@
 //! The walk goes down the code once. Between labels it knows exactly what each register holds; at a
 //! label that something still jumps to, it falls back on what [`Values`] knows for the whole routine.
 
-use ptx_parser::ast::{Space, StatementKind};
+use ptx_parser::ast::Space;
+use ptx_parser::isa::Operation;
 
 use super::lattice::Value;
 use super::values::Values;
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Id, Job, Kind, Locals, Node, Op, Plainness, Ref, Routine, Term, View};
+use crate::optimise::ir::{Access, Id, Kind, Locals, Node, Op, Ref, Routine, Term, View};
 
 /// Compilers mark the remainder of a loop that they have unrolled as `nounroll`.
 const NOUNROLL_TRIPS: usize = 8;
@@ -105,7 +106,7 @@ impl Folder<'_, '_> {
     /// A jump over nothing is no jump, and leaves the stretch unbroken.
     fn drop_jump_to(&mut self, label: Id) {
         let is_jump = |node: &mut Node| {
-            node.op().is_some_and(|op| op.guard.is_none() && target(op) == Some(label))
+            node.op().is_some_and(|op| op.guard.is_none() && op.branch_target() == Some(label))
         };
         if let Some(jump) = self.out.pop_if(is_jump) {
             self.count(&jump, -1);
@@ -117,7 +118,8 @@ impl Folder<'_, '_> {
     fn simple_loop<'c>(&self, label: Id, code: &'c [Node]) -> Option<&'c [Node]> {
         let is_plain = |node: &&Node| node.op().is_some() || self.is_nounroll(node);
         let stretch = code.iter().take_while(is_plain).enumerate();
-        let mut jumps = stretch.filter(|(_, node)| node.op().and_then(target) == Some(label));
+        let mut jumps =
+            stretch.filter(|(_, node)| node.op().and_then(Op::branch_target) == Some(label));
         let (last, _) = jumps.nth(usize::try_from(self.uses[label.index()] - 1).ok()?)?;
         (!self.context.is_debug).then(|| &code[..=last])
     }
@@ -142,13 +144,13 @@ impl Folder<'_, '_> {
             self.fuel = self.fuel.checked_sub(weight)?;
             for op in body.iter().filter_map(Node::op) {
                 let Some(op) = self.step(op) else { continue };
-                match (target(&op) == Some(label), &op.guard) {
+                match (op.branch_target() == Some(label), &op.guard) {
                     (true, None) => continue 'trips,
                     (true, Some(_)) => return None,
-                    _ if op.facts.job == Job::Call => return None,
+                    _ if op.facts.operation == Operation::Call => return None,
                     _ => ops.push(op),
                 }
-                if ops.last().is_some_and(leaves) {
+                if ops.last().is_some_and(Op::leaves) {
                     break;
                 }
             }
@@ -159,8 +161,11 @@ impl Folder<'_, '_> {
 
     /// Runs `op` on what is known, and returns what is left of it.
     fn step(&mut self, op: &Op) -> Option<Op> {
-        let guard =
-            op.guard.as_ref().filter(|_| op.facts.job != Job::Call).and_then(|it| self.truth(it));
+        let guard = op
+            .guard
+            .as_ref()
+            .filter(|_| op.facts.operation != Operation::Call)
+            .and_then(|it| self.truth(it));
         self.has_progressed |= guard.is_some();
         let mut op = (guard != Some(false)).then(|| op.clone())?;
         op.guard.take_if(|_| guard.is_some());
@@ -187,15 +192,15 @@ impl Folder<'_, '_> {
 
     /// Names the slot itself in an access whose offset is known here.
     fn address_directly(&mut self, op: &mut Op) -> Option<()> {
-        let (access, pointer) = (op.facts.job.access()?, self.values.address(op)?);
+        let (access, pointer) = (op.facts.access?, self.values.address(op)?);
         let (slot, offset) = (pointer.slot?, pointer.offset?);
         let (address, local) =
             (Term::Address(Ref::Local(slot), offset), &self.routine.locals[slot]);
         let position = op.address_position()?;
         if local.kind == Kind::Slot
             && u64::try_from(offset).ok()? < local.size()?
-            && access.plainness == Plainness::Plain
-            && access.space == (!pointer.is_generic).then_some(Space::Local)
+            && access == Access::Simple
+            && op.facts.semantics.space == (!pointer.is_generic).then_some(Space::Local)
             && op.operands[position] != address
         {
             op.operands[position] = address;
@@ -208,7 +213,7 @@ impl Folder<'_, '_> {
     }
 
     fn write(&mut self, op: Op) {
-        self.is_reachable = !leaves(&op);
+        self.is_reachable = !op.leaves();
         let node = Node::Op(op);
         self.count(&node, 1);
         self.out.push(node);
@@ -225,23 +230,13 @@ impl Folder<'_, '_> {
     }
 
     fn is_nounroll(&self, node: &Node) -> bool {
-        matches!(node, Node::Verbatim(StatementKind::Pragma(pragma))
-            if pragma.strings.iter().all(|&it| self.context.names.text(it) == "nounroll"))
+        node.is_nounroll(self.context.names)
     }
-}
-
-fn target(op: &Op) -> Option<Id> {
-    op.operands.first().filter(|_| op.facts.job == Job::Branch)?.local()
-}
-
-/// Whether control never goes on to the next instruction.
-fn leaves(op: &Op) -> bool {
-    op.guard.is_none() && matches!(op.facts.job, Job::Branch | Job::Return)
 }
 
 fn make_move(op: &mut Op, to: Id, bits: u64, locals: &Locals, context: &mut Context) {
     let (mnemonic, value) = match locals[to].ty.bits() {
-        _ if op.facts.job == Job::Move => return,
+        _ if op.facts.operation == Operation::Move => return,
         1 => ("mov.pred", (bits & 1).cast_signed()),
         16 => ("mov.b16", (bits as i16).into()),
         32 => ("mov.b32", (bits as i32).into()),

@@ -1,20 +1,22 @@
 //! The passes that follow inlining, and do what ptxas leaves undone.
 
-mod assembled;
+mod address_spaces;
 mod constants;
 mod dead_code;
 mod fold;
 mod frames;
 mod lattice;
-mod numbering;
+mod mem2reg;
 mod op_index;
-mod promote;
-mod spaces;
+mod provenance;
+mod rounding;
 mod transfer;
+mod value_numbering;
 mod values;
 
 pub(super) use self::lattice::Value;
-pub(super) use self::promote::promote_slots;
+pub(super) use self::mem2reg::promote_slots;
+pub(super) use self::rounding::{hide_operands, pin_rounding};
 pub(super) use self::transfer::{Transfer, is_exact};
 pub(super) use self::values::Values;
 use super::context::Context;
@@ -62,8 +64,8 @@ pub(super) fn slots_in_use(routine: &Routine) -> usize {
 
 /// Improves a routine into which nothing more is being inlined.
 pub(super) fn finish(routine: &mut Routine, context: &mut Context) {
-    spaces::name_spaces(routine, context);
-    numbering::reuse_values(routine, context);
+    address_spaces::infer_spaces(routine, context);
+    value_numbering::reuse_values(routine, context);
     dead_code::remove(routine);
     frames::overlay(routine);
 }

@@ -11,11 +11,18 @@ pub(super) struct OpIndex {
 
 impl OpIndex {
     pub(super) fn new(routine: &Routine, locals_of: impl Fn(&Op, &mut dyn FnMut(Id))) -> Self {
+        Self::with_positions(routine, |_, op, visit| locals_of(op, visit))
+    }
+
+    pub(super) fn with_positions(
+        routine: &Routine,
+        locals_of: impl Fn(usize, &Op, &mut dyn FnMut(Id)),
+    ) -> Self {
         let mut index = Self { first: vec![None; routine.locals.len()], entries: Vec::new() };
-        for (at, op) in (0..).zip(&routine.code).filter_map(|(at, it)| Some((at, it.op()?))) {
-            locals_of(op, &mut |id| {
+        for (at, op) in routine.numbered_ops() {
+            locals_of(at, op, &mut |id| {
                 let next = index.first[id.index()].replace(index.entries.len() as u32);
-                index.entries.push((at, next));
+                index.entries.push((at as u32, next));
             });
         }
         index

@@ -1,9 +1,10 @@
 //! The data side of a load or store that register moves can replace.
 
 use ptx_parser::ast::{Constant, Type};
+use ptx_parser::isa::Operation;
 
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Brackets, Job, Kind, Locals, Op, Plainness, Ref, Term, View};
+use crate::optimise::ir::{Access, Brackets, Kind, Locals, Op, Ref, Term, View};
 
 /// One element of a load or store.
 pub(super) struct Lane {
@@ -22,12 +23,15 @@ impl Transfer {
     /// `None` for anything but a plain copy. ptxas converts, for one, when it stores `.f32` from a
     /// wider register.
     pub(in crate::optimise) fn of(op: &Op, locals: &Locals, context: &Context) -> Option<Self> {
-        let (access, data) = match (op.facts.job, &op.operands[..]) {
-            (Job::Load(access), [data, Term::Address(..)])
-            | (Job::Store(access), [Term::Address(..), data]) => (access, data),
+        let access = op.facts.semantics;
+        let data = match (op.facts.operation, &op.operands[..]) {
+            (Operation::Load, [data, Term::Address(..)])
+            | (Operation::Store, [Term::Address(..), data]) => data,
             _ => return None,
         };
-        let ty = op.facts.ty.filter(|ty| access.plainness == Plainness::Plain && ty.bits() >= 8)?;
+        let ty = access
+            .last_type
+            .filter(|ty| op.facts.access == Some(Access::Simple) && ty.bits() >= 8)?;
         let terms = match *data {
             Term::Group(Brackets::Vector, ref members) => members.clone(),
             Term::Name(vector @ Ref::Local(id)) if locals[id].vector == Some(access.lanes) => {
@@ -36,7 +40,7 @@ impl Transfer {
             }
             _ => vec![data.clone()],
         };
-        let is_load = matches!(op.facts.job, Job::Load(_));
+        let is_load = op.facts.operation == Operation::Load;
         let lanes = terms.into_iter().map(|term| lane(term, ty, is_load, locals));
         let lanes = lanes.collect::<Option<Vec<_>>>()?;
         (lanes.len() == usize::from(access.lanes)).then_some(Self { ty, lanes })

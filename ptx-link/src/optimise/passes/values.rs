@@ -4,13 +4,14 @@
 //! graph, and loses little, since compilers give most registers a single definition.
 
 use ptx_parser::ast::{Constant, Space, Type};
+use ptx_parser::isa::Operation;
 
 use super::constants::evaluate;
 use super::lattice::{Pointer, Value};
 use super::op_index::OpIndex;
 use super::transfer::is_exact;
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Id, Job, Kind, Locals, Op, Ref, Routine, Term};
+use crate::optimise::ir::{Id, Kind, Locals, Op, Ref, Routine, Term};
 
 /// The instructions that are followed have at most a destination and three sources.
 const MOST_OPERANDS: usize = 4;
@@ -106,63 +107,70 @@ impl Values {
 
     /// What `op` writes, given the values that its operands have now.
     pub(super) fn result(&self, op: &Op, routine: &Routine, context: &Context) -> Value {
-        let (Some(to), Some(ty)) = (op.destination(&routine.locals), op.facts.ty) else {
+        let (Some(to), Some(ty)) = (op.destination(&routine.locals), op.facts.semantics.last_type)
+        else {
             return Value::Unknown;
         };
         if !context.has_wide_addresses || !op.facts.is_pure || op.operands.len() > MOST_OPERANDS {
             let is_address = |ty: Type| ty.bits() == 64 && !ty.is_float();
-            let is_wide_load = matches!(op.facts.job, Job::Load(_))
+            let is_wide_load = op.facts.operation == Operation::Load
                 && is_address(ty)
                 && is_address(routine.locals[to].ty);
             return if is_wide_load { kernel_argument(op, routine) } else { Value::Unknown };
         }
         // A conversion into a wider register than it names extends its result once more.
-        if op.facts.first_ty.is_some_and(|it| it.bits() != routine.locals[to].ty.bits()) {
+        let semantics = &op.facts.semantics;
+        if semantics.operation == Operation::Convert
+            && semantics.first_type.is_none_or(|it| it.bits() != routine.locals[to].ty.bits())
+        {
             return Value::Unknown;
         }
         let input = |(at, term)| {
-            let is_choice = op.facts.job == Job::Select && at == 2;
+            let is_choice = op.facts.operation == Operation::Select && at == 2;
             self.of_term(term, if is_choice { Type::Pred } else { ty }, context)
         };
         let inputs = Vec::from_iter(op.operands[1..].iter().enumerate().map(input));
         if inputs.contains(&Value::Unset) {
             return Value::Unset;
         }
-        let mnemonic = context.names.text(op.mnemonic);
-        let is_foldable = context.is_aggressive || !mnemonic.contains(".approx");
-        let bits = known_bits(&inputs, op.facts.job).filter(|_| is_foldable);
-        match bits.and_then(|bits| evaluate(mnemonic, ty, &bits)) {
+        let is_foldable =
+            context.is_aggressive || !(semantics.is_approximate() || op.is_contractible);
+        let bits = known_bits(&inputs, op.facts.operation).filter(|_| is_foldable);
+        match bits.and_then(|bits| evaluate(semantics, &bits)) {
             Some(bits) => Value::Number(Some(bits)),
-            None => derive(op.facts.job, ty, &inputs, routine),
+            None => derive(op.facts.operation, ty, &inputs, routine),
         }
     }
 }
 
 /// The result of an instruction that has an operand which is not a known number.
-fn derive(job: Job, ty: Type, inputs: &[Value], routine: &Routine) -> Value {
+fn derive(operation: Operation, ty: Type, inputs: &[Value], routine: &Routine) -> Value {
     let input = |at: usize| inputs.get(at).map_or(Value::Unknown, |it| it.held_in(ty.bits()));
-    match (job, inputs.get(2)) {
-        (Job::Move, _) => input(0),
-        (Job::Select, Some(Value::Number(Some(choice)))) => input(usize::from(choice & 1 == 0)),
-        (Job::Select, _) => input(0).join(input(1)),
-        (Job::Add, _) => input(0).plus(input(1)),
-        (Job::Subtract, _) => input(0).plus(input(1).negated()),
-        (Job::Multiply | Job::ShiftLeft, addend) => {
+    match (operation, inputs.get(2)) {
+        (Operation::Move, _) => input(0),
+        (Operation::Select, Some(Value::Number(Some(choice)))) => {
+            input(usize::from(choice & 1 == 0))
+        }
+        (Operation::Select, _) => input(0).join(input(1)),
+        (Operation::Add, _) => input(0).plus(input(1)),
+        (Operation::Subtract, _) => input(0).plus(input(1).negated()),
+        (Operation::Multiply | Operation::MultiplyAdd | Operation::ShiftLeft, addend) => {
             let product = input(0).as_factor().with_number(input(1).as_factor());
             addend.map_or(product, |&addend| product.plus(addend))
         }
-        (Job::Or, _) => or(input(0), input(1), routine),
-        (Job::Convert, _) if matches!(input(0), Value::Number(_)) => Value::Number(None),
-        (Job::Convert, _) => input(0),
-        (Job::ToGeneric(space), _) => convert_address(input(0), space, true),
-        (Job::FromGeneric(space), _) => convert_address(input(0), space, false),
+        (Operation::Or, _) => or(input(0), input(1), routine),
+        (Operation::Convert, _) if matches!(input(0), Value::Number(_)) => Value::Number(None),
+        (Operation::Convert, _) => input(0),
+        (Operation::ToGeneric(space), _) => convert_address(input(0), space, true),
+        (Operation::FromGeneric(space), _) => convert_address(input(0), space, false),
         _ => Value::Unknown,
     }
 }
 
 /// The bits of all inputs. Places in one slot can be compared and subtracted wherever that lies.
-fn known_bits(inputs: &[Value], job: Job) -> Option<Vec<u64>> {
-    if let (Job::Compare | Job::Subtract, &[Value::Pointer(a), Value::Pointer(b)]) = (job, inputs)
+fn known_bits(inputs: &[Value], operation: Operation) -> Option<Vec<u64>> {
+    if let (Operation::Compare(_) | Operation::Subtract, &[Value::Pointer(a), Value::Pointer(b)]) =
+        (operation, inputs)
         && (a.slot?, a.is_generic) == (b.slot?, b.is_generic)
     {
         return [a, b].iter().map(|it| u64::try_from(it.offset?).ok()).collect();
@@ -173,6 +181,11 @@ fn known_bits(inputs: &[Value], job: Job) -> Option<Vec<u64>> {
 fn bits_of(constant: Constant, ty: Type) -> Option<u64> {
     match constant {
         Constant::F32(bits) => is_exact(constant, ty).then_some(bits.into()),
+        Constant::F64(bits) if ty == Type::F32 => {
+            let double = f64::from_bits(bits);
+            (f64::from(double as f32) == double).then(|| (double as f32).to_bits().into())
+        }
+        Constant::F64(bits) => is_exact(constant, ty).then_some(bits),
         _ if ty == Type::Pred => constant.integer().map(|value| (value != 0).into()),
         _ => constant.integer().filter(|_| !ty.is_float()).map(i64::cast_unsigned),
     }

@@ -1,27 +1,29 @@
-//! Gives a generic access the state space that its pointer is now known to be in.
+//! Address-space inference: gives a generic access the state space that its pointer is proved to be in.
 //!
 //! Each generic pointer gets a twin that is computed the same way but within the space. ptxas then
 //! sees plain offsets into a `.local` array, and can keep it in registers once it has unrolled.
 
 use ptx_parser::ast::{Space, Type};
+use ptx_parser::isa::Operation;
 use rustc_hash::FxHashMap;
 
-use super::assembled::Assembled;
 use super::lattice::{Pointer, Value};
+use super::provenance::Provenance;
 use super::values::Values;
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Emitter, Id, Job, Op, Plainness, Ref, Routine, Term};
+use crate::optimise::ir::{Access, Emitter, Id, Op, Ref, Routine, Term};
 
 /// Leaves unneeded twins for the dead-code pass.
-pub(super) fn name_spaces(routine: &mut Routine, context: &mut Context) {
+pub(super) fn infer_spaces(routine: &mut Routine, context: &mut Context) {
     let values = Values::new(routine, context);
     if !routine.ops().any(|op| known_space(op, &values).is_some()) {
         return;
     }
-    let assembled = Assembled::new(routine, &values, context);
+    let provenance = Provenance::new(routine, &values, context);
     let mut twins = Twins { values, registers: FxHashMap::default() };
     Emitter::rewrite(routine, context, |emitter, _, mut op| {
-        if let Some(space) = known_space(&op, &twins.values).filter(|_| !assembled.reaches(&op)) {
+        if let Some(space) = known_space(&op, &twins.values).filter(|_| !provenance.may_stray(&op))
+        {
             twins.redirect(&mut op, space, emitter);
         }
         match op.destination(emitter.locals).filter(|&id| twins.is_generic(id)) {
@@ -32,10 +34,10 @@ pub(super) fn name_spaces(routine: &mut Routine, context: &mut Context) {
 }
 
 fn known_space(op: &Op, values: &Values) -> Option<Space> {
-    let access = op.facts.job.access().filter(|access| access.space.is_none())?;
+    let access = op.facts.access.filter(|_| op.facts.semantics.space.is_none())?;
     let pointer = values.address(op).filter(|pointer| pointer.is_generic)?;
-    let allowed = if pointer.space == Space::Local { Plainness::Plain } else { Plainness::Ordered };
-    (access.plainness <= allowed).then_some(pointer.space)
+    let allowed = if pointer.space == Space::Local { Access::Simple } else { Access::Ordered };
+    (access <= allowed).then_some(pointer.space)
 }
 
 struct Twins {
@@ -65,15 +67,17 @@ impl Twins {
     fn define(&mut self, pointer: Id, op: Op, emitter: &mut Emitter) {
         let mut twin = Op { hint: None, ..op.clone() };
         twin.operands[0] = self.twin(pointer, emitter).into();
-        match op.facts.job {
-            Job::Load(_) => {
+        match op.facts.operation {
+            Operation::Load => {
                 emitter.keep(op);
                 let operands = [twin.operands[0].clone(), pointer.into()];
                 return emitter.emit(twin.guard.as_ref(), "cvta.to.global.u64", operands);
             }
-            Job::ToGeneric(_) => (twin.mnemonic, twin.facts) = emitter.context.mnemonic("mov.u64"),
-            job => {
-                let first_pointer = if job == Job::Multiply { 3 } else { 1 };
+            Operation::ToGeneric(_) => {
+                (twin.mnemonic, twin.facts) = emitter.context.mnemonic("mov.u64")
+            }
+            operation => {
+                let first_pointer = if operation == Operation::MultiplyAdd { 3 } else { 1 };
                 for term in twin.operands.iter_mut().skip(first_pointer) {
                     if let Term::Name(Ref::Local(id)) | Term::Offset(Ref::Local(id), _) = term
                         && self.is_generic(*id)

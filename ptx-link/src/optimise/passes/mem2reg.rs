@@ -1,16 +1,17 @@
-//! Keeps stack slots in registers. Inlined parameters are slots too, so this is what removes them.
+//! mem2reg: keeps stack slots in registers. Inlined parameters are slots too, so this is what removes them.
 //!
 //! A slot qualifies if every access has a known offset and its address goes nowhere else. It is
 //! halved until each piece is only ever accessed whole, and each piece becomes a register.
 
 use ptx_parser::ast::{Constant, Space, Type};
+use ptx_parser::isa::Operation;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lattice::Value;
 use super::transfer::{Lane, Transfer};
 use super::values::Values;
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Brackets, Emitter, Id, Job, Kind, Local, Op, Routine, Term};
+use crate::optimise::ir::{Brackets, Emitter, Id, Kind, Local, Op, Routine, Term};
 
 const WIDEST: u64 = 16;
 
@@ -102,8 +103,8 @@ fn promotable_accesses(routine: &Routine, context: &Context) -> FxHashMap<usize,
     let mut stays = Vec::from_iter(routine.locals.iter().map(is_pinned));
     routine.results.iter().filter_map(|&id| slot_of(id)).for_each(|it| stays[it.index()] = true);
     let mut accesses = FxHashMap::default();
-    for (at, op) in routine.code.iter().enumerate().filter_map(|(at, it)| Some((at, it.op()?))) {
-        if op.facts.job == Job::Compare {
+    for (at, op) in routine.numbered_ops() {
+        if matches!(op.facts.operation, Operation::Compare(_)) {
             continue;
         }
         let access = slot_access(op, routine, &values, context);
@@ -135,8 +136,8 @@ fn slot_access(
     let transfer = Transfer::of(op, &routine.locals, context)?;
     let space = (!pointer.is_generic).then_some(Space::Local);
     let is_sound =
-        op.facts.job.access()?.space == space && transfer.fits(offset, routine.locals[slot].size());
-    let is_store = matches!(op.facts.job, Job::Store(_));
+        op.facts.semantics.space == space && transfer.fits(offset, routine.locals[slot].size());
+    let is_store = op.facts.operation == Operation::Store;
     is_sound.then_some(SlotAccess { slot, offset: offset.cast_unsigned(), transfer, is_store })
 }
 

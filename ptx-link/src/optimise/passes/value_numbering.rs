@@ -1,13 +1,14 @@
-//! Reuses a value that straight-line code has already computed.
+//! Value numbering: reuses a value that straight-line code has already computed.
 //!
 //! Two inlined calls often repeat work. ptxas finds that within a basic block, but it first expands
 //! each square root and division into blocks of their own.
 
 use ptx_parser::ast::{Constant, Symbol};
+use ptx_parser::isa::Operation;
 use rustc_hash::FxHashMap;
 
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Emitter, Id, Job, Kind, Locals, Node, Op, Ref, Routine, Term};
+use crate::optimise::ir::{Emitter, Id, Kind, Locals, Node, Op, Ref, Routine, Term};
 
 /// Stands for one value. Registers with the same number hold the same bits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -39,7 +40,7 @@ pub(super) fn reuse_values(routine: &mut Routine, context: &mut Context) {
     // Nothing is known after a label. Nor is anything kept across a call, where it might spill.
     let is_boundary = |node: &Node| match node {
         Node::Label(label) => is_used[label.index()],
-        Node::Op(op) => matches!(op.facts.job, Job::Call | Job::Unknown),
+        Node::Op(op) => op.facts.operation == Operation::Call || !op.facts.is_known,
         _ => false,
     };
     let mut stretches = 0;
@@ -68,7 +69,9 @@ impl Table {
             op.each_written(&mut |id| _ = self.registers.remove(&id));
             return None;
         };
-        if let (Job::Move, &[Input::Register(number)]) = (op.facts.job, &expression.inputs[..]) {
+        if let (Operation::Move, &[Input::Register(number)]) =
+            (op.facts.operation, &expression.inputs[..])
+        {
             self.registers.insert(to, number);
             return None;
         }
@@ -79,11 +82,13 @@ impl Table {
             *holder = to;
         }
         self.registers.insert(to, *number);
-        (is_held && op.facts.job != Job::Move).then_some((to, *holder))
+        (is_held && op.facts.operation != Operation::Move).then_some((to, *holder))
     }
 
     fn expression(&mut self, op: &Op, locals: &Locals) -> Option<(Id, Expression)> {
-        let to = op.destination(locals).filter(|_| op.facts.is_pure && op.guard.is_none())?;
+        // How often its result is used decides what ptxas fuses an instruction with.
+        let is_reusable = op.facts.is_pure && op.guard.is_none() && !op.is_contractible;
+        let to = op.destination(locals).filter(|_| is_reusable)?;
         let input = |term: &Term| match *term {
             Term::Constant(constant) => Some(Input::Constant(constant)),
             Term::Name(Ref::Local(id)) if locals[id].kind == Kind::Register => {

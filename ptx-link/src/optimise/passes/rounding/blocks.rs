@@ -1,0 +1,142 @@
+//! The basic blocks as ptxas has them when it fuses, by which time some instructions have become branches.
+
+use ptx_parser::isa::{Float, Operation};
+
+use super::constancy::{Constancy, Known};
+use super::loops::Loops;
+use crate::optimise::ir::{Node, Op, Routine};
+
+/// How a block ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum End {
+    Certain,
+    /// It may be one with the next, depending on the GPU or on what ptxas unrolls.
+    Doubtful,
+}
+
+pub(super) struct Blocks {
+    /// The block of each position.
+    numbers: Vec<u32>,
+    ends: Vec<End>,
+}
+
+impl Blocks {
+    pub(super) fn new(routine: &Routine, loops: &Loops, constancy: &Constancy) -> Self {
+        let finder = Finder::new(routine, loops, constancy);
+        let mut this = Self { numbers: Vec::with_capacity(routine.code.len()), ends: Vec::new() };
+        for (at, node) in routine.code.iter().enumerate() {
+            let (before, after) = match node {
+                Node::Label(label) if finder.ways_in[label.index()].0 > 0 => {
+                    (Some(finder.join(at)), None)
+                }
+                Node::Op(op) if op.guard.is_some() && !op.transfers_control() => {
+                    (Some(End::Doubtful), Some(End::Doubtful))
+                }
+                Node::Op(op) => (None, finder.after(at, op)),
+                _ => (None, None),
+            };
+            this.ends.extend(before);
+            this.numbers.push(this.ends.len() as u32);
+            this.ends.extend(after);
+        }
+        this.ends.push(End::Certain);
+        this
+    }
+
+    pub(super) fn are_together(&self, a: usize, b: usize) -> bool {
+        self.numbers[a] == self.numbers[b]
+    }
+
+    pub(super) fn end_after(&self, at: usize) -> End {
+        self.ends[self.numbers[at] as usize]
+    }
+}
+
+struct Finder<'a> {
+    routine: &'a Routine,
+    loops: &'a Loops,
+    constancy: &'a Constancy,
+    /// For each label, how many operands name it, and whether the code before runs into it.
+    ways_in: Vec<(u32, bool)>,
+    /// For each predicate, whether it compares integers, as the test of a countable loop does.
+    counts: Vec<bool>,
+}
+
+impl<'a> Finder<'a> {
+    fn new(routine: &'a Routine, loops: &'a Loops, constancy: &'a Constancy) -> Self {
+        let locals = routine.locals.len();
+        let (mut ways_in, mut counts, mut runs_on) =
+            (vec![(0, false); locals], vec![false; locals], true);
+        for node in &routine.code {
+            node.terms().for_each(|term| term.each_local(&mut |id| ways_in[id.index()].0 += 1));
+            match node {
+                Node::Label(label) => {
+                    ways_in[label.index()].1 = std::mem::replace(&mut runs_on, true)
+                }
+                Node::Op(op) => {
+                    runs_on = !op.leaves();
+                    let compares = matches!(op.facts.operation, Operation::Compare(_));
+                    op.each_written(&mut |id| counts[id.index()] |= compares);
+                }
+                _ => {}
+            }
+        }
+        Self { routine, loops, constancy, ways_in, counts }
+    }
+
+    fn join(&self, at: usize) -> End {
+        doubtful_if(self.constancy.has_constant_branch || self.constancy.is_counted(at, self.loops))
+    }
+
+    fn after(&self, at: usize, op: &Op) -> Option<End> {
+        let it = &op.facts.semantics;
+        let is_variable = |term| self.constancy.of_term(term) == Known::Never;
+        match it.operation {
+            Operation::Call => Some(End::Certain),
+            Operation::Branch | Operation::Return | Operation::Exit => Some(self.branch(at, op)),
+            // A division keeps its branch even if both operands are constant.
+            Operation::Divide if has_slow_path(op) => Some(End::Certain),
+            _ if has_slow_path(op) => {
+                Some(doubtful_if(!op.operands.last().is_some_and(is_variable)))
+            }
+            _ if it.is_approximate() => None,
+            Operation::Divide | Operation::Remainder | Operation::FindBit => Some(End::Doubtful),
+            Operation::Load | Operation::Store => None,
+            Operation::Atomic if !it.is_ordered => None,
+            _ => (!op.facts.is_pure).then_some(End::Doubtful),
+        }
+    }
+
+    fn branch(&self, at: usize, op: &Op) -> End {
+        if op.predicate().is_some_and(|it| self.constancy.of(it) != Known::Never) {
+            return End::Doubtful;
+        }
+        let Some(target) = self.loops.target(op) else { return End::Certain };
+        let ends_a_trip =
+            self.loops.around(at).is_some_and(|it| target <= at || target > *it.span.end());
+        let mut skipped = self.routine.code.get(at + 1..target).into_iter().flatten();
+        let skips_nothing = target > at && skipped.all(|node| node.op().is_none());
+        match op.predicate() {
+            Some(predicate) => {
+                doubtful_if(skips_nothing || ends_a_trip && self.counts[predicate.index()])
+            }
+            None if ends_a_trip => End::Doubtful,
+            None if op.branch_target().is_some_and(|it| self.ways_in[it.index()] == (1, false)) => {
+                End::Doubtful
+            }
+            None => self.join(target),
+        }
+    }
+}
+
+fn doubtful_if(condition: bool) -> End {
+    if condition { End::Doubtful } else { End::Certain }
+}
+
+/// Whether ptxas expands `op` into code that calls a routine for the rare cases.
+pub(super) fn has_slow_path(op: &Op) -> bool {
+    let it = &op.facts.semantics;
+    matches!(it.operation, Operation::Divide | Operation::Reciprocal | Operation::SquareRoot)
+        && it.float.is_some()
+        && (!it.is_approximate() || it.float == Some(Float::F64) && !it.flushes)
+}

@@ -1,0 +1,269 @@
+//! Predicts which products ptxas fuses with which additions, by the rules that its output shows.
+//!
+//! - A product is fused only if all its uses are additions, and in its own basic block unless one
+//!   factor is a constant or a kernel's parameter.
+//! - Products with one use go first. Of two such in one addition, the first operand is fused.
+//! - Of two others, that with fewer uses is fused, and its rival in no later addition.
+//!
+//! ptxas 12.9 to 13.5 agree on them for every target. `tests/reference/contraction.rs` in the test suite
+//! holds them against its machine code.
+
+use std::collections::BTreeMap;
+
+use ptx_parser::isa::{Float, Operation, Rounding};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::blocks::{Blocks, End};
+use super::constancy::{Constancy, Known};
+use super::loops::Loops;
+use super::uses::{Kind, Use, Uses};
+use super::{SCALES, can_scale, is_quotient, is_unrounded, number};
+use crate::optimise::context::Context;
+use crate::optimise::ir::{self, Id, Op, Ref, Routine, Term};
+use crate::optimise::passes::values::Values;
+
+/// A product as an operand of an addition.
+#[derive(Clone, Copy)]
+pub(super) struct Fusion {
+    pub(super) product: usize,
+    pub(super) operand: usize,
+    pub(super) is_negated: bool,
+}
+
+/// What becomes of a routine's instructions, by their positions.
+#[derive(Default)]
+pub(super) struct Contraction {
+    /// The additions that become an `fma`, and the `mul`s whose factors those need.
+    pub(super) fusions: FxHashMap<usize, Fusion>,
+    pub(super) fused_products: FxHashSet<usize>,
+    /// What is fused in ways that PTX has no instruction for: an approximate quotient and its additions,
+    /// or a product that a power of two scales.
+    pub(super) left_to_ptxas: FxHashSet<usize>,
+    /// For the second instruction of each such pair, a bit for each operand that must stay in view.
+    pub(super) in_view: FxHashMap<usize, u8>,
+}
+
+struct Predictor<'a, 'm> {
+    routine: &'a Routine,
+    loops: &'a Loops,
+    constancy: &'a Constancy,
+    values: &'a Values,
+    context: &'a Context<'m>,
+    blocks: Blocks,
+    uses: Uses<'a, 'm>,
+    /// The registers that hold a kernel's parameter, which ptxas reads in place.
+    parameters: FxHashSet<Id>,
+    has_ssa: bool,
+    /// Whether a merge of values may vanish anywhere in the routine.
+    may_lose_merges: bool,
+}
+
+impl Contraction {
+    /// `None` if some decision depends on more than those rules.
+    pub(super) fn predict(
+        routine: &Routine,
+        loops: &Loops,
+        constancy: &Constancy,
+        values: &Values,
+        context: &Context,
+    ) -> Option<Self> {
+        let mut guards = routine.ops().filter_map(Op::predicate);
+        let predictor = Predictor {
+            routine,
+            loops,
+            constancy,
+            values,
+            context,
+            blocks: Blocks::new(routine, loops, constancy),
+            uses: Uses::new(routine, constancy, values, context),
+            parameters: parameters(routine),
+            has_ssa: routine.locals.iter().any(|(_, it)| it.is_ssa),
+            may_lose_merges: guards.any(|it| constancy.of(it) != Known::Never),
+        };
+        predictor.predict()
+    }
+}
+
+impl Predictor<'_, '_> {
+    fn predict(&self) -> Option<Contraction> {
+        let (mut candidates, mut scaled) = (BTreeMap::new(), Vec::new());
+        for (at, op) in self.routine.numbered_ops() {
+            // ptxas 13.0 fuses these even where they ask to be rounded.
+            if (op.facts.semantics.operation, op.facts.semantics.float)
+                == (Operation::Multiply, Some(Float::F32x2))
+            {
+                return None;
+            }
+            let Some(register) =
+                op.destination(&self.routine.locals).filter(|_| self.is_product(op))
+            else {
+                continue;
+            };
+            let uses = self.uses.of(at, op, register);
+            match uses[..] {
+                [only] if !only.is_negated && self.is_scaling(only.at) => {
+                    scaled.push([at, only.at])
+                }
+                _ if self.uses.feeds_sum(register, op)
+                    && self.is_candidate(at, op, register, &uses)? =>
+                {
+                    candidates.insert(at, uses);
+                }
+                _ => {}
+            }
+        }
+        let fusions = self.choose(&candidates)?;
+        let mut result = Contraction::default();
+        for (&at, &fusion) in &fusions {
+            if !self.routine.code[fusion.product].op().is_some_and(is_quotient) {
+                result.fusions.insert(at, fusion);
+                result.fused_products.insert(fusion.product);
+                continue;
+            }
+            result.in_view.insert(at, 1 << fusion.operand);
+            if result.left_to_ptxas.insert(fusion.product) {
+                let is_fused =
+                    |it: &Use| fusions.get(&it.at).is_some_and(|it| it.product == fusion.product);
+                let uses =
+                    Some(&candidates[&fusion.product]).filter(|it| it.iter().all(is_fused))?;
+                result.left_to_ptxas.extend(uses.iter().map(|it| it.at));
+            }
+        }
+        for [product, scaling] in scaled {
+            let is_taken = |at| {
+                result.fused_products.contains(at)
+                    || result.left_to_ptxas.contains(at)
+                    || result.in_view.contains_key(at)
+            };
+            if !is_taken(&product) && !is_taken(&scaling) {
+                result.left_to_ptxas.insert(product);
+                result.in_view.insert(scaling, u8::MAX);
+            }
+        }
+        Some(result)
+    }
+
+    fn is_product(&self, op: &Op) -> bool {
+        let it = &op.facts.semantics;
+        let is_bare_reciprocal = it.flushes
+            && it.rounding == Some(Rounding::Approximate)
+            && (it.operation == Operation::Reciprocal
+                || number(op, 1, self.values, self.context).is_some_and(|it| it.abs() == 1.0));
+        let multiplies = match it.operation {
+            Operation::Multiply => is_unrounded(op) && !it.saturates,
+            _ => is_quotient(op) && it.float == Some(Float::F32) && !is_bare_reciprocal,
+        };
+        multiplies
+            && !self.uses.is_identity(op)
+            && self.known(&op.operands[1..]).max() != Some(Known::Always)
+    }
+
+    fn known(&self, terms: &[Term]) -> impl Iterator<Item = Known> {
+        terms.iter().map(|term| self.constancy.of_term(term))
+    }
+
+    fn is_scaling(&self, at: usize) -> bool {
+        self.routine.code[at].op().is_some_and(|op| {
+            let is_scale = |at| {
+                number(op, at, self.values, self.context).is_some_and(|it| SCALES.contains(&it))
+            };
+            can_scale(op) && (is_scale(1) || is_scale(2))
+        })
+    }
+
+    /// Whether a product that may reach an addition is fused unless a rival is. `None` if unknown.
+    fn is_candidate(&self, at: usize, op: &Op, register: Id, uses: &[Use]) -> Option<bool> {
+        let is_near = |it: &Use| self.blocks.are_together(at, it.at);
+        let is_addend = |it: &Use| matches!(it.kind, Kind::Addend(_));
+        let mut sums = FxHashSet::default();
+        let is_doubled = uses.iter().any(|it| is_addend(it) && !sums.insert(it.at));
+        if is_doubled || uses.iter().any(|it| it.kind == Kind::Rounded && is_near(it)) {
+            return Some(false);
+        }
+        if !self.has_ssa
+            || self.routine.signature().any(|it| it == register)
+            || uses.iter().any(|it| it.kind == Kind::Unclear)
+            || self.known(&op.operands[1..]).max() == Some(Known::Perhaps)
+        {
+            return None;
+        }
+        match (uses.iter().all(is_addend), self.constant_factor(op)) {
+            (true, _) if uses.iter().all(is_near) => Some(true),
+            (true, Known::Always) => Some(true),
+            (_, Known::Never) => (self.blocks.end_after(at) == End::Certain).then_some(false),
+            (true, Known::Perhaps) => None,
+            (false, _) => {
+                (!self.may_lose_merges && self.loops.around(at).is_none()).then_some(false)
+            }
+        }
+    }
+
+    /// Whether one factor needs no register.
+    fn constant_factor(&self, op: &Op) -> Known {
+        let it = &op.facts.semantics;
+        let is_parameter =
+            |term: &Term| term.local().is_some_and(|id| self.parameters.contains(&id));
+        let of = |term: &Term| {
+            if is_parameter(term) { Known::Always } else { self.constancy.of_term(term) }
+        };
+        match (it.operation, &op.operands[..]) {
+            (Operation::Multiply, [_, a, b]) => of(a).min(of(b)),
+            // Other divisions scale their dividend first.
+            (Operation::Divide, [_, a, b])
+                if it.flushes && it.rounding == Some(Rounding::Approximate) =>
+            {
+                of(a).min(self.constancy.of_term(b))
+            }
+            (Operation::Divide, [_, _, b]) => self.constancy.of_term(b),
+            _ => Known::Never,
+        }
+    }
+
+    /// Settles the additions that have two candidates.
+    fn choose(&self, candidates: &BTreeMap<usize, Vec<Use>>) -> Option<BTreeMap<usize, Fusion>> {
+        let mut sums = BTreeMap::<usize, Vec<Fusion>>::new();
+        for (&product, uses) in candidates {
+            for &Use { at, kind, is_negated } in uses {
+                let Kind::Addend(operand) = kind else { continue };
+                sums.entry(at).or_default().push(Fusion { product, operand, is_negated });
+            }
+        }
+        let count = |it: &Fusion| candidates[&it.product].len();
+        let (mut fusions, mut losers) = (BTreeMap::new(), FxHashSet::default());
+        for most_uses in [1, usize::MAX] {
+            for (&at, rivals) in &mut sums {
+                // Unrolling multiplies the uses of a product that is made before the loop.
+                let is_outside = |it: &Fusion| {
+                    self.loops.around(at).is_some_and(|around| !around.span.contains(&it.product))
+                };
+                if rivals.len() > 1 && rivals.iter().any(is_outside) {
+                    return None;
+                }
+                rivals.retain(|it| !losers.contains(&it.product));
+                rivals.sort_by_key(|it| (count(it), it.operand));
+                if rivals.first().is_some_and(|it| count(it) <= most_uses) {
+                    let mut rivals = rivals.drain(..);
+                    fusions.extend(rivals.next().map(|it| (at, it)));
+                    losers.extend(rivals.map(|it| it.product));
+                }
+            }
+        }
+        Some(fusions)
+    }
+}
+
+fn parameters(routine: &Routine) -> FxHashSet<Id> {
+    let mut parameters = FxHashSet::default();
+    for op in routine.ops().filter(|_| routine.is_kernel) {
+        let source = match (op.facts.operation, op.address()) {
+            (Operation::Load, Some((Ref::Local(base), _))) => Some(base),
+            (Operation::Move, _) => op.operands.get(1).and_then(Term::local),
+            _ => None,
+        };
+        let is_formal = |id: Id| op.facts.is_param() && routine.locals[id].kind == ir::Kind::Formal;
+        if source.is_some_and(|id| is_formal(id) || parameters.contains(&id)) {
+            op.each_written(&mut |id| parameters.extend(routine.locals[id].is_ssa.then_some(id)));
+        }
+    }
+    parameters
+}

@@ -1,0 +1,72 @@
+//! The loops that ptxas may unroll, which it does before it fuses or folds.
+//!
+//! A loop here is the text from a label to the last jump back to it. That also takes in some code that
+//! is no loop, which only makes the answers more careful.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use ptx_parser::isa::Operation;
+use rustc_hash::FxHashMap;
+
+use crate::optimise::context::Context;
+use crate::optimise::ir::{Id, Node, Op, Routine};
+
+pub(super) struct Loop {
+    pub(super) span: RangeInclusive<usize>,
+    /// The guards of its first and last conditional branch, one of which ends it.
+    pub(super) tests: Vec<Id>,
+}
+
+pub(super) struct Loops {
+    labels: FxHashMap<Id, usize>,
+    loops: Vec<Loop>,
+    /// For each position, the innermost loop around it.
+    innermost: Vec<Option<u32>>,
+}
+
+impl Loops {
+    pub(super) fn new(routine: &Routine, context: &Context) -> Self {
+        let nodes = routine.code.iter().enumerate();
+        let labels = nodes.filter_map(|(at, node)| Some((node.label()?, at))).collect();
+        let mut this = Self { labels, loops: Vec::new(), innermost: Vec::new() };
+        let (mut ends, mut calls, mut tests) = (BTreeMap::new(), Vec::new(), Vec::new());
+        for (at, op) in routine.numbered_ops() {
+            calls.extend((op.facts.operation == Operation::Call).then_some(at));
+            let Some(target) = this.target(op) else { continue };
+            tests.extend(op.predicate().map(|it| (at, it)));
+            ends.extend((target < at).then_some((target, at)));
+        }
+        for (start, end) in ends {
+            let header = routine.code[start + 1..].iter().take_while(|node| match node {
+                Node::Op(op) => op.facts.operation != Operation::Branch,
+                _ => !matches!(node, Node::Label(_)),
+            });
+            let has_call =
+                calls.get(calls.partition_point(|&at| at < start)).is_some_and(|&at| at < end);
+            if !has_call && !header.into_iter().any(|node| node.is_nounroll(context.names)) {
+                let within = &tests[tests.partition_point(|it| it.0 < start)
+                    ..tests.partition_point(|it| it.0 <= end)];
+                let tests =
+                    within.first().into_iter().chain(within.last()).map(|it| it.1).collect();
+                this.loops.push(Loop { span: start..=end, tests });
+            }
+        }
+        let (mut open, mut starts) = (Vec::<u32>::new(), (0..).zip(&this.loops).peekable());
+        for at in 0..routine.code.len() {
+            while open.pop_if(|it| *this.loops[*it as usize].span.end() < at).is_some() {}
+            open.extend(starts.next_if(|(_, it)| *it.span.start() == at).map(|(index, _)| index));
+            this.innermost.push(open.last().copied());
+        }
+        this
+    }
+
+    pub(super) fn around(&self, at: usize) -> Option<&Loop> {
+        Some(&self.loops[self.innermost[at]? as usize])
+    }
+
+    /// The position of the label that a `bra` leads to.
+    pub(super) fn target(&self, op: &Op) -> Option<usize> {
+        self.labels.get(&op.branch_target()?).copied()
+    }
+}
