@@ -1,7 +1,7 @@
 //! Seeded random programs of several modules, for comparing one linker with another.
 //!
-//! A program is a kernel and the functions below it. It has no race and no undefined value, and its
-//! floating-point operations cannot be fused, so every correct linker gives the same output.
+//! A program is a kernel and the functions below it. It has no race and no undefined value, so
+//! a linker that keeps nvlink's results gives the same output.
 
 mod cuda;
 pub mod interpreter;
@@ -9,18 +9,25 @@ mod ptx;
 
 use fastrand::Rng;
 
-/// The threads of a launch, which is one block.
+/// The threads of most launches, which are one block. Any block is a multiple of this.
 pub const THREADS: u32 = 64;
-/// The `u32` that each thread owns in the kernel's only argument, a zeroed buffer.
+/// The threads of every fourth program.
+const MOST_THREADS: u32 = 1024;
+/// The `u32` that each thread owns in the kernel's first argument, a zeroed buffer.
 pub const WORDS_PER_THREAD: u32 = 12;
-const MODULES: usize = 3;
+/// The second argument, which is a number near one in any floating-point format.
+pub const SCALE: u64 = 0x3ff3_7a51_3f9d_3d21;
+/// The modules of a pack.
+pub const MODULES: usize = 3;
 
 /// The language that programs are written in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Language {
     /// PTX, with shapes that no compiler writes.
     Ptx,
-    /// CUDA C++, to be compiled with `-rdc=true --fmad=false`.
+    /// The part of that which the [`interpreter`] runs: no rounding is left open, and no variable has an initialiser.
+    PlainPtx,
+    /// CUDA C++, to be compiled with `-rdc=true`.
     Cuda,
 }
 
@@ -30,19 +37,33 @@ pub struct Pack {
     /// The text of each module.
     pub modules: [String; MODULES],
     /// The kernel of each program.
-    pub kernels: Vec<String>,
+    pub kernels: Vec<Kernel>,
+}
+
+/// The start of one program.
+#[derive(Debug, Clone)]
+pub struct Kernel {
+    /// The program's seed.
+    pub seed: u64,
+    /// The kernel's name, with which all the program's names start.
+    pub name: String,
+    /// The largest block that it has memory for.
+    pub threads: u32,
+    language: Language,
 }
 
 impl Pack {
     /// One program for each seed. A program depends on its own seed alone.
     pub fn new(language: Language, seeds: impl IntoIterator<Item = u64>) -> Pack {
-        let (prelude, add_program): (_, fn(&mut Pack, &str, &mut Rng)) = match language {
-            Language::Ptx => (ptx::PRELUDE, ptx::add_program),
+        let (prelude, add_program): (_, fn(&mut Pack, &Kernel, &mut Rng)) = match language {
+            Language::Ptx | Language::PlainPtx => (ptx::PRELUDE, ptx::add_program),
             Language::Cuda => (cuda::PRELUDE, cuda::add_program),
         };
         let mut pack = Pack { modules: [prelude; MODULES].map(String::from), kernels: Vec::new() };
         for seed in seeds {
-            let kernel = format!("p{seed}");
+            let is_wide = seed % 4 == 3 && language != Language::PlainPtx;
+            let threads = if is_wide { MOST_THREADS } else { THREADS };
+            let kernel = Kernel { seed, name: format!("p{seed}"), threads, language };
             add_program(&mut pack, &kernel, &mut Rng::with_seed(seed));
             pack.kernels.push(kernel);
         }

@@ -93,8 +93,9 @@ fn decides_as_stated(shape: &Shape) -> Result<()> {
 
 fn same_results(seeds: Range<u64>, mode: Inline) -> Result<()> {
     // One program at a time, so that an indirect call has few possible targets.
-    seeds.map(|seed| Pack::new(Language::Ptx, seed..seed + 1)).try_for_each(|pack| {
-        same_as_merged(&pack.modules, &link(&pack.modules, mode)?, &pack.kernels)
+    seeds.map(|seed| Pack::new(Language::PlainPtx, seed..seed + 1)).try_for_each(|pack| {
+        let kernels = Vec::from_iter(pack.kernels.iter().map(|it| it.name.clone()));
+        same_as_merged(&pack.modules, &link(&pack.modules, mode)?, &kernels)
     })
 }
 

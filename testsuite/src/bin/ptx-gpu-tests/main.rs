@@ -8,10 +8,14 @@ mod inlining;
 mod joined;
 mod link;
 mod loading;
+mod random;
 mod resources;
 mod runner;
 
 fn main() -> std::process::ExitCode {
+    if std::env::args().nth(1).as_deref() == Some(random::launcher::ARGUMENT) {
+        return std::process::Termination::report(random::launcher::serve());
+    }
     #[rustfmt::skip]
     let modules = [
         embedding::tests(),
@@ -19,6 +23,7 @@ fn main() -> std::process::ExitCode {
         examples::tests(),
         link::tests(),
         loading::tests(),
+        random::tests(),
         resources::tests(),
         runner::tests(),
         joined::tests(),

@@ -17,7 +17,7 @@ use ptx_parser::scope::{Binding, Bindings, Declaration, Globals, LocalId};
 
 use self::arithmetic::{compute, extend};
 use self::memory::{JUNK, Memory, to_bits, window};
-use super::{THREADS, WORDS_PER_THREAD};
+use super::{SCALE, THREADS, WORDS_PER_THREAD};
 
 /// The address of a function is this plus its position among the items.
 const CODE: u64 = 1 << 48;
@@ -48,7 +48,7 @@ impl<'m> Interpreter<'m> {
         let out = launch.memory.allocate(Space::Global, size, 256);
         for &thread in threads {
             launch.thread = thread;
-            self.call(item, &[out.to_le_bytes().into()], &mut launch)?;
+            self.call(item, &[out, SCALE].map(|it| it.to_le_bytes().into()), &mut launch)?;
         }
         let bytes = launch.memory.range(None, out, size)?;
         Ok(bytes.chunks(4).map(|word| to_bits(word) as u32).collect())
@@ -180,7 +180,7 @@ impl<'a> Frame<'a> {
             ("ret", ..) => return Ok(Some(usize::MAX)),
             ("bra", &[label], _) => return self.label(label).map(Some),
             ("brx", &[index, table], _) => return self.table_entry(table, index).map(Some),
-            ("barrier", ..) => {}
+            ("bar" | "barrier", ..) => {}
             ("call", ..) => self.call(instruction)?,
             ("ld", &[to, address], Some(ty)) => self.load(to, address, space, ty)?,
             ("st", &[address, from], Some(ty)) => self.store(address, from, space, ty)?,

@@ -1,6 +1,6 @@
 //! Both sides of a call.
 
-use super::{Function, Passing, Region, Signature, THREADS, Writer, one_in, pick};
+use super::{Function, Language, Passing, Region, Signature, Writer, one_in, pick};
 
 impl Writer<'_> {
     /// Takes in the parameter `name`.
@@ -21,6 +21,7 @@ impl Writer<'_> {
                 self.touch(&region, true);
                 self.regions.push(region);
             }
+            Passing::Float(format) => self.receive_float(format, name),
             Passing::Scalar(_) | Passing::Aggregate { .. } => self.receive_bytes(passing, name),
         }
     }
@@ -53,6 +54,7 @@ impl Writer<'_> {
             Some(Passing::Register(bits)) => {
                 emit!(self, "mov.b{bits} result, {};", self.value(bits));
             }
+            Some(Passing::Float(format)) => self.pass_float(format, "result"),
             Some(passing) => self.write_all(&passing.region("result")),
             None => {}
         }
@@ -69,15 +71,18 @@ impl Writer<'_> {
         }
     }
 
-    /// Calls the function being written, the first few times that a thread comes here.
+    /// Calls the function being written, the first few times that a thread comes here. Threads differ in how few.
     pub(super) fn recurse(&mut self, function: &Function) {
         let (address, count, deep) = (self.fresh(64), self.fresh(32), self.fresh(1));
         let (skip, regions) = (self.name("$L"), self.regions.len());
-        emit!(self, ".global .u32 entered[{THREADS}];\nmov.u64 {address}, entered;");
+        let (floats, most) = (self.floats.len(), self.fresh(32));
+        emit!(self, ".global .u32 entered[{}];\nmov.u64 {address}, entered;", self.kernel.threads);
+        emit!(self, "and.b32 {most}, %thread, 3;");
         emit!(self, "mad.wide.u32 {address}, %thread, 4, {address};");
         emit!(self, "atom.global.add.u32 {count}, [{address}], 1;");
-        emit!(self, "setp.ge.u32 {deep}, {count}, 2;\n@{deep} bra {skip};");
+        emit!(self, "setp.ge.u32 {deep}, {count}, {most};\n@{deep} bra {skip};");
         self.call(function);
+        self.merge_floats(floats);
         emit!(self, "{skip}:");
         self.regions.truncate(regions);
     }
@@ -107,6 +112,7 @@ impl Writer<'_> {
             emit!(self, "{guard}call {results}{target}, ({arguments}){table};");
             match signature.result {
                 Some(Passing::Register(bits)) => self.absorb(&result, bits),
+                Some(Passing::Float(format)) => self.receive_float(format, &result),
                 Some(passing) => self.read_all(&passing.region(&result)),
                 None => {}
             }
@@ -138,6 +144,7 @@ impl Writer<'_> {
                 (Passing::Register(bits), _) => {
                     emit!(self, "mov.b{bits} {argument}, {};", self.value(bits));
                 }
+                (Passing::Float(format), _) => self.pass_float(format, &argument),
                 (Passing::Pointer, _) => {
                     let pointer = pointers.next().expect("one for each pointer parameter");
                     emit!(self, "st.param.b64 [{argument}], {pointer};");
@@ -153,17 +160,19 @@ impl Writer<'_> {
     fn target(&mut self, callee: &Function) -> (String, String) {
         let is_twin = |it: &&Function| it.signature == callee.signature;
         let twins = Vec::from_iter(self.callees.iter().filter(is_twin));
-        if twins.is_empty() || callee.signature.collective || !one_in(&mut self.rng, 5) {
+        if twins.is_empty() || callee.signature.collective || !one_in(&mut self.rng, 4) {
             return (callee.name.clone(), String::new());
         }
         let mut names = vec![&callee.name];
         let (pointer, table) = (self.fresh(64), self.name("targets"));
         emit!(self, "mov.u64 {pointer}, {};", callee.name);
         let twin = &pick(&mut self.rng, &twins).name;
-        if *twin != callee.name {
+        if self.kernel.language == Language::Ptx && self.rng.bool() {
+            self.look_up(&pointer, [&callee.name, twin]);
+        } else {
             emit!(self, "@{} mov.u64 {pointer}, {twin};", self.condition());
-            names.push(twin);
         }
+        names.extend((*twin != callee.name).then_some(twin));
         if self.rng.bool() {
             emit!(self, "{table}: .callprototype {};", callee.signature.header("_"));
         } else {
@@ -171,5 +180,15 @@ impl Writer<'_> {
             emit!(self, "{table}: .calltargets {};", names.join(", "));
         }
         (pointer, format!(", {table}"))
+    }
+
+    /// Loads either function's address from a table at module scope.
+    fn look_up(&mut self, pointer: &str, [first, second]: [&String; 2]) {
+        let table = format!("{}_table{}", self.kernel.name, self.rng.u32(..));
+        let (space, index) = (pick(&mut self.rng, &[".global", ".const"]), self.fresh(32));
+        self.tables += &format!("{space} .u64 {table}[2] = {{{first}, {second}}};\n");
+        emit!(self, "shr.u32 {index}, {}, 31;\nmov.u64 {pointer}, {table};", self.state());
+        emit!(self, "mad.wide.u32 {pointer}, {index}, 8, {pointer};");
+        emit!(self, "ld{space}.u64 {pointer}, [{pointer}];");
     }
 }

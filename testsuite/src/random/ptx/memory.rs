@@ -1,6 +1,6 @@
 //! Loads and stores of every width, through names and through pointers.
 
-use super::{THREADS, Writer, one_in, pick};
+use super::{Writer, one_in, pick};
 
 /// Memory at a register or a name.
 #[derive(Debug, Clone)]
@@ -55,7 +55,7 @@ impl Writer<'_> {
 
     pub(super) fn shared_array(&mut self) {
         let (start, mine) = (self.fresh(64), self.fresh(64));
-        emit!(self, ".shared .align 16 .b8 rows[{}];", 32 * THREADS);
+        emit!(self, ".shared .align 16 .b8 rows[{}];", 32 * self.kernel.threads);
         emit!(self, "mov.u64 {start}, rows;\nmad.wide.u32 {mine}, %thread, 32, {start};");
         let region = Region::whole(&mine, ".shared");
         self.write_all(&region);

@@ -10,13 +10,15 @@ macro_rules! emit {
 }
 
 mod calls;
+mod floats;
 mod memory;
 mod statements;
 
 use fastrand::Rng;
 
+use self::floats::{Float, Format};
 use self::memory::Region;
-use super::{MODULES, Pack, THREADS, WORDS_PER_THREAD, one_in, pick};
+use super::{Kernel, Language, MODULES, Pack, THREADS, WORDS_PER_THREAD, one_in, pick};
 
 pub(super) const PRELUDE: &str = ".version 8.0\n.target sm_75\n.address_size 64\n";
 
@@ -31,11 +33,14 @@ enum Passing {
     Aggregate { size: u32, align: u32 },
     /// A generic pointer to a whole [`Region`].
     Pointer,
+    /// A `.param` that floating-point arithmetic makes and uses.
+    Float(Format),
 }
 
 impl Passing {
-    fn random(rng: &mut Rng) -> Passing {
+    fn random(rng: &mut Rng, format: Option<Format>) -> Passing {
         match rng.u32(..5) {
+            _ if let Some(format) = format.filter(|_| !one_in(rng, 3)) => Passing::Float(format),
             0 => Passing::Register(pick(rng, &[32, 64])),
             1 => Passing::Scalar(pick(rng, &[32, 64])),
             _ => {
@@ -49,6 +54,7 @@ impl Passing {
         match self {
             Passing::Register(bits) => format!(".reg .b{bits} {name}"),
             Passing::Scalar(bits) => format!(".param .b{bits} {name}"),
+            Passing::Float(format) => Passing::Scalar(format.passed_bits()).declaration(name),
             Passing::Pointer => format!(".param .b64 {name}"),
             Passing::Aggregate { size, align } => {
                 format!(".param .align {align} .b8 {name}[{size}]")
@@ -60,6 +66,7 @@ impl Passing {
     fn region(self, name: &str) -> Region {
         let (size, align) = match self {
             Passing::Register(bits) | Passing::Scalar(bits) => (bits / 8, bits / 8),
+            Passing::Float(format) => return Passing::Scalar(format.passed_bits()).region(name),
             Passing::Pointer => (8, 8),
             Passing::Aggregate { size, align } => (size, align),
         };
@@ -76,13 +83,13 @@ struct Signature {
 }
 
 impl Signature {
-    fn random(rng: &mut Rng) -> Signature {
+    fn random(rng: &mut Rng, format: Option<Format>) -> Signature {
         let parameter = |rng: &mut Rng| match one_in(rng, 3) {
             true => Passing::Pointer,
-            false => Passing::random(rng),
+            false => Passing::random(rng, format),
         };
         Signature {
-            result: (!one_in(rng, 6)).then(|| Passing::random(rng)),
+            result: (!one_in(rng, 6)).then(|| Passing::random(rng, format)),
             parameters: (0..rng.u32(..5)).map(|_| parameter(rng)).collect(),
             collective: one_in(rng, 4),
         }
@@ -104,31 +111,47 @@ struct Function {
     signature: Signature,
 }
 
-pub(super) fn add_program(pack: &mut Pack, kernel: &str, rng: &mut Rng) {
+pub(super) fn add_program(pack: &mut Pack, kernel: &Kernel, rng: &mut Rng) {
+    let (name, threads) = (&kernel.name, kernel.threads);
+    let format = (kernel.language == Language::Ptx && !one_in(rng, 3)).then(|| Format::random(rng));
+    if threads > THREADS {
+        let mailbox = format!(".shared .u32 {name}_mailbox[{threads}];\n");
+        pack.define(
+            rng.usize(..MODULES),
+            &format!(".visible {mailbox}"),
+            &format!(".extern {mailbox}"),
+        );
+    }
     let mut functions: Vec<Function> = Vec::new();
     for index in 0..rng.u32(2..6) {
         // Functions of one signature are what an indirect call chooses between.
         let signature = match functions.last() {
             Some(previous) if one_in(rng, 4) => previous.signature.clone(),
-            _ => Signature::random(rng),
+            _ => Signature::random(rng, format),
         };
-        let function = Function { name: format!("{kernel}_f{index}"), signature };
+        let function = Function { name: format!("{name}_f{index}"), signature };
         let header = function.signature.header(&function.name);
-        let body = Writer::new(rng.fork(), &functions).function(&function);
-        let definition = format!(".visible .func {header}\n{body}");
+        let writer = Writer::new(rng.fork(), kernel, format, &functions);
+        let definition = writer.function(&function);
         pack.define(rng.usize(..MODULES), &definition, &format!(".extern .func {header};\n"));
         functions.push(function);
     }
-    let body = Writer::new(rng.fork(), &functions).kernel();
-    let definition = format!(".visible .entry {kernel}(.param .u64 out)\n{body}");
+    let definition = Writer::new(rng.fork(), kernel, format, &functions).kernel();
     pack.define(rng.usize(..MODULES), &definition, "");
 }
 
 /// Writes one body. Every statement stirs the four registers `%v0` to `%v3`, which reach the output.
 struct Writer<'a> {
     rng: Rng,
+    kernel: &'a Kernel,
     callees: &'a [Function],
+    /// The variables that come before the function.
+    tables: String,
     text: String,
+    /// The format of the program's floating-point arithmetic, if it has any.
+    format: Option<Format>,
+    /// The results of that arithmetic which are in reach.
+    floats: Vec<Float>,
     /// How many temporaries and labels have been handed out.
     names: u32,
     /// Initialised memory that this thread alone may write.
@@ -147,9 +170,13 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn new(rng: Rng, callees: &'a [Function]) -> Self {
+    fn new(rng: Rng, kernel: &'a Kernel, format: Option<Format>, callees: &'a [Function]) -> Self {
         Writer {
             rng,
+            kernel,
+            tables: String::new(),
+            format,
+            floats: Vec::new(),
             callees,
             text: String::new(),
             names: 0,
@@ -175,19 +202,18 @@ impl<'a> Writer<'a> {
         if one_in(&mut self.rng, 6) {
             self.own_variables();
         }
-        // ptxas specialises a recursive function for the state spaces of its pointers, wrongly.
-        let may_recurse =
-            !signature.collective && !signature.parameters.contains(&Passing::Pointer);
-        if may_recurse && one_in(&mut self.rng, 12) {
+        if !signature.collective && one_in(&mut self.rng, 10) {
             self.is_leaf = false;
             self.recurse(function);
         }
         self.statements(6);
+        self.float_arithmetic();
+        self.absorb_floats();
         self.produce_result(signature);
         if !one_in(&mut self.rng, 8) {
             emit!(self, "ret;");
         }
-        self.finish()
+        self.finish(&format!(".func {}", signature.header(&function.name)))
     }
 
     fn kernel(mut self) -> String {
@@ -198,15 +224,20 @@ impl<'a> Writer<'a> {
         emit!(self, "mad.wide.u32 {generic}, %thread, {}, {out};", WORDS_PER_THREAD * 4);
         self.regions.push(Region::whole(&generic, ""));
         self.shared_array();
+        self.receive_scale();
         for function in self.callees.iter().rev().take(2) {
+            self.float_arithmetic();
             self.call(function);
+            self.float_arithmetic();
             self.statements(3);
         }
+        self.absorb_floats();
         for region in self.regions.clone() {
             self.read_all(&region);
         }
         emit!(self, "st.v4.u32 [{generic}+32], {{%v0, %v1, %v2, %v3}};");
-        self.finish()
+        let header = format!(".entry {}(.param .u64 out, .param .b64 scale)", self.kernel.name);
+        self.finish(&header)
     }
 
     fn start(&mut self) {
@@ -215,6 +246,7 @@ impl<'a> Writer<'a> {
             let (factor, term) = (self.rng.u32(..), self.rng.u32(..));
             emit!(self, "mad.lo.u32 %v{index}, %thread, {factor}, {term};");
         }
+        self.start_floats();
         if one_in(&mut self.rng, 2) {
             self.local_array();
         }
@@ -222,7 +254,10 @@ impl<'a> Writer<'a> {
 
     /// A `.global` and a `.shared` array of the function's own, which carry values between calls.
     fn own_variables(&mut self) {
-        emit!(self, ".global .u32 visits[{THREADS}];\n.shared .u32 memo[{THREADS}];");
+        // A large block needs all its shared memory for the kernel's rows.
+        let threads = self.kernel.threads;
+        let space = if threads > THREADS { ".global" } else { ".shared" };
+        emit!(self, ".global .u32 visits[{threads}];\n{space} .u32 memo[{threads}];");
         let [visits, memo] = [self.fresh(64), self.fresh(64)];
         let (count, last, first) = (self.fresh(32), self.fresh(32), self.fresh(1));
         for (address, name) in [(&visits, "visits"), (&memo, "memo")] {
@@ -231,19 +266,20 @@ impl<'a> Writer<'a> {
         }
         emit!(self, "atom.global.add.u32 {count}, [{visits}], 1;");
         emit!(self, "setp.eq.u32 {first}, {count}, 0;\nmov.u32 {last}, 0;");
-        emit!(self, "@!{first} ld.shared.u32 {last}, [{memo}];");
+        emit!(self, "@!{first} ld{space}.u32 {last}, [{memo}];");
         self.absorb(&count, 32);
         self.absorb(&last, 32);
-        emit!(self, "st.shared.u32 [{memo}], {};", self.state());
+        emit!(self, "st{space}.u32 [{memo}], {};", self.state());
     }
 
-    fn finish(self) -> String {
+    fn finish(self, header: &str) -> String {
         let count = self.names + 1;
         let registers = [1, 16, 32, 64].map(|bits| {
             let kind = if bits == 1 { "pred".to_owned() } else { format!("b{bits}") };
             format!(".reg .{kind} {}<{count}>;\n", prefix(bits))
         });
-        format!("{{\n.reg .b32 %thread, %v<4>;\n{}{}}}\n", registers.concat(), self.text)
+        let (tables, registers, text) = (self.tables, registers.concat(), self.text);
+        format!("{tables}.visible {header}\n{{\n.reg .b32 %thread, %v<4>;\n{registers}{text}}}\n")
     }
 
     /// A new register of this many bits; one bit makes a predicate.

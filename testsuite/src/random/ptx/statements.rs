@@ -29,6 +29,7 @@ impl Writer<'_> {
     fn statement(&mut self) {
         let may_nest = self.depth < DEEPEST;
         match self.rng.u32(..27) {
+            _ if self.format.is_some() && one_in(&mut self.rng, 4) => self.float_arithmetic(),
             0..=5 => self.random_call(),
             6..=10 if !self.regions.is_empty() => {
                 let region = pick(&mut self.rng, &self.regions);
@@ -48,7 +49,7 @@ impl Writer<'_> {
             16 if may_nest => self.shadow(),
             17 | 18 => self.leave_early(),
             19 if self.converged => self.shuffle(),
-            20 if self.converged => self.exchange(),
+            20 | 25 if self.converged => self.exchange(),
             21 if self.depth == 0 && self.is_leaf && self.rng.bool() => self.late_array(),
             22..=24 => self.constants(),
             _ => self.arithmetic(),
@@ -111,13 +112,14 @@ impl Writer<'_> {
 
     /// Statements whose declarations and pointers end with them.
     fn nested(&mut self, converged: bool) {
-        let outer = (self.converged, self.regions.len());
+        let outer = (self.converged, self.regions.len(), self.floats.len());
         self.converged &= converged;
         self.depth += 1;
         self.statements(2);
         self.depth -= 1;
         self.converged = outer.0;
         self.regions.truncate(outer.1);
+        self.merge_floats(outer.2);
     }
 
     fn either_or(&mut self) {
@@ -184,13 +186,18 @@ impl Writer<'_> {
     /// Swaps values with a thread of the other warp, through generic pointers to shared memory.
     fn exchange(&mut self) {
         let [start, mine, theirs] = [(); 3].map(|()| self.fresh(64));
-        let (name, partner, other) = (self.name("mailbox"), self.fresh(32), self.fresh(32));
-        emit!(self, ".shared .u32 {name}[{THREADS}];\ncvta.shared.u64 {start}, {name};");
+        let (mut name, partner, other) = (self.name("mailbox"), self.fresh(32), self.fresh(32));
+        match self.kernel.threads {
+            THREADS => emit!(self, ".shared .u32 {name}[{THREADS}];"),
+            _ => name = format!("{}_mailbox", self.kernel.name),
+        }
+        let barrier = pick(&mut self.rng, &["bar.sync 0;", "barrier.sync 0;"]);
+        emit!(self, "cvta.shared.u64 {start}, {name};");
         emit!(self, "xor.b32 {partner}, %thread, {};", self.rng.u32(32..THREADS));
         emit!(self, "mad.wide.u32 {mine}, %thread, 4, {start};");
         emit!(self, "mad.wide.u32 {theirs}, {partner}, 4, {start};");
-        emit!(self, "st.u32 [{mine}], {};\nbarrier.sync 0;", self.state());
-        emit!(self, "atom.add.u32 {other}, [{theirs}], 1;\nbarrier.sync 0;");
+        emit!(self, "st.u32 [{mine}], {};\n{barrier}", self.state());
+        emit!(self, "atom.add.u32 {other}, [{theirs}], 1;\n{barrier}");
         self.absorb(&other, 32);
     }
 }

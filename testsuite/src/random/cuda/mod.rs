@@ -1,15 +1,17 @@
-//! Random programs in CUDA C++. All arithmetic is unsigned or exactly rounded.
+//! Random programs in CUDA C++.
+
+mod floats;
 
 use fastrand::Rng;
 
-use super::{MODULES, Pack, THREADS, WORDS_PER_THREAD, one_in, pick};
+use super::{Kernel, MODULES, Pack, THREADS, WORDS_PER_THREAD, one_in, pick};
 
 pub(super) const PRELUDE: &str = "
 typedef unsigned u32;
 #define HELPER static __device__ __forceinline__
 template <class T> HELPER u32 hash(T x) { return (u32)x ^ (u32)((unsigned long long)x >> 32) * 7; }
 HELPER u32 hash(float x) { return __float_as_uint(x); }
-HELPER u32 hash(double x) { return hash(__double_as_longlong(x)); }
+HELPER u32 hash(double x) { return x == x ? hash(__double_as_longlong(x)) : 0; }
 HELPER u32 hash(float2 x) { return hash(x.x) * 3 + hash(x.y); }
 HELPER u32 hash(uchar4 x) { return x.x + x.y * 3 + x.z * 5 + x.w * 7; }
 HELPER u32 hash(uint4 x) { return x.x + x.y * 3 + x.z * 5 + x.w * 7; }
@@ -61,14 +63,19 @@ struct Function {
 /// What the functions of one program share. Every name starts with the kernel's.
 struct Program<'a> {
     kernel: &'a str,
+    threads: u32,
     functions: Vec<Function>,
 }
 
-pub(super) fn add_program(pack: &mut Pack, kernel: &str, rng: &mut Rng) {
+pub(super) fn add_program(pack: &mut Pack, kernel: &Kernel, rng: &mut Rng) {
+    let (threads, kernel) = (kernel.threads, &*kernel.name);
     let record = record(kernel, rng);
     pack.define(0, &record, &record);
     add_indirect_targets(pack, kernel, rng);
-    let mut program = Program { kernel, functions: Vec::new() };
+    floats::add_formulas(pack, kernel, rng);
+    let mailbox = format!("__shared__ u32 {kernel}_box[{threads}];\n");
+    pack.define(rng.usize(..MODULES), &mailbox, &format!("extern {mailbox}"));
+    let mut program = Program { kernel, threads, functions: Vec::new() };
     for index in 0..rng.u32(2..6) {
         let function = program.random_function(index, rng);
         let header = program.header(&function);
@@ -77,7 +84,8 @@ pub(super) fn add_program(pack: &mut Pack, kernel: &str, rng: &mut Rng) {
         program.functions.push(function);
     }
     let body = Writer::new(rng.fork(), &program).kernel();
-    let definition = format!("extern \"C\" __global__ void {kernel}(u32 *out) {body}");
+    let definition =
+        format!("extern \"C\" __global__ void {kernel}(u32 *out, double scale) {body}");
     pack.define(rng.usize(..MODULES), &definition, "");
 }
 
@@ -97,7 +105,7 @@ HELPER void set({kernel}_S &x, u32 v) {{ {sets}for (int i = 0; i < 3; i++) set(x
     )
 }
 
-/// Two classes with a virtual method, and two functions to take the address of.
+/// Two classes with a virtual method, two functions to take the address of, and a table of those.
 fn add_indirect_targets(pack: &mut Pack, kernel: &str, rng: &mut Rng) {
     let method = format!("u32 apply({kernel}_S s)");
     let base = format!("struct {kernel}_Base {{ u32 n; __device__ virtual {method} = 0; }};\n");
@@ -113,6 +121,10 @@ __device__ u32 {class}::apply({kernel}_S s) {{ return n = n * {factor}u + hash(s
         );
         pack.define(rng.usize(..MODULES), &definitions, &declarations);
     }
+    let space = pick(rng, &["__device__", "__constant__"]);
+    let table = format!("{space} u32 (*{kernel}_steps[2])(u32)");
+    let definition = format!("{table} = {{{kernel}_step0, {kernel}_step1}};\n");
+    pack.define(rng.usize(..MODULES), &definition, &format!("extern {table};\n"));
 }
 
 impl Program<'_> {
@@ -184,27 +196,29 @@ impl<'a> Writer<'a> {
             self.variables.push(("own".into(), Parameter::Words));
         }
         if one_in(&mut self.rng, 6) {
+            // A large block needs all its shared memory for the kernel's rows.
+            let threads = self.program.threads;
+            let space = if threads > THREADS { "static" } else { "__shared__" };
             text += &format!(
-                "static u32 visits[{THREADS}]; __shared__ u32 memo[{THREADS}];
+                "static u32 visits[{threads}]; {space} u32 memo[{threads}];
 if (visits[threadIdx.x]++) v += memo[threadIdx.x];\nmemo[threadIdx.x] = v;\n"
             );
         }
-        // ptxas specialises a recursive function for the state spaces of its pointers, wrongly.
-        let is_plain = |it: &Parameter| matches!(it, Parameter::Value(of) if !of.ends_with("_S"));
-        let may_recurse = !function.collective && function.parameters.iter().all(is_plain);
-        if may_recurse && one_in(&mut self.rng, 8) {
-            text += &format!("if (fuel > 0) {}", self.call(function, "fuel - 1"));
+        if !function.collective && one_in(&mut self.rng, 8) {
+            text += &format!("if (fuel > (v >> 31)) {}", self.call(function, "fuel - 1"));
         }
         text + &self.statements(5) + &leave + "\n}\n"
     }
 
     fn kernel(mut self) -> String {
+        let threads = self.program.threads;
         let mut text = format!(
             "{{\nu32 v = threadIdx.x * 2654435761u + {}u, *mine = out + threadIdx.x * {WORDS_PER_THREAD};
-__shared__ u32 rows[{THREADS}][8]; u32 *row = rows[threadIdx.x], own[8], count = 6;
+__shared__ u32 rows[{threads}][8]; u32 *row = rows[threadIdx.x], own[8], count = 6;
 for (int i = 0; i < 8; i++) own[i] = v + i, row[i] = v * i;\n",
             self.rng.u32(..)
         );
+        text += &format!("v += hash({}_double(scale * v, scale) - scale);\n", self.program.kernel);
         self.variables.extend(["mine", "row", "own"].map(|name| (name.into(), Parameter::Words)));
         for function in self.program.functions.iter().rev().take(2) {
             text += &(self.call(function, "2") + &self.statements(2));
@@ -228,7 +242,8 @@ for (int i = 0; i < 8; i++) own[i] = v + i, row[i] = v * i;\n",
 
     fn statement(&mut self) -> String {
         let (may_nest, bit) = (self.depth < DEEPEST, self.rng.u32(4..28));
-        match self.rng.u32(..21) {
+        let kernel = self.program.kernel;
+        match self.rng.u32(..26) {
             0..=5 => self.random_call(),
             6..=10 if !self.variables.is_empty() => {
                 let index = self.rng.usize(..self.variables.len());
@@ -247,15 +262,17 @@ for (int i = 0; i < 8; i++) own[i] = v + i, row[i] = v * i;\n",
                 format!("if (v >> {bit} & 1) {}\n", self.early_return.as_deref().unwrap_or(";"))
             }
             16 if self.converged => format!("v += __shfl_xor_sync(~0u, v * 5, {bit});\n"),
-            17 if self.converged => format!(
-                "{{ __shared__ u32 box[{THREADS}]; box[threadIdx.x] = v * 5; __syncthreads();
-v += box[threadIdx.x ^ {}]; __syncthreads(); }}\n",
+            17 | 20 if self.converged => format!(
+                "{{ {kernel}_box[threadIdx.x] = v * 5; __syncthreads();
+v += {kernel}_box[threadIdx.x ^ {}]; __syncthreads(); }}\n",
                 bit + 32
             ),
             18 => format!("v += hash(make<float>(v) * make<float>(v >> {bit}) + 0.1f);\n"),
             19 => format!(
                 "v += hash(floorf(count * 0.7f + {bit}) / (count > 4 ? 3.f : count + 1));\n"
             ),
+            21 => format!("v = {kernel}_steps[v >> {bit} & 1](v);\n"),
+            22..=24 => floats::statement(kernel, &mut self.rng),
             _ => format!("v = (v ^ v >> {bit}) * {}u;\n", self.rng.u32(..) | 1),
         }
     }
@@ -311,9 +328,6 @@ v += box[threadIdx.x ^ {}]; __syncthreads(); }}\n",
             after += &format!("v = v * 31 + {digest}; ");
         }
         let count = pick(&mut self.rng, &["0", "3", "7", "8", "count", "v & 7"]);
-        // A recursive call that varies what other callers pass as a constant has misled ptxas.
-        let is_recursive = self.program.functions.iter().all(|it| it.name != callee.name);
-        let count = if is_recursive { "count" } else { count };
         let call = format!("{}(v, {fuel}, {count}{arguments})", callee.name);
         let call = if callee.result.is_some() { format!("v += hash({call})") } else { call };
         format!("{{ {before}{call}; {after}}}\n")

@@ -1,0 +1,110 @@
+//! Compiling and linking a pack of random programs in both ways.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use fastrand::Rng;
+use tempfile::TempDir;
+use testsuite::inlining::write;
+use testsuite::random::{Kernel, Language, MODULES, Pack};
+use testsuite::workloads::compile;
+use testsuite::{CommandExt, Tool, ptx};
+
+/// The programs that share a set of modules.
+pub(super) const PROGRAMS: u64 = 20;
+/// Options that nvcc passes to ptxas, and those that only its C++ compiler takes.
+const PTXAS_OPTIONS: [&str; 6] = [
+    "-fmad=false",
+    "-Xptxas=--fmad=false",
+    "-maxrregcount=64",
+    "-Xptxas=-O1",
+    "-Xptxas=-dlcm=cg",
+    "-lineinfo",
+];
+const CUDA_OPTIONS: [&str; 5] =
+    ["-use_fast_math", "-use_fast_math", "-ftz=true", "-prec-div=false", "-G"];
+
+/// How a pack is built.
+#[derive(Debug, Clone)]
+pub(super) struct Recipe {
+    language: Language,
+    /// nvcc's options for each module. Without them, the modules go to `ptxas -c` and `ptx build` as text.
+    options: Option<[Vec<String>; MODULES]>,
+    inline: &'static str,
+}
+
+impl Recipe {
+    /// nvcc takes far longer than ptxas, so most programs are PTX.
+    pub(super) fn for_seed(seed: u64) -> Recipe {
+        let pack = seed / PROGRAMS;
+        let mut rng = Rng::with_seed(pack);
+        let language = if pack % 10 == 9 { Language::Cuda } else { Language::Ptx };
+        let mut choices = Vec::from(PTXAS_OPTIONS);
+        choices.extend(CUDA_OPTIONS.into_iter().filter(|_| language == Language::Cuda));
+        // Modules often agree, since nothing is inlined between those that do not.
+        let common = rng.choice(&choices).filter(|_| rng.bool());
+        let options = [(); MODULES].map(|()| {
+            let own = rng.choice(&choices).filter(|_| rng.u32(..3) == 0);
+            Vec::from_iter(own.or(common).map(|it| it.to_string()))
+        });
+        let inline = if rng.u32(..3) == 0 { "all" } else { "cross-module" };
+        Recipe { language, options: matches!(pack % 10, 2 | 4 | 9).then_some(options), inline }
+    }
+
+    pub(super) fn with_ptxas_option(&self, option: &str) -> Recipe {
+        let mut options = self.options.clone().unwrap_or_default();
+        options.iter_mut().for_each(|it| it.push(format!("-Xptxas={option}")));
+        Recipe { options: Some(options), ..*self }
+    }
+}
+
+/// The inputs of both linkers.
+pub(super) struct Batch {
+    pub(super) kernels: Vec<Kernel>,
+    inputs: Vec<PathBuf>,
+    recipe: Recipe,
+    arch: String,
+    scratch: TempDir,
+}
+
+impl Batch {
+    pub(super) fn new(recipe: &Recipe, seeds: Range<u64>, arch: &str) -> Result<Batch> {
+        let (pack, scratch) = (Pack::new(recipe.language, seeds), tempfile::tempdir()?);
+        let is_cuda = recipe.language == Language::Cuda;
+        let mut inputs = write(&pack.modules, scratch.path(), if is_cuda { "cu" } else { "ptx" })?;
+        for (input, own) in inputs.iter_mut().zip(recipe.options.iter().flatten()) {
+            let (phase, extension) = if is_cuda { ("-c", "o") } else { ("-fatbin", "fatbin") };
+            let options =
+                [phase, "-w", "-arch", arch].into_iter().chain(own.iter().map(String::as_str));
+            *input = compile(input, &Vec::from_iter(options), scratch.path(), extension)?;
+        }
+        Ok(Batch {
+            kernels: pack.kernels,
+            inputs,
+            recipe: recipe.clone(),
+            arch: arch.into(),
+            scratch,
+        })
+    }
+
+    pub(super) fn nvlink(&self) -> Result<PathBuf> {
+        let (ptxas, cubin) = (Tool::any("ptxas")?, self.scratch.path().join("nvlink.cubin"));
+        if self.recipe.options.is_none() {
+            std::fs::write(&cubin, ptxas.assemble_and_nvlink(&self.inputs, &self.arch)?)?;
+        } else {
+            let mut nvlink = ptxas.sibling("nvlink")?.command();
+            nvlink.args(["-arch", &self.arch]).args(&self.inputs).arg("-o").arg(&cubin).run()?;
+        }
+        Ok(cubin)
+    }
+
+    pub(super) fn ours(&self) -> Result<PathBuf> {
+        let cubin = self.scratch.path().join("ours.cubin");
+        let mut build = ptx()?.command();
+        build.args(["build", "--no-cache", "--arch", &self.arch, "--inline", self.recipe.inline]);
+        build.arg("--ptxas").arg(Tool::any("ptxas")?.path());
+        build.args(&self.inputs).arg("-o").arg(&cubin).run()?;
+        Ok(cubin)
+    }
+}
