@@ -24,8 +24,12 @@ mod comments;
 mod levels;
 mod rule;
 mod rules;
+mod simulation;
 
 use std::cell::LazyCell;
+use std::hash::{BuildHasher, Hash};
+
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use self::analysis::{FunctionFacts, ModuleFacts};
 use self::comments::Comments;
@@ -101,7 +105,7 @@ impl<'a> Linter<'a> {
     fn new(module: &'a Module, levels: &'a Levels, comments: &'a Comments) -> Option<Self> {
         let runs = |&index: &usize| levels.at(index) != Level::Allow || comments.switch_on(index);
         let active: Vec<_> = (0..rules().len()).filter(runs).collect();
-        let report = Report { levels, comments, rule: 0, found: Vec::new() };
+        let report = Report { levels, comments, rule: 0, found: Vec::new(), causes: FxHashMap::default() };
         (!active.is_empty()).then(|| Self { facts: ModuleFacts::new(module), active, report })
     }
 
@@ -133,6 +137,8 @@ struct Report<'a> {
     /// The index of the rule that is running.
     rule: usize,
     found: Vec<Diagnostic>,
+    /// For each rule and cause, the index of its finding and the places of the others.
+    causes: FxHashMap<(usize, Severity, u64), (usize, FxHashSet<usize>)>,
 }
 
 impl Report<'_> {
@@ -143,11 +149,8 @@ impl Report<'_> {
 
     /// Adds a finding at the level that its place has.
     fn add(&mut self, mut finding: Diagnostic) {
-        let place = finding.primary.as_ref().map(|label| &label.place);
-        let commented = place.and_then(|place| self.comments.level(self.rule, place));
-        let level = commented.unwrap_or(self.levels.at(self.rule));
+        let Some(severity) = self.severity(&finding) else { return };
         // Past the limit there is still room for one error, so that a denied rule is never lost.
-        let Some(severity) = self.levels.severity(level) else { return };
         let room = limits::DIAGNOSTICS + usize::from(severity == Severity::Error);
         if self.found.len() <= room {
             finding.severity = severity;
@@ -155,7 +158,28 @@ impl Report<'_> {
         }
     }
 
+    /// Adds a finding, or only counts it if the module has one with the same cause, as unrolled copies do.
+    fn add_for(&mut self, cause: impl Hash, finding: Diagnostic) {
+        let Some(severity) = self.severity(&finding) else { return };
+        let key = (self.rule, severity, FxBuildHasher.hash_one(cause));
+        let (_, places) = self.causes.entry(key).or_insert((self.found.len(), FxHashSet::default()));
+        if places.insert(finding.offset()) && places.len() == 1 {
+            self.add(finding);
+        }
+    }
+
+    fn severity(&self, finding: &Diagnostic) -> Option<Severity> {
+        let place = finding.primary.as_ref().map(|label| &label.place);
+        let commented = place.and_then(|place| self.comments.level(self.rule, place));
+        self.levels.severity(commented.unwrap_or(self.levels.at(self.rule)))
+    }
+
     fn finish(mut self) -> Vec<Diagnostic> {
+        for (index, places) in self.causes.values().filter(|(_, places)| places.len() > 1) {
+            if let Some(finding) = self.found.get_mut(*index).filter(|it| places.contains(&it.offset())) {
+                finding.help.push(format!("the same cause shows at {} places, of which this is the first", places.len()));
+            }
+        }
         let beyond = self.found.split_off(self.found.len().min(limits::DIAGNOSTICS));
         self.found.sort_by_cached_key(|finding| {
             let place = finding.primary.as_ref().map(|label| &label.place);

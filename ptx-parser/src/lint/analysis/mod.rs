@@ -23,12 +23,13 @@ use self::contents::Contents;
 pub(super) use self::contents::{Anchor, Base, Content, Window};
 pub(super) use self::divergence::Divergence;
 pub(super) use self::number::Number;
-pub(super) use self::opcode::{Collective, Opcode, Operation};
+pub(super) use self::opcode::{Collective, Comparison, Integer, Opcode, Operation, Relation, Words};
 pub(super) use self::paths::{Arrival, PathSearch, Verdict};
 use self::special::BlockShape;
-pub(super) use self::special::{BLOCK_THREADS, WARP_THREADS, volume};
+pub(super) use self::special::{BLOCK_THREADS, Special, WARP_THREADS, volume};
 use self::threads::Threads;
 pub(super) use self::variation::{Team, Variation};
+use super::simulation::{Findings, Simulator};
 use crate::ast::{Body, Function, Instruction, Item, Module, Names, OperandId, Space, Variable};
 use crate::flow::{Block, Cfg, Dominators, Effects, Ssa, Value};
 use crate::isa::Mnemonics;
@@ -49,6 +50,8 @@ pub(super) struct ModuleFacts<'a> {
     /// Whether any function other than a kernel has a collective instruction.
     callees_have_collectives: bool,
     callee_collectives: RefCell<FxHashMap<GlobalId, Option<meeting::Meeting>>>,
+    simulator: RefCell<Simulator>,
+    has_shared_variables: OnceCell<bool>,
     /// The sizes of the module's variables. One that its initialiser decides is costly to find.
     sizes: RefCell<FxHashMap<GlobalId, Option<u64>>>,
 }
@@ -79,6 +82,8 @@ impl<'a> ModuleFacts<'a> {
             requirements: OnceCell::new(),
             callees_have_collectives,
             callee_collectives: RefCell::default(),
+            simulator: RefCell::default(),
+            has_shared_variables: OnceCell::new(),
             sizes: RefCell::default(),
         }
     }
@@ -90,6 +95,15 @@ impl<'a> ModuleFacts<'a> {
     #[inline]
     pub(super) fn opcode(&self, instruction: &Instruction) -> &Opcode {
         &self.opcodes[self.opcode_indices[instruction.mnemonic.index()] as usize]
+    }
+
+    /// Whether shared memory is declared anywhere but in a kernel.
+    pub(super) fn has_shared_variables(&self) -> bool {
+        *self.has_shared_variables.get_or_init(|| {
+            let callees = self.module.functions().filter(|it| !it.is_kernel());
+            let locals = callees.filter_map(|it| it.body.as_ref()).flat_map(Body::variables);
+            self.module.variables().chain(locals).any(|it| it.space == Space::Shared)
+        })
     }
 
     /// Whether any instruction of the module passes a test.
@@ -189,6 +203,11 @@ impl<'a> FunctionFacts<'a> {
     /// The reachable uses of memory, in written order.
     pub(super) fn accesses(&self) -> &[MemoryAccess] {
         self.accesses.get_or_init(|| access::find(self))
+    }
+
+    /// What running one block of the function shows of shared memory.
+    pub(super) fn simulate(&self, counts_banks: bool) -> Findings {
+        self.outer.simulator.borrow_mut().run(self, counts_banks)
     }
 
     /// The collective instructions that only some of their threads reach.

@@ -175,10 +175,10 @@ impl Opcode {
 }
 
 #[derive(Clone, Copy)]
-struct Words<'a>(&'a str);
+pub(crate) struct Words<'a>(pub(crate) &'a str);
 
 impl<'a> Words<'a> {
-    fn opcode(self) -> &'a str {
+    pub(crate) fn opcode(self) -> &'a str {
         self.0.split('.').next().unwrap_or_default()
     }
 
@@ -193,11 +193,11 @@ impl<'a> Words<'a> {
         })
     }
 
-    fn has(self, modifier: &str) -> bool {
+    pub(crate) fn has(self, modifier: &str) -> bool {
         self.modifiers().any(|word| word == modifier)
     }
 
-    fn space(self) -> Option<Space> {
+    pub(crate) fn space(self) -> Option<Space> {
         self.modifiers().find_map(|word| Space::of_modifier(&word[1..]))
     }
 
@@ -208,7 +208,7 @@ impl<'a> Words<'a> {
         match self.opcode() {
             "cvta" if self.has(".to") => self.space().map(Operation::FromGeneric),
             "cvta" => self.space().map(Operation::ToGeneric),
-            "fence" if self.modifiers().any(|word| word.starts_with(".async")) => {
+            "fence" | "membar" if self.modifiers().any(|word| word.starts_with(".async")) => {
                 Some(Operation::ProxyFence(self.space()))
             }
             _ => leaves(self.0).then_some(Operation::Exit),

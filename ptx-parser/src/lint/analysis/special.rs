@@ -39,7 +39,7 @@ impl BlockShape {
 
 /// The special registers that the analyses know something about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Special {
+pub(crate) enum Special {
     /// `%tid`, with the axis.
     Thread(usize),
     /// `%ntid`, with the axis.
@@ -53,7 +53,7 @@ pub(super) enum Special {
 
 impl Special {
     /// What an operand that binds to no declaration names.
-    pub(super) fn named_by(operand: Operand, names: &Names) -> Option<Self> {
+    pub(crate) fn named_by(operand: Operand, names: &Names) -> Option<Self> {
         let axis = match operand {
             Operand::Select(_, selector) => {
                 [".x", ".y", ".z"].iter().position(|&axis| axis == names.text(selector))

@@ -19,6 +19,7 @@ mod out_of_bounds_access;
 mod partial_warp;
 mod renamed_target;
 mod self_referential_initialiser;
+mod shared_memory_race;
 mod underaligned_variable;
 mod uninitialised_register;
 mod unreachable_code;
@@ -35,6 +36,7 @@ pub(super) const ALL: &[&Rule] = &[
     &uninitialised_register::RULE,
     &divergent_barrier::RULE,
     &divergent_collective::RULE,
+    &shared_memory_race::RULE,
     &misaligned_access::RULE,
     &underaligned_variable::RULE,
     &out_of_bounds_access::RULE,

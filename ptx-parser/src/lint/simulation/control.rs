@@ -1,0 +1,351 @@
+//! Branches. Threads that part run one side after the other, and reconverge at the post-dominator.
+//!
+//! A branch on an unknown that all threads share has two paths, each of which assumes its outcome. Behind a
+//! branch on a tainted value, both sides run once for all threads, in doubt.
+
+use super::action::{Action, Synchronisation};
+use super::execute::Instance;
+use super::machine::{Alternative, Cell, Group, Machine};
+use super::program::Term;
+use super::structure::Contents;
+use super::thread_set::ThreadSet;
+use super::value::{Taint, Value};
+use super::vectors::SetId;
+use crate::flow::Block;
+
+/// The trips after which a loop is left if that depends on an unknown. Two show what one does to the next.
+const OPEN_TRIPS: i64 = 2;
+/// The trips after which the rest of a loop is skipped. Halving the largest block takes ten.
+const COUNTED_TRIPS: i64 = 12;
+
+/// A place where groups wait for each other.
+#[derive(Clone)]
+pub(super) struct Join {
+    /// What goes on from there, but for its threads.
+    next: Group,
+    arrived: ThreadSet,
+    outstanding: usize,
+}
+
+/// What a group waits for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wait {
+    Warp,
+    /// The barrier with this index to complete a phase after the one with this number.
+    Phase(usize, u32),
+}
+
+impl Machine<'_> {
+    /// Ends a block with its `bra`, `brx`, `ret`, `exit` or `trap`.
+    pub(super) fn branch(&mut self, it: &Instance) -> Option<Group> {
+        let (group, cfg) = (it.group, &it.program.structure.cfg);
+        let successors = cfg.successors(group.block);
+        let sides = [*successors.last()?, *successors.first()?];
+        if it.inputs().len() > 1 {
+            return self.branch_by_index(it);
+        }
+        let guard = self.guard(it);
+        if let Some(constant) = guard.as_constant() {
+            return self.take(it, group, constant != 0, sides);
+        }
+        if guard.taint == Taint::Polled {
+            self.path.history.go_blind();
+        }
+        let threads = *self.vectors.set(group.threads);
+        let (holds, fails) = match guard.is_concrete() {
+            true => self.truth(guard, None).map(|it| (it.holds & threads, it.fails & threads))?,
+            false => self.decide(it, guard, sides)?,
+        };
+        if holds.is_empty() || fails.is_empty() {
+            return self.take(it, group, fails.is_empty(), sides);
+        }
+        let doubt = if holds.intersects(&fails) { guard.taint } else { Taint::None };
+        if group.doubt == Taint::None {
+            self.walked.clear();
+        }
+        let block = it.program.structure.join(group.block);
+        let step = it.program.steps_of(block).start;
+        let join = self.add_join(&group, Group { block, step, ..group });
+        for (threads, is_taken) in [(holds, true), (fails, false)] {
+            let threads = self.vectors.set_id(threads);
+            let part = Group { threads, join, doubt: group.doubt.join(doubt), ..group };
+            let part = self.take(it, part, is_taken, sides);
+            self.path.ready.extend(part);
+        }
+        None
+    }
+
+    /// The threads that take a branch on an unknown, and those that do not.
+    fn decide(&mut self, it: &Instance, guard: Value, sides: [Block; 2]) -> Option<(ThreadSet, ThreadSet)> {
+        let (group, program) = (&it.group, it.program);
+        let contents = sides.map(|side| program.side_contents(group.block, side));
+        let either = contents[0].and(contents[1]);
+        let traps = |side: usize| {
+            let last = program.steps[program.steps_of(sides[side])].last();
+            side == 1 && it.step.action == Action::Trap
+                || last.is_some_and(|it| it.action == Action::Trap && it.guard.is_none())
+        };
+        // A branch around a barrier must be uniform, whatever it depends on. An assertion is taken to hold.
+        let is_uniform = either.has(Contents::BARRIER) && group.doubt == Taint::None;
+        let guard = match guard.taint {
+            Taint::None => guard,
+            _ if traps(0) || traps(1) => Value::constant(-i64::from(traps(0))),
+            _ if is_uniform => {
+                if self.path.barriers.iter().any(|it| it.is_partial()) {
+                    self.path.history.go_blind();
+                }
+                self.fresh_unknown()
+            }
+            _ => guard,
+        };
+        let truth = match self.truth(guard, None) {
+            Some(truth) => truth,
+            None => {
+                let is_taken = self.choose(it, sides);
+                self.truth(guard, Some(is_taken))?
+            }
+        };
+        self.forced = None;
+        let threads = *self.vectors.set(group.threads);
+        let (holds, fails) = (truth.holds & threads, truth.fails & threads);
+        if holds.is_empty() || fails.is_empty() {
+            let own = usize::from(fails.is_empty());
+            let has_looped = self.trips_before(it, sides[own]).is_some_and(|trips| trips > 0);
+            // The inputs that would skip a barrier may be ones that the kernel never gets.
+            let skipped = contents[1 - own].without(contents[own].without(Contents::CALL));
+            if !has_looped && skipped.without(Contents::WARP_BARRIER) != Contents::default() {
+                self.lose_order(group);
+            } else if !has_looped && skipped.has(Contents::WARP_BARRIER) {
+                self.converge(group);
+            }
+        }
+        Some((holds, fails))
+    }
+
+    /// Whether this path takes a branch that may go either way. The other side is kept for later if it is new.
+    fn choose(&mut self, it: &Instance, sides: [Block; 2]) -> bool {
+        if let Some(is_taken) = self.forced {
+            return is_taken;
+        }
+        let (join, first) = (it.program.structure.join(it.group.block), self.path.frames[it.group.frame].visited);
+        let is_new = sides.map(|side| side != join && !self.visited[first + side.index()]);
+        let is_taken = match sides.map(|side| self.trips_before(it, side)) {
+            [None, Some(trips)] => trips >= OPEN_TRIPS,
+            [Some(trips), None] => trips < OPEN_TRIPS,
+            _ => !is_new[0] && (is_new[1] || sides[0] == join),
+        };
+        let other = usize::from(!is_taken);
+        if is_new[other] && it.group.doubt == Taint::None {
+            let mut path = self.path.clone();
+            path.ready.push(Group { step: it.group.step - 1, ..it.group });
+            self.spend(path.history.len() + path.private.len() + path.frames.len() + path.constraints.len() / 8);
+            let (cells, trail, target) = (self.cells.len(), self.trail.len(), first + sides[other].index());
+            self.alternatives.push(Alternative { path, cells, trail, is_taken: !is_taken, target });
+        }
+        is_taken
+    }
+
+    /// If going to a block leaves a loop, how often that has gone round.
+    fn trips_before(&self, it: &Instance, to: Block) -> Option<i64> {
+        let number = it.program.structure.loop_left(it.group.block, to)?;
+        Some(self.cells[it.cells + it.program.registers.len() + number as usize].value.offset)
+    }
+
+    fn branch_by_index(&mut self, it: &Instance) -> Option<Group> {
+        let [index] = self.inputs(it);
+        let index = index.as_constant().filter(|_| it.step.guard.is_none());
+        let label = index.and_then(|index| it.inputs()[1..].get(usize::try_from(index).ok()?));
+        match label {
+            Some(&Term::Label(target)) => self.go_to(it.group, target),
+            _ => {
+                // The cases are skipped, so whatever they may write is unknown.
+                self.lose_phases();
+                let registers = it.program.registers.iter().enumerate();
+                for (register, _) in registers.filter(|(_, it)| it.has_several_writes) {
+                    self.set_cell(it.cells + register, Cell::UNWRITTEN);
+                }
+                self.path.private.clear();
+                self.spend(it.program.registers.len() / 8);
+                self.go_to(it.group, it.program.structure.join(it.group.block))
+            }
+        }
+    }
+
+    fn take(&mut self, it: &Instance, group: Group, is_taken: bool, sides: [Block; 2]) -> Option<Group> {
+        match it.step.action {
+            Action::Exit | Action::Trap if is_taken => self.exit(group),
+            _ => self.go_to(group, sides[usize::from(is_taken)]),
+        }
+    }
+
+    pub(super) fn start(&mut self, group: Group, block: Block) {
+        let group = self.go_to(group, block);
+        self.path.ready.extend(group);
+    }
+
+    /// Moves a group to the start of a block, and gives it back unless it has to wait there.
+    pub(super) fn go_to(&mut self, group: Group, block: Block) -> Option<Group> {
+        let frame = &self.path.frames[group.frame];
+        let (program, steps) = (&frame.program, frame.program.steps_of(block));
+        let (cfg, next) = (&program.structure.cfg, Group { block, step: steps.start, ..group });
+        let is_sure = group.doubt == Taint::None;
+        if block == cfg.exit() && frame.caller.is_none() && is_sure {
+            return self.exit(group);
+        }
+        let joins_here = group.join.is_some_and(|join| {
+            let at = &self.path.joins[join].next;
+            (at.frame, at.block, at.step) == (group.frame, block, steps.start)
+        });
+        if joins_here || !is_sure && !self.walked.insert((group.frame, block)) {
+            return self.arrive(group.join?, group.threads);
+        }
+        let was_visited = std::mem::replace(&mut self.visited[frame.visited + block.index()], true);
+        self.revisited = if was_visited { self.revisited + steps.len() } else { 0 };
+        if let Some(number) = program.structure.loop_at(block) {
+            let counter = frame.cells + program.registers.len() + number as usize;
+            let goes_round = cfg.is_back_edge(group.block, block) && self.cells[counter].threads != SetId::NONE;
+            self.count_trip(&next, counter, goes_round)?;
+        }
+        Some(next)
+    }
+
+    /// `None` if the loop does not seem to end.
+    fn count_trip(&mut self, group: &Group, counter: usize, goes_round: bool) -> Option<()> {
+        let last = self.cells[counter];
+        let trips = if goes_round { last.value.offset + 1 } else { 0 };
+        let value = Value::constant(trips);
+        self.set_cell(counter, Cell { value, threads: SetId::ALL, written_at: self.clock });
+        if trips >= COUNTED_TRIPS {
+            self.skip_trips(group, last.written_at);
+        }
+        (trips < 2 * COUNTED_TRIPS).then_some(())
+    }
+
+    /// Forgets what the last trip of a loop has changed, so that the next can stand for the last of all.
+    fn skip_trips(&mut self, group: &Group, since: u32) {
+        let frame = &self.path.frames[group.frame];
+        let cells = frame.cells..frame.cells + frame.program.registers.len();
+        self.spend((cells.len() + self.path.private.len()) / 8);
+        for index in cells {
+            let old = self.cells[index];
+            if old.written_at > since {
+                let value = match old.value.is_uniform() {
+                    true => self.fresh_unknown(),
+                    false => Value::tainted(old.value.taint.join(Taint::Index)),
+                };
+                self.set_cell(index, Cell { value, ..old });
+            }
+        }
+        self.path.private.retain(|_, (_, cell)| cell.written_at <= since);
+        if self.path.last_synchronised_at > since {
+            self.path.lost_phases = true;
+            self.lose_order(group);
+        }
+    }
+
+    /// The join for the two halves of a group. A loop's branch finds the one from its last trip.
+    fn add_join(&mut self, group: &Group, next: Group) -> Option<usize> {
+        let place = |it: &Group| (it.frame, it.block, it.step);
+        if let Some(own) = group.join.filter(|&it| place(&self.path.joins[it].next) == place(&next)) {
+            self.path.joins[own].outstanding += 1;
+            return Some(own);
+        }
+        self.path.joins.push(Join { next, arrived: ThreadSet::EMPTY, outstanding: 2 });
+        Some(self.path.joins.len() - 1)
+    }
+
+    /// The threads that run a guarded instruction, as a group that the others wait for after it.
+    pub(super) fn split_off(&mut self, it: &Instance, whole: Group) -> Group {
+        let rest = *self.vectors.set(whole.threads) - *self.vectors.set(it.group.threads);
+        if rest.is_empty() && it.group.doubt == whole.doubt {
+            return whole;
+        }
+        if whole.doubt == Taint::None {
+            self.walked.clear();
+        }
+        self.path.joins.push(Join { next: whole, arrived: rest, outstanding: 1 });
+        Group { join: Some(self.path.joins.len() - 1), ..it.group }
+    }
+
+    /// If threads name different barriers, splits them so that each part runs the instruction again by itself.
+    pub(super) fn split_by_barrier(&mut self, it: &Instance, kind: Synchronisation) -> bool {
+        let ([name], threads) = (self.inputs(it), *self.vectors.set(it.group.threads));
+        let has_name = !matches!(kind, Synchronisation::Warp | Synchronisation::MbarrierInit);
+        let is_plain = it.step.guard.is_none() && it.group.doubt == Taint::None;
+        if !has_name || !is_plain || !name.is_concrete() || self.same_in(name, threads).is_some() {
+            return false;
+        }
+        let number = |thread| self.vectors.element(name.numbers(), thread);
+        let first = threads.iter().next().map(number);
+        let part: ThreadSet = threads.iter().filter(|&it| Some(number(it)) == first).collect();
+        self.spend(threads.len() / 8);
+        let join = self.add_join(&it.group, it.group);
+        for part in [threads - part, part] {
+            let threads = self.vectors.set_id(part);
+            self.path.ready.push(Group { threads, join, step: it.group.step - 1, ..it.group });
+        }
+        true
+    }
+
+    /// Lets a group go on after a call or a wait, with the threads that its guard left out.
+    pub(super) fn resume(&mut self, group: Group) -> Option<Group> {
+        let place = |it: &Group| (it.frame, it.block, it.step);
+        match group.join.filter(|&join| place(&self.path.joins[join].next) == place(&group)) {
+            Some(join) => self.arrive(join, group.threads),
+            None => Some(group),
+        }
+    }
+
+    fn arrive(&mut self, mut index: usize, mut threads: SetId) -> Option<Group> {
+        loop {
+            let join = &mut self.path.joins[index];
+            join.arrived = join.arrived | *self.vectors.set(threads);
+            join.outstanding = join.outstanding.saturating_sub(1);
+            if join.outstanding > 0 {
+                return None;
+            }
+            let (next, arrived) = (join.next, std::mem::replace(&mut join.arrived, ThreadSet::EMPTY));
+            while self.path.joins.pop_if(|it| it.outstanding == 0).is_some() {}
+            if !arrived.is_empty() {
+                let threads = self.vectors.set_id(arrived);
+                return self.rejoin(Group { threads, ..next });
+            }
+            (index, threads) = (next.join?, SetId::NONE);
+        }
+    }
+
+    /// Lets the threads at a join go on.
+    fn rejoin(&mut self, group: Group) -> Option<Group> {
+        let frame = &self.path.frames[group.frame];
+        let steps = frame.program.steps_of(group.block);
+        if group.step == steps.start {
+            let was_visited = std::mem::replace(&mut self.visited[frame.visited + group.block.index()], true);
+            self.revisited = if was_visited { self.revisited + steps.len() } else { 0 };
+            if let Some(number) = frame.program.structure.loop_at(group.block) {
+                let counter = frame.cells + frame.program.registers.len() + number as usize;
+                self.count_trip(&group, counter, self.cells[counter].threads != SetId::NONE)?;
+            }
+        }
+        Some(group)
+    }
+
+    /// Sends on the threads that wait at a join, as the others may be waiting for them at a barrier.
+    pub(super) fn release_join(&mut self) -> bool {
+        let Some(join) = self.path.joins.iter_mut().rfind(|it| !it.arrived.is_empty()) else { return false };
+        let (next, arrived) = (join.next, std::mem::replace(&mut join.arrived, ThreadSet::EMPTY));
+        if let Some(outer) = next.join {
+            self.path.joins[outer].outstanding += 1;
+        }
+        let threads = self.vectors.set_id(arrived);
+        self.path.ready.push(Group { threads, ..next });
+        true
+    }
+
+    pub(super) fn exit(&mut self, group: Group) -> Option<Group> {
+        if group.doubt != Taint::None {
+            return self.arrive(group.join?, group.threads);
+        }
+        self.path.live = self.path.live - *self.vectors.set(group.threads);
+        self.arrive(group.join?, SetId::NONE)
+    }
+}

@@ -1,0 +1,140 @@
+//! The addresses that the threads of one access reach, and how two such sets overlap.
+
+use std::ops::ControlFlow;
+
+use rustc_hash::FxHashMap;
+
+use super::thread_set::WARP;
+use super::vectors::{Numbers, SetId, VectorId, Vectors};
+
+const BANKS: i64 = 32;
+const WORD_BYTES: i64 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct FootprintId(u32);
+
+/// A footprint, moved to an offset, with the bytes at each of its addresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Extent {
+    pub(super) footprint: FootprintId,
+    pub(super) offset: i64,
+    pub(super) bytes: i64,
+}
+
+/// How far apart the threads are that reach the same bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Overlap {
+    None,
+    WithinWarps,
+    AcrossWarps,
+}
+
+/// An offset, and a thread that reaches it.
+pub(super) type Touch = (i64, usize);
+
+/// Footprints and what has been worked out about them, for one [`Vectors`].
+#[derive(Default)]
+pub(super) struct Footprints {
+    /// Each in ascending order.
+    touches: Vec<Vec<Touch>>,
+    ids: FxHashMap<(VectorId, SetId), Option<FootprintId>>,
+    overlaps: FxHashMap<(Extent, Extent), Overlap>,
+    conflicts: FxHashMap<Extent, Option<(usize, [Touch; 2])>>,
+    /// The touches that have been looked at since this was last taken.
+    pub(super) work: usize,
+}
+
+impl Footprints {
+    /// `None` if there are no threads, or they are too far apart to be in one variable.
+    pub(super) fn of(&mut self, vectors: &Vectors, vector: VectorId, threads: SetId) -> Option<FootprintId> {
+        *self.ids.entry((vector, threads)).or_insert_with(|| {
+            let touch = |thread| (vectors.element(Numbers { vector, offset: 0 }, thread), thread);
+            let mut touches: Vec<_> = vectors.set(threads).iter().map(touch).collect();
+            touches.sort_unstable();
+            self.work += touches.len();
+            i32::try_from(touches.first()?.0).and(i32::try_from(touches.last()?.0)).ok()?;
+            self.touches.push(touches);
+            Some(FootprintId(self.touches.len() as u32 - 1))
+        })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.touches.len() + self.overlaps.len() / 64
+    }
+
+    pub(super) fn touches(&self, footprint: FootprintId) -> &[Touch] {
+        &self.touches[footprint.0 as usize]
+    }
+
+    /// The lowest and the highest offset.
+    pub(super) fn range(&self, footprint: FootprintId) -> (i64, i64) {
+        let touches = self.touches(footprint);
+        (touches[0].0, touches[touches.len() - 1].0)
+    }
+
+    pub(super) fn overlap(&mut self, a: Extent, b: Extent) -> Overlap {
+        let ((a_low, a_high), (b_low, b_high)) = (self.range(a.footprint), self.range(b.footprint));
+        let distance = b.offset - a.offset;
+        if a_high + a.bytes <= b_low + distance || b_high + distance + b.bytes <= a_low {
+            return Overlap::None;
+        }
+        let (a, b) = (Extent { offset: 0, ..a }, Extent { offset: distance, ..b });
+        if let Some(&known) = self.overlaps.get(&(a, b)) {
+            return known;
+        }
+        let mut overlap = Overlap::None;
+        self.find(a, b, |others, (_, thread)| {
+            for &(_, other) in others.iter().filter(|it| it.1 != thread) {
+                if other / WARP != thread / WARP {
+                    overlap = Overlap::AcrossWarps;
+                    return ControlFlow::Break(());
+                }
+                overlap = Overlap::WithinWarps;
+            }
+            ControlFlow::Continue(())
+        });
+        self.overlaps.insert((a, b), overlap);
+        overlap
+    }
+
+    /// Visits each touch of `b` with the touches of `a` that share a byte with it, if there are any.
+    pub(super) fn find<T>(
+        &mut self,
+        a: Extent,
+        b: Extent,
+        mut visit: impl FnMut(&[Touch], Touch) -> ControlFlow<T>,
+    ) -> Option<T> {
+        let [first, second] = [a, b].map(|it| &self.touches[it.footprint.0 as usize]);
+        let (mut start, mut end) = (0, 0);
+        for &touch in second {
+            let from = touch.0 + b.offset - a.offset;
+            start += first[start..].iter().take_while(|it| it.0 + a.bytes <= from).count();
+            end += first[end..].iter().take_while(|it| it.0 < from + b.bytes).count();
+            self.work += 1 + (end - start) / 4;
+            if start < end
+                && let ControlFlow::Break(found) = visit(&first[start..end], touch)
+            {
+                return Some(found);
+            }
+        }
+        None
+    }
+
+    /// The most words that one bank must serve for a warp, with two touches of them, if that is more than one.
+    ///
+    /// A wide access is served for a part of the warp at a time.
+    pub(super) fn bank_conflict(&mut self, extent: Extent) -> Option<(usize, [Touch; 2])> {
+        let extent = Extent { offset: extent.offset.rem_euclid(WORD_BYTES), ..extent };
+        *self.conflicts.entry(extent).or_insert_with(|| {
+            let lanes = (BANKS * WORD_BYTES / extent.bytes.max(WORD_BYTES)).max(1) as usize;
+            let word = |touch: &Touch| (touch.0 + extent.offset).div_euclid(WORD_BYTES);
+            let request = |touch: &Touch| (touch.1 / lanes, word(touch).rem_euclid(BANKS));
+            let mut touches = self.touches[extent.footprint.0 as usize].clone();
+            self.work += touches.len();
+            touches.sort_by_key(request);
+            touches.dedup_by_key(|touch| (request(touch), word(touch)));
+            let worst = touches.chunk_by(|a, b| request(a) == request(b)).rev().max_by_key(|it| it.len())?;
+            Some((worst.len(), [worst[0], *worst.get(1)?]))
+        })
+    }
+}

@@ -1,0 +1,184 @@
+//! Holds each access to shared memory against those before it.
+
+use std::ops::ControlFlow;
+
+use super::action::{AccessKind, Strength};
+use super::footprint::{Overlap, Touch};
+use super::history::{Event, Pending};
+use super::launch::Misfit;
+use super::machine::Machine;
+use super::thread_set::WARP;
+use super::value::Taint;
+use super::vectors::Numbers;
+use super::{BankConflict, Race, Witness};
+
+impl Machine<'_> {
+    pub(super) fn observe(&mut self, event: Event) {
+        let race = self.collision(&event);
+        if self.launch.counts_banks {
+            self.count_banks(&event);
+        }
+        if !self.path.history.is_blind {
+            match race.or_else(|| self.race_with_history(&event)) {
+                Some(race) => self.add_race(race),
+                None => self.path.history.add(event, *self.vectors.set(event.threads)),
+            }
+        }
+        let work = std::mem::take(&mut self.footprints.work);
+        self.spend(work / 32);
+    }
+
+    fn add_race(&mut self, race: Race) {
+        let writes = race.accesses.iter().all(|it| it.kind == AccessKind::Write);
+        if writes && self.launch.is_guess() && !race.depends_on_data && !race.is_between_fixed_places {
+            // In a block that is too large, each array runs over into the next.
+            self.misfit = Some(Misfit::TooLarge);
+        }
+        let list = if race.may_be_polling { &mut self.path.history.suspects } else { &mut self.findings.races };
+        if !list.iter().any(|it| it.has_same_cause(&race)) {
+            list.push(race);
+        }
+        // The barrier that mends this race serves the accesses around it too.
+        self.path.history.clear();
+    }
+
+    pub(super) fn confirm_races(&mut self) {
+        for race in std::mem::take(&mut self.path.history.suspects) {
+            if !self.findings.races.iter().any(|it| it.has_same_cause(&race)) {
+                self.findings.races.push(race);
+            }
+        }
+    }
+
+    /// A race between the threads of one store, which needs them to store different values.
+    fn collision(&mut self, event: &Event) -> Option<Race> {
+        let extent = event.extent();
+        if event.access.kind != AccessKind::Write
+            || event.depends_on_data()
+            || self.footprints.overlap(extent, extent) == Overlap::None
+        {
+            return None;
+        }
+        let is_fixed = event.address.is_uniform() && self.launch.shape[1] == 1;
+        if self.launch.is_guess() && !is_fixed {
+            self.misfit = Some(Misfit::TooLarge);
+            return None;
+        }
+        let vector = match event.stored.taint {
+            _ if event.access.strength != Strength::Weak => return None,
+            Taint::None => event.stored.vector,
+            Taint::Data => event.stored.loaded_from,
+            _ => return None,
+        };
+        let stored = |thread| self.vectors.element(Numbers { vector, offset: 0 }, thread);
+        let touches = self.footprints.touches(event.footprint);
+        let pair = touches.windows(2).find(|it| it[0].0 == it[1].0 && stored(it[0].1) != stored(it[1].1));
+        let race = pair.map(|pair| self.race([event, event], [pair[0], pair[1]]));
+        self.footprints.work += touches.len();
+        race
+    }
+
+    fn race_with_history(&mut self, event: &Event) -> Option<Race> {
+        let history = &self.path.history;
+        let reads = if event.access.kind == AccessKind::Read { &[][..] } else { &history.reads };
+        let (threads, extent) = (self.vectors.set(event.threads), event.extent());
+        // Before sm_70 the lanes of a warp ran in step, and `volatile` is how code says that it counts on that.
+        let in_step = self.module.module.target().number() < 70;
+        self.footprints.work += 4 * (reads.len() + history.writes.len());
+        for earlier in reads.iter().rev().chain(history.writes.iter().rev()) {
+            if !may_conflict(&earlier.event, event) {
+                continue;
+            }
+            let is_volatile = earlier.event.access.strength.min(event.access.strength) == Strength::Volatile;
+            let spares_warps = (in_step || is_volatile) && earlier.event.flight.is_none();
+            let is_ordered = match self.footprints.overlap(earlier.event.extent(), extent) {
+                Overlap::None => true,
+                Overlap::WithinWarps => spares_warps || (earlier.threads | *threads).is_subset(&earlier.converged),
+                Overlap::AcrossWarps => false,
+            };
+            if is_ordered || threads.is_subset(&earlier.ordered) {
+                continue;
+            }
+            let found = self.footprints.find(earlier.event.extent(), extent, |others, own| {
+                let other = unordered(earlier, others, own.1, event, spares_warps);
+                other.map_or(ControlFlow::Continue(()), |other| ControlFlow::Break([other, own]))
+            });
+            if let Some(touches) = found {
+                return Some(self.race([&earlier.event, event], touches));
+            }
+        }
+        None
+    }
+
+    fn race(&self, events: [&Event; 2], touches: [Touch; 2]) -> Race {
+        let offset = |side: usize| events[side].address.offset + touches[side].0;
+        let is_volatile_read =
+            |it: &&Event| (it.access.kind, it.access.strength) == (AccessKind::Read, Strength::Volatile);
+        Race {
+            accesses: [0, 1].map(|side| Witness {
+                span: events[side].span,
+                kind: events[side].access.kind,
+                thread: self.launch.index_of(touches[side].1),
+                is_in_flight: side == 0 && events[side].flight.is_some(),
+            }),
+            variable: events[0].variable,
+            offset: (events[0].address.symbol == 0).then(|| offset(0).max(offset(1))),
+            block: self.launch.shape,
+            is_within_warp: touches[0].1 / WARP == touches[1].1 / WARP,
+            depends_on_data: events.iter().any(|it| it.depends_on_data()),
+            is_between_fixed_places: events.iter().any(|it| it.address.is_uniform()),
+            may_be_polling: events.iter().any(is_volatile_read),
+        }
+    }
+
+    fn count_banks(&mut self, event: &Event) {
+        if event.depends_on_data() || event.access.bytes > 16 {
+            return;
+        }
+        let Some((ways, touches)) = self.footprints.bank_conflict(event.extent()) else { return };
+        let conflict = BankConflict {
+            ways,
+            threads: touches.map(|(_, thread)| self.launch.index_of(thread)),
+            distance: touches[1].0 - touches[0].0,
+            bytes: event.access.bytes.into(),
+            variable: event.variable,
+            block: self.launch.shape,
+        };
+        let worst = self.findings.bank_conflicts.entry((event.span.start, event.span.end)).or_insert(conflict);
+        if worst.ways < ways {
+            *worst = conflict;
+        }
+    }
+}
+
+/// Whether two accesses, one of which writes, race if they overlap and nothing orders them.
+fn may_conflict(a: &Event, b: &Event) -> bool {
+    let strengths = [a.access.strength, b.access.strength];
+    let is_atomic = strengths.contains(&Strength::Atomic) && !strengths.contains(&Strength::Weak);
+    let stores_the_same = a.stored.is_uniform() && a.stored == b.stored;
+    // An index from the data may lead to any element of an array, but not to a scalar next to it.
+    let misses = |guess: &Event, other: &Event| {
+        guess.address.taint != Taint::None && other.address.numbers().is_uniform()
+    };
+    a.variable == b.variable
+        && a.address.symbol == b.address.symbol
+        && !(is_atomic || stores_the_same || a.depends_on_data() && b.depends_on_data())
+        && !(misses(a, b) || misses(b, a))
+}
+
+/// One of the touches of an earlier access that a thread's own access is not ordered after.
+fn unordered(earlier: &Pending, others: &[Touch], thread: usize, own: &Event, spares_warps: bool) -> Option<Touch> {
+    // Threads that store to one place store the same, so each may read it back.
+    let reads_back = own.access.kind == AccessKind::Read && others.iter().any(|it| it.1 == thread);
+    if earlier.ordered.contains(thread) || reads_back {
+        return None;
+    }
+    let is_unordered = |other: usize| {
+        let has_converged = earlier.converged.contains(other) && earlier.converged.contains(thread);
+        let is_in_step = other / WARP == thread / WARP && (spares_warps || has_converged);
+        other != thread && earlier.threads.contains(other) && !is_in_step
+    };
+    // A thread of another warp shows that a barrier of the warp will not do.
+    let candidates = others.iter().copied().filter(|it| is_unordered(it.1));
+    candidates.min_by_key(|it| it.1 / WARP == thread / WARP)
+}

@@ -1,0 +1,217 @@
+//! Predicates that depend on unknowns, and what a path has assumed of those.
+
+use super::machine::Machine;
+use super::operator::{Function, Operator, PREDICATE, S64};
+use super::thread_set::ThreadSet;
+use super::value::{Taint, Value};
+use super::vectors::SetId;
+use crate::lint::analysis::{Comparison, Relation};
+
+/// How deep a predicate is taken apart.
+const DEPTH: usize = 6;
+
+/// What a symbolic predicate stands for.
+#[derive(Clone, Copy, Hash)]
+pub(super) enum Formula {
+    Negative(Value),
+    Zero(Value),
+    Not(Value),
+    And(Value, Value),
+}
+
+/// Something assumed of a symbol.
+#[derive(Clone, Copy)]
+pub(super) struct Constraint {
+    symbol: u64,
+    /// The symbol is within this range, or else it is not `low`.
+    is_within: bool,
+    low: i64,
+    high: i64,
+}
+
+/// The threads in which a predicate may hold, and may fail. Only a tainted one has threads in both.
+#[derive(Clone, Copy)]
+pub(super) struct Truth {
+    pub(super) holds: ThreadSet,
+    pub(super) fails: ThreadSet,
+}
+
+impl Truth {
+    fn not(self) -> Self {
+        Self { holds: self.fails, fails: self.holds }
+    }
+}
+
+impl Machine<'_> {
+    pub(super) fn compare(&mut self, operator: Operator, test: Comparison, a: Value, b: Value) -> Value {
+        let taint = a.taint.join(b.taint);
+        if taint != Taint::None {
+            // Any index passes a bounds check if the bound is large enough.
+            let has_free_bound = [a, b].iter().any(|it| it.is_uniform() && it.symbol != 0);
+            return match taint == Taint::Index && has_free_bound && test.relation != Relation::Equal {
+                true => self.fresh_unknown(),
+                false => Value::tainted(taint),
+            };
+        }
+        if a.symbol == 0 && b.symbol == 0 {
+            return self.vectors.evaluate(operator, &[a, b]);
+        }
+        let widen = Operator { function: Function::Convert, source: operator.source, result: S64 };
+        let [a, b] = [a, b].map(|it| self.vectors.evaluate(widen, &[it]));
+        let terms = if test.relation == Relation::Greater { [b, a] } else { [a, b] };
+        let difference = self.vectors.evaluate(Operator::new(Function::Subtract, S64), &terms);
+        let predicate = self.predicate(match test.relation {
+            Relation::Equal => Formula::Zero(difference),
+            _ => Formula::Negative(difference),
+        });
+        if test.negated { self.not(predicate) } else { predicate }
+    }
+
+    pub(super) fn not(&mut self, predicate: Value) -> Value {
+        match predicate.symbol {
+            0 => self.vectors.evaluate(Operator::new(Function::Not, PREDICATE), &[predicate]),
+            _ => self.predicate(Formula::Not(predicate)),
+        }
+    }
+
+    /// `and`, `or` or `xor` of predicates.
+    pub(super) fn connect(&mut self, function: Function, a: Value, b: Value) -> Value {
+        let (not_a, not_b) = match function {
+            _ if a.is_concrete() && b.is_concrete() => {
+                return self.vectors.evaluate(Operator::new(function, PREDICATE), &[a, b]);
+            }
+            _ if [a, b].iter().all(|it| it.taint != Taint::None && it.symbol == 0) => {
+                return Value::tainted(a.taint.join(b.taint));
+            }
+            Function::And => return self.and(a, b),
+            _ => (self.not(a), self.not(b)),
+        };
+        let neither = self.and(not_a, not_b);
+        let either = self.not(neither);
+        if function == Function::Or {
+            return either;
+        }
+        let both = self.and(a, b);
+        let not_both = self.not(both);
+        self.and(either, not_both)
+    }
+
+    fn and(&mut self, a: Value, b: Value) -> Value {
+        match (a.as_constant(), b.as_constant()) {
+            (Some(0), _) | (_, Some(0)) => Value::constant(0),
+            (Some(_), _) => b,
+            (_, Some(_)) => a,
+            _ => self.predicate(Formula::And(a, b)),
+        }
+    }
+
+    /// A formula's predicate has a vector if it may differ between threads. Which one does not matter.
+    fn predicate(&mut self, formula: Formula) -> Value {
+        let (a, b) = match formula {
+            Formula::And(a, b) => (a, b),
+            Formula::Negative(it) | Formula::Zero(it) | Formula::Not(it) => (it, it),
+        };
+        let vector = if a.numbers().is_uniform() { b.vector } else { a.vector };
+        let predicate = Value { vector, ..Value::unknown_uniform(formula) };
+        self.formulas.insert(predicate.symbol, formula);
+        predicate.tainted_by(a.taint.join(b.taint))
+    }
+
+    /// Where a predicate holds. If the path leaves that open, `None` or, given a wish, what comes closest to it.
+    pub(super) fn truth(&mut self, predicate: Value, wish: Option<bool>) -> Option<Truth> {
+        self.truth_within(predicate, wish, DEPTH)
+    }
+
+    fn truth_within(&mut self, predicate: Value, wish: Option<bool>, depth: usize) -> Option<Truth> {
+        let all = *self.vectors.set(SetId::ALL);
+        let exactly = |holds| Truth { holds, fails: all - holds };
+        if predicate.is_concrete() {
+            return Some(exactly(self.vectors.true_in(predicate.numbers())));
+        }
+        let opposite = wish.map(|wish| !wish);
+        match self.formulas.get(&predicate.symbol).copied().filter(|_| depth > 0) {
+            Some(Formula::Not(inner)) => Some(self.truth_within(inner, opposite, depth - 1)?.not()),
+            Some(Formula::And(a, b)) => {
+                let a = self.truth_within(a, wish, depth - 1)?;
+                if a.holds.is_empty() {
+                    return Some(a);
+                }
+                let b = self.truth_within(b, wish, depth - 1)?;
+                Some(Truth { holds: a.holds & b.holds, fails: a.fails | b.fails })
+            }
+            _ if predicate.taint != Taint::None => Some(Truth { holds: all, fails: all }),
+            Some(Formula::Negative(it)) => self.solve(it, Relation::Less, wish).map(exactly),
+            Some(Formula::Zero(it)) => self.solve(it, Relation::Equal, wish).map(exactly),
+            None => {
+                let flag = Value::unknown_uniform(predicate.symbol);
+                Some(exactly(self.solve(flag, Relation::Equal, opposite)?).not())
+            }
+        }
+    }
+
+    /// The threads in which a value is less than zero, or equal to it.
+    fn solve(&mut self, value: Value, relation: Relation, wish: Option<bool>) -> Option<ThreadSet> {
+        let (all, (least, most)) = (*self.vectors.set(SetId::ALL), self.vectors.range(value.numbers()));
+        // The values of the symbol at which some thread's value is zero.
+        let (first, last) = (most.saturating_neg(), least.saturating_neg());
+        let (low, high) = self.bounds(value.symbol);
+        let is_less = relation == Relation::Less;
+        let chosen = match wish {
+            _ if low == high => low,
+            _ if is_less && high < first => return Some(all),
+            _ if low > last || high < first || is_less && low == last => return Some(ThreadSet::EMPTY),
+            _ if !is_less && first == last && self.is_excluded(value.symbol, first) => {
+                return Some(ThreadSet::EMPTY);
+            }
+            None => return None,
+            Some(true) if is_less && low < first => {
+                self.assume(value.symbol, true, low, first - 1);
+                return Some(all);
+            }
+            Some(false) if !is_less && first == last => {
+                self.assume(value.symbol, false, first, first);
+                return Some(ThreadSet::EMPTY);
+            }
+            Some(false) if high > last || is_less && high == last => {
+                self.assume(value.symbol, true, last + i64::from(!is_less), high);
+                return Some(ThreadSet::EMPTY);
+            }
+            Some(true) if is_less => low,
+            Some(true) => value.offset.saturating_neg().clamp(low, high),
+            Some(false) => high,
+        };
+        if low != high {
+            self.assume(value.symbol, true, chosen, chosen);
+        }
+        let test = Function::Compare(Comparison { relation, negated: false });
+        let operands = [Value::of(value.numbers()).plus(chosen), Value::constant(0)];
+        let holds = self.vectors.evaluate(Operator::new(test, S64), &operands);
+        Some(self.vectors.true_in(holds.numbers()))
+    }
+
+    /// What is assumed of a symbol, whether it was said of that or of its negative.
+    fn constraints(&self, symbol: u64) -> impl Iterator<Item = Constraint> {
+        self.path.constraints.iter().filter_map(move |&it| match it.symbol {
+            same if same == symbol => Some(it),
+            other if other == symbol.wrapping_neg() => {
+                Some(Constraint { low: it.high.saturating_neg(), high: it.low.saturating_neg(), ..it })
+            }
+            _ => None,
+        })
+    }
+
+    fn bounds(&self, symbol: u64) -> (i64, i64) {
+        let any = if symbol == 0 { 0 } else { i64::MAX };
+        let ranges = self.constraints(symbol).filter(|it| it.is_within);
+        ranges.last().map_or((-any, any), |it| (it.low, it.high))
+    }
+
+    fn is_excluded(&self, symbol: u64, number: i64) -> bool {
+        self.constraints(symbol).any(|it| !it.is_within && it.low == number)
+    }
+
+    fn assume(&mut self, symbol: u64, is_within: bool, low: i64, high: i64) {
+        self.spend(self.path.constraints.len() / 64);
+        self.path.constraints.push(Constraint { symbol, is_within, low, high });
+    }
+}
