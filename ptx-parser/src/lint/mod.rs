@@ -105,7 +105,8 @@ impl<'a> Linter<'a> {
     fn new(module: &'a Module, levels: &'a Levels, comments: &'a Comments) -> Option<Self> {
         let runs = |&index: &usize| levels.at(index) != Level::Allow || comments.switch_on(index);
         let active: Vec<_> = (0..rules().len()).filter(runs).collect();
-        let report = Report { levels, comments, rule: 0, found: Vec::new(), causes: FxHashMap::default() };
+        let report =
+            Report { levels, comments, rule: 0, found: Vec::new(), causes: FxHashMap::default() };
         (!active.is_empty()).then(|| Self { facts: ModuleFacts::new(module), active, report })
     }
 
@@ -162,7 +163,8 @@ impl Report<'_> {
     fn add_for(&mut self, cause: impl Hash, finding: Diagnostic) {
         let Some(severity) = self.severity(&finding) else { return };
         let key = (self.rule, severity, FxBuildHasher.hash_one(cause));
-        let (_, places) = self.causes.entry(key).or_insert((self.found.len(), FxHashSet::default()));
+        let (_, places) =
+            self.causes.entry(key).or_insert((self.found.len(), FxHashSet::default()));
         if places.insert(finding.offset()) && places.len() == 1 {
             self.add(finding);
         }
@@ -176,8 +178,13 @@ impl Report<'_> {
 
     fn finish(mut self) -> Vec<Diagnostic> {
         for (index, places) in self.causes.values().filter(|(_, places)| places.len() > 1) {
-            if let Some(finding) = self.found.get_mut(*index).filter(|it| places.contains(&it.offset())) {
-                finding.help.push(format!("the same cause shows at {} places, of which this is the first", places.len()));
+            if let Some(finding) =
+                self.found.get_mut(*index).filter(|it| places.contains(&it.offset()))
+            {
+                finding.help.push(format!(
+                    "the same cause shows at {} places, of which this is the first",
+                    places.len()
+                ));
             }
         }
         let beyond = self.found.split_off(self.found.len().min(limits::DIAGNOSTICS));

@@ -1,7 +1,7 @@
 //! What is known to be true where a statement runs.
 
+use super::FunctionFacts;
 use super::opcode::{Comparison, Integer, Operation, Relation};
-use super::{FunctionFacts, Team};
 use crate::ast::{Constant, Operand, OperandId};
 use crate::flow::{Block, Origin, Ssa, Value};
 use crate::scope::Binding;
@@ -38,10 +38,38 @@ impl FunctionFacts<'_> {
         self.outcomes_before(statement).any(|outcome| self.is_impossible(outcome))
     }
 
-    /// Whether a branch or guard keeps some lanes of a warp from a statement.
-    pub(crate) fn splits_warps_before(&self, statement: usize) -> bool {
-        self.outcomes_before(statement)
-            .any(|it| self.variation(it.predicate).splits() == Some(Team::Warp))
+    /// Whether a statement runs only after what may be a test of a length that is known only at run time.
+    ///
+    /// For a constant index, compilers compare the length with a constant.
+    pub(crate) fn is_behind_length_test(&self, statement: usize, is_index_constant: bool) -> bool {
+        self.outcomes_before(statement).any(|outcome| {
+            let Some((_, operands)) = self.comparison_behind(outcome.predicate) else {
+                return true;
+            };
+            let is_run_time = |&it: &OperandId| {
+                let number = self.content(it).absolute();
+                let is_index =
+                    self.variation(it).is_from_index && number.high.abs_diff(number.low) < 1 << 20;
+                number.constant().is_none() && !is_index
+            };
+            let has_constant =
+                operands.iter().any(|&it| self.content(it).absolute().constant().is_some());
+            operands.iter().any(is_run_time) && (has_constant || !is_index_constant)
+        })
+    }
+
+    /// The integer comparison that gives a predicate.
+    pub(super) fn comparison_behind(
+        &self,
+        predicate: OperandId,
+    ) -> Option<(Relation, [OperandId; 2])> {
+        let ssa = self.ssa()?;
+        let Origin::Write { statement, kept: None } = ssa.origin(ssa.read_by(predicate)) else {
+            return None;
+        };
+        let (instruction, opcode) = self.instruction(statement)?;
+        let Operation::Compare(comparison) = opcode.operation else { return None };
+        Some((comparison.relation, [instruction.operands.get(1)?, instruction.operands.get(2)?]))
     }
 
     pub(super) fn is_impossible(&self, outcome: Outcome) -> bool {

@@ -1,56 +1,78 @@
-//! Finds the collective instructions that some threads run while others of their team carry on.
+//! Finds the collective instructions that some threads run while others of their scope carry on.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::meeting::{self, Meeting};
-use super::{BLOCK_THREADS, Collective, FunctionFacts, Number, Operation, Team};
+use super::convergent::{self, ConvergentOp};
+use super::{BLOCK_THREADS, Collective, FunctionFacts, Operation, Relation, ThreadScope};
 use crate::ast::OperandId;
-use crate::flow::{Block, Budget, Origin, has_opcode};
+use crate::flow::{Block, Budget, has_opcode};
 
-/// A meeting that only part of its team reaches.
+/// A convergent operation that only part of its scope reaches.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Divergence {
     /// The instruction, or the call that leads to it.
     pub(crate) statement: usize,
-    pub(crate) meeting: Meeting,
+    pub(crate) op: ConvergentOp,
     /// The guard or index that separates the threads.
     pub(crate) condition: OperandId,
-    /// The smallest team that it splits.
-    pub(crate) splits: Team,
+    /// The smallest scope that it splits.
+    pub(crate) splits: ThreadScope,
 }
 
 pub(super) fn find(function: &FunctionFacts) -> Vec<Divergence> {
-    let meetings = meeting::find(function);
-    if meetings.is_empty() {
+    let operations = convergent::find(function);
+    if operations.is_empty() {
         return Vec::new();
     }
-    let mut finder = Finder::new(function, meetings);
+    let mut finder = Finder::new(function, operations);
     finder.check_guards();
     // Inner branches come later, and it is the innermost that a finding should name.
     for &block in function.cfg.reverse_postorder().iter().rev() {
         finder.check_branch(block);
     }
-    let own = finder.found.into_iter().zip(finder.meetings).filter_map(|(found, (at, _))| {
-        found.filter(|it| it.statement == at && !function.never_runs(at))
+    let own = finder.found.into_iter().zip(finder.operations).filter_map(|(found, (at, _))| {
+        found.filter(|it| {
+            it.statement == at && !function.never_runs(at) && !is_refuted(function, it)
+        })
     });
     own.collect()
 }
 
-/// The equal meetings on one side of a branch, as ascending indices into [`Finder::meetings`].
+/// Whether a closer look, which is too costly for every branch, clears a finding.
+fn is_refuted(function: &FunctionFacts, found: &Divergence) -> bool {
+    let is_uniform = |numbers: Vec<i64>| {
+        let mut scopes = numbers.chunks(found.op.scope.threads() as usize);
+        scopes.all(|scope| scope.iter().all(|&it| it == scope[0]))
+    };
+    // Code that asks which lanes are there takes the full mask only if all are.
+    let first = Some(function.cfg.block_of(found.statement));
+    let above = std::iter::successors(first, |&block| function.dominators().immediate(block));
+    let mut before = above.take(DOMINATORS).flat_map(|block| function.cfg.statements(block).rev());
+    let is_fork = |at| function.effects.reads(at).iter().any(|it| it.operand == found.condition);
+    let asks = |at| has_opcode(function.mnemonic(at), "activemask");
+    function.by_thread(found.condition).is_some_and(is_uniform)
+        || found.op.kind == Collective::Members
+            && before.find(|&at| at <= found.statement && is_fork(at) || asks(at)).is_some_and(asks)
+}
+
+/// How many dominators are searched for `activemask`.
+const DOMINATORS: usize = 64;
+
+/// The equal operations on one side of a branch, as ascending indices into [`Finder::operations`].
 struct Alike {
     side: usize,
-    meeting: Meeting,
+    op: ConvergentOp,
     indices: Vec<usize>,
 }
 
 struct Finder<'a> {
     function: &'a FunctionFacts<'a>,
     /// In written order, with their statements.
-    meetings: Vec<(usize, Meeting)>,
+    operations: Vec<(usize, ConvergentOp)>,
     has_matrices: bool,
-    /// What has been found for each of `meetings`.
+    /// What has been found for each of `operations`.
     found: Vec<Option<Divergence>>,
     /// For each block, whether a thread that gets there may still do something before it ends.
     busy: Vec<bool>,
@@ -60,7 +82,7 @@ struct Finder<'a> {
 }
 
 impl<'a> Finder<'a> {
-    fn new(function: &'a FunctionFacts<'a>, meetings: Vec<(usize, Meeting)>) -> Self {
+    fn new(function: &'a FunctionFacts<'a>, operations: Vec<(usize, ConvergentOp)>) -> Self {
         let cfg = &function.cfg;
         let mut busy = vec![false; cfg.blocks().len()];
         let acts = |&block: &Block| cfg.statements(block).any(|at| has_effect(function, at));
@@ -72,9 +94,9 @@ impl<'a> Finder<'a> {
         }
         Self {
             function,
-            found: vec![None; meetings.len()],
-            has_matrices: meetings.iter().any(|&(_, it)| needs_exited_threads(function, it)),
-            meetings,
+            found: vec![None; operations.len()],
+            has_matrices: operations.iter().any(|&(_, it)| needs_exited_threads(function, it)),
+            operations,
             reached: vec![None; busy.len()],
             busy,
             budget: Budget::new(function.statement_count()),
@@ -83,7 +105,7 @@ impl<'a> Finder<'a> {
 
     fn check_guards(&mut self) {
         let (function, cfg) = (self.function, &self.function.cfg);
-        for (index, &(statement, meeting)) in self.meetings.iter().enumerate() {
+        for (index, &(statement, op)) in self.operations.iter().enumerate() {
             let Some(condition) = function.instruction(statement).and_then(|(it, _)| it.guard)
             else {
                 continue;
@@ -94,19 +116,17 @@ impl<'a> Finder<'a> {
                 || cfg.successors(block).iter().any(|next| self.busy[next.index()]);
             let complement = function.effects.guard(statement).map(|guard| guard.opposite());
             let neighbours =
-                [index.wrapping_sub(1), index + 1].map(|index| self.meetings.get(index));
+                [index.wrapping_sub(1), index + 1].map(|index| self.operations.get(index));
             let answered = |splits| {
                 let others = neighbours
                     .iter()
                     .flatten()
                     .filter(|it| function.effects.guard(it.0) == complement);
-                others.into_iter().any(|&&(_, other)| answers(other, meeting, splits))
+                others.into_iter().any(|&&(_, other)| answers(other, op, splits))
             };
             let splits = function.variation(condition).splits();
-            if let Some(splits) =
-                splits.filter(|&it| carry_on && it <= meeting.team && !answered(it))
-            {
-                self.found[index] = Some(Divergence { statement, meeting, condition, splits });
+            if let Some(splits) = splits.filter(|&it| carry_on && it <= op.scope && !answered(it)) {
+                self.found[index] = Some(Divergence { statement, op, condition, splits });
             }
         }
     }
@@ -123,10 +143,13 @@ impl<'a> Finder<'a> {
         }
         let join = function.post_dominators().immediate(fork);
         let region = self.mark_region(fork, &sides, join)?;
-        let one_sided = self.one_sided_meetings(&region)?;
+        let one_sided = self.one_sided_operations(&region)?;
         let splits = one_sided.first().and_then(|_| function.variation(condition).splits())?;
         // Whether all warps leave a loop together depends on the size of the block.
-        if region.contains(&fork) && splits != Team::Warp && function.shape.required.is_none() {
+        if region.contains(&fork)
+            && splits != ThreadScope::Warp
+            && function.shape.required.is_none()
+        {
             return None;
         }
         let shared = region.iter().filter(|&&block| self.side_of(block).is_none());
@@ -135,20 +158,22 @@ impl<'a> Finder<'a> {
             function.cfg.statements(block).last().is_some_and(|at| function.mnemonic(at) == "trap")
         };
         let some_exit = is_certain && !sides.iter().chain([&fork]).any(traps);
-        for group in one_sided.iter().filter(|group| splits <= group.meeting.team) {
+        for group in one_sided.iter().filter(|group| splits <= group.op.scope) {
             self.budget.spend(one_sided.len())?;
-            let meeting = group.meeting;
-            let mut others =
-                one_sided.iter().filter(|it| it.side != group.side).map(|it| it.meeting);
+            let op = group.op;
+            let mut others = one_sided.iter().filter(|it| it.side != group.side).map(|it| it.op);
             let stranded = rejoins
-                || some_exit && needs_exited_threads(function, meeting)
-                || others.clone().any(|other| other.kind == meeting.kind);
-            if stranded && !others.any(|other| answers(other, meeting, splits)) {
-                let statement = self.meetings[group.indices[0]].0;
+                || some_exit && needs_exited_threads(function, op)
+                || others.clone().any(|other| other.kind == op.kind);
+            if stranded && !others.any(|other| answers(other, op, splits)) {
+                let statement = self.operations[group.indices[0]].0;
+                if may_keep_out_split_warp(function, condition, statement) {
+                    continue;
+                }
                 for &index in &group.indices {
                     self.found[index].get_or_insert(Divergence {
                         statement,
-                        meeting,
+                        op,
                         condition,
                         splits,
                     });
@@ -158,19 +183,19 @@ impl<'a> Finder<'a> {
         Some(())
     }
 
-    /// The meetings that only one side of the branch at hand reaches. Of equal ones, the first is reported.
-    fn one_sided_meetings(&self, region: &[Block]) -> Option<Vec<Alike>> {
+    /// The operations that only one side of the branch at hand reaches. Of equal ones, the first is reported.
+    fn one_sided_operations(&self, region: &[Block]) -> Option<Vec<Alike>> {
         let mut groups = FxHashMap::<_, Vec<_>>::default();
         for &block in region {
             let Some(side) = self.side_of(block) else { continue };
-            for index in self.meetings_in(block) {
+            for index in self.operations_in(block) {
                 self.budget.spend(1)?;
-                groups.entry((side, self.meetings[index].1)).or_default().push(index);
+                groups.entry((side, self.operations[index].1)).or_default().push(index);
             }
         }
-        let groups = groups.into_iter().map(|((side, meeting), mut indices)| {
+        let groups = groups.into_iter().map(|((side, op), mut indices)| {
             indices.sort_unstable();
-            Alike { side, meeting, indices }
+            Alike { side, op, indices }
         });
         Some(groups.collect())
     }
@@ -219,25 +244,25 @@ impl<'a> Finder<'a> {
         Some(region)
     }
 
-    fn meetings_in(&self, block: Block) -> Range<usize> {
+    fn operations_in(&self, block: Block) -> Range<usize> {
         let statements = self.function.cfg.statements(block);
-        let index = |statement| self.meetings.partition_point(|&(at, _)| at < statement);
+        let index = |statement| self.operations.partition_point(|&(at, _)| at < statement);
         index(statements.start)..index(statements.end)
     }
 }
 
-/// Whether the threads that run `other` instead of `meeting` still take part in it.
-fn answers(other: Meeting, meeting: Meeting, splits: Team) -> bool {
-    match meeting.kind {
-        Collective::Members => other.mnemonic == meeting.mnemonic,
-        Collective::Barrier => other.kind == Collective::Barrier && splits != Team::Warp,
+/// Whether the threads that run `other` instead of `op` still take part in it.
+fn answers(other: ConvergentOp, op: ConvergentOp, splits: ThreadScope) -> bool {
+    match op.kind {
+        Collective::Members => other.mnemonic == op.mnemonic,
+        Collective::Barrier => other.kind == Collective::Barrier && splits != ThreadScope::Warp,
         Collective::Warp | Collective::Warpgroup => false,
     }
 }
 
-/// Whether a meeting is undefined if a thread of its team has exited, as every thread holds part of a matrix.
-fn needs_exited_threads(function: &FunctionFacts, meeting: Meeting) -> bool {
-    let mnemonic = function.names().text(meeting.mnemonic);
+/// Whether a convergent operation is undefined if a thread of its scope has exited, as every thread holds part of a matrix.
+fn needs_exited_threads(function: &FunctionFacts, op: ConvergentOp) -> bool {
+    let mnemonic = function.names().text(op.mnemonic);
     ["mma", "wmma", "wgmma", "ldmatrix", "stmatrix", "movmatrix"]
         .iter()
         .any(|it| has_opcode(mnemonic, it))
@@ -247,18 +272,21 @@ fn needs_exited_threads(function: &FunctionFacts, meeting: Meeting) -> bool {
 ///
 /// Whether such a test splits a warp does not depend on the kernel's arguments.
 fn tests_thread_index(function: &FunctionFacts, predicate: OperandId) -> bool {
-    let Some(Origin::Write { statement, kept: None }) =
-        function.ssa().map(|it| it.origin(it.read_by(predicate)))
-    else {
-        return false;
-    };
-    function.instruction(statement).is_some_and(|(instruction, opcode)| {
-        let number =
-            |position| instruction.operands.get(position).map(|it| function.content(it).absolute());
-        matches!(opcode.operation, Operation::Compare(_))
-            && number(1).is_some_and(|index| index.high.abs_diff(index.low) < BLOCK_THREADS)
-            && number(2).and_then(Number::constant).is_some()
+    function.comparison_behind(predicate).is_some_and(|(_, operands)| {
+        let [index, bound] = operands.map(|it| function.content(it).absolute());
+        index.high.abs_diff(index.low) < BLOCK_THREADS && bound.constant().is_some()
     })
+}
+
+/// Whether a branch singles out one thread, and a later test of the index may turn away the rest of its warp.
+fn may_keep_out_split_warp(
+    function: &FunctionFacts,
+    condition: OperandId,
+    statement: usize,
+) -> bool {
+    let mut later = function.outcomes_before(statement).take_while(|it| it.predicate != condition);
+    function.comparison_behind(condition).is_some_and(|(relation, _)| relation == Relation::Equal)
+        && later.any(|it| function.variation(it.predicate).is_from_index)
 }
 
 /// Whether a statement does more than compute, branch or end the thread.

@@ -3,8 +3,8 @@
 mod access;
 mod conditions;
 mod contents;
+mod convergent;
 mod divergence;
-mod meeting;
 mod number;
 mod opcode;
 mod paths;
@@ -23,12 +23,14 @@ use self::contents::Contents;
 pub(super) use self::contents::{Anchor, Base, Content, Window};
 pub(super) use self::divergence::Divergence;
 pub(super) use self::number::Number;
-pub(super) use self::opcode::{Collective, Comparison, Integer, Opcode, Operation, Relation, Words};
-pub(super) use self::paths::{Arrival, PathSearch, Verdict};
+pub(super) use self::opcode::{
+    Collective, Comparison, Integer, Opcode, Operation, Relation, Words,
+};
+pub(super) use self::paths::{Arrival, PathSearch, PathStep};
 use self::special::BlockShape;
 pub(super) use self::special::{BLOCK_THREADS, Special, WARP_THREADS, volume};
 use self::threads::Threads;
-pub(super) use self::variation::{Team, Variation};
+pub(super) use self::variation::{ThreadScope, Variation};
 use super::simulation::{Findings, Simulator};
 use crate::ast::{Body, Function, Instruction, Item, Module, Names, OperandId, Space, Variable};
 use crate::flow::{Block, Cfg, Dominators, Effects, Ssa, Value};
@@ -49,7 +51,7 @@ pub(super) struct ModuleFacts<'a> {
     requirements: OnceCell<Requirements>,
     /// Whether any function other than a kernel has a collective instruction.
     callees_have_collectives: bool,
-    callee_collectives: RefCell<FxHashMap<GlobalId, Option<meeting::Meeting>>>,
+    callee_collectives: RefCell<FxHashMap<GlobalId, Option<convergent::ConvergentOp>>>,
     simulator: RefCell<Simulator>,
     has_shared_variables: OnceCell<bool>,
     /// The sizes of the module's variables. One that its initialiser decides is costly to find.

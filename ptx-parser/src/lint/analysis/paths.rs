@@ -8,7 +8,7 @@ use crate::flow::{Block, Budget, Ssa};
 
 /// What a statement means to a search.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Verdict {
+pub(crate) enum PathStep {
     Pass,
     /// The path goes on, and further up it may be that of another thread.
     AnyThread,
@@ -64,7 +64,7 @@ impl<'a> PathSearch<'a> {
         &mut self,
         from: usize,
         entry_counts: bool,
-        judge: impl Fn(usize) -> Verdict,
+        classify: impl Fn(usize) -> PathStep,
     ) -> Option<Arrival> {
         let (function, cfg) = (self.function, &self.function.cfg);
         self.searches += 1;
@@ -75,7 +75,7 @@ impl<'a> PathSearch<'a> {
         let mut pending = Vec::new();
         let (mut block, mut end) = (cfg.block_of(from), from);
         loop {
-            match self.scan(cfg.statements(block).start..end, &judge)? {
+            match self.scan(cfg.statements(block).start..end, &classify)? {
                 Scan::Found(at) => return Some(Arrival::Statement(at)),
                 Scan::Through if block == Block::ENTRY && entry_counts => {
                     return Some(Arrival::Entry);
@@ -116,21 +116,21 @@ impl<'a> PathSearch<'a> {
     fn scan(
         &mut self,
         statements: std::ops::Range<usize>,
-        judge: impl Fn(usize) -> Verdict,
+        classify: impl Fn(usize) -> PathStep,
     ) -> Option<Scan> {
         for at in statements.rev() {
             self.budget.spend(1)?;
-            match judge(at) {
-                Verdict::Pass => {}
-                Verdict::AnyThread => self.thread += 1,
-                Verdict::Stop => return Some(Scan::Stopped),
-                Verdict::StopIfRuns => {
+            match classify(at) {
+                PathStep::Pass => {}
+                PathStep::AnyThread => self.thread += 1,
+                PathStep::Stop => return Some(Scan::Stopped),
+                PathStep::StopIfRuns => {
                     let skipped = self.function.guard_outcome(at, false);
                     if skipped.is_none() || self.assume_all(skipped).is_none() {
                         return Some(Scan::Stopped);
                     }
                 }
-                Verdict::Found => {
+                PathStep::Found => {
                     let assumed = self.assumed.len();
                     if self.assume_all(self.function.outcomes_before(at)).is_some() {
                         return Some(Scan::Found(at));

@@ -32,7 +32,7 @@ impl BlockShape {
     }
 
     /// The most threads along an axis.
-    fn extent(self, axis: usize) -> i64 {
+    pub(crate) fn extent(self, axis: usize) -> i64 {
         self.required.map_or(self.most_threads, |required| required[axis]).cast_signed()
     }
 }

@@ -8,8 +8,8 @@ use super::opcode::{Opcode, Operation};
 use super::solver::{Domain, Facts, Solution, Solver};
 use super::special::Special;
 use super::variation::{
-    Team, Term, Variation, add, bitwise, by_constant, compare, multiply, of_special, subtract,
-    within,
+    Term, ThreadScope, Variation, add, bitwise, by_constant, compare, multiply, of_special,
+    subtract, within,
 };
 use super::{FunctionFacts, Number};
 use crate::ast::{Operand, OperandId, OperandList};
@@ -178,7 +178,14 @@ impl Tracer<'_> {
             Operation::Multiply => multiply(term(1)?, term(2)?).variation,
             Operation::MultiplyAdd => add(multiply(term(1)?, term(2)?), term(3)?),
             Operation::Compare(comparison) => compare(term(1)?, comparison.relation, term(2)?),
-            Operation::Select => input(1)?.union(input(2)?).union(input(3)?.spread()),
+            Operation::Select => {
+                // Of two values that are not constants, any bit may be the same.
+                let constant = |position| self.number(operands.get(position)?).constant();
+                let differing =
+                    constant(1).zip(constant(2)).map_or(0, |(a, b)| (a ^ b).cast_unsigned());
+                let chosen = input(3)?.spread().map(|bits| bits & differing);
+                input(1)?.union(input(2)?).union(chosen)
+            }
             Operation::Minimum | Operation::Maximum => input(1)?.union(input(2)?),
             Operation::ExtractBits => {
                 let length = u32::try_from(term(3)?.number.constant()?).ok()?;
@@ -207,7 +214,9 @@ impl Tracer<'_> {
                 }
             }
             // The entries of a table that has one for each warp are often equal.
-            Operation::Load if input(1)?.splits() != Some(Team::Warp) => input(1)?.map(|_| 0),
+            Operation::Load if input(1)?.splits() != Some(ThreadScope::Warp) => {
+                input(1)?.map(|_| 0)
+            }
             Operation::Atomic => Variation::PER_THREAD,
             Operation::Elect => {
                 let results = self.function.body.operands.get(operands.get(0)?).children();

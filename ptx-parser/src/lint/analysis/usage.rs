@@ -65,8 +65,40 @@ impl FunctionFacts<'_> {
             && scale().is_none_or(|scale| scale == 0)
     }
 
-    /// Whether a statement clears its result by taking a register from itself, whatever that holds.
+    /// Whether a statement does not mind what a register holds.
     pub(crate) fn cancels(&self, statement: usize, read: &Access) -> bool {
+        self.takes_from_itself(statement, read) || self.leaves_out(statement, read).unwrap_or(false)
+    }
+
+    /// Whether constant operands select no bit of a read, or it is only the background for other bits.
+    fn leaves_out(&self, statement: usize, read: &Access) -> Option<bool> {
+        let operands = self.instruction(statement)?.0.operands;
+        let position = operands.iter().position(|it| it == read.operand)?;
+        let constant = |position| self.content(operands.get(position)?).absolute().constant();
+        let mnemonic = self.mnemonic(statement);
+        Some(match (mnemonic.split('.').next()?, position) {
+            ("prmt", 1 | 2) if mnemonic == "prmt.b32" => {
+                let selector = constant(3)?;
+                (0..4).all(|byte| (selector >> (4 * byte + 2) & 1) as usize != position - 1)
+            }
+            ("lop3", 1..=3) => {
+                let (table, stride) = (constant(4)?, 8 >> position);
+                (0..8).all(|row| table >> row & 1 == table >> (row ^ stride) & 1)
+            }
+            ("selp", 1 | 2) => (constant(3)? == 0) == (position == 1),
+            // A structure of bit fields is filled by clearing and setting one at a time.
+            ("and", 1 | 2) => {
+                let (mask, bits) =
+                    (constant(3 - position)?, self.bindings[read.register].ty.bits());
+                mask == 0 || bits > 1 && (mask << (64 - bits.min(64))).count_ones() > bits / 2
+            }
+            ("bfi", 2) => true,
+            ("mul" | "mad", 1 | 2) => constant(3 - position)? == 0,
+            _ => false,
+        })
+    }
+
+    fn takes_from_itself(&self, statement: usize, read: &Access) -> bool {
         let same = |id| {
             matches!(self.body.operands.get(id), Operand::Name(_))
                 && self.bindings[id] == Binding::Register(read.register)

@@ -7,16 +7,16 @@ use super::special::{BLOCK_THREADS, BlockShape, Special, WARP_THREADS};
 
 /// A set of threads that may have to act together, from the smallest up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Team {
+pub(crate) enum ThreadScope {
     Warp,
     Warpgroup,
     Block,
 }
 
-impl Team {
+impl ThreadScope {
     const ALL: [Self; 3] = [Self::Warp, Self::Warpgroup, Self::Block];
 
-    fn threads(self) -> u64 {
+    pub(super) fn threads(self) -> u64 {
         [WARP_THREADS, 4 * WARP_THREADS, BLOCK_THREADS][self as usize]
     }
 
@@ -28,20 +28,23 @@ impl Team {
 /// How one value differs between threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Variation {
-    /// For each [`Team`], the bits that differ within it.
+    /// For each [`ThreadScope`], the bits that differ within it.
     bits: [u64; 3],
+    /// Whether it is made from the thread's index, even if no bit is certain to differ.
+    pub(crate) is_from_index: bool,
     /// By how much it grows from one `%tid.x` to the next, if that is constant.
     pub(crate) step: Option<i32>,
 }
 
 impl Variation {
-    pub(super) const UNKNOWN: Self = Self { bits: [0; 3], step: None };
-    pub(super) const UNIFORM: Self = Self { bits: [0; 3], step: Some(0) };
-    pub(super) const PER_THREAD: Self = Self { bits: [u64::MAX; 3], step: None };
+    pub(super) const UNKNOWN: Self = Self { bits: [0; 3], is_from_index: false, step: None };
+    pub(super) const UNIFORM: Self = Self { bits: [0; 3], is_from_index: false, step: Some(0) };
+    pub(super) const PER_THREAD: Self =
+        Self { bits: [u64::MAX; 3], is_from_index: true, step: None };
 
-    /// The smallest team within which it differs.
-    pub(crate) fn splits(self) -> Option<Team> {
-        Team::ALL.into_iter().find(|&team| self.bits[team as usize] != 0)
+    /// The smallest scope within which it differs.
+    pub(crate) fn splits(self) -> Option<ThreadScope> {
+        ThreadScope::ALL.into_iter().find(|&scope| self.bits[scope as usize] != 0)
     }
 
     pub(super) fn with_step(self, step: Option<i32>) -> Self {
@@ -50,12 +53,17 @@ impl Variation {
 
     /// Transforms the bits. Only a uniform value keeps its step.
     pub(super) fn map(self, transform: impl Fn(u64) -> u64) -> Self {
-        Self { bits: self.bits.map(transform), step: self.step.filter(|&step| step == 0) }
+        Self { bits: self.bits.map(transform), step: self.step.filter(|&step| step == 0), ..self }
     }
 
     fn zip(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
-        let bits = [0, 1, 2].map(|team| combine(self.bits[team], other.bits[team]));
-        Self { bits, step: self.step.filter(|&step| step == 0 && other.step == Some(0)) }
+        let bits = [0, 1, 2].map(|scope| combine(self.bits[scope], other.bits[scope]));
+        let is_from_index = self.is_from_index || other.is_from_index;
+        Self {
+            bits,
+            is_from_index,
+            step: self.step.filter(|&step| step == 0 && other.step == Some(0)),
+        }
     }
 
     pub(super) fn union(self, other: Self) -> Self {
@@ -64,7 +72,7 @@ impl Variation {
 
     /// For what a lane takes from other lanes: it may be the same in the whole warp.
     pub(super) fn exchanged(self) -> Self {
-        Self { step: None, ..self.map(|bits| bits & !self.bits[Team::Warp as usize]) }
+        Self { step: None, ..self.map(|bits| bits & !self.bits[ThreadScope::Warp as usize]) }
     }
 
     /// For a result in which any bit may depend on any bit of this.
@@ -114,18 +122,23 @@ pub(super) fn of_special(special: Special, shape: BlockShape) -> Variation {
     match special {
         Special::Thread(axis) => {
             // Without `.reqntid`, a row is taken to hold whole warpgroups.
-            let row = Team::Warpgroup.threads();
+            let row = ThreadScope::Warpgroup.threads();
             let unknown = if axis == 0 { 1 } else { row };
             let run = shape.required.map_or(unknown, |shape| shape[..axis].iter().product());
-            let bits = Team::ALL.map(|team| match team.threads() {
+            let bits = ThreadScope::ALL.map(|scope| match scope.threads() {
                 threads if run.is_multiple_of(threads) => 0,
                 threads => (threads.div_ceil(run).next_power_of_two() - 1).max(1),
             });
-            Variation { bits, step: if axis == 0 { Some(1) } else { (bits[0] == 0).then_some(0) } }
+            let step = if axis == 0 { Some(1) } else { (bits[0] == 0).then_some(0) };
+            Variation { bits, is_from_index: true, step }
         }
-        Special::Lane => Variation { bits: [WARP_THREADS - 1; 3], step: Some(1) },
+        Special::Lane => {
+            Variation { bits: [WARP_THREADS - 1; 3], is_from_index: true, step: Some(1) }
+        }
         Special::LaneMask => Variation::PER_THREAD,
-        Special::Warp => Variation { bits: [0, 3, WARP_THREADS - 1], step: Some(0) },
+        Special::Warp => {
+            Variation { bits: [0, 3, WARP_THREADS - 1], is_from_index: true, step: Some(0) }
+        }
         Special::Threads(_) | Special::Block | Special::WarpSize => Variation::UNIFORM,
     }
 }
@@ -196,20 +209,29 @@ pub(super) fn by_constant(
     Some(Variation { step: same_in_warp.then_some(0), ..result })
 }
 
-/// A bound that is a multiple of 32 does not separate the lanes of a warp, and likewise for larger teams.
+/// A bound that is a multiple of 32 does not separate the lanes of a warp, and likewise for larger scopes.
 pub(super) fn compare(a: Term, relation: Relation, b: Term) -> Variation {
     let separates = |bits: u64, bound: Number, inclusive: bool| {
+        // Whoever rounds a bound that is not a constant does so to keep threads together.
+        if bound.constant().is_none() && bound.remainder(WARP_THREADS / 2) == Some(0) {
+            return false;
+        }
         let span = low_mask(64 - bits.leading_zeros());
         let remainder = span.checked_add(1).and_then(|size| bound.remainder(size));
         relation == Relation::Equal || remainder != Some(if inclusive { span } else { 0 })
     };
     let greater = relation == Relation::Greater;
+    // What two values take from the thread's index often cancels, as in a counter and its bound.
+    let steps = a.variation.step.zip(b.variation.step);
+    let may_cancel = [a, b].iter().all(|it| it.variation.splits().is_some())
+        && steps.is_none_or(|(a, b)| a == b);
     a.variation.zip(b.variation, |x, y| {
         u64::from(match (x, y) {
+            _ if may_cancel => false,
             (0, 0) => false,
             (_, 0) => separates(x, b.number, greater),
             (0, _) => separates(y, a.number, !greater),
-            _ => x != y || x == u64::MAX,
+            _ => true,
         })
     })
 }

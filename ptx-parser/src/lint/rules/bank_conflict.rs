@@ -43,7 +43,8 @@ fn check(function: &FunctionFacts, report: &mut Report) {
     for ((start, end), conflict) in function.simulate(true).bank_conflicts {
         let BankConflict { ways, distance, block, .. } = conflict;
         let [first, second] = conflict.threads.map(|it| coordinates(it, block, ","));
-        let (name, unit) = (function.names().display(conflict.variable.name), conflict.bytes.max(4));
+        let (name, unit) =
+            (function.names().display(conflict.variable.name), conflict.bytes.max(4));
         let finding = RULE
             .finding(format!("this access to `{name}` has a {ways}-way bank conflict"))
             .at(

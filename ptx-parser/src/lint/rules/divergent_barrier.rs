@@ -1,7 +1,7 @@
 //! `divergent-barrier`
 
 use crate::Diagnostic;
-use crate::lint::analysis::{Collective, Divergence, FunctionFacts, Operation, Team};
+use crate::lint::analysis::{Collective, Divergence, FunctionFacts, Operation, ThreadScope};
 use crate::lint::rule::declare_rule;
 use crate::lint::{Report, Rule};
 
@@ -52,11 +52,15 @@ READ:
 }
 
 fn check(function: &FunctionFacts, report: &mut Report) {
-    for found in function.divergences().iter().filter(|it| it.meeting.kind == Collective::Barrier) {
-        report.add(describe(&RULE, function, found).with_help(match found.splits {
-            Team::Warp => "move the barrier to where every thread passes",
-            _ => "move the barrier to where every thread passes, or give it a thread count",
-        }));
+    for found in function.divergences().iter().filter(|it| it.op.kind == Collective::Barrier) {
+        let cause = (function.function.name, found.condition);
+        report.add_for(
+            cause,
+            describe(&RULE, function, found).with_help(match found.splits {
+                ThreadScope::Warp => "move the barrier to where every thread passes",
+                _ => "move the barrier to where every thread passes, or give it a thread count",
+            }),
+        );
     }
 }
 
@@ -65,15 +69,15 @@ pub(super) fn describe(
     function: &FunctionFacts,
     found: &Divergence,
 ) -> Diagnostic {
-    let (mnemonic, team) = (function.names().text(found.meeting.mnemonic), found.splits.name());
+    let (mnemonic, scope) = (function.names().text(found.op.mnemonic), found.splits.name());
     let label = match function.operation(found.statement) {
         Operation::Call => format!("this call runs `{mnemonic}`"),
-        _ => format!("the whole {} must run this", found.meeting.team.name()),
+        _ => format!("the whole {} must run this", found.op.scope.name()),
     };
-    rule.finding(format!("only some threads of a {team} reach this `{mnemonic}`"))
+    rule.finding(format!("only some threads of a {scope} reach this `{mnemonic}`"))
         .at(function.mnemonic_place(found.statement), label)
         .with_related(
             function.operand_place(found.condition),
-            format!("this differs within a {team}"),
+            format!("this differs within a {scope}"),
         )
 }

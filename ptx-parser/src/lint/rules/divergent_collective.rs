@@ -46,12 +46,16 @@ thread's index, not on an argument.
 }
 
 fn check(function: &FunctionFacts, report: &mut Report) {
-    for found in function.divergences().iter().filter(|it| it.meeting.kind != Collective::Barrier) {
-        report.add(describe(&RULE, function, found).with_help(match found.meeting.kind {
-            Collective::Members => {
-                "move it to where every lane passes, or leave the absent lanes out of its mask"
-            }
-            _ => "move it to where every thread passes, and guard only the use of its result",
-        }));
+    for found in function.divergences().iter().filter(|it| it.op.kind != Collective::Barrier) {
+        let cause = (function.function.name, found.condition);
+        report.add_for(
+            cause,
+            describe(&RULE, function, found).with_help(match found.op.kind {
+                Collective::Members => {
+                    "move it to where every lane passes, or leave the absent lanes out of its mask"
+                }
+                _ => "move it to where every thread passes, and guard only the use of its result",
+            }),
+        );
     }
 }

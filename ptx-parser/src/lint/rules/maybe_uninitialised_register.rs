@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::uninitialised_register::is_certain;
 use crate::flow::{Origin, Ssa, Value};
 use crate::lint::Report;
-use crate::lint::analysis::{FunctionFacts, PathSearch, Verdict};
+use crate::lint::analysis::{FunctionFacts, PathSearch, PathStep};
 use crate::lint::rule::declare_rule;
 
 declare_rule! {
@@ -59,13 +59,13 @@ fn check(function: &FunctionFacts, report: &mut Report) {
             {
                 continue;
             }
-            let judge =
+            let classify =
                 |before| match effects.writes(before).iter().any(|it| it.register == read.register)
                 {
-                    true => Verdict::StopIfRuns,
-                    false => Verdict::Pass,
+                    true => PathStep::StopIfRuns,
+                    false => PathStep::Pass,
                 };
-            if search.back_from(at, true, judge).is_some() {
+            if search.back_from(at, true, classify).is_some() {
                 reported.insert(read.register);
                 let name = function.local_name(read.register);
                 report.add(

@@ -49,7 +49,9 @@ fn check(function: &FunctionFacts, report: &mut Report) {
             }
             _ => (format!("`{name}`"), format!("aligned to {declared} bytes")),
         };
-        report.add(
+        let excess = access.address.number.remainder(needed.into());
+        report.add_for(
+            (function.function.name, base, needed, excess),
             RULE.finding(format!("`{mnemonic}` needs {needed}-byte alignment, but this address into {what} is misaligned"))
                 .at(function.operand_place(access.operand), label)
                 .with_related(function.base_place(base), declaration)

@@ -6,7 +6,7 @@ use crate::ast::Space;
 use crate::isa::Role;
 use crate::lint::Report;
 use crate::lint::analysis::{
-    Arrival, Base, FunctionFacts, MemoryAccess, Number, Operation, PathSearch, Verdict,
+    Arrival, Base, FunctionFacts, MemoryAccess, Number, Operation, PathSearch, PathStep,
 };
 use crate::lint::rule::declare_rule;
 
@@ -77,21 +77,21 @@ fn check(function: &FunctionFacts, report: &mut Report) {
         if mended.contains(&(user, used.space)) {
             continue;
         }
-        let judge = |at| match function.operation(at) {
-            Operation::Call => Verdict::Stop,
-            Operation::Barrier | Operation::Mbarrier => Verdict::AnyThread,
+        let classify = |at| match function.operation(at) {
+            Operation::Call => PathStep::Stop,
+            Operation::Barrier | Operation::Mbarrier => PathStep::AnyThread,
             Operation::ProxyFence(space) if space.is_none_or(|it| it == used.space) => {
-                Verdict::Stop
+                PathStep::Stop
             }
             operation if is_asynchronous(operation) && mended.contains(&(at, used.space)) => {
-                Verdict::Stop
+                PathStep::Stop
             }
             _ if stores[at].is_some_and(|it| overlaps(function, it, used, stores_fill_all)) => {
-                Verdict::Found
+                PathStep::Found
             }
-            _ => Verdict::Pass,
+            _ => PathStep::Pass,
         };
-        if let Some(Arrival::Statement(store)) = search.back_from(user, false, judge) {
+        if let Some(Arrival::Statement(store)) = search.back_from(user, false, classify) {
             report.add(describe(function, store, user, used));
             mended.insert((user, used.space));
         }

@@ -3,7 +3,7 @@
 use crate::ast::Operand;
 use crate::flow::Access;
 use crate::lint::Report;
-use crate::lint::analysis::{Arrival, FunctionFacts, Operation, PathSearch, Verdict};
+use crate::lint::analysis::{Arrival, FunctionFacts, Operation, PathSearch, PathStep};
 use crate::lint::rule::declare_rule;
 use crate::scope::{Binding, LocalId};
 
@@ -50,19 +50,19 @@ fn check(function: &FunctionFacts, report: &mut Report) {
     let Some(mut search) = products.peek().and_then(|_| PathSearch::new(function)) else { return };
     for product in products {
         let registers = matrix_registers(function, product);
-        let judge = |at| match (function.operation(at), clash(function, at, &registers)) {
-            (Operation::WgmmaFence | Operation::Call, _) => Verdict::Stop,
-            (_, None) => Verdict::Pass,
+        let classify = |at| match (function.operation(at), clash(function, at, &registers)) {
+            (Operation::WgmmaFence | Operation::Call, _) => PathStep::Stop,
+            (_, None) => PathStep::Pass,
             (Operation::Wgmma, _) if shape(function, at) != shape(function, product) => {
-                Verdict::Found
+                PathStep::Found
             }
             // What is wrong further up has been reported for that instruction.
-            (Operation::Wgmma, _) if matrix_registers(function, at) == registers => Verdict::Stop,
-            (Operation::Wgmma, _) => Verdict::Pass,
-            _ => Verdict::Found,
+            (Operation::Wgmma, _) if matrix_registers(function, at) == registers => PathStep::Stop,
+            (Operation::Wgmma, _) => PathStep::Pass,
+            _ => PathStep::Found,
         };
         // The caller of a function may have run the fence.
-        match search.back_from(product, function.function.is_kernel(), judge) {
+        match search.back_from(product, function.function.is_kernel(), classify) {
             Some(Arrival::Statement(at)) => {
                 report.add(describe(function, product, clash(function, at, &registers)))
             }

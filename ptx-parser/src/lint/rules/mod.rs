@@ -4,10 +4,12 @@ mod bank_conflict;
 mod divergent_barrier;
 mod divergent_collective;
 mod double_precision;
+mod ignored_launch_bounds;
 mod impossible_launch_bounds;
 mod large_cluster;
 mod local_memory;
 mod malformed_lint_comment;
+mod maybe_out_of_bounds_access;
 mod maybe_uninitialised_register;
 mod misaligned_access;
 mod missing_proxy_fence;
@@ -49,6 +51,7 @@ pub(super) const ALL: &[&Rule] = &[
     &renamed_target::RULE,
     &malformed_lint_comment::RULE,
     &maybe_uninitialised_register::RULE,
+    &maybe_out_of_bounds_access::RULE,
     &unreachable_code::RULE,
     &unused_result::RULE,
     &unused_label::RULE,
@@ -58,6 +61,7 @@ pub(super) const ALL: &[&Rule] = &[
     &local_memory::RULE,
     &double_precision::RULE,
     &partial_warp::RULE,
+    &ignored_launch_bounds::RULE,
     &bank_conflict::RULE,
     &needless_version::RULE,
     &needless_target::RULE,

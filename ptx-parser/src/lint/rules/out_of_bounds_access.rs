@@ -1,8 +1,8 @@
 //! `out-of-bounds-access`
 
-use crate::lint::Report;
 use crate::lint::analysis::{FunctionFacts, MemoryAccess, Number};
 use crate::lint::rule::declare_rule;
+use crate::lint::{Report, Rule};
 
 declare_rule! {
     name: "out-of-bounds-access",
@@ -14,7 +14,7 @@ It reads or overwrites whatever lies next, and nothing checks that when the kern
 
 The rule reports an access whose every possible offset is out of bounds, and one that every thread makes if
 `.reqntid` shows that the first or last thread is out of bounds. Arrays without a size are checked only for
-negative offsets.
+negative offsets. An access behind a test of a run-time length is left to `maybe-out-of-bounds-access`.
 ",
     bad: "
 .visible .entry last() {
@@ -30,7 +30,20 @@ negative offsets.
 ",
 }
 
+/// No loop is unrolled this far past the end of its array.
+const UNROLLED_BYTES: i64 = 1 << 16;
+
 fn check(function: &FunctionFacts, report: &mut Report) {
+    find(&RULE, false, function, report);
+}
+
+/// Reports either the accesses that a test of a length may keep from running, or the others.
+pub(super) fn find(
+    rule: &'static Rule,
+    may_not_run: bool,
+    function: &FunctionFacts,
+    report: &mut Report,
+) {
     for access in function.accesses().iter().filter(|access| access.bytes > 0) {
         let Some((base, offset)) = access.target().filter(|(base, _)| base.is_variable()) else {
             continue;
@@ -45,7 +58,10 @@ fn check(function: &FunctionFacts, report: &mut Report) {
             _ if !covers_its_range(function, access, offset) => continue,
             Number { low, high, .. } => (if low < 0 { low } else { high }, "one thread "),
         };
-        if function.never_runs(access.statement) {
+        let is_near = (-UNROLLED_BYTES..last_start.saturating_add(UNROLLED_BYTES)).contains(&first);
+        let is_tested = is_near
+            && function.is_behind_length_test(access.statement, offset.constant().is_some());
+        if is_tested != may_not_run || function.never_runs(access.statement) {
             continue;
         }
         let (mnemonic, name) = (function.mnemonic(access.statement), function.base_name(base));
@@ -55,8 +71,9 @@ fn check(function: &FunctionFacts, report: &mut Report) {
             if offset.constant().is_none() && who.is_empty() { ", or further out" } else { "" };
         let declaration =
             size.map_or("declared here".into(), |size| format!("`{name}` has {size} bytes"));
-        report.add(
-            RULE.finding(format!("`{mnemonic}` is out of bounds: it reaches {side} of `{name}`"))
+        report.add_for(
+            (function.function.name, base, side),
+            rule.finding(format!("`{mnemonic}` is out of bounds: it reaches {side} of `{name}`"))
                 .at(
                     function.operand_place(access.operand),
                     format!("{who}touches bytes {first} to {last}{further}"),

@@ -76,14 +76,21 @@ fn describe(function: &FunctionFacts, race: &Race) -> Diagnostic {
         format!("thread {} {verb}", coordinates(it.thread, race.block, ","))
     });
     let help = match race.is_within_warp {
-        _ if earlier.is_in_flight => "wait for the copy to complete, and then for the other threads",
+        _ if earlier.is_in_flight => {
+            "wait for the copy to complete, and then for the other threads"
+        }
         _ if earlier.span == later.span && earlier.kind == AccessKind::Write => {
             "let only one thread store there, or put a barrier between the stores"
         }
-        true => "put `bar.sync` (`__syncthreads()`) between the two, or `bar.warp.sync` (`__syncwarp()`) if the threads are always in one warp",
+        true => {
+            "put `bar.sync` (`__syncthreads()`) between the two, or `bar.warp.sync` (`__syncwarp()`) if the threads are always in one warp"
+        }
         false => "put `bar.sync` (`__syncthreads()`) between the two",
     };
-    let (kernel, block) = (function.names().display(function.function.name), coordinates(race.block, race.block, " x "));
+    let (kernel, block) = (
+        function.names().display(function.function.name),
+        coordinates(race.block, race.block, " x "),
+    );
     let data = if race.depends_on_data { ", for some data" } else { "" };
     let when = if earlier.is_in_flight { " asynchronously" } else { "" };
     RULE.finding(format!("{second} {byte} of `{name}`, which {first}, with no barrier between"))

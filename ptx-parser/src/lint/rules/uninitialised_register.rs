@@ -21,8 +21,9 @@ A register starts with whatever an earlier kernel left there, and ptxas is free 
 on it. The rule reports a read that no write reaches, and one that the first pass through a loop makes before
 the write, as with a sum that is never set to zero.
 
-Compilers move padding about on purpose, so a copy is reported only if its result is used. A register
-that only some paths write is left to `maybe-uninitialised-register`.
+Compilers move padding about on purpose, so a copy is reported only if its result is used, and a part of a
+packed value only if arithmetic uses the whole. A register that only some paths write is left to
+`maybe-uninitialised-register`.
 ",
     bad: "
 .visible .entry store(.param .u64 out) {
@@ -51,14 +52,21 @@ fn check(function: &FunctionFacts, report: &mut Report) {
         {
             continue;
         }
+        let harmful = if is_padding(function, ssa, at, read) { Use::Whole } else { Use::InParts };
         let matters = !function.only_passes_on(at, read)
-            || Ssa::written_by(&function.effects, at)
-                .any(|copy| consumed.get_or_init(|| consumed_values(function, ssa))[copy.index()]);
-        let is_harmless = function.may_be_ignored(at, read) || function.cancels(at, read);
+            || Ssa::written_by(&function.effects, at).any(|copy| {
+                consumed.get_or_init(|| uses_of_values(function, ssa))[copy.index()] >= harmful
+            });
+        let is_stored_padding =
+            function.operation(at) == Operation::Store && is_padding(function, ssa, at, read);
+        let is_harmless =
+            is_stored_padding || function.may_be_ignored(at, read) || function.cancels(at, read);
         if matters && !is_harmless && !function.never_runs(at) {
             reported.insert(read.register);
             let writes = first_writes.get_or_init(|| first_write_of_each(function));
-            report.add(describe(function, read, writes[read.register.index()]));
+            // Inline assembly declares its registers anew in each copy.
+            let cause = (function.function.name, function.bindings[read.register].name);
+            report.add_for(cause, describe(function, read, writes[read.register.index()]));
         }
     }
 }
@@ -114,20 +122,46 @@ pub(super) fn is_certain(
     value == Value::UNDEFINED
 }
 
-/// For each value, whether an instruction uses it or a plain copy of it.
-fn consumed_values(function: &FunctionFacts, ssa: &Ssa) -> Vec<bool> {
-    let mut consumed = vec![false; ssa.len()];
+/// How much an instruction makes of a value.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Use {
+    None,
+    /// It stores the value or picks bits from it, so some of those may not matter.
+    InParts,
+    Whole,
+}
+
+/// For each value, the most that is made of it or of a plain copy of it.
+fn uses_of_values(function: &FunctionFacts, ssa: &Ssa) -> Vec<Use> {
+    use Operation::{And, Convert, ExtractBits, Scramble, ShiftLeft, ShiftRight, Store};
+    let mut uses = vec![Use::None; ssa.len()];
     for &block in function.cfg.reverse_postorder().iter().rev() {
         for at in function.cfg.statements(block).rev() {
-            let copy_is_used = !takes_apart(function, at)
-                && Ssa::written_by(&function.effects, at).any(|copy| consumed[copy.index()]);
-            for read in function.effects.reads(at) {
-                consumed[ssa.read_by(read.operand).index()] |=
-                    copy_is_used || !function.only_passes_on(at, read);
+            let copies =
+                Ssa::written_by(&function.effects, at).filter(|_| !takes_apart(function, at));
+            let of_copy = copies.map(|copy| uses[copy.index()]).max().unwrap_or(Use::None);
+            for (position, read) in function.effects.reads(at).iter().enumerate() {
+                let own = match function.operation(at) {
+                    _ if function.only_passes_on(at, read) => of_copy,
+                    Store if position > 0 => Use::InParts,
+                    And | Convert | ExtractBits | Scramble | ShiftLeft | ShiftRight => Use::InParts,
+                    _ => Use::Whole,
+                };
+                let value = ssa.read_by(read.operand).index();
+                uses[value] = uses[value].max(own);
             }
         }
     }
-    consumed
+    uses
+}
+
+/// Whether a read is packed or stored in one vector with something that is written.
+fn is_padding(function: &FunctionFacts, ssa: &Ssa, statement: usize, read: &Access) -> bool {
+    let vector = function.instruction(statement).and_then(|(it, _)| it.operands.get(1));
+    vector.map(|it| function.body.operands.get(it).children()).is_some_and(|parts| {
+        parts.iter().any(|it| it == read.operand)
+            && parts.iter().any(|it| ssa.read_by(it) != Value::UNDEFINED)
+    })
 }
 
 /// Whether a statement splits a register, so that the parts in use may be the defined ones.

@@ -15,7 +15,8 @@ declare_rule! {
 turns it back. Once an address is in a register, ptxas no longer knows which kind it is, and the access goes to
 the wrong memory or faults.
 
-Global addresses are the same as generic ones on every GPU, so mixing those two is not reported.
+Global addresses are the same as generic ones on every GPU, so mixing those two is not reported. The generic
+address of a kernel's parameter is a global one too.
 ",
     bad: "
 .visible .entry publish() {
@@ -56,7 +57,7 @@ fn check(function: &FunctionFacts, report: &mut Report) {
         };
         let is_wrong = |window: Window| {
             // Code that tests a pointer with `isspacep` converts it to every space that it might be in.
-            !fits(window, expected) || window.space != space && function.always_runs(at)
+            !fits(window, expected) || !is_within(window, space) && function.always_runs(at)
         };
         if function.content(operand).window.is_some_and(is_wrong) {
             add(function, at, operand, Some(space), report);
@@ -68,8 +69,14 @@ fn check(function: &FunctionFacts, report: &mut Report) {
 fn fits(window: Window, expected: Option<Space>) -> bool {
     match expected {
         None => window.generic || window.space == Space::Global,
-        Some(space) => space == window.space && (!window.generic || space == Space::Global),
+        Some(space) => is_within(window, space) && (!window.generic || space == Space::Global),
     }
+}
+
+/// Among generic addresses, the window of a kernel's parameters lies inside that of global memory.
+fn is_within(window: Window, space: Space) -> bool {
+    window.space == space
+        || window.generic && (window.space, space) == (Space::Param, Space::Global)
 }
 
 fn add(
@@ -103,7 +110,8 @@ fn add(
             format!("use it as a `{space}` address, or convert it with `cvta{space}` first")
         }
     };
-    report.add(
+    report.add_for(
+        (function.function.name, window.since, content.base(), used_as),
         RULE.finding(format!("`{mnemonic}` takes {wanted}, but this is {actual}{into}"))
             .at(function.operand_place(operand), actual)
             .with_related(

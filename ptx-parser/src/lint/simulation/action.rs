@@ -20,7 +20,9 @@ pub(super) enum Action {
     Access(Access),
     /// `cp.async` without `.bulk`
     Copy,
-    BulkCopy { tensor: bool },
+    BulkCopy {
+        tensor: bool,
+    },
     Synchronise(Synchronisation),
     Call,
     /// `bra`, `brx` and `ret`
@@ -65,17 +67,32 @@ pub(super) enum Strength {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Synchronisation {
     Warp,
-    Barrier { waits: bool, reduces: bool },
-    Cluster { waits: bool },
-    Commit { bulk: bool },
+    Barrier {
+        waits: bool,
+        reduces: bool,
+    },
+    Cluster {
+        waits: bool,
+    },
+    Commit {
+        bulk: bool,
+    },
     /// Without an operand, it waits for all copies.
-    WaitForCopies { bulk: bool },
+    WaitForCopies {
+        bulk: bool,
+    },
     MbarrierInit,
     /// `counted`: whether an operand after the address is a number of arrivals.
-    MbarrierArrive { counted: bool },
+    MbarrierArrive {
+        counted: bool,
+    },
     /// `cp.async.mbarrier.arrive`, and whether it uses up an arrival.
-    MbarrierAfterCopies { arrives: bool },
-    MbarrierWait { parity: bool },
+    MbarrierAfterCopies {
+        arrives: bool,
+    },
+    MbarrierWait {
+        parity: bool,
+    },
     Unknown,
 }
 

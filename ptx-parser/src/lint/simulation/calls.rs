@@ -19,7 +19,12 @@ const SYSTEM_CALLS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
 
 impl Machine<'_> {
     /// Makes a frame, and gives a group that is about to start in it.
-    pub(super) fn enter(&mut self, program: Rc<Program>, caller: Option<Group>, threads: SetId) -> Group {
+    pub(super) fn enter(
+        &mut self,
+        program: Rc<Program>,
+        caller: Option<Group>,
+        threads: SetId,
+    ) -> Group {
         let visited = *self.first_blocks.entry(program.name).or_insert_with(|| {
             self.steps_left += self.programs.grant(program.steps.len() * SIMULATED_STEPS);
             let first = self.visited.len();
@@ -44,7 +49,14 @@ impl Machine<'_> {
         }
         self.path.frames.push(Frame { program, cells, visited, stack, caller });
         let (join, doubt) = caller.map_or((None, Taint::None), |it| (it.join, it.doubt));
-        Group { threads, frame: self.path.frames.len() - 1, block: Block::ENTRY, step: 0, join, doubt }
+        Group {
+            threads,
+            frame: self.path.frames.len() - 1,
+            block: Block::ENTRY,
+            step: 0,
+            join,
+            doubt,
+        }
     }
 
     /// Runs a call for the threads of `whole` that have passed its guard.
@@ -53,10 +65,13 @@ impl Machine<'_> {
             Some(&Term::Function(callee)) => Some(callee),
             _ => None,
         };
-        let depth = std::iter::successors(Some(whole), |it| self.path.frames[it.frame].caller).count();
-        let program = callee.filter(|_| depth < FRAMES).and_then(|it| self.programs.of(self.module, it));
+        let depth =
+            std::iter::successors(Some(whole), |it| self.path.frames[it.frame].caller).count();
+        let program =
+            callee.filter(|_| depth < FRAMES).and_then(|it| self.programs.of(self.module, it));
         let Some(program) = program else {
-            let name = callee.map(|it| self.module.module.names.string(self.module.globals[it].name));
+            let name =
+                callee.map(|it| self.module.module.names.string(self.module.globals[it].name));
             if !name.is_some_and(|name| SYSTEM_CALLS.contains(&&*name)) {
                 self.lose_order(&it.group);
                 self.path.lost_phases = true;
@@ -72,7 +87,8 @@ impl Machine<'_> {
         for (&from, &to) in passed.chain(it.outputs().iter().zip(&program.results)) {
             if let Term::Register(register, _) = to {
                 let value = self.read(it.cells, from);
-                self.cells[cells + register as usize] = Cell { value, threads: caller.threads, written_at: 0 };
+                self.cells[cells + register as usize] =
+                    Cell { value, threads: caller.threads, written_at: 0 };
             }
         }
         self.go_to(group, Block::ENTRY)
@@ -95,7 +111,12 @@ impl Machine<'_> {
         let Some(caller) = frame.caller else { return self.exit(group) };
         let Frame { program, cells, .. } = self.path.frames[caller.frame].clone();
         let back = Group { threads: group.threads, join: group.join, doubt: group.doubt, ..caller };
-        let it = Instance { group: back, program: &program, step: &program.steps[caller.step - 1], cells };
+        let it = Instance {
+            group: back,
+            program: &program,
+            step: &program.steps[caller.step - 1],
+            cells,
+        };
         for (position, &result) in frame.program.results.iter().enumerate() {
             if it.outputs().get(position).is_some_and(|&term| !is_variable(&program, term)) {
                 let value = self.read(frame.cells, result);

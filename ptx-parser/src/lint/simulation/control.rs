@@ -76,7 +76,12 @@ impl Machine<'_> {
     }
 
     /// The threads that take a branch on an unknown, and those that do not.
-    fn decide(&mut self, it: &Instance, guard: Value, sides: [Block; 2]) -> Option<(ThreadSet, ThreadSet)> {
+    fn decide(
+        &mut self,
+        it: &Instance,
+        guard: Value,
+        sides: [Block; 2],
+    ) -> Option<(ThreadSet, ThreadSet)> {
         let (group, program) = (&it.group, it.program);
         let contents = sides.map(|side| program.side_contents(group.block, side));
         let either = contents[0].and(contents[1]);
@@ -127,7 +132,8 @@ impl Machine<'_> {
         if let Some(is_taken) = self.forced {
             return is_taken;
         }
-        let (join, first) = (it.program.structure.join(it.group.block), self.path.frames[it.group.frame].visited);
+        let (join, first) =
+            (it.program.structure.join(it.group.block), self.path.frames[it.group.frame].visited);
         let is_new = sides.map(|side| side != join && !self.visited[first + side.index()]);
         let is_taken = match sides.map(|side| self.trips_before(it, side)) {
             [None, Some(trips)] => trips >= OPEN_TRIPS,
@@ -138,8 +144,14 @@ impl Machine<'_> {
         if is_new[other] && it.group.doubt == Taint::None {
             let mut path = self.path.clone();
             path.ready.push(Group { step: it.group.step - 1, ..it.group });
-            self.spend(path.history.len() + path.private.len() + path.frames.len() + path.constraints.len() / 8);
-            let (cells, trail, target) = (self.cells.len(), self.trail.len(), first + sides[other].index());
+            self.spend(
+                path.history.len()
+                    + path.private.len()
+                    + path.frames.len()
+                    + path.constraints.len() / 8,
+            );
+            let (cells, trail, target) =
+                (self.cells.len(), self.trail.len(), first + sides[other].index());
             self.alternatives.push(Alternative { path, cells, trail, is_taken: !is_taken, target });
         }
         is_taken
@@ -171,7 +183,13 @@ impl Machine<'_> {
         }
     }
 
-    fn take(&mut self, it: &Instance, group: Group, is_taken: bool, sides: [Block; 2]) -> Option<Group> {
+    fn take(
+        &mut self,
+        it: &Instance,
+        group: Group,
+        is_taken: bool,
+        sides: [Block; 2],
+    ) -> Option<Group> {
         match it.step.action {
             Action::Exit | Action::Trap if is_taken => self.exit(group),
             _ => self.go_to(group, sides[usize::from(is_taken)]),
@@ -203,7 +221,8 @@ impl Machine<'_> {
         self.revisited = if was_visited { self.revisited + steps.len() } else { 0 };
         if let Some(number) = program.structure.loop_at(block) {
             let counter = frame.cells + program.registers.len() + number as usize;
-            let goes_round = cfg.is_back_edge(group.block, block) && self.cells[counter].threads != SetId::NONE;
+            let goes_round =
+                cfg.is_back_edge(group.block, block) && self.cells[counter].threads != SetId::NONE;
             self.count_trip(&next, counter, goes_round)?;
         }
         Some(next)
@@ -246,7 +265,8 @@ impl Machine<'_> {
     /// The join for the two halves of a group. A loop's branch finds the one from its last trip.
     fn add_join(&mut self, group: &Group, next: Group) -> Option<usize> {
         let place = |it: &Group| (it.frame, it.block, it.step);
-        if let Some(own) = group.join.filter(|&it| place(&self.path.joins[it].next) == place(&next)) {
+        if let Some(own) = group.join.filter(|&it| place(&self.path.joins[it].next) == place(&next))
+        {
             self.path.joins[own].outstanding += 1;
             return Some(own);
         }
@@ -304,7 +324,8 @@ impl Machine<'_> {
             if join.outstanding > 0 {
                 return None;
             }
-            let (next, arrived) = (join.next, std::mem::replace(&mut join.arrived, ThreadSet::EMPTY));
+            let (next, arrived) =
+                (join.next, std::mem::replace(&mut join.arrived, ThreadSet::EMPTY));
             while self.path.joins.pop_if(|it| it.outstanding == 0).is_some() {}
             if !arrived.is_empty() {
                 let threads = self.vectors.set_id(arrived);
@@ -319,7 +340,8 @@ impl Machine<'_> {
         let frame = &self.path.frames[group.frame];
         let steps = frame.program.steps_of(group.block);
         if group.step == steps.start {
-            let was_visited = std::mem::replace(&mut self.visited[frame.visited + group.block.index()], true);
+            let was_visited =
+                std::mem::replace(&mut self.visited[frame.visited + group.block.index()], true);
             self.revisited = if was_visited { self.revisited + steps.len() } else { 0 };
             if let Some(number) = frame.program.structure.loop_at(group.block) {
                 let counter = frame.cells + frame.program.registers.len() + number as usize;
@@ -331,7 +353,9 @@ impl Machine<'_> {
 
     /// Sends on the threads that wait at a join, as the others may be waiting for them at a barrier.
     pub(super) fn release_join(&mut self) -> bool {
-        let Some(join) = self.path.joins.iter_mut().rfind(|it| !it.arrived.is_empty()) else { return false };
+        let Some(join) = self.path.joins.iter_mut().rfind(|it| !it.arrived.is_empty()) else {
+            return false;
+        };
         let (next, arrived) = (join.next, std::mem::replace(&mut join.arrived, ThreadSet::EMPTY));
         if let Some(outer) = next.join {
             self.path.joins[outer].outstanding += 1;

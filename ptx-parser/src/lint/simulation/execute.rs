@@ -104,7 +104,8 @@ impl Machine<'_> {
             }
             Action::Shuffle(mode) => self.shuffle(it, mode),
             Action::Elect => {
-                let first = self.vectors.set(it.group.threads).map(|lanes| lanes & lanes.wrapping_neg());
+                let first =
+                    self.vectors.set(it.group.threads).map(|lanes| lanes & lanes.wrapping_neg());
                 let first = self.vectors.set_id(first);
                 let is_first = self.vectors.blend(first, Value::TRUE, Value::constant(0));
                 self.write(it, 0, Value::tainted(Taint::Index));
@@ -121,7 +122,8 @@ impl Machine<'_> {
         let (mut inputs, count) = ([Value::UNKNOWN; 4], it.inputs().len());
         for (position, &term) in it.inputs().iter().enumerate() {
             let (input, last) = (self.read(it.cells, term), inputs[3]);
-            inputs[position.min(3)] = if position < 4 { input } else { Value::opaque((), &[last, input]) };
+            inputs[position.min(3)] =
+                if position < 4 { input } else { Value::opaque((), &[last, input]) };
         }
         let value = Value::opaque(it.step.span.start, &inputs[..count.min(4)]);
         let value = match it.step.action {
@@ -155,7 +157,8 @@ impl Machine<'_> {
                 }
             }
             (1, parts @ (2 | 4)) if (16..=64).contains(&bits) => {
-                let (insert, width) = (Operator::new(Function::InsertBits, part(1, true)), part(parts, true).bits);
+                let (insert, width) =
+                    (Operator::new(Function::InsertBits, part(1, true)), part(parts, true).bits);
                 let mut whole = Value::constant(0);
                 for (&term, start) in inputs.iter().zip((0..).step_by(width as usize)) {
                     let (start, width) = (Value::constant(start), Value::constant(width.into()));
@@ -213,11 +216,14 @@ impl Machine<'_> {
             _ if value.is_uniform() => value,
             _ if !is_known => Value::opaque((), &[value, operands[0], operands[1]]),
             _ if value.vector == VectorId::ZERO => value,
-            _ => value.with_numbers(self.vectors.compute(Recipe::Shuffle(mode, [value.numbers(), lane, control]))),
+            _ => value.with_numbers(
+                self.vectors.compute(Recipe::Shuffle(mode, [value.numbers(), lane, control])),
+            ),
         };
         self.write(it, 0, Value { loaded_from: VectorId::ZERO, ..result });
         if it.outputs().len() > 1 {
-            let in_range = is_known.then(|| self.vectors.compute(Recipe::InRange(mode, [lane, control])));
+            let in_range =
+                is_known.then(|| self.vectors.compute(Recipe::InRange(mode, [lane, control])));
             self.write(it, 1, Value::computed(in_range.flatten()));
         }
         self.converge(&it.group);
@@ -226,13 +232,17 @@ impl Machine<'_> {
     /// The first operands. Those that are missing are unknown.
     pub(super) fn inputs<const N: usize>(&mut self, it: &Instance) -> [Value; N] {
         let terms = it.inputs();
-        std::array::from_fn(|at| terms.get(at).map_or(Value::UNKNOWN, |&term| self.read(it.cells, term)))
+        std::array::from_fn(|at| {
+            terms.get(at).map_or(Value::UNKNOWN, |&term| self.read(it.cells, term))
+        })
     }
 
     #[inline]
     pub(super) fn read(&mut self, cells: usize, term: Term) -> Value {
         match term {
-            Term::Register(register, offset) => self.cells[cells + register as usize].value.plus(offset),
+            Term::Register(register, offset) => {
+                self.cells[cells + register as usize].value.plus(offset)
+            }
             Term::Constant(number) => Value::constant(number),
             Term::Not(register) => self.not(self.cells[cells + register as usize].value),
             Term::Special(special) => self.special(special),
@@ -260,7 +270,8 @@ impl Machine<'_> {
     #[inline]
     pub(super) fn write(&mut self, it: &Instance, position: usize, mut value: Value) {
         let Some(&Term::Register(register, _)) = it.outputs().get(position) else { return };
-        let (index, usage) = (it.cells + register as usize, it.program.registers[register as usize]);
+        let (index, usage) =
+            (it.cells + register as usize, it.program.registers[register as usize]);
         if usage.has_several_writes {
             value = value.tainted_by(it.group.doubt);
         }

@@ -46,7 +46,12 @@ pub(super) struct Footprints {
 
 impl Footprints {
     /// `None` if there are no threads, or they are too far apart to be in one variable.
-    pub(super) fn of(&mut self, vectors: &Vectors, vector: VectorId, threads: SetId) -> Option<FootprintId> {
+    pub(super) fn of(
+        &mut self,
+        vectors: &Vectors,
+        vector: VectorId,
+        threads: SetId,
+    ) -> Option<FootprintId> {
         *self.ids.entry((vector, threads)).or_insert_with(|| {
             let touch = |thread| (vectors.element(Numbers { vector, offset: 0 }, thread), thread);
             let mut touches: Vec<_> = vectors.set(threads).iter().map(touch).collect();
@@ -133,7 +138,10 @@ impl Footprints {
             self.work += touches.len();
             touches.sort_by_key(request);
             touches.dedup_by_key(|touch| (request(touch), word(touch)));
-            let worst = touches.chunk_by(|a, b| request(a) == request(b)).rev().max_by_key(|it| it.len())?;
+            let worst = touches
+                .chunk_by(|a, b| request(a) == request(b))
+                .rev()
+                .max_by_key(|it| it.len())?;
             Some((worst.len(), [worst[0], *worst.get(1)?]))
         })
     }

@@ -30,11 +30,19 @@ impl Machine<'_> {
 
     fn add_race(&mut self, race: Race) {
         let writes = race.accesses.iter().all(|it| it.kind == AccessKind::Write);
-        if writes && self.launch.is_guess() && !race.depends_on_data && !race.is_between_fixed_places {
+        if writes
+            && self.launch.is_guess()
+            && !race.depends_on_data
+            && !race.is_between_fixed_places
+        {
             // In a block that is too large, each array runs over into the next.
             self.misfit = Some(Misfit::TooLarge);
         }
-        let list = if race.may_be_polling { &mut self.path.history.suspects } else { &mut self.findings.races };
+        let list = if race.may_be_polling {
+            &mut self.path.history.suspects
+        } else {
+            &mut self.findings.races
+        };
         if !list.iter().any(|it| it.has_same_cause(&race)) {
             list.push(race);
         }
@@ -72,7 +80,8 @@ impl Machine<'_> {
         };
         let stored = |thread| self.vectors.element(Numbers { vector, offset: 0 }, thread);
         let touches = self.footprints.touches(event.footprint);
-        let pair = touches.windows(2).find(|it| it[0].0 == it[1].0 && stored(it[0].1) != stored(it[1].1));
+        let pair =
+            touches.windows(2).find(|it| it[0].0 == it[1].0 && stored(it[0].1) != stored(it[1].1));
         let race = pair.map(|pair| self.race([event, event], [pair[0], pair[1]]));
         self.footprints.work += touches.len();
         race
@@ -89,11 +98,14 @@ impl Machine<'_> {
             if !may_conflict(&earlier.event, event) {
                 continue;
             }
-            let is_volatile = earlier.event.access.strength.min(event.access.strength) == Strength::Volatile;
+            let is_volatile =
+                earlier.event.access.strength.min(event.access.strength) == Strength::Volatile;
             let spares_warps = (in_step || is_volatile) && earlier.event.flight.is_none();
             let is_ordered = match self.footprints.overlap(earlier.event.extent(), extent) {
                 Overlap::None => true,
-                Overlap::WithinWarps => spares_warps || (earlier.threads | *threads).is_subset(&earlier.converged),
+                Overlap::WithinWarps => {
+                    spares_warps || (earlier.threads | *threads).is_subset(&earlier.converged)
+                }
                 Overlap::AcrossWarps => false,
             };
             if is_ordered || threads.is_subset(&earlier.ordered) {
@@ -112,8 +124,9 @@ impl Machine<'_> {
 
     fn race(&self, events: [&Event; 2], touches: [Touch; 2]) -> Race {
         let offset = |side: usize| events[side].address.offset + touches[side].0;
-        let is_volatile_read =
-            |it: &&Event| (it.access.kind, it.access.strength) == (AccessKind::Read, Strength::Volatile);
+        let is_volatile_read = |it: &&Event| {
+            (it.access.kind, it.access.strength) == (AccessKind::Read, Strength::Volatile)
+        };
         Race {
             accesses: [0, 1].map(|side| Witness {
                 span: events[side].span,
@@ -126,7 +139,7 @@ impl Machine<'_> {
             block: self.launch.shape,
             is_within_warp: touches[0].1 / WARP == touches[1].1 / WARP,
             depends_on_data: events.iter().any(|it| it.depends_on_data()),
-            is_between_fixed_places: events.iter().any(|it| it.address.is_uniform()),
+            is_between_fixed_places: events.iter().all(|it| it.address.is_uniform()),
             may_be_polling: events.iter().any(is_volatile_read),
         }
     }
@@ -144,7 +157,11 @@ impl Machine<'_> {
             variable: event.variable,
             block: self.launch.shape,
         };
-        let worst = self.findings.bank_conflicts.entry((event.span.start, event.span.end)).or_insert(conflict);
+        let worst = self
+            .findings
+            .bank_conflicts
+            .entry((event.span.start, event.span.end))
+            .or_insert(conflict);
         if worst.ways < ways {
             *worst = conflict;
         }
@@ -155,21 +172,35 @@ impl Machine<'_> {
 fn may_conflict(a: &Event, b: &Event) -> bool {
     let strengths = [a.access.strength, b.access.strength];
     let is_atomic = strengths.contains(&Strength::Atomic) && !strengths.contains(&Strength::Weak);
-    let stores_the_same = a.stored.is_uniform() && a.stored == b.stored;
+    let is_broadcast = a.stored.is_uniform() && b.stored.is_uniform();
+    let stores_the_same = is_broadcast && (a.stored == b.stored || a.span == b.span);
     // An index from the data may lead to any element of an array, but not to a scalar next to it.
     let misses = |guess: &Event, other: &Event| {
-        guess.address.taint != Taint::None && other.address.numbers().is_uniform()
+        guess.address.taint != Taint::None && other.address.is_uniform()
     };
+    // Two such indices may be the same one, unless only one of them is into a part that the thread owns.
+    let [is_owned, other_is_owned] = [a, b].map(|it| !it.address.numbers().is_uniform());
+    let may_meet = !(a.depends_on_data() && b.depends_on_data())
+        || is_owned != other_is_owned && a.doubt.max(b.doubt) == Taint::None;
     a.variable == b.variable
+        && may_meet
         && a.address.symbol == b.address.symbol
-        && !(is_atomic || stores_the_same || a.depends_on_data() && b.depends_on_data())
+        && !(is_atomic || stores_the_same)
         && !(misses(a, b) || misses(b, a))
 }
 
 /// One of the touches of an earlier access that a thread's own access is not ordered after.
-fn unordered(earlier: &Pending, others: &[Touch], thread: usize, own: &Event, spares_warps: bool) -> Option<Touch> {
+fn unordered(
+    earlier: &Pending,
+    others: &[Touch],
+    thread: usize,
+    own: &Event,
+    spares_warps: bool,
+) -> Option<Touch> {
     // Threads that store to one place store the same, so each may read it back.
-    let reads_back = own.access.kind == AccessKind::Read && others.iter().any(|it| it.1 == thread);
+    let reads_back = own.access.kind == AccessKind::Read
+        && earlier.event.address.taint == Taint::None
+        && others.iter().any(|it| it.1 == thread);
     if earlier.ordered.contains(thread) || reads_back {
         return None;
     }

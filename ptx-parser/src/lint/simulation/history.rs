@@ -40,7 +40,11 @@ pub(super) enum Flight {
 
 impl Event {
     pub(super) fn extent(&self) -> Extent {
-        Extent { footprint: self.footprint, offset: self.address.offset, bytes: self.access.bytes.into() }
+        Extent {
+            footprint: self.footprint,
+            offset: self.address.offset,
+            bytes: self.access.bytes.into(),
+        }
     }
 
     /// Whether the data decide if it happens, or where.
@@ -88,11 +92,13 @@ impl History {
     }
 
     pub(super) fn add(&mut self, event: Event, threads: ThreadSet) {
-        let list = if event.access.kind == AccessKind::Read { &mut self.reads } else { &mut self.writes };
+        let list =
+            if event.access.kind == AccessKind::Read { &mut self.reads } else { &mut self.writes };
         if list.len() >= KEPT {
             list.drain(KEPT / 4..KEPT / 2);
         }
-        let released = if let Some(Flight::Tracked(barrier)) = event.flight { 1 << barrier } else { 0 };
+        let released =
+            if let Some(Flight::Tracked(barrier)) = event.flight { 1 << barrier } else { 0 };
         let (ordered, converged) = (ThreadSet::EMPTY, ThreadSet::EMPTY);
         list.push(Pending { event, threads, ordered, converged, released });
     }
@@ -125,7 +131,9 @@ impl History {
         for list in [&mut self.reads, &mut self.writes] {
             for index in 0..list.len() {
                 let pending = &mut list[index];
-                if pending.event.flight.is_some() || !warps.intersects(&(pending.threads | pending.ordered)) {
+                if pending.event.flight.is_some()
+                    || !warps.intersects(&(pending.threads | pending.ordered))
+                {
                     continue;
                 }
                 let rest = Pending { threads: pending.threads - warps, ..pending.clone() };

@@ -49,10 +49,11 @@ impl Launch {
         }
         let bound = stated(DirectiveKind::MaxNTid);
         let most = bound.map_or(usize::MAX, |it| it.iter().product());
-        let rectangles = RECTANGLES.iter().filter(|_| has_rows).map(|&[x, y]| [x, y, 1]);
-        let guesses = rectangles.chain(ROWS.map(|x| [x, 1, 1])).filter(|&[x, y, _]| x * y <= most);
+        let guesses = if has_rows { RECTANGLES.to_vec() } else { ROWS.map(|x| [x, 1]).to_vec() };
+        let guesses = guesses.into_iter().filter(|&[x, y]| x * y <= most).map(|[x, y]| [x, y, 1]);
         let bound = bound.filter(|bound| !has_rows || bound[0] != most);
-        let guesses = guesses.filter(|&shape| Some(shape) != bound).map(|it| launch(it, Basis::Guessed));
+        let guesses =
+            guesses.filter(|&shape| Some(shape) != bound).map(|it| launch(it, Basis::Guessed));
         bound.map(|shape| launch(shape, Basis::Bounded)).into_iter().chain(guesses).collect()
     }
 

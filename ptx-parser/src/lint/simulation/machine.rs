@@ -60,7 +60,8 @@ pub(super) struct Cell {
 }
 
 impl Cell {
-    pub(super) const UNWRITTEN: Self = Self { value: Value::UNKNOWN, threads: SetId::NONE, written_at: 0 };
+    pub(super) const UNWRITTEN: Self =
+        Self { value: Value::UNKNOWN, threads: SetId::NONE, written_at: 0 };
 }
 
 /// All that depends on the way taken through the kernel, but for the registers.

@@ -117,7 +117,8 @@ impl Machine<'_> {
             }
             return self.write_all(it, Value::UNKNOWN);
         };
-        let elements = if access.kind == AccessKind::Read { it.outputs() } else { &it.inputs()[1..] };
+        let elements =
+            if access.kind == AccessKind::Read { it.outputs() } else { &it.inputs()[1..] };
         let bytes = i64::from(access.bytes) / elements.len().max(1) as i64;
         for (position, &term) in elements.iter().enumerate() {
             let start = start + bytes * position as i64;
@@ -158,21 +159,35 @@ impl Machine<'_> {
         let bytes = bytes.unwrap_or(16).min(u16::MAX.into());
         if SHARED.contains(&from.offset) && !SHARED.contains(&to.offset) && bytes > 0 {
             let flight = Flight::Grouped { bulk: true, commits: 0 };
-            self.access_shared(it, copy(AccessKind::Read, bytes), from, Value::UNKNOWN, Some(flight));
+            self.access_shared(
+                it,
+                copy(AccessKind::Read, bytes),
+                from,
+                Value::UNKNOWN,
+                Some(flight),
+            );
         } else if let Some(barrier) = self.mbarrier(mbarrier).filter(|_| bytes > 0) {
             let flight = Some(Flight::Tracked(barrier));
             self.access_shared(it, copy(AccessKind::Write, bytes), to, Value::UNKNOWN, flight);
         }
     }
 
-    fn access_shared(&mut self, it: &Instance, access: Access, address: Value, stored: Value, flight: Option<Flight>) {
+    fn access_shared(
+        &mut self,
+        it: &Instance,
+        access: Access,
+        address: Value,
+        stored: Value,
+        flight: Option<Flight>,
+    ) {
         if address.taint.max(it.group.doubt) > Taint::Data || !SHARED.contains(&address.offset) {
             return;
         }
         let slot = (address.offset - SHARED.start) / SHARED_SLOT;
         let Some(&variable) = self.shared.get(slot as usize) else { return };
         let address = address.plus(-(SHARED.start + slot * SHARED_SLOT + SHARED_SLOT / 2));
-        let Some(footprint) = self.footprints.of(self.vectors, address.vector, it.group.threads) else {
+        let Some(footprint) = self.footprints.of(self.vectors, address.vector, it.group.threads)
+        else {
             return;
         };
         let (low, high) = self.footprints.range(footprint);
@@ -187,7 +202,17 @@ impl Machine<'_> {
         if address.symbol != 0 || address.offset + low >= 0 {
             let (threads, doubt) = (it.group.threads, it.group.doubt);
             let span = it.step.span;
-            self.observe(Event { span, access, variable, address, footprint, threads, doubt, stored, flight });
+            self.observe(Event {
+                span,
+                access,
+                variable,
+                address,
+                footprint,
+                threads,
+                doubt,
+                stored,
+                flight,
+            });
         }
     }
 }

@@ -8,6 +8,7 @@ mod action;
 mod arithmetic;
 mod calls;
 mod control;
+mod enumerate;
 mod execute;
 mod footprint;
 mod hazards;
@@ -115,7 +116,8 @@ impl Programs {
     fn lower(&mut self, function: &FunctionFacts) -> Rc<Program> {
         self.actions.resize(function.names().len(), None);
         Rc::new(Program::new(function, |it| {
-            let decode = || Action::decode(function.names().text(it.mnemonic), function.outer.opcode(it));
+            let decode =
+                || Action::decode(function.names().text(it.mnemonic), function.outer.opcode(it));
             *self.actions[it.mnemonic.index()].get_or_insert_with(decode)
         }))
     }
@@ -124,7 +126,8 @@ impl Programs {
     fn of(&mut self, module: &ModuleFacts, callee: GlobalId) -> Option<Rc<Program>> {
         if !self.callees.contains_key(&callee) {
             let function = module.globals[callee].item(module.module).function();
-            let program = function.and_then(|it| FunctionFacts::new(module, it)).map(|it| self.lower(&it));
+            let program =
+                function.and_then(|it| FunctionFacts::new(module, it)).map(|it| self.lower(&it));
             self.callees.insert(callee, program);
         }
         self.callees[&callee].clone()
@@ -156,7 +159,8 @@ impl Simulator {
             match self.run_as(function.outer, &kernel, launch) {
                 Err(Misfit::TooLarge) => {}
                 Err(Misfit::NeedsRows) => {
-                    launches = Launch::candidates(function.function, true, counts_banks).into_iter();
+                    launches =
+                        Launch::candidates(function.function, true, counts_banks).into_iter();
                 }
                 Ok(mut findings) => {
                     if launch.is_guess() {
@@ -183,13 +187,21 @@ impl Simulator {
             if races.iter().any(|it| is_dynamic(it) && (it.block[1] > 1) == (launch.shape[1] > 1))
                 && let Ok(found) = self.run_as(module, kernel, launch)
             {
-                races.retain(|race| !is_dynamic(race) || found.races.iter().any(|it| it.has_same_cause(race)));
+                races.retain(|race| {
+                    !is_dynamic(race) || found.races.iter().any(|it| it.has_same_cause(race))
+                });
             }
         }
     }
 
-    fn run_as(&mut self, module: &ModuleFacts, kernel: &Rc<Program>, launch: Launch) -> Result<Findings, Misfit> {
-        let size = |(vectors, footprints): &(Vectors, Footprints)| vectors.computed() + footprints.len();
+    fn run_as(
+        &mut self,
+        module: &ModuleFacts,
+        kernel: &Rc<Program>,
+        launch: Launch,
+    ) -> Result<Findings, Misfit> {
+        let size =
+            |(vectors, footprints): &(Vectors, Footprints)| vectors.computed() + footprints.len();
         if self.tables.values().map(size).sum::<usize>() > SIMULATED_VECTORS {
             self.tables.clear();
         }

@@ -43,12 +43,19 @@ impl Truth {
 }
 
 impl Machine<'_> {
-    pub(super) fn compare(&mut self, operator: Operator, test: Comparison, a: Value, b: Value) -> Value {
+    pub(super) fn compare(
+        &mut self,
+        operator: Operator,
+        test: Comparison,
+        a: Value,
+        b: Value,
+    ) -> Value {
         let taint = a.taint.join(b.taint);
         if taint != Taint::None {
             // Any index passes a bounds check if the bound is large enough.
             let has_free_bound = [a, b].iter().any(|it| it.is_uniform() && it.symbol != 0);
-            return match taint == Taint::Index && has_free_bound && test.relation != Relation::Equal {
+            return match taint == Taint::Index && has_free_bound && test.relation != Relation::Equal
+            {
                 true => self.fresh_unknown(),
                 false => Value::tainted(taint),
             };
@@ -122,7 +129,12 @@ impl Machine<'_> {
         self.truth_within(predicate, wish, DEPTH)
     }
 
-    fn truth_within(&mut self, predicate: Value, wish: Option<bool>, depth: usize) -> Option<Truth> {
+    fn truth_within(
+        &mut self,
+        predicate: Value,
+        wish: Option<bool>,
+        depth: usize,
+    ) -> Option<Truth> {
         let all = *self.vectors.set(SetId::ALL);
         let exactly = |holds| Truth { holds, fails: all - holds };
         if predicate.is_concrete() {
@@ -151,7 +163,8 @@ impl Machine<'_> {
 
     /// The threads in which a value is less than zero, or equal to it.
     fn solve(&mut self, value: Value, relation: Relation, wish: Option<bool>) -> Option<ThreadSet> {
-        let (all, (least, most)) = (*self.vectors.set(SetId::ALL), self.vectors.range(value.numbers()));
+        let (all, (least, most)) =
+            (*self.vectors.set(SetId::ALL), self.vectors.range(value.numbers()));
         // The values of the symbol at which some thread's value is zero.
         let (first, last) = (most.saturating_neg(), least.saturating_neg());
         let (low, high) = self.bounds(value.symbol);
@@ -159,7 +172,9 @@ impl Machine<'_> {
         let chosen = match wish {
             _ if low == high => low,
             _ if is_less && high < first => return Some(all),
-            _ if low > last || high < first || is_less && low == last => return Some(ThreadSet::EMPTY),
+            _ if low > last || high < first || is_less && low == last => {
+                return Some(ThreadSet::EMPTY);
+            }
             _ if !is_less && first == last && self.is_excluded(value.symbol, first) => {
                 return Some(ThreadSet::EMPTY);
             }
@@ -193,9 +208,11 @@ impl Machine<'_> {
     fn constraints(&self, symbol: u64) -> impl Iterator<Item = Constraint> {
         self.path.constraints.iter().filter_map(move |&it| match it.symbol {
             same if same == symbol => Some(it),
-            other if other == symbol.wrapping_neg() => {
-                Some(Constraint { low: it.high.saturating_neg(), high: it.low.saturating_neg(), ..it })
-            }
+            other if other == symbol.wrapping_neg() => Some(Constraint {
+                low: it.high.saturating_neg(),
+                high: it.low.saturating_neg(),
+                ..it
+            }),
             _ => None,
         })
     }

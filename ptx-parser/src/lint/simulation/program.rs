@@ -89,7 +89,10 @@ pub(super) struct Program {
 }
 
 impl Program {
-    pub(super) fn new(function: &FunctionFacts, action: impl FnMut(&Instruction) -> Action) -> Self {
+    pub(super) fn new(
+        function: &FunctionFacts,
+        action: impl FnMut(&Instruction) -> Action,
+    ) -> Self {
         let (signature, count) = (&function.function.signature, function.statement_count());
         let program = Self {
             name: function.function.name,
@@ -224,7 +227,9 @@ impl Lowering<'_> {
     fn add_operand(&mut self, id: OperandId) {
         let pool = &self.function.body.operands;
         match pool.get(id) {
-            Operand::Vector(list) | Operand::Pair(list) => list.iter().for_each(|it| self.add_term(it)),
+            Operand::Vector(list) | Operand::Pair(list) => {
+                list.iter().for_each(|it| self.add_term(it))
+            }
             Operand::Address(list) => list.iter().take(1).for_each(|it| self.add_term(it)),
             _ => self.add_term(id),
         }
@@ -259,7 +264,9 @@ impl Lowering<'_> {
     /// The targets of `brx`. That of `bra` is in the graph.
     fn add_labels(&mut self, at: usize) {
         let function = self.function;
-        let StatementKind::BranchTargets(_, labels) = function.body.statements[at].kind else { return };
+        let StatementKind::BranchTargets(_, labels) = function.body.statements[at].kind else {
+            return;
+        };
         let term = |label| match function.bindings[label] {
             Binding::Label(at) => Term::Label(function.cfg.block_of(at as usize)),
             _ => Term::Unknown,
@@ -285,7 +292,9 @@ impl Lowering<'_> {
     fn global(&mut self, id: GlobalId, offset: i64) -> Term {
         let (module, program) = (self.function.outer, &mut self.program);
         let global = &module.globals[id];
-        let Some(variable) = global.item(module.module).variable() else { return Term::Function(id) };
+        let Some(variable) = global.item(module.module).variable() else {
+            return Term::Function(id);
+        };
         let register = *self.globals.entry(id).or_insert_with(|| {
             let register = program.registers.len() as u32;
             program.registers.push(Register::default());

@@ -64,10 +64,12 @@ impl Structure {
     pub(super) fn new(cfg: &Cfg) -> Self {
         let mut innermost = vec![None; cfg.blocks().len()];
         let mut loops: Vec<(Block, Option<u32>)> = Vec::new();
-        let before = |block| cfg.predecessors(block).iter().copied().filter(|&it| cfg.is_reachable(it));
+        let before =
+            |block| cfg.predecessors(block).iter().copied().filter(|&it| cfg.is_reachable(it));
         // Inner loops come first. An outer one steps over them from their headers.
         for &header in cfg.reverse_postorder().iter().rev() {
-            let mut pending: Vec<_> = before(header).filter(|&it| cfg.is_back_edge(it, header)).collect();
+            let mut pending: Vec<_> =
+                before(header).filter(|&it| cfg.is_back_edge(it, header)).collect();
             if pending.is_empty() {
                 continue;
             }
@@ -75,7 +77,8 @@ impl Structure {
             loops.push((header, None));
             innermost[header.index()] = number;
             while let Some(block) = pending.pop() {
-                let around = std::iter::successors(innermost[block.index()], |&it| loops[it as usize].1);
+                let around =
+                    std::iter::successors(innermost[block.index()], |&it| loops[it as usize].1);
                 match around.take(NESTING).last() {
                     _ if !cfg.is_back_edge(block, header) => {}
                     None => {
@@ -112,7 +115,8 @@ impl Structure {
 
     /// The innermost loop around `from`, if going to `to` leaves it.
     pub(super) fn loop_left(&self, from: Block, to: Block) -> Option<u32> {
-        let around = std::iter::successors(self.innermost[to.index()], |&it| self.loops[it as usize].1);
+        let around =
+            std::iter::successors(self.innermost[to.index()], |&it| self.loops[it as usize].1);
         self.innermost[from.index()].filter(|&own| around.take(NESTING).all(|it| it != own))
     }
 
@@ -150,7 +154,11 @@ impl Program {
                 let next = cfg.successors(block).iter().take(REGION);
                 pending.extend(next.filter(|&&next| block != fork && next != fork));
             }
-            contents.and(if cfg.is_back_edge(fork, side) { blocks[fork.index()] } else { Contents::default() })
+            contents.and(if cfg.is_back_edge(fork, side) {
+                blocks[fork.index()]
+            } else {
+                Contents::default()
+            })
         })
     }
 }

@@ -58,7 +58,12 @@ impl Machine<'_> {
     }
 
     /// `None` if too little is known of the operands.
-    fn follow(&mut self, it: &Instance, kind: Synchronisation, threads: ThreadSet) -> Option<Option<Wait>> {
+    fn follow(
+        &mut self,
+        it: &Instance,
+        kind: Synchronisation,
+        threads: ThreadSet,
+    ) -> Option<Option<Wait>> {
         use Synchronisation::*;
         let ([first, second], operands) = (self.inputs(it), it.inputs().len());
         match kind {
@@ -79,12 +84,17 @@ impl Machine<'_> {
                 if waits {
                     let it = &self.path.barriers[barrier];
                     let is_open = it.arrived.intersects(&threads);
-                    return Some(Some(Wait::Phase(barrier, if is_open { it.phase } else { it.phase.checked_sub(1)? })));
+                    return Some(Some(Wait::Phase(
+                        barrier,
+                        if is_open { it.phase } else { it.phase.checked_sub(1)? },
+                    )));
                 }
                 self.arrive_at(barrier, threads, 0);
             }
             Commit { bulk } => self.path.history.commit(threads, bulk),
-            WaitForCopies { bulk } => self.path.history.complete(threads, bulk, first.as_constant()),
+            WaitForCopies { bulk } => {
+                self.path.history.complete(threads, bulk, first.as_constant())
+            }
             MbarrierInit => {
                 let expected = Some(self.same_in(second, threads)?);
                 for thread in threads.iter().take(BARRIERS) {
@@ -107,10 +117,12 @@ impl Machine<'_> {
             }
             MbarrierWait { parity } => {
                 let barrier = self.mbarrier(Value::constant(self.same_in(first, threads)?))?;
-                let (asked, phase) = (self.same_in(second, threads)? as u32, self.path.barriers[barrier].phase);
+                let (asked, phase) =
+                    (self.same_in(second, threads)? as u32, self.path.barriers[barrier].phase);
                 self.write_all(it, Value::TRUE);
                 // Before the first phase, a wait for the other parity passes at once.
-                let awaited = if parity { phase.checked_sub((asked ^ phase) & 1) } else { Some(asked) };
+                let awaited =
+                    if parity { phase.checked_sub((asked ^ phase) & 1) } else { Some(asked) };
                 return Some(awaited.map(|phase| Wait::Phase(barrier, phase)));
             }
             Warp | Unknown => return None,
@@ -119,7 +131,13 @@ impl Machine<'_> {
     }
 
     /// Threads arrive at a numbered barrier.
-    fn arrive_at_numbered(&mut self, it: &Instance, number: Value, expected: Option<i64>, waits: bool) -> Option<Option<Wait>> {
+    fn arrive_at_numbered(
+        &mut self,
+        it: &Instance,
+        number: Value,
+        expected: Option<i64>,
+        waits: bool,
+    ) -> Option<Option<Wait>> {
         let threads = *self.vectors.set(it.group.threads);
         let barrier = self.barrier(Name::Numbered(self.same_in(number, threads)?))?;
         self.path.barriers[barrier].expected = expected;
@@ -133,14 +151,16 @@ impl Machine<'_> {
         if !value.is_concrete() || value.is_uniform() {
             return value.as_constant();
         }
-        let mut numbers = threads.iter().map(|thread| self.vectors.element(value.numbers(), thread));
+        let mut numbers =
+            threads.iter().map(|thread| self.vectors.element(value.numbers(), thread));
         numbers.next().filter(|&first| numbers.all(|it| it == first))
     }
 
     fn barrier(&mut self, name: Name) -> Option<usize> {
         let barriers = &mut self.path.barriers;
         barriers.iter().position(|it| it.name == name).or_else(|| {
-            let new = Barrier { name, expected: None, arrived: ThreadSet::EMPTY, arrivals: 0, phase: 0 };
+            let new =
+                Barrier { name, expected: None, arrived: ThreadSet::EMPTY, arrivals: 0, phase: 0 };
             (barriers.len() < BARRIERS).then(|| barriers.push(new)).map(|()| barriers.len() - 1)
         })
     }
@@ -188,7 +208,8 @@ impl Machine<'_> {
 
     fn wake_where(&mut self, can_go: impl Fn(Wait, &[Barrier]) -> bool) -> bool {
         let path = &mut self.path;
-        let woken: Vec<_> = path.waiting.extract_if(.., |it| can_go(it.1, &path.barriers)).collect();
+        let woken: Vec<_> =
+            path.waiting.extract_if(.., |it| can_go(it.1, &path.barriers)).collect();
         let mut together = ThreadSet::EMPTY;
         for &(group, wait) in &woken {
             let threads = *self.vectors.set(group.threads);
@@ -196,7 +217,9 @@ impl Machine<'_> {
                 Wait::Warp => self.converge(&group),
                 Wait::Phase(barrier, _) => {
                     self.path.history.acquire(threads, barrier, &self.path.live);
-                    if wait == woken[0].1 && matches!(self.path.barriers[barrier].name, Name::Numbered(_)) {
+                    if wait == woken[0].1
+                        && matches!(self.path.barriers[barrier].name, Name::Numbered(_))
+                    {
                         together = together | threads;
                     }
                 }

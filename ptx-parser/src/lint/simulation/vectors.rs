@@ -74,7 +74,10 @@ pub(super) enum Recipe {
     /// The first in the threads of the set, and the second in the others.
     Blend(SetId, [Numbers; 2]),
     /// `thread / divisor % modulus`
-    Index { divisor: usize, modulus: usize },
+    Index {
+        divisor: usize,
+        modulus: usize,
+    },
     /// What `shfl` reads, given its value, lane and control operands.
     Shuffle(Shuffle, [Numbers; 3]),
     /// Whether the lane that `shfl` reads is in range, given its lane and control operands.
