@@ -55,6 +55,17 @@ pub(super) fn unexpected(
         (Some(Token::Single), Some(expected)) if expects(expected, "~") => {
             SINGLE_IN_EXPRESSION.to_owned()
         }
+        (Some(Token::Word), Some(expected))
+            if expects(expected, "~")
+                && source.text()[..place.range().start].trim_end().ends_with('(') =>
+        {
+            return Diagnostic::error(
+                &SYNTAX,
+                format!("the name {found} cannot stand in parentheses"),
+            )
+            .at(place, "")
+            .with_help("drop the parentheses: they are for constant expressions");
+        }
         (Some(Token::Directive), None) => format!("unknown directive {found}"),
         (_, None) => format!("expected an instruction, a label or a directive, found {found}"),
         (_, Some(expected)) => format!("expected {}, found {found}", describe(expected)),

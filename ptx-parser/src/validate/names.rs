@@ -8,6 +8,8 @@ use crate::diagnostic::nearest_name;
 use crate::isa::SpecialRegister;
 use crate::source::Span;
 
+const OPTIX: &str = "OptiX supplies this intrinsic when it compiles the module, which is not meant for ptxas or a linker";
+
 impl<'a> Validator<'a> {
     pub(super) fn is_special_register(&self, name: Name) -> bool {
         SpecialRegister::of(name, &self.module.names).is_some()
@@ -35,6 +37,9 @@ impl<'a> Validator<'a> {
         let message = format!("`{text}` is not declared");
         let (related, help) = match self.near_miss(scope, name, span) {
             Some(related) => (Some(related), None),
+            None if text.starts_with("_optix_") || text.starts_with("_rt_") => {
+                (None, Some(OPTIX.into()))
+            }
             None => {
                 let locals = scope.bindings.locals().map(|(_, local)| Some(local.name));
                 let labels = scope.body.statements.iter().map(|statement| statement.kind.label());

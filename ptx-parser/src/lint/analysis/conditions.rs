@@ -47,10 +47,7 @@ impl FunctionFacts<'_> {
                 return true;
             };
             let is_run_time = |&it: &OperandId| {
-                let number = self.content(it).absolute();
-                let is_index =
-                    self.variation(it).is_from_index && number.high.abs_diff(number.low) < 1 << 20;
-                number.constant().is_none() && !is_index
+                self.content(it).absolute().constant().is_none() && self.by_thread(it).is_none()
             };
             let has_constant =
                 operands.iter().any(|&it| self.content(it).absolute().constant().is_some());

@@ -49,12 +49,10 @@ fn is_refuted(function: &FunctionFacts, found: &Divergence) -> bool {
     // Code that asks which lanes are there takes the full mask only if all are.
     let first = Some(function.cfg.block_of(found.statement));
     let above = std::iter::successors(first, |&block| function.dominators().immediate(block));
-    let mut before = above.take(DOMINATORS).flat_map(|block| function.cfg.statements(block).rev());
-    let is_fork = |at| function.effects.reads(at).iter().any(|it| it.operand == found.condition);
+    let mut before = above.take(DOMINATORS).flat_map(|block| function.cfg.statements(block));
     let asks = |at| has_opcode(function.mnemonic(at), "activemask");
     function.by_thread(found.condition).is_some_and(is_uniform)
-        || found.op.kind == Collective::Members
-            && before.find(|&at| at <= found.statement && is_fork(at) || asks(at)).is_some_and(asks)
+        || found.op.kind == Collective::Members && before.any(asks)
 }
 
 /// How many dominators are searched for `activemask`.

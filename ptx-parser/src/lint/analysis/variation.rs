@@ -221,11 +221,17 @@ pub(super) fn compare(a: Term, relation: Relation, b: Term) -> Variation {
         relation == Relation::Equal || remainder != Some(if inclusive { span } else { 0 })
     };
     let greater = relation == Relation::Greater;
+    // Blocks are taken to hold whole warps, so a bound that is made from their size splits none.
+    let against = |own: Term, bound: Term| {
+        let width = bound.number.high.abs_diff(bound.number.low);
+        let is_block_size = bound.variation == Variation::UNIFORM && (1..=1 << 30).contains(&width);
+        own.variation.map(|bits| if is_block_size { bits & !(WARP_THREADS - 1) } else { bits })
+    };
     // What two values take from the thread's index often cancels, as in a counter and its bound.
     let steps = a.variation.step.zip(b.variation.step);
     let may_cancel = [a, b].iter().all(|it| it.variation.splits().is_some())
         && steps.is_none_or(|(a, b)| a == b);
-    a.variation.zip(b.variation, |x, y| {
+    against(a, b).zip(against(b, a), |x, y| {
         u64::from(match (x, y) {
             _ if may_cancel => false,
             (0, 0) => false,

@@ -9,7 +9,7 @@ use crate::flow::{Access, Origin, Ssa, Value};
 use crate::lint::Report;
 use crate::lint::analysis::{FunctionFacts, Operation};
 use crate::lint::rule::declare_rule;
-use crate::scope::{Declaration, LocalId};
+use crate::scope::{Binding, Declaration, LocalId};
 
 declare_rule! {
     name: "uninitialised-register",
@@ -155,12 +155,15 @@ fn uses_of_values(function: &FunctionFacts, ssa: &Ssa) -> Vec<Use> {
     uses
 }
 
-/// Whether a read is packed or stored in one vector with something that is written.
+/// Whether a read is packed or stored in one vector with a register that is written.
 fn is_padding(function: &FunctionFacts, ssa: &Ssa, statement: usize, read: &Access) -> bool {
     let vector = function.instruction(statement).and_then(|(it, _)| it.operands.get(1));
+    let is_written = |part| {
+        let is_register = matches!(function.bindings[part], Binding::Register(_));
+        is_register && ssa.read_by(part) != Value::UNDEFINED
+    };
     vector.map(|it| function.body.operands.get(it).children()).is_some_and(|parts| {
-        parts.iter().any(|it| it == read.operand)
-            && parts.iter().any(|it| ssa.read_by(it) != Value::UNDEFINED)
+        parts.iter().any(|it| it == read.operand) && parts.iter().any(is_written)
     })
 }
 

@@ -110,7 +110,7 @@ impl Vectors {
         let sum = match (a.numbers().is_uniform(), b.numbers().is_uniform()) {
             (_, true) => Some(Numbers { offset: 0, ..a.numbers() }),
             (true, _) => Some(Numbers { offset: 0, ..b.numbers() }),
-            _ => self.on_vectors(Function::Add, a, Numbers { offset: 0, ..b.numbers() }),
+            _ => self.compute(Recipe::Sum(a.vector, b.vector)),
         };
         let symbol = a.symbol.wrapping_add(b.symbol);
         let zeros = if symbol == 0 { 64 } else { a.zeros.min(b.zeros) };
@@ -121,18 +121,11 @@ impl Vectors {
     fn scale(&mut self, value: Value, factor: i64) -> Value {
         let product = match value.numbers().is_uniform() {
             true => Some(Numbers::uniform(0)),
-            false => self.on_vectors(Function::Multiply, value, Numbers::uniform(factor)),
+            false => self.compute(Recipe::Multiple(value.vector, factor)),
         };
         let symbol = value.symbol.wrapping_mul(factor as u64);
         let zeros = 64.min(value.zeros + factor.trailing_zeros() as u8);
         let symbolic = Value { symbol, zeros, ..value };
         symbolic.with_numbers(product).plus(value.offset.wrapping_mul(factor))
-    }
-
-    /// Leaving out the offset lets one result serve every copy of an unrolled loop.
-    fn on_vectors(&mut self, function: Function, a: Value, b: Numbers) -> Option<Numbers> {
-        let zero = Numbers::uniform(0);
-        let inputs = [Numbers { offset: 0, ..a.numbers() }, b, zero, zero];
-        self.compute(Recipe::Apply(Operator::new(function, S64), inputs))
     }
 }

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use super::execute::Instance;
-use super::launch::Misfit;
 use super::machine::{Cell, Frame, Group, Machine};
 use super::program::{Program, Storage, Term};
 use super::value::{Taint, Value};
@@ -32,9 +31,7 @@ impl Machine<'_> {
             first
         });
         self.axes = [0, 1, 2].map(|axis| self.axes[axis] || program.axes[axis]);
-        if self.launch.lacks_rows(self.axes) {
-            self.misfit = Some(Misfit::NeedsRows);
-        }
+        self.misfit = self.misfit.or(self.launch.check_axes(self.axes));
         let (cells, stack) = (self.cells.len(), self.path.stack_top);
         let count = program.registers.len() + program.structure.loop_count();
         self.spend(count / 8 + program.variables.len());

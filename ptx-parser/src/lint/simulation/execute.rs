@@ -7,7 +7,7 @@ use super::program::{Program, Step, Term};
 use super::thread_set::WARP;
 use super::value::{Taint, Value};
 use super::vectors::{Recipe, SetId, Shuffle, VectorId};
-use crate::lint::analysis::{Integer, Special};
+use crate::lint::analysis::{Comparison, Integer, Relation, Special};
 
 /// An instruction, and the threads that run it.
 #[derive(Clone, Copy)]
@@ -180,15 +180,32 @@ impl Machine<'_> {
         let value = match operator.function {
             Function::Compare(comparison) => self.compare(operator, comparison, a, b),
             Function::Select => self.select(operator, a, b, c),
+            Function::Minimum | Function::Maximum if is_clamp(a, b) => self.clamp(operator, a, b),
             Function::Not if operator.result == PREDICATE => self.not(a),
             function if operator.result == PREDICATE => self.connect(function, a, b),
             _ => self.vectors.evaluate(operator, &inputs[..terms.len().min(4)]),
         };
+        if value.symbol != 0 && operator.result != PREDICATE {
+            self.bound(value, operator.function, b);
+        }
         self.write(it, 0, value);
         if it.outputs().len() > 1 {
             let opposite = self.not(value);
             self.write(it, 1, opposite);
         }
+    }
+
+    /// An index that is clamped to an unknown bound is taken to be within it, as far as the path allows.
+    fn clamp(&mut self, operator: Operator, a: Value, b: Value) -> Value {
+        let (index, bound) = if a.is_uniform() { (b, a) } else { (a, b) };
+        let is_upper = operator.function == Function::Minimum;
+        let beyond = if is_upper { Relation::Greater } else { Relation::Less };
+        let test = Comparison { relation: beyond, negated: true };
+        let compare = Operator { function: Function::Compare(test), result: PREDICATE, ..operator };
+        let is_within = self.compare(compare, test, index, bound);
+        self.truth(is_within, Some(true));
+        let [index, bound] = [index, bound].map(|it| self.pinned(it));
+        self.select(operator, index, bound, is_within)
     }
 
     fn select(&mut self, operator: Operator, a: Value, b: Value, predicate: Value) -> Value {
@@ -283,4 +300,10 @@ impl Machine<'_> {
     pub(super) fn write_all(&mut self, it: &Instance, value: Value) {
         (0..it.outputs().len()).for_each(|position| self.write(it, position, value));
     }
+}
+
+fn is_clamp(a: Value, b: Value) -> bool {
+    a.taint.max(b.taint) == Taint::None
+        && a.symbol | b.symbol != 0
+        && a.is_uniform() != b.is_uniform()
 }

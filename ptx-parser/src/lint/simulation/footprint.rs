@@ -37,6 +37,8 @@ pub(super) type Touch = (i64, usize);
 pub(super) struct Footprints {
     /// Each in ascending order.
     touches: Vec<Vec<Touch>>,
+    /// For each, the greatest common divisor of the distances between its offsets.
+    strides: Vec<i64>,
     ids: FxHashMap<(VectorId, SetId), Option<FootprintId>>,
     overlaps: FxHashMap<(Extent, Extent), Overlap>,
     conflicts: FxHashMap<Extent, Option<(usize, [Touch; 2])>>,
@@ -58,6 +60,8 @@ impl Footprints {
             touches.sort_unstable();
             self.work += touches.len();
             i32::try_from(touches.first()?.0).and(i32::try_from(touches.last()?.0)).ok()?;
+            self.strides
+                .push(touches.iter().fold(0, |stride, it| gcd(it.0 - touches[0].0, stride)));
             self.touches.push(touches);
             Some(FootprintId(self.touches.len() as u32 - 1))
         })
@@ -81,6 +85,13 @@ impl Footprints {
         let ((a_low, a_high), (b_low, b_high)) = (self.range(a.footprint), self.range(b.footprint));
         let distance = b.offset - a.offset;
         if a_high + a.bytes <= b_low + distance || b_high + distance + b.bytes <= a_low {
+            return Overlap::None;
+        }
+        // Most pairs are different fields of interleaved records.
+        let stride =
+            gcd(self.strides[a.footprint.0 as usize], self.strides[b.footprint.0 as usize]);
+        let gap = (b_low + distance - a_low).checked_rem_euclid(stride);
+        if gap.is_some_and(|gap| gap >= a.bytes && gap + b.bytes <= stride) {
             return Overlap::None;
         }
         let (a, b) = (Extent { offset: 0, ..a }, Extent { offset: distance, ..b });
@@ -113,8 +124,12 @@ impl Footprints {
         let (mut start, mut end) = (0, 0);
         for &touch in second {
             let from = touch.0 + b.offset - a.offset;
-            start += first[start..].iter().take_while(|it| it.0 + a.bytes <= from).count();
-            end += first[end..].iter().take_while(|it| it.0 < from + b.bytes).count();
+            while first.get(start).is_some_and(|it| it.0 + a.bytes <= from) {
+                start += 1;
+            }
+            while first.get(end).is_some_and(|it| it.0 < from + b.bytes) {
+                end += 1;
+            }
             self.work += 1 + (end - start) / 4;
             if start < end
                 && let ControlFlow::Break(found) = visit(&first[start..end], touch)
@@ -145,4 +160,11 @@ impl Footprints {
             Some((worst.len(), [worst[0], *worst.get(1)?]))
         })
     }
+}
+
+fn gcd(mut a: i64, mut b: i64) -> i64 {
+    while b != 0 && a != b {
+        (a, b) = (b, a % b);
+    }
+    a
 }

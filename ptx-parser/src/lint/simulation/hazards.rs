@@ -29,6 +29,9 @@ impl Machine<'_> {
     }
 
     fn add_race(&mut self, race: Race) {
+        if race.is_deliberate {
+            return self.path.history.go_blind();
+        }
         let writes = race.accesses.iter().all(|it| it.kind == AccessKind::Write);
         if writes
             && self.launch.is_guess()
@@ -100,7 +103,10 @@ impl Machine<'_> {
             }
             let is_volatile =
                 earlier.event.access.strength.min(event.access.strength) == Strength::Volatile;
-            let spares_warps = (in_step || is_volatile) && earlier.event.flight.is_none();
+            // Lanes that may not have parted at all are too weak a witness.
+            let is_doubtful = earlier.event.doubt.max(event.doubt) != Taint::None;
+            let spares_warps =
+                (in_step || is_volatile || is_doubtful) && earlier.event.flight.is_none();
             let is_ordered = match self.footprints.overlap(earlier.event.extent(), extent) {
                 Overlap::None => true,
                 Overlap::WithinWarps => {
@@ -140,6 +146,11 @@ impl Machine<'_> {
             is_within_warp: touches[0].1 / WARP == touches[1].1 / WARP,
             depends_on_data: events.iter().any(|it| it.depends_on_data()),
             is_between_fixed_places: events.iter().all(|it| it.address.is_uniform()),
+            // Threads peek at a value before they update it atomically, or publish one with a relaxed store.
+            is_deliberate: events.iter().any(|it| {
+                (it.access.kind, it.access.strength) == (AccessKind::Write, Strength::Atomic)
+            }) || (events[0].access.kind, events[1].access.kind)
+                == (AccessKind::Read, AccessKind::Update),
             may_be_polling: events.iter().any(is_volatile_read),
         }
     }

@@ -22,8 +22,6 @@ enum Basis {
 pub(super) struct Launch {
     pub(super) shape: [usize; 3],
     basis: Basis,
-    /// Whether shapes with several rows are yet to be tried.
-    may_have_rows: bool,
     pub(super) counts_banks: bool,
 }
 
@@ -43,7 +41,7 @@ impl Launch {
             let extent = |axis| directive.integers().nth(axis).unwrap_or(1) as usize;
             (1..=BLOCK_THREADS).contains(&volume(directive)).then(|| [0, 1, 2].map(extent))
         };
-        let launch = |shape, basis| Self { shape, basis, may_have_rows: !has_rows, counts_banks };
+        let launch = |shape, basis| Self { shape, basis, counts_banks };
         if let Some(shape) = stated(DirectiveKind::ReqNTid) {
             return vec![launch(shape, Basis::Required)];
         }
@@ -75,8 +73,14 @@ impl Launch {
         self.basis == Basis::Guessed
     }
 
-    /// Code that reads all three axes mostly flattens them to suit any block, and is launched as one row.
-    pub(super) fn lacks_rows(&self, [_, y, z]: [bool; 3]) -> bool {
-        self.may_have_rows && self.may_be_smaller() && self.threads() == self.shape[0] && y && !z
+    /// Takes note of the axes that the kernel reads.
+    ///
+    /// Code that reads all three mostly flattens them to suit any block, so one row is still a fair guess.
+    pub(super) fn check_axes(&mut self, [_, y, z]: [bool; 3]) -> Option<Misfit> {
+        if !y || !self.may_be_smaller() || self.threads() != self.shape[0] {
+            return None;
+        }
+        self.basis = Basis::Guessed;
+        (!z).then_some(Misfit::NeedsRows)
     }
 }

@@ -65,6 +65,7 @@ pub(super) struct Race {
     pub(super) depends_on_data: bool,
     /// Whether one of the addresses is the same in all threads.
     is_between_fixed_places: bool,
+    is_deliberate: bool,
     may_be_polling: bool,
 }
 
@@ -91,6 +92,7 @@ pub(super) struct BankConflict {
 #[derive(Default)]
 pub(super) struct Findings {
     pub(super) races: Vec<Race>,
+    is_for_guessed_block: bool,
     /// By the start and the end of the instruction.
     pub(super) bank_conflicts: BTreeMap<(u32, u32), BankConflict>,
 }
@@ -163,7 +165,7 @@ impl Simulator {
                         Launch::candidates(function.function, true, counts_banks).into_iter();
                 }
                 Ok(mut findings) => {
-                    if launch.is_guess() {
+                    if findings.is_for_guessed_block {
                         self.confirm(function.outer, &kernel, launches, &mut findings.races);
                     }
                     return findings;
@@ -232,7 +234,8 @@ impl Simulator {
             misfit: None,
         };
         machine.run(kernel.clone());
-        let Machine { steps_left, axes, findings, misfit, .. } = machine;
+        let Machine { steps_left, axes, mut findings, misfit, launch, .. } = machine;
+        findings.is_for_guessed_block = launch.is_guess();
         self.programs.steps_left = self.programs.steps_left.map(|left| left + steps_left);
         // A kernel that never asks which thread it is may be meant for just one.
         let has_threads = axes.contains(&true) || !launch.may_be_smaller();

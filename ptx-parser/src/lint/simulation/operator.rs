@@ -62,7 +62,7 @@ impl Operator {
         Integer { signed: !zero_extends, ..self.result }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn apply(self, inputs: [i64; 4]) -> i64 {
         let Integer { bits, signed } = self.source;
         let [a, b, c, d] = inputs;

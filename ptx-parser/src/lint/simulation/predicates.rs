@@ -204,6 +204,30 @@ impl Machine<'_> {
         Some(self.vectors.true_in(holds.numbers()))
     }
 
+    /// A value, with the number in place of a symbol that the path has fixed.
+    pub(super) fn pinned(&self, value: Value) -> Value {
+        match self.bounds(value.symbol) {
+            (low, high) if low == high => {
+                Value::of(value.numbers()).plus(low).tainted_by(value.taint)
+            }
+            _ => value,
+        }
+    }
+
+    /// Takes note of what a constant operand says of the unknown that a function gives.
+    pub(super) fn bound(&mut self, result: Value, function: Function, operand: Value) {
+        let (low, high) = match (function, operand.as_constant()) {
+            (Function::Minimum, Some(most @ 0..)) => (-i64::MAX, most),
+            (Function::Maximum, Some(least)) => (least, i64::MAX),
+            (Function::And, Some(mask @ 0..)) => (0, mask),
+            (Function::Remainder, Some(divisor @ 1..)) => (0, divisor - 1),
+            _ => return,
+        };
+        if self.constraints(result.symbol).next().is_none() {
+            self.assume(result.symbol, true, low, high);
+        }
+    }
+
     /// What is assumed of a symbol, whether it was said of that or of its negative.
     fn constraints(&self, symbol: u64) -> impl Iterator<Item = Constraint> {
         self.path.constraints.iter().filter_map(move |&it| match it.symbol {

@@ -224,9 +224,16 @@ impl Lowering<'_> {
         });
     }
 
+    #[inline]
     fn add_operand(&mut self, id: OperandId) {
-        let pool = &self.function.body.operands;
+        let (pool, bindings) = (&self.function.body.operands, &self.function.bindings);
         match pool.get(id) {
+            Operand::Name(_)
+                if let Binding::Register(register) = bindings[id]
+                    && bindings[register].vector.is_none() =>
+            {
+                self.program.terms.push(Term::Register(register.index() as u32, 0));
+            }
             Operand::Vector(list) | Operand::Pair(list) => {
                 list.iter().for_each(|it| self.add_term(it))
             }

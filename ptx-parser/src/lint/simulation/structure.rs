@@ -2,7 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::action::{Action, Synchronisation};
 use super::program::Program;
@@ -22,6 +22,8 @@ pub(super) struct Structure {
     /// What is in each block, and on each side of a branch.
     blocks: OnceCell<Vec<Contents>>,
     sides: RefCell<FxHashMap<(Block, Block), Contents>>,
+    /// For each block, the last side that it was found on.
+    marks: RefCell<Vec<Option<(Block, Block)>>>,
 }
 
 /// The kinds of synchronisation in a region.
@@ -100,6 +102,7 @@ impl Structure {
             loops,
             blocks: OnceCell::new(),
             sides: RefCell::default(),
+            marks: RefCell::default(),
         }
     }
 
@@ -140,25 +143,23 @@ impl Program {
             steps.fold(Contents::default(), |all, step| all.and(Contents::of(step.action)))
         };
         let blocks = blocks.get_or_init(|| cfg.blocks().map(of_block).collect());
+        if cfg.successors(side) == [join] {
+            return blocks[side.index()];
+        }
         *sides.borrow_mut().entry((fork, side)).or_insert_with(|| {
-            let (mut pending, mut seen) = (vec![side], FxHashSet::default());
-            let mut contents = Contents::default();
-            while let Some(block) = pending.pop() {
-                if block == join || !seen.insert(block) {
-                    continue;
-                }
-                if seen.len() > REGION {
-                    return contents.and(Contents::CALL);
-                }
+            let (mut region, mut contents) = (vec![side], Contents::default());
+            let (marks, mark) = (&mut *self.structure.marks.borrow_mut(), Some((fork, side)));
+            marks.resize(blocks.len(), None);
+            (marks[side.index()], marks[join.index()]) = (mark, mark);
+            for position in 0..REGION {
+                let Some(&block) = region.get(position) else { return contents };
                 contents = contents.and(blocks[block.index()]);
-                let next = cfg.successors(block).iter().take(REGION);
-                pending.extend(next.filter(|&&next| block != fork && next != fork));
+                let next = cfg.successors(block).iter().take(REGION).filter(|_| block != fork);
+                region.extend(
+                    next.filter(|next| std::mem::replace(&mut marks[next.index()], mark) != mark),
+                );
             }
-            contents.and(if cfg.is_back_edge(fork, side) {
-                blocks[fork.index()]
-            } else {
-                Contents::default()
-            })
+            contents.and(Contents::CALL)
         })
     }
 }

@@ -70,6 +70,9 @@ impl Shuffle {
 /// A way to compute a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Recipe {
+    /// Without offsets, one result serves every copy of an unrolled loop.
+    Sum(VectorId, VectorId),
+    Multiple(VectorId, i64),
     Apply(Operator, [Numbers; 4]),
     /// The first in the threads of the set, and the second in the others.
     Blend(SetId, [Numbers; 2]),
@@ -170,6 +173,14 @@ impl Vectors {
             Some(thread / WARP * WARP + source as usize).filter(|&it| it < self.threads)
         };
         match recipe {
+            Recipe::Sum(a, b) => {
+                let [a, b] = [a, b].map(|it| self.vectors[usize::from(it.0)].elements.iter());
+                a.zip(b).map(|(a, b)| a.wrapping_add(*b)).collect()
+            }
+            Recipe::Multiple(vector, factor) => {
+                let elements = self.vectors[usize::from(vector.0)].elements.iter();
+                elements.map(|it| it.wrapping_mul(factor)).collect()
+            }
             Recipe::Apply(operator, inputs) => {
                 let inputs = inputs.map(|it| (&*self.vector(it).elements, it.offset));
                 let of = |thread: usize| inputs.map(|(it, offset)| it[thread].wrapping_add(offset));
