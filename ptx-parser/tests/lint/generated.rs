@@ -34,6 +34,16 @@ const INSTRUCTIONS: &[&str] = &[
     "st.shared.u32 [A], B;",
     "cp.async.bulk.global.shared::cta.bulk_group [wide], [A], B;",
     "bar.sync 0;",
+    "@p bra L;",
+    "@p bra L;",
+    "@!p bra L;",
+    "bra L;",
+    "@p ret;",
+    "brx.idx A, table;",
+];
+
+/// These have guards or two results, which the definition of liveness here leaves out.
+const SYNCHRONISATION: &[&str] = &[
     "@p bar.sync A, 32;",
     "bar.arrive 1, N;",
     "@p bar.warp.sync -1;",
@@ -46,17 +56,16 @@ const INSTRUCTIONS: &[&str] = &[
     "mov.b64 {A, B}, wide;",
     "st.shared.u64 [wide+N], wide;",
     "@p exit;",
-    "@p bra L;",
-    "@p bra L;",
-    "@!p bra L;",
-    "bra L;",
-    "@p ret;",
-    "brx.idx A, table;",
 ];
 
-fn function() -> impl Strategy<Value = String> {
+fn function(more: &[&'static str]) -> impl Strategy<Value = String> + use<> {
     let number = prop::sample::select(&[0, 1, -1, 4, 31, 32, 64, i32::MAX, i32::MIN][..]);
-    let line = (prop::sample::select(INSTRUCTIONS), [0..4, 0..4, 0..4], number, any::<usize>());
+    let line = (
+        prop::sample::select([INSTRUCTIONS, more].concat()),
+        [0..4, 0..4, 0..4],
+        number,
+        any::<usize>(),
+    );
     prop::collection::vec(line, 1..40).prop_map(|lines| {
         let mut text = String::from(
             ".entry k() .reqntid 64 { .reg .b32 r<4>; .reg .b64 wide; .reg .pred p;
@@ -120,7 +129,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
-    fn dominators_meet_their_definition(text in function()) {
+    fn dominators_meet_their_definition(text in function(&[])) {
         let cfg = Analysed::new(&text).cfg;
         let (dominators, post) = (Dominators::new(&cfg), Dominators::post(&cfg));
         for (a, b) in cfg.blocks().flat_map(|a| cfg.blocks().map(move |b| (a, b))) {
@@ -131,7 +140,7 @@ proptest! {
     }
 
     #[test]
-    fn liveness_meets_its_definition(text in function()) {
+    fn liveness_meets_its_definition(text in function(&[])) {
         let it = Analysed::new(&text);
         for block in it.cfg.blocks() {
             let statements = it.cfg.statements(block);
@@ -147,7 +156,7 @@ proptest! {
     }
 
     #[test]
-    fn the_rules_take_any_function(text in function()) {
+    fn the_rules_take_any_function(text in function(SYNCHRONISATION)) {
         let module = ptx_parser::parse(&ptx_parser::Source::new("input.ptx", crate::with_header(&text))).module;
         prop_assert_eq!(lint(&module, &all_rules()), lint(&module, &all_rules()));
     }

@@ -3,7 +3,7 @@
 //! A branch on an unknown that all threads share has two paths, each of which assumes its outcome. Behind a
 //! branch on a tainted value, both sides run once for all threads, in doubt.
 
-use super::action::{Action, Synchronisation};
+use super::action::Action;
 use super::execute::Instance;
 use super::machine::{Alternative, Cell, Group, Machine};
 use super::program::Term;
@@ -17,23 +17,6 @@ use crate::flow::Block;
 const OPEN_TRIPS: i64 = 2;
 /// The trips after which the rest of a loop is skipped. Halving the largest block takes ten.
 const COUNTED_TRIPS: i64 = 12;
-
-/// A place where groups wait for each other.
-#[derive(Clone)]
-pub(super) struct Join {
-    /// What goes on from there, but for its threads.
-    next: Group,
-    arrived: ThreadSet,
-    outstanding: usize,
-}
-
-/// What a group waits for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Wait {
-    Warp,
-    /// The barrier with this index to complete a phase after the one with this number.
-    Phase(usize, u32),
-}
 
 impl Machine<'_> {
     /// Ends a block with its `bra`, `brx`, `ret`, `exit` or `trap`.
@@ -229,7 +212,12 @@ impl Machine<'_> {
     }
 
     /// `None` if the loop does not seem to end.
-    fn count_trip(&mut self, group: &Group, counter: usize, goes_round: bool) -> Option<()> {
+    pub(super) fn count_trip(
+        &mut self,
+        group: &Group,
+        counter: usize,
+        goes_round: bool,
+    ) -> Option<()> {
         let last = self.cells[counter];
         let trips = if goes_round { last.value.offset + 1 } else { 0 };
         let value = Value::constant(trips);
@@ -260,116 +248,5 @@ impl Machine<'_> {
             self.path.lost_phases = true;
             self.lose_order(group);
         }
-    }
-
-    /// The join for the two halves of a group. A loop's branch finds the one from its last trip.
-    fn add_join(&mut self, group: &Group, next: Group) -> Option<usize> {
-        let place = |it: &Group| (it.frame, it.block, it.step);
-        if let Some(own) = group.join.filter(|&it| place(&self.path.joins[it].next) == place(&next))
-        {
-            self.path.joins[own].outstanding += 1;
-            return Some(own);
-        }
-        self.path.joins.push(Join { next, arrived: ThreadSet::EMPTY, outstanding: 2 });
-        Some(self.path.joins.len() - 1)
-    }
-
-    /// The threads that run a guarded instruction, as a group that the others wait for after it.
-    pub(super) fn split_off(&mut self, it: &Instance, whole: Group) -> Group {
-        let rest = *self.vectors.set(whole.threads) - *self.vectors.set(it.group.threads);
-        if rest.is_empty() && it.group.doubt == whole.doubt {
-            return whole;
-        }
-        if whole.doubt == Taint::None {
-            self.walked.clear();
-        }
-        self.path.joins.push(Join { next: whole, arrived: rest, outstanding: 1 });
-        Group { join: Some(self.path.joins.len() - 1), ..it.group }
-    }
-
-    /// If threads name different barriers, splits them so that each part runs the instruction again by itself.
-    pub(super) fn split_by_barrier(&mut self, it: &Instance, kind: Synchronisation) -> bool {
-        let ([name], threads) = (self.inputs(it), *self.vectors.set(it.group.threads));
-        let has_name = !matches!(kind, Synchronisation::Warp | Synchronisation::MbarrierInit);
-        let is_plain = it.step.guard.is_none() && it.group.doubt == Taint::None;
-        if !has_name || !is_plain || !name.is_concrete() || self.same_in(name, threads).is_some() {
-            return false;
-        }
-        let number = |thread| self.vectors.element(name.numbers(), thread);
-        let first = threads.iter().next().map(number);
-        let part: ThreadSet = threads.iter().filter(|&it| Some(number(it)) == first).collect();
-        self.spend(threads.len() / 8);
-        let join = self.add_join(&it.group, it.group);
-        for part in [threads - part, part] {
-            let threads = self.vectors.set_id(part);
-            self.path.ready.push(Group { threads, join, step: it.group.step - 1, ..it.group });
-        }
-        true
-    }
-
-    /// Lets a group go on after a call or a wait, with the threads that its guard left out.
-    pub(super) fn resume(&mut self, group: Group) -> Option<Group> {
-        let place = |it: &Group| (it.frame, it.block, it.step);
-        match group.join.filter(|&join| place(&self.path.joins[join].next) == place(&group)) {
-            Some(join) => self.arrive(join, group.threads),
-            None => Some(group),
-        }
-    }
-
-    fn arrive(&mut self, mut index: usize, mut threads: SetId) -> Option<Group> {
-        loop {
-            let join = &mut self.path.joins[index];
-            join.arrived = join.arrived | *self.vectors.set(threads);
-            join.outstanding = join.outstanding.saturating_sub(1);
-            if join.outstanding > 0 {
-                return None;
-            }
-            let (next, arrived) =
-                (join.next, std::mem::replace(&mut join.arrived, ThreadSet::EMPTY));
-            while self.path.joins.pop_if(|it| it.outstanding == 0).is_some() {}
-            if !arrived.is_empty() {
-                let threads = self.vectors.set_id(arrived);
-                return self.rejoin(Group { threads, ..next });
-            }
-            (index, threads) = (next.join?, SetId::NONE);
-        }
-    }
-
-    /// Lets the threads at a join go on.
-    fn rejoin(&mut self, group: Group) -> Option<Group> {
-        let frame = &self.path.frames[group.frame];
-        let steps = frame.program.steps_of(group.block);
-        if group.step == steps.start {
-            let was_visited =
-                std::mem::replace(&mut self.visited[frame.visited + group.block.index()], true);
-            self.revisited = if was_visited { self.revisited + steps.len() } else { 0 };
-            if let Some(number) = frame.program.structure.loop_at(group.block) {
-                let counter = frame.cells + frame.program.registers.len() + number as usize;
-                self.count_trip(&group, counter, self.cells[counter].threads != SetId::NONE)?;
-            }
-        }
-        Some(group)
-    }
-
-    /// Sends on the threads that wait at a join, as the others may be waiting for them at a barrier.
-    pub(super) fn release_join(&mut self) -> bool {
-        let Some(join) = self.path.joins.iter_mut().rfind(|it| !it.arrived.is_empty()) else {
-            return false;
-        };
-        let (next, arrived) = (join.next, std::mem::replace(&mut join.arrived, ThreadSet::EMPTY));
-        if let Some(outer) = next.join {
-            self.path.joins[outer].outstanding += 1;
-        }
-        let threads = self.vectors.set_id(arrived);
-        self.path.ready.push(Group { threads, ..next });
-        true
-    }
-
-    pub(super) fn exit(&mut self, group: Group) -> Option<Group> {
-        if group.doubt != Taint::None {
-            return self.arrive(group.join?, group.threads);
-        }
-        self.path.live = self.path.live - *self.vectors.set(group.threads);
-        self.arrive(group.join?, SetId::NONE)
     }
 }

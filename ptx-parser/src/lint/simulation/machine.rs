@@ -5,13 +5,13 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::control::{Join, Wait};
 use super::footprint::Footprints;
 use super::history::History;
+use super::joins::Join;
 use super::launch::{Launch, Misfit};
 use super::predicates::{Constraint, Formula};
 use super::program::{Program, SharedVariable};
-use super::synchronisation::Barrier;
+use super::synchronisation::{Barrier, Wait};
 use super::thread_set::ThreadSet;
 use super::value::{Taint, Value};
 use super::vectors::{SetId, Vectors};

@@ -2,15 +2,12 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
-use super::action::{AccessKind, Action};
+use super::action::Action;
 use super::structure::Structure;
-use super::value::Value;
-use crate::ast::{Call, Instruction, Name, Operand, OperandId, Space, StatementKind, Variable};
+use crate::ast::Name;
 use crate::flow::Block;
-use crate::lint::analysis::{FunctionFacts, Special};
-use crate::scope::{Binding, Declaration, GlobalId};
+use crate::lint::analysis::Special;
+use crate::scope::GlobalId;
 use crate::source::Span;
 
 /// An operand, or one member of a vector or list.
@@ -35,14 +32,14 @@ pub(super) struct Step {
     /// The register, and whether it is negated.
     pub(super) guard: Option<(u32, bool)>,
     /// Where the results and the operands start in [`Program::terms`], and where those end.
-    terms: [u32; 3],
+    pub(super) terms: [u32; 3],
     pub(super) span: Span,
 }
 
 /// How a register is used.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Register {
-    last_written_in: Option<Block>,
+    pub(super) last_written_in: Option<Block>,
     /// Whether it may be read in another block than that of the write.
     pub(super) outlives_block: bool,
     pub(super) has_several_writes: bool,
@@ -67,7 +64,7 @@ pub(super) enum Storage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct SharedVariable {
     /// The function that declares it, if one does.
-    owner: Option<Name>,
+    pub(super) owner: Option<Name>,
     pub(crate) name: Name,
     /// `None` for dynamic shared memory.
     pub(super) size: Option<u64>,
@@ -76,9 +73,9 @@ pub(crate) struct SharedVariable {
 pub(super) struct Program {
     pub(super) name: Name,
     pub(super) steps: Vec<Step>,
-    terms: Vec<Term>,
+    pub(super) terms: Vec<Term>,
     /// The first step of each block.
-    starts: Vec<u32>,
+    pub(super) starts: Vec<u32>,
     pub(super) registers: Vec<Register>,
     pub(super) variables: Vec<(u32, Storage)>,
     pub(super) parameters: Vec<Term>,
@@ -89,26 +86,6 @@ pub(super) struct Program {
 }
 
 impl Program {
-    pub(super) fn new(
-        function: &FunctionFacts,
-        action: impl FnMut(&Instruction) -> Action,
-    ) -> Self {
-        let (signature, count) = (&function.function.signature, function.statement_count());
-        let program = Self {
-            name: function.function.name,
-            steps: Vec::with_capacity(count),
-            terms: Vec::with_capacity(3 * count),
-            starts: Vec::new(),
-            registers: vec![Register::default(); function.bindings.locals().len()],
-            variables: Vec::new(),
-            parameters: vec![Term::Unknown; signature.parameters.len()],
-            results: vec![Term::Unknown; signature.results.len()],
-            axes: [false; 3],
-            structure: Structure::new(&function.cfg),
-        };
-        Lowering { function, program, globals: FxHashMap::default() }.run(action)
-    }
-
     pub(super) fn steps_of(&self, block: Block) -> Range<usize> {
         self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize
     }
@@ -121,200 +98,5 @@ impl Program {
     #[inline]
     pub(super) fn inputs(&self, step: &Step) -> &[Term] {
         &self.terms[step.terms[1] as usize..step.terms[2] as usize]
-    }
-}
-
-struct Lowering<'a> {
-    function: &'a FunctionFacts<'a>,
-    program: Program,
-    /// The registers for the addresses of the module's variables.
-    globals: FxHashMap<GlobalId, u32>,
-}
-
-impl Lowering<'_> {
-    fn run(mut self, mut action: impl FnMut(&Instruction) -> Action) -> Program {
-        let function = self.function;
-        self.declare_locals();
-        for block in function.cfg.blocks() {
-            self.program.starts.push(self.program.steps.len() as u32);
-            for at in function.cfg.statements(block) {
-                if let Some(instruction) = function.body.statements[at].instruction() {
-                    self.note_uses(at, block);
-                    self.add_step(at, instruction, action(instruction));
-                }
-            }
-        }
-        self.program.starts.push(self.program.steps.len() as u32);
-        self.program
-    }
-
-    fn declare_locals(&mut self) {
-        let function = self.function.function;
-        for (id, local) in self.function.bindings.locals() {
-            let register = id.index() as u32;
-            let term = Term::Register(register, 0);
-            match local.declaration {
-                Declaration::Parameter(at) => self.program.parameters[at as usize] = term,
-                Declaration::Result(at) => self.program.results[at as usize] = term,
-                Declaration::Statement(_) if local.space == Space::Reg => continue,
-                Declaration::Statement(_) => {}
-            }
-            self.program.registers[id.index()].outlives_block = true;
-            let Some(variable) = local.declaration.variable(function) else { continue };
-            let is_passed = !matches!(local.declaration, Declaration::Statement(_));
-            let storage = match local.space {
-                Space::Reg => continue,
-                _ if is_passed && !function.is_kernel() => continue,
-                Space::Local | Space::Param if !is_passed => {
-                    Storage::Private(variable.size().unwrap_or(0))
-                }
-                _ => storage(variable, local.name, Some(function.name)),
-            };
-            self.program.variables.push((register, storage));
-        }
-    }
-
-    fn note_uses(&mut self, at: usize, block: Block) {
-        let (effects, registers) = (&self.function.effects, &mut self.program.registers);
-        for read in effects.reads(at) {
-            let register = &mut registers[read.register.index()];
-            register.outlives_block |= register.last_written_in != Some(block);
-        }
-        for write in effects.writes(at) {
-            let register = &mut registers[write.register.index()];
-            register.has_several_writes |= register.last_written_in.replace(block).is_some();
-            register.outlives_block |= register.has_several_writes;
-        }
-    }
-
-    fn add_step(&mut self, at: usize, instruction: &Instruction, mut action: Action) {
-        let (function, start) = (self.function, self.program.terms.len() as u32);
-        let (effects, operands) = (&function.effects, instruction.operands);
-        let is_followed = action != Action::Pure || effects.is_pure(at);
-        if !is_followed || !effects.writes_whole_registers(at) {
-            action = Action::Unknown;
-        }
-        let call = (action == Action::Call)
-            .then(|| Call::of(instruction, &function.body.operands, function.names()));
-        let middle;
-        if let Some(Some(call)) = call {
-            call.results.iter().for_each(|it| self.add_operand(it));
-            middle = self.program.terms.len() as u32;
-            self.add_operand(call.callee);
-            call.arguments.iter().for_each(|it| self.add_operand(it));
-        } else if matches!(action, Action::Pure | Action::Collective | Action::Unknown) {
-            let term = |it: &crate::flow::Access| Term::Register(it.register.index() as u32, 0);
-            self.program.terms.extend(effects.writes(at).iter().map(term));
-            middle = self.program.terms.len() as u32;
-            operands.iter().skip(1).for_each(|it| self.add_operand(it));
-        } else {
-            let first = operands.get(0).map(|it| function.body.operands.get(it));
-            let has_results = !effects.writes(at).is_empty()
-                || first == Some(Operand::Sink)
-                || matches!(action, Action::Access(it) if it.kind == AccessKind::Read);
-            operands.iter().take(has_results.into()).for_each(|it| self.add_operand(it));
-            middle = self.program.terms.len() as u32;
-            operands.iter().skip(has_results.into()).for_each(|it| self.add_operand(it));
-        }
-        self.program.steps.push(Step {
-            action,
-            guard: effects.guard(at).map(|it| (it.predicate.index() as u32, it.negated)),
-            terms: [start, middle, self.program.terms.len() as u32],
-            span: function.body.statements[at].span,
-        });
-    }
-
-    #[inline]
-    fn add_operand(&mut self, id: OperandId) {
-        let (pool, bindings) = (&self.function.body.operands, &self.function.bindings);
-        match pool.get(id) {
-            Operand::Name(_)
-                if let Binding::Register(register) = bindings[id]
-                    && bindings[register].vector.is_none() =>
-            {
-                self.program.terms.push(Term::Register(register.index() as u32, 0));
-            }
-            Operand::Vector(list) | Operand::Pair(list) => {
-                list.iter().for_each(|it| self.add_term(it))
-            }
-            Operand::Address(list) => list.iter().take(1).for_each(|it| self.add_term(it)),
-            _ => self.add_term(id),
-        }
-    }
-
-    fn add_term(&mut self, id: OperandId) {
-        let function = self.function;
-        let operand = function.body.operands.get(id);
-        let offset = match operand {
-            Operand::Name(_) => Some(0),
-            Operand::Offset(_, offset) => Some(offset),
-            _ => None,
-        };
-        let term = match (function.bindings[id], operand, offset) {
-            (Binding::Register(it), Operand::Not(_), _) => Term::Not(it.index() as u32),
-            (Binding::Register(it), ..) if function.bindings[it].vector.is_some() => Term::Unknown,
-            (Binding::Register(it) | Binding::Variable(it), _, Some(offset)) => {
-                Term::Register(it.index() as u32, offset)
-            }
-            (Binding::Global(global), _, Some(offset)) => self.global(global, offset),
-            (Binding::Label(at), ..) => return self.add_labels(at as usize),
-            (_, Operand::Constant(constant), _) => match constant.integer() {
-                Some(number) => Term::Constant(number),
-                None => Term::Uniform(Value::unknown_uniform(constant).symbol),
-            },
-            (Binding::Unbound, Operand::Name(_) | Operand::Select(..), _) => self.special(operand),
-            _ => Term::Unknown,
-        };
-        self.program.terms.push(term);
-    }
-
-    /// The targets of `brx`. That of `bra` is in the graph.
-    fn add_labels(&mut self, at: usize) {
-        let function = self.function;
-        let StatementKind::BranchTargets(_, labels) = function.body.statements[at].kind else {
-            return;
-        };
-        let term = |label| match function.bindings[label] {
-            Binding::Label(at) => Term::Label(function.cfg.block_of(at as usize)),
-            _ => Term::Unknown,
-        };
-        // Many branches may share one long list.
-        self.program.terms.extend(labels.iter().take(64).map(term));
-    }
-
-    fn special(&mut self, operand: Operand) -> Term {
-        match Special::named_by(operand, self.function.names()) {
-            Some(Special::Block) | None => Term::Uniform(Value::unknown_uniform(operand).symbol),
-            Some(special) => {
-                match special {
-                    Special::Thread(axis) => self.program.axes[axis] = true,
-                    Special::Lane => self.program.axes[0] = true,
-                    _ => {}
-                }
-                Term::Special(special)
-            }
-        }
-    }
-
-    fn global(&mut self, id: GlobalId, offset: i64) -> Term {
-        let (module, program) = (self.function.outer, &mut self.program);
-        let global = &module.globals[id];
-        let Some(variable) = global.item(module.module).variable() else {
-            return Term::Function(id);
-        };
-        let register = *self.globals.entry(id).or_insert_with(|| {
-            let register = program.registers.len() as u32;
-            program.registers.push(Register::default());
-            program.variables.push((register, storage(variable, global.name, None)));
-            register
-        });
-        Term::Register(register, offset)
-    }
-}
-
-fn storage(variable: &Variable, name: Name, owner: Option<Name>) -> Storage {
-    match variable.space {
-        Space::Shared => Storage::Shared(SharedVariable { owner, name, size: variable.size() }),
-        _ => Storage::Other(Value::unknown_uniform((owner, name)).symbol),
     }
 }

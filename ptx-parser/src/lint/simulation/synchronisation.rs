@@ -1,7 +1,6 @@
 //! Barriers of warps, blocks and clusters, mbarriers, and groups of asynchronous copies.
 
 use super::action::Synchronisation;
-use super::control::Wait;
 use super::execute::Instance;
 use super::machine::{Group, Machine};
 use super::thread_set::ThreadSet;
@@ -9,6 +8,14 @@ use super::value::{Taint, Value};
 
 /// As many as a [`History`](super::history::History) has bits for.
 const BARRIERS: usize = 64;
+
+/// What a group waits for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wait {
+    Warp,
+    /// The barrier with this index to complete a phase after the one with this number.
+    Phase(usize, u32),
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Name {
