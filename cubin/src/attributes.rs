@@ -20,6 +20,8 @@ pub(crate) mod info {
     pub(crate) const LARGE_PARAMETER: u8 = 0x45;
     pub(crate) const VIRTUAL_RESOURCES: u8 = 0x4a;
     pub(crate) const BARRIERS: u8 = 0x4c;
+    /// Code that the driver runs before a kernel, such as for `tcgen05`.
+    pub(crate) const ENTRY_FRAGMENTS: u8 = 0x4f;
     pub(crate) const SPARSE_MMA_MASK: u8 = 0x50;
     pub(crate) const LANGUAGES: u8 = 0x66;
     /// A set of bits whose meaning is unknown.

@@ -18,6 +18,7 @@ mod graph;
 mod lines;
 mod link;
 mod object;
+mod output;
 mod resolve;
 mod resources;
 

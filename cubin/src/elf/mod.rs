@@ -2,14 +2,15 @@
 
 mod role;
 mod symbols;
-pub(crate) mod write;
 
 use object::LittleEndian as Le;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader as _, SectionHeader as _};
 
 pub(crate) use self::role::{Role, section_type};
-pub(crate) use self::symbols::{Home, RawSymbol, binding, mark, symbol_type};
+pub(crate) use self::symbols::{
+    Home, RawSymbol, SHN_COMMON, SHN_LORESERVE, SHN_XINDEX, binding, mark, symbol_type,
+};
 use crate::attributes::{compat, records};
 use crate::error::damaged;
 use crate::{Error, Result};

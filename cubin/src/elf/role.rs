@@ -62,7 +62,11 @@ pub(crate) mod section_type {
     pub(crate) const RELOCATION_ACTIONS: u32 = 0x7000_000b;
     pub(crate) const RESERVED_SHARED: u32 = 0x7000_0015;
     pub(crate) const MERCURY_RELA: u32 = 0x7000_0082;
+    pub(crate) const MERCURY_INFO: u32 = 0x7000_0083;
+    pub(crate) const MERCURY_SYMBOLS: u32 = 0x7000_0085;
     pub(crate) const COMPAT: u32 = 0x7000_0086;
+    pub(crate) const MERCURY_CALL_GRAPH: u32 = 0x7000_008a;
+    pub(crate) const MERCURY_PROTOTYPES: u32 = 0x7000_008b;
 
     /// Relocatable cubins give the sections that take no room in the file types of their own.
     pub(crate) fn takes_no_room(kind: u32) -> bool {
@@ -97,6 +101,7 @@ impl Role {
             name if name.starts_with(b".nv.info.") => Self::FunctionInfo,
             name if name.starts_with(b".nv.constant0.") => Self::Parameters,
             name if name.starts_with(b".nv.constant2.") => Self::Literals,
+            name if name.starts_with(b".nv.constant.optimizer.") => Self::Literals,
             name if name.starts_with(b".nv.shared.reserved.") => Self::ReservedShared,
             name if name.starts_with(b".nv.shared.") => Self::KernelShared,
             name if name.starts_with(b".debug_") || name.starts_with(b".nv_debug_") => Self::Debug,

@@ -38,9 +38,9 @@ pub(crate) mod mark {
     pub(crate) const CONSTANT: u8 = 0x80;
 }
 
-pub(super) const SHN_LORESERVE: u16 = 0xff00;
-pub(super) const SHN_COMMON: u16 = 0xfff2;
-pub(super) const SHN_XINDEX: u16 = 0xffff;
+pub(crate) const SHN_LORESERVE: u16 = 0xff00;
+pub(crate) const SHN_COMMON: u16 = 0xfff2;
+pub(crate) const SHN_XINDEX: u16 = 0xffff;
 
 /// Where a symbol lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -33,6 +33,8 @@ struct Header {
     /// The number of operands of each standard opcode from 1. Later opcodes are special.
     operands: Vec<u8>,
     paths: Vec<String>,
+    /// The bytes that follow the paths.
+    rest: usize,
 }
 
 struct Cursor<'a> {
@@ -131,8 +133,17 @@ impl Header {
             }
             paths.push(path);
         }
-        Ok(Self { line_base, line_range, operands, paths })
+        Ok(Self { line_base, line_range, operands, paths, rest: length - header.at })
     }
+}
+
+/// The position and value of the word with which NVIDIA ends a table's header, if it has one: the
+/// offset in `.debug_str` from which the names of inlined functions count.
+pub(crate) fn name_offset_field(table: &[u8]) -> Option<(u64, u64)> {
+    let mut cursor = Cursor { bytes: table, at: 0 };
+    Header::read(&mut cursor).ok().filter(|header| header.rest == 4)?;
+    cursor.at -= 4;
+    Some((cursor.at as u64, cursor.number(4).ok()? as u64))
 }
 
 impl Table {

@@ -5,8 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::program::Program;
 use super::sections;
 use super::symbols::Symbols;
-use crate::elf::write::{File, Link, Section, SectionId};
 use crate::elf::{Role, section_type};
+use crate::output::{File, Link, Section, SectionId};
 
 pub(super) struct Sections {
     graph: SectionId,

@@ -26,8 +26,11 @@ pub(super) fn inputs(objects: &[Object<'_>], options: &Options<'_>) -> Result<()
         sections(object)?;
         symbols(object)?;
     }
-    if !(50..100).contains(&options.sm) {
+    if !matches!(options.sm, 50..=90 | 100 | 103 | 110 | 120 | 121) {
         refuse!("sm_{} is not understood", options.sm);
+    }
+    if options.sm >= 100 && options.relocatable {
+        refuse!("relocatable output is not understood from sm_100 on");
     }
     Ok(())
 }
@@ -36,10 +39,12 @@ fn sections(object: &Object<'_>) -> Result<()> {
     for section in &object.elf.sections {
         let takes_no_room = match section.role {
             Role::Null => continue,
+            Role::ReservedShared if object.sm() >= 100 => true,
             Role::Unknown | Role::ReservedShared => {
                 refuse!("the section {} is not understood", section.name.escape_ascii())
             }
-            _ if section.is_mercury() => refuse!("code has a second form"),
+            _ if section.is_mercury() && object.sm() < 100 => refuse!("code has a second form"),
+            Role::Rel if object.sm() >= 100 => refuse!("relocations have no addends"),
             Role::KernelShared | Role::ModuleShared | Role::ZeroedGlobals => true,
             _ => false,
         };
@@ -67,6 +72,7 @@ fn symbols(object: &Object<'_>) -> Result<()> {
             _ if raw.size > MAX_SIZE => false,
             (None, _) if raw.kind == symbol_type::SECTION => home.is_some(),
             (None, Some(Role::Parameters | Role::Literals)) => lies_inside,
+            (None, Some(Role::ReservedShared)) => true,
             (None, None) => raw.name.is_empty() || super::symbols::is_from_driver(raw.name),
             (Some(Kind::Variable(Space::Global)), None) if raw.home == Home::Common => is_aligned(),
             (Some(Kind::Variable(Space::Shared)), None) => {
@@ -75,6 +81,7 @@ fn symbols(object: &Object<'_>) -> Result<()> {
             (Some(Kind::Variable(Space::Shared)), Some(role)) => {
                 matches!(role, Role::KernelShared | Role::ModuleShared) && is_aligned()
             }
+            (Some(Kind::Variable(Space::Sampler)), _) => false,
             (Some(_), None) => raw.home == Home::Undefined,
             (Some(Kind::Kernel | Kind::Function), Some(Role::Code)) => raw.value == 0,
             (Some(Kind::Variable(Space::Constant)), Some(Role::Constants)) => lies_inside,

@@ -1,6 +1,6 @@
 //! The types of relocation, under the names that cuobjdump prints after `R_CUDA_`.
 
-use crate::elf::write::Patch;
+use crate::output::Patch;
 
 const ABS32: u32 = 0x01;
 const ABS64: u32 = 0x02;
@@ -14,6 +14,17 @@ pub(super) const ABS56_16_34: u32 = 0x72;
 /// These two name no symbol, and turn a `YIELD` into a `NOP`.
 pub(super) const YIELD_OPCODE9_0: u32 = 0x44;
 pub(super) const YIELD_CLEAR_PRED4_87: u32 = 0x45;
+
+/// A texture's or surface's handle.
+pub(super) const TEX_HEADER_INDEX: u32 = 0x06;
+pub(super) const SURF_HEADER_INDEX: u32 = 0x34;
+const MERCURY_G64: u32 = 0x1_0001;
+pub(super) const MERCURY_ABS64: u32 = 0x1_0002;
+const MERCURY_ABS32: u32 = 0x1_0003;
+const MERCURY_ABS16: u32 = 0x1_0004;
+const MERCURY_ABS32_LO: u32 = 0x1_0005;
+const MERCURY_ABS32_HI: u32 = 0x1_0006;
+pub(super) const MERCURY_UNUSED_CLEAR64: u32 = 0x1_000e;
 
 /// Bits in one word of an instruction or datum that take an offset.
 #[derive(Clone, Copy)]
@@ -38,17 +49,21 @@ impl Field {
     /// The field of a relocation that a linker may have to apply.
     pub(super) fn of(kind: u32) -> Option<Self> {
         match kind {
-            ABS32 | UNUSED_CLEAR32 => bits(0, 32),
-            ABS64 | UNUSED_CLEAR64 => bits(0, 64),
-            0x2a => bits(20, 32),       // ABS32_20
-            0x2d => bits(20, 24),       // ABS24_20
-            0x2e => bits(20, 16),       // ABS16_20
-            0x32 => operand(20, 14, 2), // CONST_FIELD19_20
-            0x36 => operand(20, 16, 0), // CONST_FIELD21_20
-            0x37 => bits(32, 32),       // ABS32_32
-            0x3b => bits(32, 16),       // ABS16_32
-            0x40 => operand(40, 14, 2), // CONST_FIELD19_40
-            0x42 => operand(38, 16, 0), // CONST_FIELD21_38
+            ABS32 | UNUSED_CLEAR32 | MERCURY_ABS32 => bits(0, 32),
+            ABS64 | UNUSED_CLEAR64 | MERCURY_ABS64 | MERCURY_UNUSED_CLEAR64 => bits(0, 64),
+            MERCURY_ABS16 => bits(0, 16),
+
+            0x33 => Some(Field { start: 36, width: 13, scale: 2, bank: None }), // BINDLESSOFF13_36
+            0x41 => Some(Field { start: 40, width: 14, scale: 2, bank: None }), // BINDLESSOFF14_40
+            0x2a => bits(20, 32),                                               // ABS32_20
+            0x2d => bits(20, 24),                                               // ABS24_20
+            0x2e => bits(20, 16),                                               // ABS16_20
+            0x32 => operand(20, 14, 2),                                         // CONST_FIELD19_20
+            0x36 => operand(20, 16, 0),                                         // CONST_FIELD21_20
+            0x37 => bits(32, 32),                                               // ABS32_32
+            0x3b => bits(32, 16),                                               // ABS16_32
+            0x40 => operand(40, 14, 2),                                         // CONST_FIELD19_40
+            0x42 => operand(38, 16, 0),                                         // CONST_FIELD21_38
             YIELD_OPCODE9_0 => bits(0, 9),
             YIELD_CLEAR_PRED4_87 => bits(87, 4),
             0x4a => bits(40, 24),       // ABS24_40
@@ -62,6 +77,11 @@ impl Field {
     fn position(self) -> (u64, u32, u64) {
         let start = self.start % 64;
         ((self.start / 64 * 8).into(), start, u64::MAX >> (64 - self.width) << start)
+    }
+
+    /// Whether an instruction reads the constant at this offset, and does not just take the number.
+    pub(super) fn is_operand(self) -> bool {
+        self.bank.is_some() || self.scale > 0
     }
 
     pub(super) fn bytes(self) -> u64 {
@@ -90,6 +110,7 @@ impl Field {
 /// Whether it asks for a constant's generic address, or part of it, and not its offset in its bank.
 pub(super) fn may_be_generic(kind: u32) -> bool {
     matches!(kind, 0x03 | 0x04 | 0x2b | 0x2c | ABS32_LO_32 | ABS32_HI_32 | 0x54..=0x5b)
+        || matches!(kind, MERCURY_G64 | MERCURY_ABS32_LO | MERCURY_ABS32_HI)
 }
 
 /// The type in which a relocation that needs an address in memory is left to the driver. There is
@@ -109,6 +130,11 @@ pub(super) fn for_driver(kind: u32) -> Option<u32> {
         | 0x3d..=0x3f                       // FUNC_DESC32_32 and its halves
         | 0x46 | 0x47                       // 32_LO, 32_HI
         | 0x4b..=0x63 => Some(kind),        // ABS55_16_34, 8_*, G8_*, FUNC_DESC_8_*
+        0x1_0032 => Some(MERCURY_ABS64),    // and Mercury's three unified ones
+        0x1_003e => Some(MERCURY_ABS32_LO),
+        0x1_003f => Some(MERCURY_ABS32_HI),
+        MERCURY_G64 | MERCURY_ABS64 | MERCURY_ABS32_LO | MERCURY_ABS32_HI => Some(kind),
+        0x1_0028 | 0x1_0029 | 0x1_003d => Some(kind), // addresses within a function
         _ => None,
     }
 }

@@ -5,40 +5,47 @@ use rustc_hash::FxHashSet;
 use super::compat;
 use super::program::Program;
 use super::sections::{INFO_LINK, Sections};
-use crate::elf::write::{Identity, Link, Section};
+use crate::Result;
 use crate::elf::{self, Elf, Role, section_type};
 use crate::error::refuse;
-use crate::{Object, Result};
+use crate::output::{Identity, Link, Section};
 
 const OLD_ABI_VERSION: u8 = 7;
 const NEW_OS_ABI: u8 = 0x41;
 const NEW_ABI_VERSION: u8 = 8;
 /// Unified texture mode and 64-bit addresses.
 const OLD_ABI_FLAGS: u32 = 0x500;
-const NEW_ABI_FLAGS: u32 = 0x04;
-/// What an empty cubin claims, so that the drivers of CUDA 12 and 13 both load it.
-const OLDEST_TOOLKIT: u32 = 120;
+
 /// Tells drivers that do not know the relocation 0x73 which bits it fills.
 const RELOCATION_ACTIONS: [u8; 16] = [0x73, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x11, 0x25, 0, 5, 0x36];
 
 /// The output has CUDA 12's format unless some input has CUDA 13's.
-pub(super) fn has_old_abi(objects: &[Object<'_>]) -> bool {
-    objects.iter().all(|object| object.elf.has_old_abi())
+pub(super) fn has_old_abi(program: &Program<'_, '_>) -> bool {
+    !program.has_mercury() && program.objects().iter().all(|object| object.elf.has_old_abi())
+}
+
+fn new_abi_flags(sm: u16) -> u32 {
+    if sm >= 100 { 0x02 } else { 0x04 }
 }
 
 pub(super) fn add<'a>(program: &Program<'_, 'a>, sections: &mut Sections<'a>) -> Result<Identity> {
     let (objects, options) = (program.objects(), program.options);
     let files = || objects.iter().map(|object| &object.elf);
     files().try_for_each(check)?;
-    if !options.relocatable {
+    if !options.relocatable && !program.has_mercury() {
         let (role, kind) = (Role::RelocationActions, section_type::RELOCATION_ACTIONS);
         let actions = sections.file.add(Section::new([b".nv.rel.action", b""], role, kind, 8));
         sections.file[actions].append(&RELOCATION_ACTIONS[..], 8);
     }
     let ptx_sm = files().filter_map(Elf::ptx_sm).min().unwrap_or(options.sm);
-    let toolkit = files().filter_map(Elf::toolkit).max().unwrap_or(OLDEST_TOOLKIT);
+    // An empty cubin claims the oldest release of its format, so that all drivers load it.
+    let toolkit = files().filter_map(Elf::toolkit).max().unwrap_or(if program.has_mercury() {
+        130
+    } else {
+        120
+    });
     let (sm, is_relocatable) = (u32::from(options.sm), options.relocatable);
-    if has_old_abi(objects) {
+    if has_old_abi(program) {
         let suffix = if options.is_arch_specific { elf::OLD_ABI_ARCH_SPECIFIC } else { 0 };
         let flags = u32::from(ptx_sm) << 16 | OLD_ABI_FLAGS | suffix | sm;
         let (os_abi, abi_version) = (elf::OLD_OS_ABI, OLD_ABI_VERSION);
@@ -64,7 +71,7 @@ pub(super) fn add<'a>(program: &Program<'_, 'a>, sections: &mut Sections<'a>) ->
         cuda.info = Link::Section(sections.file.add(section));
     }
     sections.file.add(cuda);
-    let flags = sm << 8 | NEW_ABI_FLAGS;
+    let flags = sm << 8 | new_abi_flags(options.sm);
     Ok(Identity {
         os_abi: NEW_OS_ABI,
         abi_version: NEW_ABI_VERSION,
@@ -99,7 +106,7 @@ fn check(file: &Elf<'_>) -> Result<()> {
         false => (
             NEW_ABI_VERSION,
             file.flags() & 0x00ff_00ff & !elf::NEW_ABI_ARCH_SPECIFIC,
-            NEW_ABI_FLAGS,
+            new_abi_flags(file.sm()),
         ),
     };
     if file.abi_version() != version {

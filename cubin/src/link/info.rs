@@ -3,14 +3,15 @@
 use rustc_hash::FxHashSet;
 
 use super::header::has_old_abi;
+use super::mercury::Mercury;
 use super::needs::{BARRIER_FLAGS, BARRIER_SHIFT, INHERITED_FLAGS, Needs};
 use super::program::Program;
-use super::sections::Sections;
+use super::sections::{INFO_LINK, Sections};
 use super::symbols::Symbols;
 use crate::attributes::{Record, format, info, records, write_short, write_words};
-use crate::elf::write::{File, Link, Section};
 use crate::elf::{Home, Role, section_type};
 use crate::error::refuse;
+use crate::output::{File, Link, Section};
 use crate::resolve::Id;
 use crate::{Kind, Result};
 
@@ -27,46 +28,37 @@ pub(super) fn add<'a>(
     program: &Program<'_, 'a>,
     needs: &Needs<'a>,
     symbols: &Symbols<'_>,
+    mercury: Option<&Mercury<'_>>,
     sections: &mut Sections<'a>,
 ) -> Result<()> {
-    let keeps_barriers_in_flags = has_old_abi(program.objects());
-    let writer = Writer { program, needs, symbols };
-    let mut module = Vec::new();
+    let writer = Writer { program, needs, symbols, has_old_abi: has_old_abi(program) };
     for &id in &program.functions {
-        writer.add_to_module(id, &mut module)?;
-        let demand = if writer.is_total(id) {
-            &needs.total[id as usize]
-        } else {
-            &needs.own[id as usize].demand
-        };
-        let mut bytes = writer.of_function(id, sections)?;
         if let Some(home) = sections.homes[id as usize] {
+            let barriers = if writer.has_old_abi { writer.barriers(id).into() } else { 0u64 };
             let flags = &mut sections.file[home.section].flags;
-            *flags &= !BARRIER_FLAGS;
-            if keeps_barriers_in_flags {
-                *flags |= u64::from(demand.barriers) << BARRIER_SHIFT & BARRIER_FLAGS;
-            } else if demand.barriers > 0 {
-                write_short(&mut bytes, format::BYTE, info::BARRIERS, demand.barriers);
-            }
+            *flags = *flags & !BARRIER_FLAGS | barriers << BARRIER_SHIFT & BARRIER_FLAGS;
         }
-        let name = [b".nv.info.", program.symbol(id).name.as_bytes()];
-        let mut section = info_section(name, Role::FunctionInfo, bytes);
-        (section.flags, section.info) = (super::sections::INFO_LINK, sections.code(id));
-        sections.file.add(section);
-    }
-    let mut seen = FxHashSet::default();
-    for object in program.objects() {
-        for record in records(object.elf.data_of(Role::ModuleInfo)) {
-            let record = record?;
-            match record.attribute() {
-                info::REGISTERS | info::FRAME_SIZE | info::MAX_STACK_SIZE => {}
-                _ if !seen.insert(record) => {}
-                _ => copy(record, &mut module)?,
-            }
+        let name = program.symbol(id).name.as_bytes();
+        let input = program.parts(id).info.map_or(&[][..], |it| program.section(id, it).data);
+        let bytes = writer.of_function(id, input, sections)?;
+        let section = info_section([b".nv.info.", name], Role::FunctionInfo, bytes);
+        sections.file.add(Section { flags: INFO_LINK, info: sections.code(id), ..section });
+        if let Some(mercury) = mercury {
+            let (capsule, input) = mercury.function(id);
+            let bytes = writer.of_function(id, input, sections)?;
+            let section = info_section([b".nv.merc.nv.info.", name], Role::FunctionInfo, bytes);
+            let section = Section { flags: INFO_LINK, info: Link::Section(capsule), ..section };
+            sections.file.add(mercury.adopt(section, section_type::MERCURY_INFO));
         }
     }
-    if !module.is_empty() {
-        sections.file.add(info_section([b".nv.info", b""], Role::ModuleInfo, module));
+    let bytes = writer.of_module(false)?;
+    if !bytes.is_empty() {
+        sections.file.add(info_section([b".nv.info", b""], Role::ModuleInfo, bytes));
+        if let Some(mercury) = mercury {
+            let section =
+                info_section([b".nv.merc.nv.info", b""], Role::ModuleInfo, writer.of_module(true)?);
+            sections.file.add(mercury.adopt(section, section_type::MERCURY_INFO));
+        }
     }
     Ok(())
 }
@@ -98,12 +90,38 @@ struct Writer<'w, 'o, 'a> {
     program: &'w Program<'o, 'a>,
     needs: &'w Needs<'a>,
     symbols: &'w Symbols<'w>,
+    /// Whether barriers are counted in the flags of code sections.
+    has_old_abi: bool,
 }
 
 impl Writer<'_, '_, '_> {
     /// Whether its attributes count all that it reaches.
     fn is_total(&self, id: Id) -> bool {
         self.program.symbol(id).kind == Kind::Kernel && !self.program.options.relocatable
+    }
+
+    fn barriers(&self, id: Id) -> u16 {
+        match self.is_total(id) {
+            true => self.needs.total[id as usize].barriers,
+            false => self.needs.own[id as usize].demand.barriers,
+        }
+    }
+
+    fn of_module(&self, is_mercury: bool) -> Result<Vec<u8>> {
+        let (mut out, mut seen) = (Vec::new(), FxHashSet::default());
+        self.program.functions.iter().try_for_each(|&id| self.add_to_module(id, &mut out))?;
+        let inputs = self.program.objects().iter().flat_map(|object| &object.elf.sections);
+        let inputs =
+            inputs.filter(|it| it.role == Role::ModuleInfo && it.is_mercury() == is_mercury);
+        for record in inputs.flat_map(|section| records(section.data)) {
+            let record = record?;
+            match record.attribute() {
+                info::REGISTERS | info::FRAME_SIZE | info::MAX_STACK_SIZE => {}
+                _ if !seen.insert(record) => {}
+                _ => copy(record, &mut out)?,
+            }
+        }
+        Ok(out)
     }
 
     fn add_to_module(&self, id: Id, out: &mut Vec<u8>) -> Result<()> {
@@ -121,10 +139,8 @@ impl Writer<'_, '_, '_> {
         add(info::FRAME_SIZE, symbol.frame)
     }
 
-    /// All but the barriers.
-    fn of_function(&self, id: Id, sections: &Sections<'_>) -> Result<Vec<u8>> {
-        let Self { program, needs, symbols } = *self;
-        let input = program.parts(id).info.map_or(&[][..], |it| program.section(id, it).data);
+    fn of_function(&self, id: Id, input: &[u8], sections: &Sections<'_>) -> Result<Vec<u8>> {
+        let Self { program, needs, symbols, .. } = *self;
         let inherited = if self.is_total(id) { self.inherited(id)? } else { Vec::new() };
         let is_replaced =
             |attribute| records(&inherited).flatten().any(|it| it.attribute() == attribute);
@@ -147,11 +163,17 @@ impl Writer<'_, '_, '_> {
                     };
                     write_words(&mut out, info::PARAMETER_BANK, &[bank, extent])?;
                 }
+                info::ENTRY_FRAGMENTS if program.symbol(id).kind == Kind::Kernel => {
+                    out.extend(record.0)
+                }
                 attribute if is_replaced(attribute) => {}
                 _ => copy(record, &mut out)?,
             }
         }
         out.extend(inherited);
+        if !self.has_old_abi && self.barriers(id) > 0 {
+            write_short(&mut out, format::BYTE, info::BARRIERS, self.barriers(id));
+        }
 
         let sources = if self.is_total(id) { needs.contributors.successors(id) } else { &[id] };
         let mut externs = Vec::new();

@@ -6,8 +6,8 @@
 use super::data::BANK_SIZE;
 use super::program::Program;
 use super::sections::{Place, Sections};
-use crate::elf::write::Section;
 use crate::error::refuse;
+use crate::output::Section;
 use crate::{Kind, Result};
 
 pub(super) fn lay_out<'a>(program: &Program<'_, 'a>, sections: &mut Sections<'a>) -> Result<()> {
@@ -17,6 +17,13 @@ pub(super) fn lay_out<'a>(program: &Program<'_, 'a>, sections: &mut Sections<'a>
         program.functions.iter().rev().filter(|&&id| program.symbol(id).kind != Kind::Kernel);
     for &id in program.kernels.iter().chain(functions) {
         let Some(part) = program.parts(id).literals else { continue };
+        if program.has_mercury() {
+            // nvlink generates new machine code for such a function.
+            refuse!(
+                "`{}` has a jump table, and from sm_100 on those are not understood",
+                program.symbol(id).name
+            );
+        }
         let (origin, input) = ((program.origin(id).object, part), program.section(id, part));
         let owners = match owners.successors(id) {
             kernels @ [_, ..] if !program.options.relocatable => kernels,

@@ -4,10 +4,13 @@ mod calls;
 mod check;
 mod compat;
 mod data;
+mod debug;
 mod fields;
+mod handles;
 mod header;
 mod info;
 mod literals;
+mod mercury;
 mod needs;
 mod program;
 mod relocate;
@@ -18,6 +21,7 @@ mod symbols;
 use std::collections::HashSet;
 use std::num::NonZeroUsize;
 
+use self::mercury::Mercury;
 use self::program::Program;
 use self::sections::Sections;
 use self::symbols::Symbols;
@@ -39,6 +43,11 @@ pub struct Options<'a> {
     /// Kernels and variables, by object index and name, that go unless something that stays refers
     /// to them. Of several definitions, name the one that wins, or all.
     pub drops: HashSet<(usize, &'a str)>,
+    /// Links code for sm_100 and later, which is otherwise [`Unsupported`](crate::Error::Unsupported).
+    ///
+    /// nvlink generates such code anew from its second form, and this linker keeps that of ptxas.
+    /// The two often differ in their scheduling, and ours has not been run on a GPU.
+    pub keep_machine_code: bool,
     /// The most threads to use. The output does not depend on it.
     pub threads: NonZeroUsize,
 }
@@ -52,6 +61,7 @@ impl Options<'_> {
             debug: false,
             relocatable: false,
             drops: HashSet::new(),
+            keep_machine_code: false,
             threads: NonZeroUsize::MIN,
         }
     }
@@ -81,16 +91,24 @@ pub fn link(objects: &[Object<'_>], options: &Options<'_>) -> Result<Linked> {
 
     let mut sections = Sections::new(&program);
     let identity = header::add(&program, &mut sections)?;
-    sections.add_debug_and_code(&program)?;
+    debug::add(&program, &mut sections)?;
+    sections.add_code(&program);
     data::lay_out(&program, &mut sections)?;
     literals::lay_out(&program, &mut sections)?;
+    let handles = handles::lay_out(&program, &mut sections)?;
     let shared = shared::lay_out(&program, &mut sections)?;
     let call_sections = calls::Sections::add(&program, &mut sections);
+    let mercury =
+        program.has_mercury().then(|| Mercury::add(&program, &mut sections)).transpose()?;
 
     let mut symbols = Symbols::number(&program, &mut sections)?;
     call_sections.fill(&program, &mut symbols, &mut sections);
-    info::add(&program, &needs, &symbols, &mut sections)?;
-    relocate::all(&program, &shared, &symbols, &mut sections)?;
+    handles.fill(&program, &symbols, &mut sections);
+    info::add(&program, &needs, &symbols, mercury.as_ref(), &mut sections)?;
+    relocate::all(&program, &shared, &symbols, mercury.as_ref(), &mut sections)?;
+    if let Some(mercury) = mercury {
+        mercury.finish(&program, &mut symbols, &mut sections);
+    }
 
     let cubin = sections.file.write(identity, &symbols.table, options.threads)?;
     Ok(Linked { cubin, warnings: needs.warnings })

@@ -117,6 +117,12 @@ pub(super) fn of_kernels<'a>(program: &Program<'_, 'a>) -> Result<Needs<'a>> {
             (own[id as usize], frames[id as usize]) = (Own::of(program, id)?, symbol.frame);
         }
     }
+    // An alias has no attributes, and nvlink counts that against its function.
+    for id in program.live().filter(|&id| program.symbol(id).kind.is_code()) {
+        if let Some(function) = program.body(id).filter(|&function| function != id) {
+            own[function as usize].demand.lacks_sparse_mma_mask = true;
+        }
+    }
     let mut needs = Needs {
         total: components.gather(calls, |node| own[node as usize].demand, Demand::and),
         stack: components.deepest(calls, |node| frames[node as usize]),

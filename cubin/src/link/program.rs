@@ -29,6 +29,8 @@ pub(super) struct Parts {
     pub(super) parameters: Option<u32>,
     pub(super) literals: Option<u32>,
     pub(super) shared: Option<u32>,
+    /// Those of its code that have addends, as all have from sm_90.
+    pub(super) relocations: Option<u32>,
 }
 
 pub(super) struct Program<'o, 'a> {
@@ -78,6 +80,11 @@ impl<'o, 'a> Program<'o, 'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether code has a second form, from which the driver can make code for related GPUs.
+    pub(super) fn has_mercury(&self) -> bool {
+        self.options.sm >= 100
     }
 
     pub(super) fn objects(&self) -> &'o [Object<'a>] {
@@ -154,6 +161,7 @@ fn parts(names: &Resolution<'_, '_>) -> Result<(Vec<Parts>, Vec<Id>)> {
             let code = match section.role {
                 _ if section.is_mercury() => continue,
                 Role::Code => part,
+                Role::Rela if object.function_in(section.info).is_some() => section.info,
                 Role::FunctionInfo | Role::Parameters | Role::Literals | Role::KernelShared => {
                     section.info
                 }
@@ -169,6 +177,7 @@ fn parts(names: &Resolution<'_, '_>) -> Result<(Vec<Parts>, Vec<Id>)> {
                 Role::FunctionInfo => &mut parts.info,
                 Role::Parameters => &mut parts.parameters,
                 Role::Literals => &mut parts.literals,
+                Role::Rela => &mut parts.relocations,
                 _ => &mut parts.shared,
             };
             if slot.replace(part).is_some() {

@@ -5,14 +5,10 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::program::Program;
-use crate::Result;
-use crate::elf::write::{File, Link, Section, SectionId};
 use crate::elf::{self, Role, section_type};
-use crate::error::refuse;
+use crate::output::{File, Link, Section, SectionId};
 use crate::resolve::Id;
 
-/// Named after a hash of the PTX text that it holds, so one copy serves all.
-const PTX_TEXT: &[u8] = b".nv_debug_ptx_txt";
 /// Says that `sh_info` holds a section's index.
 pub(super) const INFO_LINK: u64 = 0x40;
 
@@ -43,6 +39,8 @@ pub(super) struct Sections<'a> {
     places: Vec<Option<Place>>,
     /// By id, where a function or a global or constant variable lies.
     pub(super) homes: Vec<Option<Place>>,
+    /// By id, the offset of a texture's or surface's handle in bank 0.
+    pub(super) handles: FxHashMap<Id, u64>,
     /// The sections that all objects contribute to.
     merged: FxHashMap<&'a [u8], SectionId>,
     is_relocatable: bool,
@@ -62,6 +60,7 @@ impl<'a> Sections<'a> {
             unused: Vec::new(),
             places: vec![None; count],
             homes: vec![None; program.names.len()],
+            handles: FxHashMap::default(),
             merged: FxHashMap::default(),
             is_relocatable: program.options.relocatable,
         }
@@ -89,7 +88,7 @@ impl<'a> Sections<'a> {
     }
 
     /// The type that the output gives to a section of the inputs' type `kind`.
-    pub(super) fn kind_for(&self, role: Role, kind: u32) -> u32 {
+    fn kind_for(&self, &elf::Section { role, kind, .. }: &elf::Section<'_>) -> u32 {
         match role {
             _ if self.is_relocatable || role < Role::Constants => kind,
             _ if section_type::takes_no_room(kind) => section_type::NOBITS,
@@ -99,7 +98,7 @@ impl<'a> Sections<'a> {
 
     /// An empty section with the name, type and flags of an input's.
     pub(super) fn like(&self, input: &elf::Section<'a>) -> Section<'a> {
-        let kind = self.kind_for(input.role, input.kind);
+        let kind = if input.is_mercury() { input.kind } else { self.kind_for(input) };
         let section = Section::new([input.name, b""], input.role, kind, input.alignment);
         Section { flags: input.flags, ..section }
     }
@@ -142,20 +141,7 @@ impl<'a> Sections<'a> {
         }
     }
 
-    pub(super) fn add_debug_and_code(&mut self, program: &Program<'_, 'a>) -> Result<()> {
-        for (object, input) in program.objects().iter().enumerate() {
-            for (index, section) in (0..).zip(&input.elf.sections) {
-                if section.role != Role::Debug {
-                    continue;
-                }
-                let (output, is_new) = self.merged(section);
-                if is_new || !section.name.starts_with(PTX_TEXT) {
-                    self.append((object, index), section, output);
-                } else if self.file[output].pieces.iter().any(|(_, text)| *text != section.data) {
-                    refuse!("two texts are named {}", section.name.escape_ascii());
-                }
-            }
-        }
+    pub(super) fn add_code(&mut self, program: &Program<'_, 'a>) {
         for &id in &program.functions {
             let (object, parts) = (program.origin(id).object, program.parts(id));
             for part in [parts.code, parts.parameters].into_iter().flatten() {
@@ -165,6 +151,5 @@ impl<'a> Sections<'a> {
                 self.homes[id as usize].get_or_insert(place);
             }
         }
-        Ok(())
     }
 }

@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::program::Program;
 use super::sections::{Place, Sections};
-use crate::elf::write::{File, Link, SectionId, Symbol, SymbolTable};
 use crate::elf::{Home, RawSymbol, Role, binding, mark, symbol_type};
 use crate::error::refuse;
+use crate::output::{File, Link, SectionId, Symbol, SymbolTable};
 use crate::resolve::Id;
 use crate::{Kind, Result, Space};
 
@@ -29,6 +29,8 @@ pub(super) fn is_from_driver(name: &[u8]) -> bool {
 
 pub(super) struct Symbols<'a> {
     pub(super) table: SymbolTable,
+    /// For each symbol but those of sections, the object and the entry that it comes from.
+    pub(super) origins: Vec<Option<(usize, u32)>>,
     /// By id; 0 for what is left out.
     indices: Vec<u32>,
     of_sections: FxHashMap<SectionId, u32>,
@@ -52,21 +54,16 @@ impl<'a> Symbols<'a> {
     /// Call this once all sections that have a symbol exist.
     pub(super) fn number(program: &Program<'_, 'a>, sections: &mut Sections<'a>) -> Result<Self> {
         let mut symbols = Self {
-            table: SymbolTable { symbols: vec![NULL], names: vec![0] },
+            table: SymbolTable { symbols: vec![NULL], twins: None, names: vec![0] },
+            origins: vec![None],
             indices: vec![0; program.names.len()],
             of_sections: FxHashMap::default(),
             from_driver: FxHashMap::default(),
             literals: FxHashMap::default(),
         };
-        for id in sections.file.ids() {
-            if sections.file[id].role > Role::SymbolSections
-                && sections.file[id].role != Role::Compat
-            {
-                let symbol = Symbol { kind: symbol_type::SECTION, section: Some(id), ..NULL };
-                let index = symbols.push(&sections.file[id].name, symbol);
-                symbols.of_sections.insert(id, index);
-            }
-        }
+        // Mercury has no parameter banks, so theirs come last and the other indices are shared.
+        let is_late = |role| role == Role::Parameters && program.has_mercury();
+        symbols.add_sections(sections, |role| !is_late(role));
         if program.options.relocatable {
             symbols.add_literals(program, sections);
         }
@@ -75,11 +72,14 @@ impl<'a> Symbols<'a> {
                 if let Some(symbol) = entry(program, sections, id)
                     && (symbol.binding == binding::LOCAL) == is_local
                 {
-                    symbols.indices[id as usize] = symbols.push(&[program.raw(id).name], symbol);
+                    let origin = (program.origin(id).object, program.symbol(id).entry);
+                    symbols.indices[id as usize] =
+                        symbols.push(&[program.raw(id).name], symbol, Some(origin));
                 }
             }
-            symbols.add_from_driver(program, is_local);
+            symbols.add_from_driver(program, sections, is_local);
         }
+        symbols.add_sections(sections, is_late);
         if symbols.table.symbols.len() > !REGISTER_BITS as usize {
             refuse!("there are too many symbols");
         }
@@ -94,6 +94,17 @@ impl<'a> Symbols<'a> {
         Ok(symbols)
     }
 
+    fn add_sections(&mut self, sections: &Sections<'a>, is_wanted: impl Fn(Role) -> bool) {
+        for (id, section) in sections.file.ids().map(|id| (id, &sections.file[id])) {
+            let has_symbol = section.role > Role::SymbolSections && section.role != Role::Compat;
+            if has_symbol && !section.is_mercury() && is_wanted(section.role) {
+                let symbol = Symbol { kind: symbol_type::SECTION, section: Some(id), ..NULL };
+                let index = self.push(&section.name, symbol, None);
+                self.of_sections.insert(id, index);
+            }
+        }
+    }
+
     fn add_literals(&mut self, program: &Program<'_, 'a>, sections: &Sections<'a>) {
         for (index, object) in program.objects().iter().enumerate() {
             for (entry, raw) in (0..).zip(&object.table) {
@@ -103,31 +114,55 @@ impl<'a> Symbols<'a> {
                 {
                     let symbol =
                         Symbol { section: Some(section), binding: binding::LOCAL, ..copy_of(raw) };
-                    let number = self.push(&[raw.name], symbol);
+                    let number = self.push(&[raw.name], symbol, None);
                     self.literals.insert((index, entry), number);
                 }
             }
         }
     }
 
-    fn add_from_driver(&mut self, program: &Program<'_, 'a>, is_local: bool) {
+    /// What the assembler declares for itself, and the variable in the system's shared memory.
+    fn add_from_driver(
+        &mut self,
+        program: &Program<'_, 'a>,
+        sections: &Sections<'a>,
+        is_local: bool,
+    ) {
         let is_final = !program.options.relocatable;
-        for raw in program.objects().iter().flat_map(|object| &object.table) {
-            if raw.kind == symbol_type::OBJECT
-                && (raw.binding == binding::LOCAL) == is_local
-                && (!is_final || raw.name.starts_with(RESERVED_SHARED))
-                && !self.from_driver.contains_key(raw.name)
-            {
-                let binding = if is_final && !is_local { binding::GLOBAL } else { raw.binding };
-                let index = self.push(&[raw.name], Symbol { binding, ..copy_of(raw) });
-                self.from_driver.insert(raw.name, index);
+        for (index, object) in program.objects().iter().enumerate() {
+            for (entry, raw) in (0..).zip(&object.table) {
+                let mut symbol = copy_of(raw);
+                match (raw.kind, raw.home) {
+                    (symbol_type::OBJECT, _) if !is_final => {}
+                    (symbol_type::OBJECT, _) if raw.name.starts_with(RESERVED_SHARED) => {
+                        symbol.binding = symbol.binding.min(binding::GLOBAL);
+                        symbol.kind =
+                            if program.has_mercury() { symbol_type::VARIABLE } else { raw.kind };
+                    }
+                    (symbol_type::VARIABLE, Home::Section(home))
+                        if object.elf.sections[home as usize].role == Role::ReservedShared =>
+                    {
+                        let place = sections.place(index, home);
+                        (symbol.section, symbol.value) =
+                            (place.map(|it| it.section), place.map_or(0, |it| it.offset));
+                        (symbol.kind, symbol.other) = (symbol_type::OBJECT, 0);
+                    }
+                    _ => continue,
+                }
+                if (raw.binding == binding::LOCAL) == is_local
+                    && !self.from_driver.contains_key(raw.name)
+                {
+                    let number = self.push(&[raw.name], symbol, Some((index, entry)));
+                    self.from_driver.insert(raw.name, number);
+                }
             }
         }
     }
 
-    fn push(&mut self, name: &[&[u8]], symbol: Symbol) -> u32 {
+    fn push(&mut self, name: &[&[u8]], symbol: Symbol, origin: Option<(usize, u32)>) -> u32 {
         let name = self.add_string(name);
         self.table.symbols.push(Symbol { name, ..symbol });
+        self.origins.push(origin);
         self.table.symbols.len() as u32 - 1
     }
 
