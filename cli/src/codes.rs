@@ -11,8 +11,4 @@ Folders are searched for `.ptx` files, and by `ptx lint` for `.fatbin` files too
     UNDECODABLE = "undecodable", "A file would lose bytes if it were rewritten.
 
 It has bytes that are not UTF-8, probably in a comment, so `ptx fmt` and `--fix` leave it alone. Convert it \
-with `iconv`.";
-    MACHINE_CODE = "machine-code", "An input of `ptx link` has machine code and no PTX.
-
-Only nvlink can link machine code. `ptx build` runs it on such inputs, as for libcudadevrt.a.";
-}
+with `iconv`.";}

@@ -1,8 +1,9 @@
 //! The options that `link` and `build` share.
 
+use std::io::Write;
 use std::path::PathBuf;
 
-use ptx_link::{Decision, Inline, Linker};
+use ptx_link::{Decision, Inline, Linker, Timing};
 use serde_json::json;
 
 use crate::failure::{self, Outcome};
@@ -28,6 +29,10 @@ pub(crate) struct LinkArgs {
     /// Print which calls were inlined, and why the others were not
     #[arg(long)]
     pub(crate) inline_report: bool,
+
+    /// Show what each phase took
+    #[arg(long)]
+    timings: bool,
 
     /// Keep only the kernels with these names or globs, and what they reach
     #[arg(long, value_name = "NAME")]
@@ -66,6 +71,20 @@ impl LinkArgs {
             return Err(failure::shared_stdout("the report on inlining", contents));
         }
         reporter.check_stdout_takes(contents)
+    }
+
+    /// For people they go where diagnostics go, as standard output may be taken.
+    pub(crate) fn report_timings(&self, timings: &[Timing], reporter: &mut Reporter) {
+        for Timing { phase, elapsed, .. } in timings.iter().filter(|_| self.timings) {
+            let milliseconds = elapsed.as_secs_f64() * 1e3;
+            if reporter.is_json() {
+                reporter.json(
+                    &json!({ "type": "timing", "phase": phase, "milliseconds": milliseconds }),
+                );
+            } else {
+                _ = writeln!(anstream::stderr(), "{milliseconds:10.1} ms  {phase}");
+            }
+        }
     }
 
     pub(crate) fn report_inlining(&self, decisions: &[Decision], reporter: &mut Reporter) {

@@ -35,7 +35,6 @@ mod fatbin;
 mod find;
 mod gpu;
 mod host;
-mod join;
 mod parallel;
 
 pub use arch::{ArchRequest, Architectures, CubinRequest, PtxRequest};
@@ -50,7 +49,6 @@ pub use host::{
     Embedding, Host, HostInfo, HostObject, HostReferences, HostUses, PassedOver, is_device_runtime,
     link_only_source, passed_over, passed_over_members, thin_archive_members,
 };
-pub use join::{JoinError, SCAFFOLD_PREFIX, join_cubins};
 pub use parallel::Parallel;
 /// The crate that targets, versions and diagnostics come from.
 pub use ptx_parser;

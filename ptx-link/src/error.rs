@@ -81,3 +81,11 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// Fails with all the diagnostics so far, if one of them is an error.
+pub(crate) fn stop_on_error(diagnostics: &mut Vec<Diagnostic>) -> Result<(), Error> {
+    match diagnostics.iter().any(Diagnostic::is_error) {
+        true => Err(Error::Input(std::mem::take(diagnostics).into())),
+        false => Ok(()),
+    }
+}

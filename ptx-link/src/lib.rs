@@ -12,31 +12,39 @@
 //! off by default, because Cargo compiles a build script's dependencies with every clean build.
 
 mod build;
+mod codes;
 mod demangle;
 mod error;
-mod graph;
 mod input;
 mod libdevice;
-mod link;
 mod linker;
+mod merge;
 mod optimise;
-mod split;
+mod plan;
+mod resolve;
+mod select;
+mod summary;
+mod timings;
 
 pub use build::{Assembly, Build, BuildEvent, Built, Kernel, Parameter};
 pub use error::Error;
 /// The crate that codecs, hosts and lists of architectures come from, and that reads what a build makes.
 pub use fatbin_writer;
-pub use input::{Input, MachineCode};
-pub use link::{MapEntry, SymbolKind};
+pub use input::Input;
 pub use linker::{Linked, Linker};
 pub use optimise::{Decision, Inline, Outcome, ParseInlineError, Reason};
+pub use plan::Split;
 /// The crate that modules, targets and diagnostics come from.
 pub use ptx_parser;
 #[doc(inline)]
 pub use ptx_toolchain::{Cache, CacheUsage, Cancel, Package, Progress, Release};
-pub use split::Split;
+pub use resolve::{MapEntry, SymbolKind};
+pub use timings::Timing;
+
+/// Starts the key of whatever this crate works out and keeps in the cache, so that no other release reads it.
+const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), " ", env!("PTXKIT_SOURCES"));
 
 /// Every code that this crate's own diagnostics can have.
 pub fn codes() -> impl Iterator<Item = &'static ptx_parser::Code> {
-    [link::codes::ALL, build::codes::ALL].into_iter().flatten().copied()
+    [codes::ALL, build::codes::ALL].into_iter().flatten().copied()
 }

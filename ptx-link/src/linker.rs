@@ -2,14 +2,17 @@
 
 use std::path::PathBuf;
 
+use fatbin_writer::Parallel;
 use ptx_parser::{Diagnostic, Module, Target};
-use ptx_toolchain::{Env, Libdevice, Runner, Toolchain};
-use rustc_hash::FxHashSet;
+use ptx_toolchain::{Env, Hasher, Libdevice, Runner, Toolchain};
 
-use crate::graph::Graph;
-use crate::link::codes::LIBRARY_NOT_FOUND;
-use crate::link::{self, Judge, MapEntry};
-use crate::{Decision, Error, Inline, Input, MachineCode};
+use crate::codes::{LIBRARY_NOT_FOUND, NEEDS_RELOCATABLE};
+use crate::input::{PtxasOptions, SummaryStore, Validation};
+use crate::merge::{self, Launches, Whole};
+use crate::plan::Inlining;
+use crate::select::{Goal, Output, Selector, Services};
+use crate::timings::Stopwatch;
+use crate::{Decision, Error, Inline, Input, MapEntry, Timing, libdevice};
 
 /// Merges PTX modules into one by nvlink's rules, and inlines across them. It needs no CUDA installation.
 ///
@@ -34,9 +37,7 @@ pub struct Linker {
     pub(crate) keep: Vec<String>,
     pub(crate) relocatable: bool,
     pub(crate) wants_libdevice: bool,
-    /// Its files, once they have been found.
-    pub(crate) libdevice: Option<Libdevice>,
-    pub(crate) judge: Judge,
+    pub(crate) like_nvlink: bool,
     libraries: Vec<String>,
     library_folders: Vec<PathBuf>,
 }
@@ -49,12 +50,12 @@ pub struct Linked {
     pub module: Module,
     /// What is suspect, but did not stop the link.
     pub warnings: Vec<Diagnostic>,
-    /// The inputs that are not in `module`, because they have no PTX. If there are any, `module` is relocatable.
-    pub machine_code: Vec<MachineCode>,
     /// What became of each symbol.
     pub map: Vec<MapEntry>,
     /// What became of each call.
     pub decisions: Vec<Decision>,
+    /// What each phase took.
+    pub timings: Vec<Timing>,
 }
 
 impl Linker {
@@ -112,6 +113,14 @@ impl Linker {
         self
     }
 
+    /// Treats the inputs as nvlink does under nvcc. Kernels that no host object launches are dropped. An unknown
+    /// library, an object without `-rdc` and a module of an earlier device link are passed over in silence, and one
+    /// without code for the target with a warning. There need be no device code at all.
+    pub fn like_nvlink(&mut self, like_nvlink: bool) -> &mut Self {
+        self.like_nvlink = like_nvlink;
+        self
+    }
+
     /// Adds `libNAME.a` or `NAME.lib` after the other inputs, like `-l`. `:FILE` names the file exactly.
     pub fn library(&mut self, name: impl Into<String>) -> &mut Self {
         self.libraries.push(name.into());
@@ -134,38 +143,62 @@ impl Linker {
         for file in self.library_files()? {
             inputs.push(Input::read(file)?);
         }
-        let mut linker = self.clone();
-        if self.wants_libdevice {
-            let env = Env::process();
-            linker.libdevice = Some(Toolchain::new(&env, &Runner::new(&env)).libdevice()?);
-        }
-        Ok(linker.link_found(inputs)?.0)
+        let (mut warnings, mut stopwatch) = (Vec::new(), Stopwatch::default());
+        let goal = Goal { arch: self.arch, output: Output::Module, validation: Validation::Strict };
+        let services = &Standalone::new(self.wants_libdevice)?;
+        let selector = Selector {
+            linker: self,
+            goal,
+            services,
+            diagnostics: &mut warnings,
+            stopwatch: &mut stopwatch,
+        };
+        let resolution = selector.resolve(&inputs)?;
+        let inlining = Inlining::of_whole(&resolution, self, &PtxasOptions::default());
+        stopwatch.lap("plan");
+
+        let Whole { module, decisions, gone } =
+            merge::whole(&inlining, Launches::Limited, self.arch, &mut warnings)?;
+        warnings.extend(how_to_assemble(&inlining));
+        let map = resolution.map(|name| gone.contains(name));
+        stopwatch.lap("materialise");
+        Ok(Linked { module, warnings, map, decisions, timings: stopwatch.timings })
     }
 
-    /// Links once the libraries are among the inputs and libdevice has been found.
-    pub(crate) fn link_found(&self, mut inputs: Vec<Input>) -> Result<(Linked, Graph), Error> {
-        // Build systems repeat archives to break cycles among them.
-        let mut archives = FxHashSet::default();
-        inputs.retain(|input| input.archive().is_none_or(|archive| archives.insert(archive)));
-        link::link(self, &inputs)
+    /// Adds every setting that changes the output of a link, given its inputs.
+    pub(crate) fn hash(&self, hash: &mut Hasher) {
+        let Self {
+            arch: _,
+            inline,
+            no_inline,
+            keep,
+            relocatable,
+            aggressive,
+            wants_libdevice,
+            like_nvlink,
+            libraries: _,
+            library_folders: _,
+        } = self;
+        hash.field(inline.map_or_else(String::new, |mode| mode.to_string()));
+        hash.field(no_inline.join("\0")).field(keep.join("\0"));
+        hash.field([*relocatable, *aggressive, *wants_libdevice, *like_nvlink].map(u8::from));
     }
 
-    /// The file that each [`library`](Self::library) stands for, once however often it is named.
+    /// The file that each [`library`](Self::library) stands for, once however often it is named. One that
+    /// exists only as a shared library has no device code to give, and is left out.
     ///
     /// # Errors
     /// [`Error::Environment`] if one is in none of the folders.
     pub fn library_files(&self) -> Result<Vec<PathBuf>, Error> {
         let mut files = Vec::new();
         for name in &self.libraries {
-            let file = self.find_library(name)?;
-            if !files.contains(&file) {
-                files.push(file);
-            }
+            let file = self.find_library(name)?.filter(|file| !files.contains(file));
+            files.extend(file);
         }
         Ok(files)
     }
 
-    fn find_library(&self, name: &str) -> Result<PathBuf, Error> {
+    fn find_library(&self, name: &str) -> Result<Option<PathBuf>, Error> {
         let files = name.strip_prefix(':').map_or_else(
             || vec![format!("lib{name}.a"), format!("{name}.lib")],
             |file| vec![file.into()],
@@ -174,7 +207,14 @@ impl Linker {
             .library_folders
             .iter()
             .flat_map(|folder| files.iter().map(|file| folder.join(file)));
-        candidates.find(|path| path.is_file()).ok_or_else(|| {
+        let found = candidates.find(|path| path.is_file());
+        let is_shared = || {
+            self.library_folders.iter().any(|folder| folder.join(format!("lib{name}.so")).is_file())
+        };
+        if found.is_none() && (self.like_nvlink || is_shared()) {
+            return Ok(None);
+        }
+        found.map(Some).ok_or_else(|| {
             let folders: Vec<_> =
                 self.library_folders.iter().map(|folder| folder.display().to_string()).collect();
             let help = if folders.is_empty() {
@@ -185,5 +225,76 @@ impl Linker {
             let message = format!("cannot find library `{name}`");
             Error::environment(Diagnostic::error(&LIBRARY_NOT_FOUND, message).with_help(help))
         })
+    }
+}
+
+/// What the user has to tell ptxas, for the module to behave as its inputs do after nvlink.
+fn how_to_assemble(inlining: &Inlining<'_>) -> Vec<Diagnostic> {
+    let relocatable = inlining
+        .needs_relocatable()
+        .filter(|_| !inlining.resolution.is_relocatable && inlining.lacks_abi().is_none());
+    let relocatable = relocatable.map(|why| {
+        Diagnostic::note(
+            &NEEDS_RELOCATABLE,
+            format!("assemble the output with `ptxas -c` and link it, because {why}"),
+        )
+        .with_help("`ptx build` does both")
+    });
+    let options = match inlining.common_options(&PtxasOptions::default()) {
+        Ok(options) if options.effect().is_empty() => None,
+        Ok(options) => {
+            let words = Vec::from_iter(options.effect().words()).join(" ");
+            Some(Diagnostic::note(
+                &NEEDS_RELOCATABLE,
+                format!("assemble the output with `{words}`, as its inputs were"),
+            ))
+        }
+        Err([one, other]) => {
+            let message = format!(
+                "{one} and {other} differ in their options for ptxas, or in `-G`, and the output can have only one set"
+            );
+            Some(
+                Diagnostic::warning(&NEEDS_RELOCATABLE, message)
+                    .with_help("`ptx build` gives each input its own"),
+            )
+        }
+    };
+    relocatable.into_iter().chain(options).collect()
+}
+
+/// The services of a link by itself: no cache, and no tool unless libdevice is asked for.
+struct Standalone {
+    runner: Runner,
+    libdevice: Option<Libdevice>,
+}
+
+impl Standalone {
+    fn new(wants_libdevice: bool) -> Result<Self, Error> {
+        let env = Env::process();
+        let runner = Runner::new(&env);
+        let libdevice =
+            wants_libdevice.then(|| Toolchain::new(&env, &runner).libdevice()).transpose()?;
+        Ok(Self { runner, libdevice })
+    }
+}
+
+impl Services for Standalone {
+    fn threads(&self) -> &impl Parallel {
+        &self.runner
+    }
+
+    fn summaries(&self) -> Option<&dyn SummaryStore> {
+        None
+    }
+
+    fn compile_libdevice(&self, ir: &str) -> Result<Vec<u8>, Error> {
+        self.libdevice
+            .as_ref()
+            .map_or(Ok(Vec::new()), |it| it.compile(ir))
+            .map_err(libdevice::failed)
+    }
+
+    fn device_runtime(&self) -> Result<Option<Input>, Error> {
+        Ok(None)
     }
 }

@@ -21,6 +21,7 @@ while [ $# -gt 0 ]; do
 done
 case " $words " in
 *" --help "*) ;;
+*" -fatbin -dryrun "*) echo '#$' "fatbinary -64 --cmdline=\"--compile-only $(cat for-ptxas) \"" ;;
 *" -dryrun "*)
     printf '#$ %s\n' "CICC_PATH=$PWD/nvvm" "NVVMIR_LIBRARY_DIR=$PWD/nvvm" "NOISE=$$"
     echo '#$' cicc "$(cat profile) $words" ;;
@@ -41,7 +42,9 @@ fn write(root: &Path, name: &str, text: &str) {
 }
 
 fn project(root: &Path) -> Build {
-    for name in ["meanwhile", "profile", "nvvm/cicc", "nvvm/libdevice.10.bc", "bin/nvcc"] {
+    for name in
+        ["meanwhile", "for-ptxas", "profile", "nvvm/cicc", "nvvm/libdevice.10.bc", "bin/nvcc"]
+    {
         write(root, name, "");
     }
     write(root, "k.cu", "first");
@@ -110,12 +113,15 @@ fn the_host_compiler_follows_the_variables_of_the_build() {
 }
 
 #[test]
-fn options_that_cannot_reach_ptxas_get_a_warning() {
+fn what_nvcc_means_for_ptxas_stays_with_the_code() {
     let root = tempfile::tempdir().unwrap();
-    for (option, count) in [("-maxrregcount=32", 1), ("-Xptxas", 1), ("-O3", 0)] {
-        let built = project(root.path()).nvcc_option(option).build().unwrap();
-        let warnings = built.warnings().iter().filter(|it| it.message.contains("has no effect"));
-        assert_eq!(warnings.count(), count, "{option}");
+    let build = project(root.path());
+    write(root.path(), "for-ptxas", "--fmad false -maxrregcount=32 -v");
+    // The second build finds them in the cache.
+    for _ in 0..2 {
+        let built = build.build().unwrap();
+        let fatbin = ptx_link::fatbin_writer::Container::parse(built.fatbin()).unwrap();
+        assert_eq!(fatbin.entries()[0].ptxas_options(), "--fmad=false --maxrregcount=32");
     }
 }
 

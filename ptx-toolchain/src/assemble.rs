@@ -57,12 +57,14 @@ pub struct Job<'a> {
     pub options: &'a [String],
     /// Whether ptxas may work on several functions at once.
     pub multithreaded: bool,
+    /// What stands for the module in the cache, if not its text.
+    pub content: Option<Digest>,
 }
 
 impl<'a> Job<'a> {
     /// A job with no further options.
     pub fn new(ptxas: &'a Ptxas, ptx: &'a str, target: Target) -> Self {
-        Self { ptxas, ptx, target, options: &[], multithreaded: false }
+        Self { ptxas, ptx, target, options: &[], multithreaded: false, content: None }
     }
 
     /// Sets the further options.
@@ -81,9 +83,20 @@ impl<'a> Job<'a> {
         self
     }
 
-    fn key(&self) -> Digest {
+    /// Has the cache know the module by a hash of what it is made from, so that
+    /// [`Assembler::look_up`] needs no text.
+    #[must_use]
+    pub fn known_as(mut self, content: Digest) -> Self {
+        self.content = Some(content);
+        self
+    }
+
+    /// The hash of all that decides the cubin.
+    pub fn key(&self) -> Digest {
         let mut key = Hasher::new("cubin");
-        key.digest(self.ptxas.identity()).field(self.target.to_string()).field(self.ptx);
+        key.digest(self.ptxas.identity())
+            .field(self.target.to_string())
+            .digest(self.content.unwrap_or_else(|| Digest::of(self.ptx.as_bytes())));
         key.field([u8::from(self.multithreaded)]);
         self.options.iter().fold(&mut key, |key, option| key.field(option)).finish()
     }
@@ -203,8 +216,7 @@ impl Assembler {
         let numbered: Vec<_> = jobs.iter().enumerate().collect();
         let looked_up = self.runner.try_map(&numbered, |&(index, job)| {
             job.check_options().map_err(|error| JobError { job: index, error })?;
-            let key = job.key();
-            Ok((key, self.look_up(key)))
+            Ok((job.key(), self.look_up(job)))
         })?;
         for (index, (key, hit)) in looked_up.into_iter().enumerate() {
             match hit {
@@ -218,8 +230,9 @@ impl Assembler {
         Ok(results.into_iter().map(|(_, assembled)| assembled).collect())
     }
 
-    fn look_up(&self, key: Digest) -> Option<Assembled> {
-        let [cubin, log] = self.cache.as_ref()?.get(key)?.try_into().ok()?;
+    /// What the cache has for a job.
+    pub fn look_up(&self, job: &Job<'_>) -> Option<Assembled> {
+        let [cubin, log] = self.cache.as_ref()?.get(job.key())?.try_into().ok()?;
         Some(Assembled {
             cubin,
             messages: Message::parse_log(str::from_utf8(&log).ok()?),
@@ -238,8 +251,9 @@ impl Assembler {
         if !misses.is_empty() {
             (self.on_progress)(start);
         }
-        let (progress, threads) = (Mutex::new(start), self.threads_for_each(misses.len()));
+        let progress = Mutex::new(start);
         self.runner.try_map(misses, |&(index, key)| {
+            let threads = self.threads_for(size(index), total_bytes);
             let (cubin, log) =
                 self.run(&jobs[index], threads).map_err(|error| JobError { job: index, error })?;
             if let Some(cache) = &self.cache {
@@ -254,8 +268,9 @@ impl Assembler {
     }
 
     /// One digit, so that [`forget_threads`] can overwrite it. 0 stands for every core.
-    fn threads_for_each(&self, jobs: usize) -> usize {
-        let share = self.runner.width().div_ceil(jobs.max(1));
+    fn threads_for(&self, bytes: u64, total_bytes: u64) -> usize {
+        let share =
+            (self.runner.width() as u64 * bytes).div_ceil(total_bytes.max(1)).max(1) as usize;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         // A launcher caches by command line, which must then be the same on every machine.
         if share >= cores || !self.launcher.is_empty() { 0 } else { share.min(9) }
@@ -312,7 +327,7 @@ impl fmt::Debug for Assembler {
 }
 
 /// ptxas exits with 0 when its writes fail. It writes the header tables last, so they show a cut.
-fn is_whole_elf(bytes: &[u8]) -> bool {
+pub(super) fn is_whole_elf(bytes: &[u8]) -> bool {
     FileHeader64::<LittleEndian>::parse(bytes).is_ok_and(|header| {
         header.section_headers(LittleEndian, bytes).is_ok()
             && header.program_headers(LittleEndian, bytes).is_ok()

@@ -11,18 +11,26 @@ use twox_hash::XxHash3_128;
 ///
 /// It is XXH3, which stays fast in the unoptimised code of a build script. It guards against
 /// accidents, not against someone who can write to the cache.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Digest(u128);
 
 impl Digest {
-    pub(super) const SIZE: usize = 16;
+    /// The length of [`to_bytes`](Self::to_bytes).
+    pub const SIZE: usize = 16;
 
-    pub(super) fn to_bytes(self) -> [u8; Self::SIZE] {
+    /// The digest as bytes.
+    pub fn to_bytes(self) -> [u8; Self::SIZE] {
         self.0.to_le_bytes()
     }
 
-    pub(super) fn from_bytes(bytes: [u8; Self::SIZE]) -> Self {
+    /// The inverse of [`to_bytes`](Self::to_bytes).
+    pub fn from_bytes(bytes: [u8; Self::SIZE]) -> Self {
         Self(u128::from_le_bytes(bytes))
+    }
+
+    /// The digest of some bytes.
+    pub fn of(bytes: &[u8]) -> Self {
+        Self(XxHash3_128::oneshot(bytes))
     }
 
     /// The digest of a file's contents.

@@ -188,6 +188,30 @@ impl Toolchain {
 
     /// The path of a tool. One in the same toolkit as a ptxas that was named outright comes first.
     pub fn find(&self, tool: Tool) -> Result<PathBuf, ToolError> {
+        self.find_near(tool, None)
+    }
+
+    /// libcudadevrt.a, the library for dynamic parallelism, from the first installation that has it.
+    pub fn device_runtime(&self) -> Result<Option<PathBuf>, ToolError> {
+        const PLACES: [&str; 4] = [
+            "lib64/libcudadevrt.a",
+            "lib/libcudadevrt.a",
+            "lib/x86_64-linux-gnu/libcudadevrt.a",
+            "lib/x64/cudadevrt.lib",
+        ];
+        let mut folders =
+            self.named_folders()?.into_iter().chain(self.folders().map(|(folder, _)| folder));
+        Ok(folders.find_map(|bin| {
+            PLACES.iter().filter_map(|it| Some(bin.parent()?.join(it))).find(|it| it.is_file())
+        }))
+    }
+
+    /// Unless the tool is named outright, one beside `program` comes first.
+    pub(super) fn find_near(
+        &self,
+        tool: Tool,
+        program: Option<&Path>,
+    ) -> Result<PathBuf, ToolError> {
         if tool == Tool::Libnvvm {
             return self.libdevice().map(|libdevice| libdevice.libnvvm);
         }
@@ -196,7 +220,8 @@ impl Toolchain {
         if let Some(path) = self.named(tool)?.into_iter().map(|(path, _)| path).find(will_do) {
             return Ok(path);
         }
-        let folders = self.named_folders()?;
+        let mut folders = self.named_folders()?;
+        folders.splice(..0, program.and_then(Path::parent).map(Path::to_owned));
         let beside = folders.iter().filter_map(|folder| usable(folder, tool, true));
         let found = beside.chain(self.search(tool).map(|(path, _)| path)).find(will_do);
         found.ok_or_else(|| self.not_found(tool))

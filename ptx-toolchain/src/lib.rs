@@ -12,6 +12,8 @@ mod files;
 mod find;
 mod install;
 mod message;
+mod nvcc;
+mod nvlink;
 mod nvvm;
 mod places;
 mod ptxas;
@@ -30,5 +32,7 @@ pub use files::{
 pub use find::{Libdevice, STAND_IN_QUERY, Tool, Toolchain};
 pub use install::Package;
 pub use message::Message;
+pub use nvcc::{Compiled, CudaOptions, Nvcc, NvccError};
+pub use nvlink::{Nvlink, NvlinkJob};
 pub use ptxas::{Ptxas, Release};
 pub use runner::Runner;

@@ -25,7 +25,7 @@ pub struct Release {
 
 impl Release {
     /// Finds `V13.5.37` in what `--version` prints.
-    fn from_banner(banner: &str) -> Option<Self> {
+    pub(super) fn from_banner(banner: &str) -> Option<Self> {
         banner.split_whitespace().find_map(|word| {
             let mut numbers = word.strip_prefix('V')?.split('.').map(str::parse);
             let mut next = || numbers.next()?.ok();

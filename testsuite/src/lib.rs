@@ -11,8 +11,8 @@ pub mod inlining;
 pub mod library;
 pub mod link;
 pub mod measure;
+pub mod parts;
 pub mod random;
-pub mod split;
 mod tools;
 pub mod workloads;
 

@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use ptx_link::{Error, Input, Linked, MapEntry};
+use ptx_link::{Input, MapEntry};
 use ptx_parser::target::UNKNOWN_TARGET;
 use ptx_parser::{Diagnostic, Target};
 use ptx_toolchain::{check_outputs, has_extension, write_files};
 use serde_json::json;
 
 use crate::failure::{self, Outcome};
+use crate::files;
 use crate::link_args::LinkArgs;
 use crate::report::Reporter;
-use crate::{codes, files};
 
 /// Link PTX modules into one, inlining across them
 #[derive(clap::Args)]
@@ -58,11 +58,13 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     let libraries = linker.library_files()?;
     check_outputs(outputs.filter(is_file), args.inputs.iter().filter(is_file).chain(&libraries))?;
 
-    let read = |path: &PathBuf| Input::from_bytes(files::display_name(path), &files::read(path)?);
+    let read = |path: &PathBuf| match files::is_standard_stream(path) {
+        true => Input::from_bytes(files::display_name(path), &files::read(path)?),
+        false => Input::read(path),
+    };
     let inputs = args.inputs.iter().map(read).collect::<Outcome<Vec<_>>>()?;
     let linked = linker.link(&inputs)?;
     reporter.diagnostics(&linked.warnings);
-    refuse_machine_code(&linked)?;
 
     let outputs = [
         args.map.as_ref().map(|path| (path, map(&linked.map, reporter))),
@@ -71,6 +73,7 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     let (stored, printed): (Vec<_>, Vec<_>) =
         outputs.into_iter().flatten().partition(|(path, _)| is_file(path));
     printed.iter().for_each(|(_, text)| reporter.data(text.as_bytes()));
+    args.link.report_timings(&linked.timings, reporter);
     args.link.report_inlining(&linked.decisions, reporter);
     if !reporter.has_lost_output() {
         write_files(&stored)?;
@@ -91,20 +94,6 @@ fn check_output(args: &Args, reporter: &Reporter) -> Outcome {
         return Err(failure::shared_stdout("the map", "the module"));
     }
     args.link.check_stdout_takes("the module", reporter)
-}
-
-fn refuse_machine_code(linked: &Linked) -> Outcome {
-    let errors = linked.machine_code.iter().map(|input| {
-        Diagnostic::error(
-            &codes::MACHINE_CODE,
-            "it has machine code and no PTX for this target, so it cannot go into a PTX module",
-        )
-        .in_file(&input.name)
-        .with_help("use `ptx build`, which has nvlink finish the link")
-        .with_help("or leave it out, link with `--relocatable`, and give both to nvlink")
-    });
-    let errors: Vec<_> = errors.collect();
-    if errors.is_empty() { Ok(()) } else { Err(Error::Input(errors.into())) }
 }
 
 fn map(entries: &[MapEntry], reporter: &Reporter) -> String {

@@ -2,14 +2,13 @@
 
 mod elf;
 mod kernel;
-pub(crate) mod records;
+mod records;
 
 use object::elf::EM_CUDA;
 use ptx_parser::Target;
 use ptx_parser::target::Suffix;
 
 use self::elf::Elf;
-pub(crate) use self::elf::KERNEL_MARK;
 use self::kernel::Kernels;
 pub use self::kernel::{Kernel, Parameter};
 use crate::{CudaVersion, Error};

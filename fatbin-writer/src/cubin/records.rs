@@ -25,8 +25,6 @@ const SIZED_FORMAT: u8 = 4;
 
 pub(crate) struct Record<'a> {
     pub(crate) attribute: u8,
-    /// The whole record.
-    pub(crate) bytes: &'a [u8],
     value: &'a [u8],
 }
 
@@ -57,8 +55,7 @@ pub(crate) fn records(mut data: &[u8]) -> impl Iterator<Item = Result<Record<'_>
         } else {
             (&head[2..], rest)
         };
-        let bytes = &data[..data.len() - rest.len()];
         data = rest;
-        Some(Ok(Record { attribute: head[1], bytes, value }))
+        Some(Ok(Record { attribute: head[1], value }))
     })
 }

@@ -1,25 +1,51 @@
 //! The result of a build.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
-use fatbin_writer::{Container, EntryKind};
+use fatbin_writer::{Compression, Container, EntryKind, FatbinWriter, Image};
 use ptx_parser::{Diagnostic, Target};
 use ptx_toolchain::Release;
 
 use super::Kernel;
 use super::report::Report;
-use crate::Decision;
+use crate::{Decision, Timing};
+
+#[derive(Clone, Debug)]
+pub(super) enum Contents {
+    Fatbin(Vec<u8>),
+    /// A bare cubin, which is packed only if someone asks for that.
+    Cubin {
+        target: Target,
+        bytes: Vec<u8>,
+        fatbin: OnceLock<Vec<u8>>,
+    },
+}
+
+impl Contents {
+    pub(super) fn cubin(target: Target, bytes: Vec<u8>) -> Self {
+        Self::Cubin { target, bytes, fatbin: OnceLock::new() }
+    }
+
+    /// What goes into a file.
+    pub(super) fn bytes(&self) -> &[u8] {
+        let (Self::Fatbin(bytes) | Self::Cubin { bytes, .. }) = self;
+        bytes
+    }
+}
 
 /// What a [`Build`](crate::Build) made.
 #[derive(Clone, Debug)]
 pub struct Built {
-    pub(super) fatbin: Vec<u8>,
+    pub(super) contents: Contents,
     pub(super) kernels: Vec<Kernel>,
     pub(super) warnings: Vec<Diagnostic>,
     choices: Vec<Diagnostic>,
     pub(super) dependencies: Vec<PathBuf>,
     assemblies: Vec<Assembly>,
     decisions: Vec<Decision>,
+    module_ids: Vec<String>,
+    timings: Vec<Timing>,
 }
 
 /// How one cubin came about.
@@ -30,29 +56,58 @@ pub struct Assembly {
     pub target: Target,
     /// The release of the ptxas that made it.
     pub ptxas: Release,
-    /// The number of parts that it was joined from, or 1.
+    /// The number of parts that it was linked from. An input's own cubin is none.
     pub parts: usize,
-    /// How many of those ptxas had to assemble, because the cache did not have them.
+    /// How many times ptxas had to run, because the cache did not have a part.
     pub ptxas_runs: usize,
-    /// Why the module was not split by kernel, as the rest of a sentence after "because".
+    /// Why the program was assembled as one module, as the rest of a sentence after "because".
     pub whole_because: Option<String>,
 }
 
 impl Built {
-    pub(super) fn new(fatbin: Vec<u8>, kernels: Vec<Kernel>, report: Report) -> Self {
-        let Report { warnings, choices, dependencies, assemblies, decisions, .. } = report;
-        Self { fatbin, kernels, warnings, choices, dependencies, assemblies, decisions }
+    pub(super) fn new(
+        contents: Contents,
+        kernels: Vec<Kernel>,
+        report: Report,
+        timings: Vec<Timing>,
+    ) -> Self {
+        let Report { warnings, choices, dependencies, assemblies, decisions, module_ids, .. } =
+            report;
+        Self {
+            contents,
+            kernels,
+            warnings,
+            choices,
+            dependencies,
+            assemblies,
+            decisions,
+            module_ids,
+            timings,
+        }
     }
 
     /// The fatbin, for `cuModuleLoadData` or cudarc's `Ptx::from_binary`.
     /// [`Container::parse`] lists its entries.
     pub fn fatbin(&self) -> &[u8] {
-        &self.fatbin
+        let pack = |cubin: &[u8], target| {
+            let mut writer = FatbinWriter::new(Compression::None);
+            writer.add(Image::cubin(cubin)?.labelled(target)?)?;
+            writer.finish()
+        };
+        match &self.contents {
+            Contents::Fatbin(fatbin) => fatbin,
+            Contents::Cubin { target, bytes, fatbin } => {
+                fatbin.get_or_init(|| pack(bytes, *target).unwrap_or_default())
+            }
+        }
     }
 
-    /// The cubin that was made for `target`.
+    /// The cubin that was made for `target`. That for sm_90 is an sm_90a cubin if an input has code for sm_90a.
     pub fn cubin(&self, target: Target) -> Option<Vec<u8>> {
+        let is_more_specific =
+            |own: Target| own.number() == target.number() && own.includes(target);
         self.entry(EntryKind::Cubin, |own| own == target)
+            .or_else(|| self.entry(EntryKind::Cubin, is_more_specific))
     }
 
     /// The text of the first PTX entry, which is the one for the lowest target.
@@ -80,7 +135,7 @@ impl Built {
         &self.dependencies
     }
 
-    /// How each cubin came about. Empty if the whole result came from the cache.
+    /// How each cubin came about, unless it was linked from the inputs' own.
     pub fn assemblies(&self) -> &[Assembly] {
         &self.assemblies
     }
@@ -90,17 +145,23 @@ impl Built {
         &self.decisions
     }
 
+    /// The names under which host code registers the linked modules, in the order of the inputs.
+    pub fn module_ids(&self) -> &[String] {
+        &self.module_ids
+    }
+
+    /// What each phase took.
+    pub fn timings(&self) -> &[Timing] {
+        &self.timings
+    }
+
     /// How many times ptxas had to assemble something.
     pub fn ptxas_runs(&self) -> usize {
         self.assemblies.iter().map(|assembly| assembly.ptxas_runs).sum()
     }
 
-    pub(super) fn entry(
-        &self,
-        kind: EntryKind,
-        accept: impl Fn(Target) -> bool,
-    ) -> Option<Vec<u8>> {
-        let container = Container::parse(&self.fatbin).ok()?;
+    fn entry(&self, kind: EntryKind, accept: impl Fn(Target) -> bool) -> Option<Vec<u8>> {
+        let container = Container::parse(self.fatbin()).ok()?;
         let entry =
             container.entries().iter().find(|it| it.kind() == kind && accept(it.target()))?;
         Some(entry.contents().ok()?.into_owned())

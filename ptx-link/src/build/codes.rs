@@ -39,15 +39,25 @@ kernel's resources points at the kernel.";
 
 A .cu file is compiled to relocatable PTX once for each virtual target, with the include folders, \
 definitions and nvcc options of the build.";
-    NVLINK = "nvlink", "nvlink finished the link, or has something to say about it.
+    NVLINK = "nvlink", "A message from nvlink.
 
-An input that holds machine code only, such as libcudadevrt.a, cannot be merged as PTX. The rest is then \
-assembled with `ptxas -c` and joined to it by nvlink, and the output has no PTX entry.";
+nvlink links the cubins that ptxkit's own linker cannot account for. `-v` gives the reason.";
+
+    CUBIN_LINK = "cubin-link", "A fault that shows only when the cubins are linked.
+
+Examples are a function that needs more registers than the launch bounds of a kernel that calls it allow, and a \
+stack whose size cannot be known because of recursion. nvlink says the same.";
+
+    NO_PTX_ENTRY = "no-ptx-entry", "The fatbin has no PTX, so it loads only on the GPUs that it has cubins for.
+
+The entry is the whole program as one module, with one set of options. That cannot be made if an input has only \
+machine code, or if the inputs differ in options that change the code, such as `-maxrregcount`, `-fmad` or `-G`. \
+It is an error if the build makes no cubin either.";
     KERNEL_SIGNATURES_DIFFER = "kernel-signatures-differ", "A kernel takes different parameters on different targets.
 
 Host code launches a kernel in one way, whichever entry of the fatbin the driver picks. Give the \
 variants the same parameters, or different names.";
     BUILD_CHOICE = "build-choice", "A choice that the build made, shown with `-v`.
 
-Examples are the ptxas that a target went to, and why a module was assembled whole rather than by kernel.";
+Examples are the ptxas that a target went to, and how many parts came from the cache.";
 }

@@ -36,13 +36,6 @@ fn escape(path: &Path) -> Result<String, Error> {
     Ok(escaped)
 }
 
-/// The prerequisites in what `nvcc -MD` writes: one to a line, with only spaces escaped.
-pub(super) fn read_from_nvcc(text: &str) -> Vec<PathBuf> {
-    let prerequisites = text.split_once(" : ").map_or("", |(_, rest)| rest);
-    let names = prerequisites.lines().map(|line| line.trim_start().trim_end_matches(" \\"));
-    names.filter(|name| !name.is_empty()).map(|name| name.replace("\\ ", " ").into()).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -55,11 +48,5 @@ mod tests {
         for name in ["a\nb", "a; rm b", "A=b"] {
             assert!(write(Path::new("k.fatbin"), &[name.into()]).is_err(), "{name}");
         }
-    }
-
-    #[test]
-    fn nvcc_escapes_only_spaces() {
-        let read = read_from_nvcc("/a b/k.ptx : k.cu \\\n    /usr/x.h \\\n    h#$\\ x.h\n");
-        assert_eq!(read, ["k.cu", "/usr/x.h", "h#$ x.h"].map(PathBuf::from));
     }
 }

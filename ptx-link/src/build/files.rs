@@ -1,9 +1,10 @@
 //! Writing a build's result to the files that were asked for.
 
+use std::borrow::Cow;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fatbin_writer::{EntryKind, Host};
+use fatbin_writer::Host;
 use ptx_toolchain::{ToolError, check_outputs, has_extension, host_files, write_files};
 
 use super::pipeline::Caller;
@@ -67,21 +68,20 @@ impl<'a> Destination<'a> {
 
     pub(super) fn write(&self, built: &Built) -> Result<(), Error> {
         let mut files = match self.format {
-            Format::Fatbin => vec![(self.path.to_owned(), built.fatbin.clone())],
-            Format::Cubin => built
-                .entry(EntryKind::Cubin, |_| true)
-                .map(|it| (self.path.to_owned(), it))
-                .into_iter()
-                .collect(),
+            Format::Fatbin | Format::Cubin => {
+                vec![(self.path.to_owned(), Cow::from(built.contents.bytes()))]
+            }
             Format::HostFile => {
                 let FileOptions { symbol, host, .. } = self.options;
-                host_files(self.path, &built.fatbin, symbol.as_deref(), *host)?.into()
+                host_files(self.path, built.fatbin(), symbol.as_deref(), *host)?
+                    .map(|(path, it)| (path, it.into()))
+                    .into()
             }
         };
         if let Some(path) = &self.options.depfile {
             files.push((
                 path.clone(),
-                depfile::write(self.path, &self.prerequisites(built))?.into_bytes(),
+                depfile::write(self.path, &self.prerequisites(built))?.into_bytes().into(),
             ));
         }
         check_outputs(files.iter().map(|(path, _)| path), &built.dependencies)?;

@@ -1,7 +1,18 @@
 //! The kernels of a build, as host code sees them.
 
-use ptx_parser::Module;
-use ptx_parser::ast::{Function, Type};
+use std::cell::LazyCell;
+use std::collections::hash_map::Entry;
+
+use fatbin_writer::Cubin;
+use ptx_parser::Diagnostic;
+use ptx_parser::ast::Type;
+use rustc_hash::FxHashMap;
+
+use super::codes;
+use crate::Error;
+use crate::input::Validation;
+use crate::resolve::{Resolution, Site};
+use crate::summary::{Global, Slot};
 
 /// A kernel in the output of a build.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -21,7 +32,7 @@ pub struct Parameter {
     pub size: u64,
     /// The alignment in bytes.
     pub align: u64,
-    /// The type, unless it is an array or a vector, as structs are.
+    /// The type, unless it is an array or a vector, as structs are, or only machine code was read.
     pub scalar: Option<Type>,
 }
 
@@ -40,23 +51,117 @@ impl Kernel {
         })
     }
 
-    pub(super) fn all_in(module: &Module) -> impl Iterator<Item = (Self, &Function)> {
-        let defined = module.functions().filter(|it| it.is_kernel() && it.body.is_some());
-        defined.map(|function| {
-            let parameters = function.signature.parameters.iter().map(|variable| Parameter {
-                size: variable.size().unwrap_or(0),
-                align: variable.alignment(),
-                scalar: (variable.dimensions.is_empty() && variable.vector.is_none())
-                    .then_some(variable.ty),
-            });
-            let name = module.names.string(function.name);
-            (Self { name, parameters: parameters.collect() }, function)
-        })
+    /// Whether one launch suits both. Types do not count: nvcc writes floats as `.b32` for some targets.
+    fn launches_like(&self, other: &Self) -> bool {
+        let sizes = |kernel: &Self| Vec::from_iter(kernel.parameters.iter().map(|it| it.size));
+        sizes(self) == sizes(other)
+            && self
+                .offsets()
+                .zip(other.offsets())
+                .all(|(a, b)| a.is_none() || b.is_none() || a == b)
+    }
+}
+
+/// The kernels of all targets, each once.
+pub(super) struct Kernels<'r> {
+    pub(super) list: Vec<Kernel>,
+    first_seen: FxHashMap<&'r str, (usize, &'r Resolution, Site)>,
+    /// Whether it is worth reading PTX for the types of parameters, which cubins do not have.
+    wants_types: bool,
+}
+
+impl<'r> Kernels<'r> {
+    pub(super) fn new(wants_types: bool) -> Self {
+        Self { list: Vec::new(), first_seen: FxHashMap::default(), wants_types }
     }
 
-    /// Whether one launch suits both. Types do not count: nvcc writes floats as `.b32` for some targets.
-    pub(super) fn launches_like(&self, other: &Self) -> bool {
-        let layout = |parameter: &Parameter| (parameter.size, parameter.align);
-        self.parameters.iter().map(layout).eq(other.parameters.iter().map(layout))
+    /// `cubin` has been linked by this resolution.
+    pub(super) fn add(
+        &mut self,
+        resolution: &'r Resolution,
+        cubin: Option<&[u8]>,
+    ) -> Result<(), Error> {
+        let cubin = LazyCell::new(|| Cubin::parse(cubin?).ok());
+        let laid_out = LazyCell::new(|| {
+            FxHashMap::from_iter(
+                cubin.iter().flat_map(Cubin::kernels).map(|it| (&*it.name, &it.parameters)),
+            )
+        });
+        let mut declared = FxHashMap::default();
+        for id in resolution
+            .kept()
+            .filter(|&id| resolution.is_defined(id) && resolution.chosen(id).is_kernel())
+        {
+            let (name, site) = (resolution.name(id), resolution[id].chosen);
+            let unit = &resolution.units[site.unit];
+            let in_source = || {
+                let globals = declared.entry(site.unit).or_insert_with(|| {
+                    let summary = unit.source().map(|ptx| ptx.summary(Validation::Lenient, None));
+                    FxHashMap::from_iter(
+                        summary
+                            .into_iter()
+                            .flat_map(|it| &it.globals)
+                            .map(|it| (it.name.as_str(), it)),
+                    )
+                });
+                typed(globals.get(name)?)
+            };
+            let parameters =
+                typed(resolution.chosen(id)).or_else(|| self.wants_types.then(in_source)?);
+            let is_listed = !unit.member.is_device_runtime();
+            if let Some(parameters) =
+                parameters.or_else(|| Some(untyped(laid_out.get(name)?))).filter(|_| is_listed)
+            {
+                self.insert(Kernel { name: name.to_owned(), parameters }, name, resolution, site)?;
+            }
+        }
+        Ok(())
     }
+
+    fn insert(
+        &mut self,
+        kernel: Kernel,
+        name: &'r str,
+        resolution: &'r Resolution,
+        site: Site,
+    ) -> Result<(), Error> {
+        match self.first_seen.entry(name) {
+            Entry::Vacant(slot) => {
+                slot.insert((self.list.len(), resolution, site));
+                self.list.push(kernel);
+                Ok(())
+            }
+            Entry::Occupied(first) if self.list[first.get().0].launches_like(&kernel) => Ok(()),
+            Entry::Occupied(first) => {
+                let (_, earlier, first) = *first.get();
+                let message =
+                    format!("the kernel `{name}` takes different parameters on different targets");
+                let error = Diagnostic::error(&codes::KERNEL_SIGNATURES_DIFFER, message)
+                    .at(resolution.place(site), "");
+                Err(error
+                    .with_related(earlier.place(first), "the version for a lower target")
+                    .into())
+            }
+        }
+    }
+}
+
+fn typed(kernel: &Global) -> Option<Vec<Parameter>> {
+    let [_, parameters] = kernel.function()?.signature.as_ref()?;
+    let parameter = |slot: &Slot| Parameter {
+        size: slot.size.unwrap_or(0),
+        align: slot.alignment,
+        scalar: (slot.dimensions.is_empty() && slot.vector.is_none()).then_some(slot.ty),
+    };
+    Some(parameters.iter().map(parameter).collect())
+}
+
+/// Each gets the least alignment that explains its offset.
+fn untyped(parameters: &[fatbin_writer::Parameter]) -> Vec<Parameter> {
+    let parameter = |end: &mut u64, it: &fatbin_writer::Parameter| {
+        let (offset, size) = (u64::from(it.offset), u64::from(it.size));
+        let padding = offset.saturating_sub(std::mem::replace(end, offset + size));
+        Some(Parameter { size, align: (padding + 1).next_power_of_two(), scalar: None })
+    };
+    parameters.iter().scan(0, parameter).collect()
 }

@@ -3,29 +3,26 @@
 use std::cell::LazyCell;
 use std::collections::HashMap;
 
-use ptx_parser::print::Printed;
-use ptx_parser::{Diagnostic, Module, Place, Severity, Target, limits};
+use ptx_parser::{Diagnostic, Place, Severity, Target, limits};
 use ptx_toolchain::{Message, ToolError};
 
 use super::{codes, tool_errors};
 use crate::Error;
+use crate::merge::PartText;
 
 /// A crash is blamed on this many of the kernels that were being assembled.
 const SUSPECTS_SHOWN: usize = 4;
 
-pub(super) fn relocate(
-    messages: &[Message],
-    printed: &Printed,
-    module: &Module,
-) -> Vec<Diagnostic> {
-    let definitions = LazyCell::new(|| -> HashMap<_, _> {
-        let defined = module.items.iter().filter(|item| item.is_definition());
-        defined.filter_map(|item| Some((item.name()?, item.span()))).collect()
+pub(super) fn relocate(messages: &[Message], text: &PartText) -> Vec<Diagnostic> {
+    let definitions = LazyCell::new(|| {
+        HashMap::<_, _>::from_iter(
+            text.definitions.iter().map(|(name, span)| (name.as_str(), *span)),
+        )
     });
     // A message about resources has no line, but names its kernel or variable in quotes.
     let named = |text: &str| {
         let mut quoted = text.split('\'').skip(1).step_by(2);
-        quoted.find_map(|word| definitions.get(&module.names.find_name(word)?).copied())
+        quoted.find_map(|word| definitions.get(word).copied())
     };
     // A cycle of initialisers takes an `.extern` ahead of a definition, which ptxas remarks on.
     let is_ours = |it: &&Message| {
@@ -34,12 +31,12 @@ pub(super) fn relocate(
     let relocated =
         messages.iter().filter(|it| !is_ours(it)).take(limits::DIAGNOSTICS).map(|message| {
             let span = match message.line {
-                Some(line) => Some(printed.origin(line as usize)),
+                Some(line) => Some(text.printed.origin(line as usize)),
                 None if message.severity == Severity::Note => None,
                 None => named(&message.text),
             };
             Diagnostic::new(message.severity, &codes::PTXAS, &message.text)
-                .at(span.and_then(|it| module.place(it)), "")
+                .at(span.and_then(|it| text.sources.place(it)), "")
         });
     relocated.collect()
 }
@@ -60,18 +57,13 @@ pub(super) fn refusal(error: &ToolError) -> Option<Vec<Message>> {
         .then_some(messages)
 }
 
-pub(super) fn failure(
-    error: ToolError,
-    printed: &Printed,
-    module: &Module,
-    target: Target,
-) -> Error {
+pub(super) fn failure(error: ToolError, text: &PartText, target: Target) -> Error {
     if let Some(messages) = refusal(&error) {
-        let mut diagnostics = relocate(&messages, printed, module);
+        let mut diagnostics = relocate(&messages, text);
         for diagnostic in diagnostics.iter_mut().filter(|diagnostic| diagnostic.is_error()) {
             diagnostic.help.push(format!("ptxas said this while assembling for {target}"));
-            // Inputs are merged, so only a lone one can be blamed for an error without a place.
-            if let [only] = module.sources.iter().collect::<Vec<_>>()[..] {
+            // Only a part from one input can blame that for an error without a place.
+            if let [only] = text.sources.iter().collect::<Vec<_>>()[..] {
                 diagnostic.file = Some(only.name().to_owned());
             }
         }
@@ -84,7 +76,7 @@ pub(super) fn failure(
             format!("ptxas failed while assembling for {target}"),
         );
         diagnostic.help.insert(0, command);
-        let mut suspects = kernels_in(printed, module).take(SUSPECTS_SHOWN);
+        let mut suspects = kernels_in(text).take(SUSPECTS_SHOWN);
         diagnostic = diagnostic.at(suspects.next(), "it was given this kernel");
         diagnostic = suspects
             .fold(diagnostic, |diagnostic, place| diagnostic.with_related(place, "and this one"));
@@ -92,11 +84,9 @@ pub(super) fn failure(
     Error::environment(diagnostic)
 }
 
-fn kernels_in<'a>(printed: &'a Printed, module: &'a Module) -> impl Iterator<Item = Place> + 'a {
-    let heads = printed
-        .text
-        .lines()
-        .zip(1..)
-        .filter(|(line, _)| line.starts_with('.') && line.contains(".entry "));
-    heads.filter_map(|(_, number)| module.place(printed.origin(number)))
+fn kernels_in(text: &PartText) -> impl Iterator<Item = Place> {
+    let heads = text.printed.text.lines().zip(1..).filter(|(line, _)| {
+        line.starts_with('.') && !line.starts_with(".extern") && line.contains(".entry ")
+    });
+    heads.filter_map(|(_, number)| text.sources.place(text.printed.origin(number)))
 }

@@ -1,22 +1,23 @@
 //! [`Build`]: the whole pipeline, from inputs to a fatbin.
 //!
-//! [`pipeline`] runs the stages in order: [`sources`] reads the inputs, [`targets`] decides what to
-//! make, [`units`] links, [`assemble`] runs the ptxas that [`session`] picks, and [`pack`] writes the
-//! fatbin. [`memo`] skips all of that when nothing has changed. [`files`] and [`cargo`] deliver the result.
+//! [`pipeline`] runs the stages in order: [`sources`] reads the inputs, [`targets`] decides what to make,
+//! [`session`] resolves, [`cubins`] plans, has [`parts`] assembled, checks [`launches`] and links the
+//! [`objects`], and [`ptx_entries`] writes the PTX. [`files`] and [`cargo`] deliver the result.
 
-mod assemble;
 mod built;
 mod cargo;
 pub(crate) mod codes;
+mod cubins;
 mod depfile;
 mod files;
 mod kernel;
-mod memo;
+mod launches;
 mod messages;
-mod nvcc;
-mod nvlink;
-mod pack;
+mod nvcc_messages;
+mod objects;
+mod parts;
 mod pipeline;
+mod ptx_entries;
 mod report;
 mod rust;
 mod session;
@@ -25,8 +26,8 @@ mod source_lines;
 mod sources;
 mod targets;
 mod tool_errors;
-mod units;
 mod versions;
+mod whole;
 
 pub use built::{Assembly, Built};
 pub use kernel::{Kernel, Parameter};

@@ -16,8 +16,7 @@ pub(super) struct Report {
     pub(super) dependencies: Vec<PathBuf>,
     pub(super) assemblies: Vec<Assembly>,
     pub(super) decisions: Vec<Decision>,
-    /// Whether a cubin was left out for want of a ptxas.
-    pub(super) lacks_ptxas: bool,
+    pub(super) module_ids: Vec<String>,
     said: HashSet<String>,
     listed: HashSet<PathBuf>,
 }
@@ -41,8 +40,17 @@ impl Report {
         self.decisions.extend(decisions);
     }
 
+    /// Takes over what another thread has found.
+    pub(super) fn absorb(&mut self, other: Self) {
+        self.warn(other.warnings);
+        self.choices.extend(other.choices);
+        self.decide(other.decisions);
+    }
+
     pub(super) fn choose(&mut self, message: String) {
-        self.choices.push(Diagnostic::note(&codes::BUILD_CHOICE, message));
+        if self.choices.last().is_none_or(|last| last.message != message) {
+            self.choices.push(Diagnostic::note(&codes::BUILD_CHOICE, message));
+        }
     }
 
     pub(super) fn depend_on(&mut self, path: &Path) {

@@ -1,20 +1,25 @@
 //! The tools of one run of a build.
 
+use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use fatbin_writer::Driver;
-use ptx_parser::{Diagnostic, Target, Version};
+use fatbin_writer::Parallel;
+use ptx_parser::{Diagnostic, Source, Target};
 use ptx_toolchain::{
-    Assembler, Cache, Env, Libdevice, Package, Ptxas, Runner, Tool, ToolError, Toolchain,
+    Assembler, Cache, Env, Hasher, Libdevice, Package, Ptxas, Runner, Tool, ToolError, Toolchain,
 };
 
 use super::pipeline::Caller;
 use super::report::Report;
 use super::{Build, BuildEvent, codes, tool_errors};
-use crate::Error;
+use crate::input::SummaryStore;
+use crate::resolve::Resolution;
+use crate::select::{Goal, Selector, Services};
+use crate::timings::Stopwatch;
+use crate::{Error, Input, libdevice};
 
 /// CUDA 13 makes no code for earlier targets.
 pub(super) const OLDEST_IN_CUDA_13: Target = Target::sm(75);
@@ -27,6 +32,11 @@ pub(super) struct Session<'a> {
     pub(super) cache: Option<Cache>,
     pub(super) toolchain: Toolchain,
     pub(super) report: Report,
+    pub(super) stopwatch: Stopwatch,
+    /// The PTX that nvcc has made, which the user has never seen.
+    pub(super) generated: Vec<Source>,
+    /// A build of PTX alone touches no file but its inputs.
+    pub(super) makes_cubins: bool,
 }
 
 impl<'a> Session<'a> {
@@ -48,7 +58,18 @@ impl<'a> Session<'a> {
         let cache = build.cache.clone().map_or_else(|| Cache::from_env(env), Ok)?;
         let toolchain = Toolchain::new(env, &runner).cache(cache.clone());
         let toolchain = build.ptxas_paths.iter().fold(toolchain, Toolchain::ptxas_path);
-        Ok(Self { build, caller, env, runner, cache, toolchain, report: Report::default() })
+        Ok(Self {
+            build,
+            caller,
+            env,
+            runner,
+            cache,
+            toolchain,
+            report: Report::default(),
+            stopwatch: Stopwatch::default(),
+            generated: Vec::new(),
+            makes_cubins: false,
+        })
     }
 
     pub(super) fn requires_cubins(&self) -> bool {
@@ -57,12 +78,24 @@ impl<'a> Session<'a> {
             || self.env.var("PTX_REQUIRE_CUBINS").is_some_and(|value| value != "0")
     }
 
-    /// The oldest driver that the code for `target` must suit. A GPU that is newer than the one
-    /// asked for cannot be driven by it, so its code may rely on the first driver that knows it.
-    pub(super) fn driver_for(&self, target: Target) -> Option<Driver> {
-        let asked = self.build.min_driver?;
-        let first = target.first_version().unwrap_or(Version::LATEST);
-        Driver::known().find(|driver| *driver >= asked && driver.ptx_version() >= first)
+    /// Reports what is found on the way, unless that is an error.
+    pub(super) fn resolve(&mut self, inputs: &[Input], goal: Goal) -> Result<Resolution, Error> {
+        self.runner.check_cancelled()?;
+        let libdevice = self.build.linker.wants_libdevice.then(|| self.libdevice()).transpose()?;
+        let services = &Libraries {
+            runner: &self.runner,
+            toolchain: &self.toolchain,
+            cache: self.cache.as_ref().filter(|_| self.makes_cubins),
+            libdevice,
+            device_runtime: OnceCell::new(),
+        };
+        let (linker, diagnostics, stopwatch) =
+            (&self.build.linker, &mut Vec::new(), &mut self.stopwatch);
+        let resolution =
+            Selector { linker, goal, services, diagnostics, stopwatch }.resolve(inputs)?;
+        services.device_runtime.get().iter().for_each(|path| self.report.depend_on(path));
+        self.report.warn(std::mem::take(diagnostics));
+        Ok(resolution)
     }
 
     /// The first ptxas whose cubins for `target` the driver loads, and that `also` agrees to.
@@ -72,7 +105,7 @@ impl<'a> Session<'a> {
         target: Target,
         also: impl Fn(&Ptxas) -> bool,
     ) -> Result<Option<Arc<Ptxas>>, Error> {
-        let driver = self.driver_for(target);
+        let driver = self.build.driver_for(target);
         let loads =
             |ptxas: &Ptxas| driver.is_none_or(|it| it.loads_cubins_from(ptxas.release().major));
         match self
@@ -90,7 +123,7 @@ impl<'a> Session<'a> {
             Ok(all) => all,
             Err(error) => return tool_errors::describe(&error),
         };
-        let message = match self.driver_for(target) {
+        let message = match self.build.driver_for(target) {
             Some(driver) if all.iter().any(|ptxas| ptxas.supports(target)) => {
                 format!("no installed ptxas makes {target} cubins that {driver} loads")
             }
@@ -122,7 +155,7 @@ impl<'a> Session<'a> {
         Ok(path)
     }
 
-    pub(super) fn libdevice(&mut self) -> Result<Libdevice, Error> {
+    fn libdevice(&mut self) -> Result<Libdevice, Error> {
         let libdevice = self.find_or_install(Toolchain::libdevice)?;
         self.report.depend_on(&libdevice.libnvvm);
         self.report.depend_on(&libdevice.bitcode);
@@ -158,7 +191,7 @@ impl<'a> Session<'a> {
     }
 
     fn package_for(&self, target: Target) -> Option<Package> {
-        let driver = self.driver_for(target);
+        let driver = self.build.driver_for(target);
         let loads = |major| driver.is_none_or(|driver| driver.loads_cubins_from(major));
         if !target.is_known() || target < Target::sm(50) {
             None
@@ -188,5 +221,54 @@ impl<'a> Session<'a> {
             self.toolchain.install(package)?;
         }
         Ok(())
+    }
+}
+
+/// What a session lends to a link.
+struct Libraries<'a> {
+    runner: &'a Runner,
+    toolchain: &'a Toolchain,
+    cache: Option<&'a Cache>,
+    libdevice: Option<Libdevice>,
+    /// Its path, once it has been asked for.
+    device_runtime: OnceCell<PathBuf>,
+}
+
+impl Services for Libraries<'_> {
+    fn threads(&self) -> &impl Parallel {
+        self.runner
+    }
+
+    fn summaries(&self) -> Option<&dyn SummaryStore> {
+        self.cache.map(|cache| cache as _)
+    }
+
+    fn compile_libdevice(&self, ir: &str) -> Result<Vec<u8>, Error> {
+        let Some(files) = &self.libdevice else { return Ok(Vec::new()) };
+        let key = || {
+            Some(
+                Hasher::new("libdevice")
+                    .field(ir)
+                    .file_stamp(&files.libnvvm)
+                    .ok()?
+                    .file_stamp(&files.bitcode)
+                    .ok()?
+                    .finish(),
+            )
+        };
+        let place = self.cache.and_then(|cache| Some((cache, key()?)));
+        if let Some(ptx) = place.and_then(|(cache, key)| cache.get(key)?.pop()) {
+            return Ok(ptx);
+        }
+        let ptx = files.compile(ir).map_err(libdevice::failed)?;
+        place.inspect(|(cache, key)| cache.put(*key, &[&ptx]));
+        Ok(ptx)
+    }
+
+    fn device_runtime(&self) -> Result<Option<Input>, Error> {
+        self.toolchain
+            .device_runtime()?
+            .map(|path| Input::read(self.device_runtime.get_or_init(|| path)))
+            .transpose()
     }
 }

@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use fatbin_writer::{ArchRequest, Compression, Driver, Host};
 use ptx_parser::{Module, Target};
-use ptx_toolchain::{Cache, Cancel, Env, Package, Progress};
+use ptx_toolchain::{Cache, Cancel, CudaOptions, Env, Package, Progress};
 
 use super::files::{Destination, FileOptions};
-use super::nvcc::CudaOptions;
 use super::pipeline::{self, Caller};
-use super::sources::{Given, Origin};
+use super::sources::{Listed, Memory, Origin};
 use super::{Built, cargo};
+use crate::input::PtxasOptions;
 use crate::{Error, Inline, Linker, Split};
 
 /// Links PTX and CUDA sources, assembles them for each target and packs a fatbin.
@@ -40,10 +40,13 @@ use crate::{Error, Inline, Linker, Split};
 /// # Ok::<(), ptx_link::Error>(())
 /// ```
 ///
+/// A `Build` and its clones remember the inputs of their last run, so that a program which builds again and again
+/// parses only what has changed.
+///
 /// No setter fails. A value that cannot be used is reported when the build runs.
 #[derive(Clone, Debug, Default)]
 pub struct Build {
-    pub(super) given: Vec<Given>,
+    pub(super) listed: Vec<Listed>,
     pub(super) dependencies: Vec<String>,
     pub(super) arch: ArchRequest,
     pub(super) linker: Linker,
@@ -65,6 +68,7 @@ pub struct Build {
     pub(super) listener: Listener,
     pub(super) files: FileOptions,
     pub(super) mistakes: Vec<String>,
+    pub(super) memory: Memory,
 }
 
 /// Something that a running [`Build`] tells its caller.
@@ -179,7 +183,10 @@ impl Build {
 
     /// Adds PTX text, or the bytes of any other input but CUDA source. Messages call it `name`.
     pub fn text(&mut self, name: &str, contents: impl Into<Vec<u8>>) -> &mut Self {
-        self.add(Origin::Bytes { name: name.to_owned(), bytes: contents.into().into() }, Vec::new())
+        self.add(
+            Origin::Bytes { name: name.to_owned(), bytes: Arc::new(contents.into()) },
+            Vec::new(),
+        )
     }
 
     /// Adds a module that was parsed or built in memory. Messages call it `name`.
@@ -214,8 +221,12 @@ impl Build {
     }
 
     pub(super) fn add(&mut self, origin: Origin, only: Vec<Target>) -> &mut Self {
-        self.given.push(Given { origin, only });
+        self.listed.push(Listed { origin, only });
         self
+    }
+
+    pub(super) fn user_options(&self) -> PtxasOptions {
+        PtxasOptions::parse(self.ptxas_options.iter().map(String::as_str))
     }
 
     fn mistake(&mut self, error: impl fmt::Display) -> &mut Self {
@@ -257,7 +268,7 @@ impl Build {
         self
     }
 
-    /// Fills [`Built::decisions`]. The inputs are then linked even if nothing has changed.
+    /// Fills [`Built::decisions`]. The optimiser then runs even if nothing has changed.
     pub fn report_inlining(&mut self, report: bool) -> &mut Self {
         self.report_inlining = report;
         self

@@ -6,17 +6,18 @@ use std::path::Path;
 
 use ptx_parser::{Diagnostic, Place, Source, limits};
 
-const GENERATED: &str = " (as PTX)";
-
 /// What messages call the PTX that was made from `file`.
 pub(super) fn generated_name(file: &Path) -> String {
-    format!("{}{GENERATED}", file.display())
+    format!("{} (as PTX)", file.display())
 }
 
 /// The place of a diagnostic, if that is in PTX from nvcc, which the user has never seen.
-pub(super) fn generated_place(diagnostic: &Diagnostic) -> Option<&Place> {
+pub(super) fn generated_place<'d>(
+    diagnostic: &'d Diagnostic,
+    generated: &[Source],
+) -> Option<&'d Place> {
     let place = &diagnostic.primary.as_ref()?.place;
-    place.source().name().ends_with(GENERATED).then_some(place)
+    generated.contains(place.source()).then_some(place)
 }
 
 /// A line, counted from 1, without its indentation.
@@ -42,8 +43,14 @@ impl SourceFiles {
     }
 
     /// Moves a diagnostic from generated PTX to the source line that the PTX names, if it names one.
-    pub(super) fn trace_back(&mut self, diagnostic: Diagnostic) -> Diagnostic {
-        let Some(generated) = generated_place(&diagnostic).cloned() else { return diagnostic };
+    pub(super) fn trace_back(
+        &mut self,
+        diagnostic: Diagnostic,
+        generated: &[Source],
+    ) -> Diagnostic {
+        let Some(generated) = generated_place(&diagnostic, generated).cloned() else {
+            return diagnostic;
+        };
         match origin(&generated).and_then(|(file, line)| self.line(file, line)) {
             Some(place) => diagnostic.at(place, "").with_related(generated, "nvcc made this of it"),
             None => diagnostic,

@@ -1,19 +1,34 @@
 //! The inputs of a build: listed, read, and parsed or compiled.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use ptx_parser::{Module, Target};
-use ptx_toolchain::{Tool, ToolError, has_extension, is_hidden_or_built, read_file};
+use ptx_parser::{Module, Source, Target};
+use ptx_toolchain::{Compiled, Digest, Nvcc, Tool, ToolError, has_extension, is_hidden_or_built};
+use rustc_hash::FxHashMap;
 use walkdir::WalkDir;
 
-use super::nvcc::Nvcc;
 use super::session::Session;
+use super::targets::Entries;
+use super::{nvcc_messages, source_lines};
+use crate::input::{self, Bytes, Ptx, PtxasOptions};
 use crate::{Error, Input};
+
+/// The inputs of the last run, by name and contents, with all that has been parsed of them.
+#[derive(Clone, Default)]
+pub(super) struct Memory(Arc<Mutex<FxHashMap<(String, Digest), Input>>>);
+
+impl fmt::Debug for Memory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Memory")
+    }
+}
 
 /// An input as the user gave it.
 #[derive(Clone, Debug)]
-pub(super) struct Given {
+pub(super) struct Listed {
     pub(super) origin: Origin,
     /// The targets that it is for, or none for all.
     pub(super) only: Vec<Target>,
@@ -22,11 +37,11 @@ pub(super) struct Given {
 #[derive(Clone, Debug)]
 pub(super) enum Origin {
     Path(PathBuf),
-    Bytes { name: String, bytes: Arc<[u8]> },
+    Bytes { name: String, bytes: Bytes },
     Module { name: String, module: Arc<Module> },
 }
 
-impl Given {
+impl Listed {
     pub(super) fn is_for(&self, target: Target) -> bool {
         let covers =
             |listed: &Target| listed.number() == target.number() && target.includes(*listed);
@@ -39,21 +54,10 @@ impl Given {
             _ => None,
         }
     }
-
-    /// `None` for CUDA source, which is compiled for each target.
-    fn input(&self) -> Option<Result<Input, Error>> {
-        match &self.origin {
-            Origin::Path(_) => None,
-            Origin::Bytes { name, bytes } => Some(Input::from_bytes(name, bytes)),
-            Origin::Module { name, module } => {
-                Some(Ok(Input::from_module(name, Module::clone(module))))
-            }
-        }
-    }
 }
 
 /// The build's inputs and libraries, with each folder replaced by its files.
-pub(super) fn list(session: &mut Session<'_>) -> Result<Vec<Given>, Error> {
+pub(super) fn list(session: &mut Session<'_>) -> Result<Vec<Listed>, Error> {
     let build = session.build;
     if let Some(links) = build.dependencies.first() {
         return Err(Error::setting(format!(
@@ -62,19 +66,19 @@ pub(super) fn list(session: &mut Session<'_>) -> Result<Vec<Given>, Error> {
     }
     let libraries = build.linker.library_files()?;
     let libraries =
-        libraries.into_iter().map(|path| Given { origin: Origin::Path(path), only: Vec::new() });
+        libraries.into_iter().map(|path| Listed { origin: Origin::Path(path), only: Vec::new() });
     let mut listed = Vec::new();
-    for given in build.given.iter().cloned().chain(libraries) {
+    for given in build.listed.iter().cloned().chain(libraries) {
         let Origin::Path(path) = &given.origin else {
             listed.push(given);
             continue;
         };
         for file in if path.is_dir() { files_in(path, session)? } else { vec![path.clone()] } {
             session.report.depend_on(&file);
-            listed.push(Given { origin: Origin::Path(file), only: given.only.clone() });
+            listed.push(Listed { origin: Origin::Path(file), only: given.only.clone() });
         }
     }
-    if listed.is_empty() {
+    if listed.is_empty() && !build.linker.like_nvlink {
         return Err(Error::setting("the build has no inputs"));
     }
     Ok(listed)
@@ -129,38 +133,93 @@ fn files_in(folder: &Path, session: &mut Session<'_>) -> Result<Vec<PathBuf>, Er
     }
 }
 
-/// Replaces each path, except those of CUDA sources, by the file's contents. What is hashed for the
-/// cache is then what is linked, even if the file changes meanwhile.
-pub(super) fn read(sources: &mut [Given]) -> Result<(), Error> {
-    for source in sources.iter_mut().filter(|source| source.cuda_source().is_none()) {
-        if let Origin::Path(path) = &source.origin {
-            let bytes = read_file(path).map_err(ToolError::io("read", path))?.into();
-            source.origin = Origin::Bytes { name: path.display().to_string(), bytes };
-        }
-    }
-    Ok(())
-}
-
-/// Parses what [`read`] read, in parallel. Errors in PTX are left for the link to report together.
-pub(super) fn parse(sources: &[Given], session: &Session<'_>) -> Result<Vec<Option<Input>>, Error> {
-    session.runner.try_map(sources, |source| {
-        session.runner.check_cancelled()?;
-        let input = source.input().transpose()?;
-        // An input is parsed when it is first asked about.
-        input.as_ref().and_then(Input::target);
+/// Opens each source, in parallel. `None` for CUDA source, which is compiled for each target.
+pub(super) fn read(
+    sources: &[Listed],
+    session: &mut Session<'_>,
+) -> Result<Vec<Option<Input>>, Error> {
+    let memory = || session.build.memory.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let earlier = std::mem::take(&mut *memory());
+    let open = |name: String, bytes: Bytes| {
+        let key = (name, Digest::of(&bytes));
+        let input = earlier
+            .get(&key)
+            .cloned()
+            .map_or_else(|| Input::from_shared(key.0.clone(), bytes), Ok)?;
+        input
+            .members()
+            .iter()
+            .filter_map(|it| it.lone_ptx())
+            .for_each(|it| it.assume_digest(key.1));
+        memory().insert(key, input.clone());
         Ok(input)
-    })
+    };
+    let inputs = session.runner.try_map(sources, |source| {
+        session.runner.check_cancelled()?;
+        match &source.origin {
+            Origin::Path(_) if source.cuda_source().is_some() => Ok(None),
+            Origin::Path(path) => Input::read_with(path, &open).map(Some),
+            Origin::Bytes { name, bytes } => open(name.clone(), bytes.clone()).map(Some),
+            Origin::Module { name, module } => {
+                Ok(Some(Input::from_module(name, Module::clone(module))))
+            }
+        }
+    })?;
+    inputs
+        .iter()
+        .flatten()
+        .flat_map(Input::named_files)
+        .for_each(|file| session.report.depend_on(file));
+    session.stopwatch.lap("read");
+    Ok(inputs)
 }
 
-/// Compiles each CUDA source for the target beside it, and returns the PTX.
+/// The inputs of each virtual target, with CUDA source compiled for it.
+pub(super) fn for_targets(
+    sources: &[Listed],
+    read: &[Option<Input>],
+    entries: &Entries,
+    session: &mut Session<'_>,
+) -> Result<BTreeMap<Target, Vec<Input>>, Error> {
+    let targets =
+        BTreeSet::from_iter(entries.cubins.iter().chain(&entries.ptx).map(|entry| entry.source));
+    let chosen = |target| sources.iter().zip(read).filter(move |(source, _)| source.is_for(target));
+    let cuda = |&target| {
+        chosen(target).filter_map(move |(source, _)| Some((source.cuda_source()?, target)))
+    };
+    let jobs = Vec::from_iter(targets.iter().flat_map(cuda));
+    let compiled = compile(&jobs, session)?;
+    let input = |(&(file, _), compiled): (&(&Path, Target), Compiled)| {
+        let source = Source::from_bytes(source_lines::generated_name(file), &compiled.ptx);
+        session.generated.push(source.clone());
+        let mut ptx = Ptx::new(source.name().to_owned(), input::Origin::Source(source));
+        ptx.options = PtxasOptions::recorded(&compiled.ptxas_options);
+        Input::of_ptx(ptx)
+    };
+    let mut compiled = jobs.iter().zip(compiled).map(input);
+
+    let of_target = |&target: &Target| {
+        let inputs = Vec::from_iter(
+            chosen(target).filter_map(|(_, input)| input.clone().or_else(|| compiled.next())),
+        );
+        let is_optional =
+            entries.cubins.iter().chain(&entries.ptx).all(|it| it.source != target || it.optional);
+        match inputs.is_empty() && !sources.is_empty() && !is_optional {
+            true => Err(Error::setting(format!("none of the inputs is for {target}"))),
+            false => Ok((target, inputs)),
+        }
+    };
+    targets.iter().map(of_target).collect()
+}
+
+/// Compiles each CUDA source for the target beside it.
 pub(super) fn compile(
     jobs: &[(&Path, Target)],
     session: &mut Session<'_>,
-) -> Result<Vec<Vec<u8>>, Error> {
+) -> Result<Vec<Compiled>, Error> {
     if jobs.is_empty() {
         return Ok(Vec::new());
     }
-    session.report.warn(session.build.cuda.without_effect());
     let program = session.tool(Tool::Nvcc)?;
     let nvcc = Nvcc::new(
         program,
@@ -169,11 +228,15 @@ pub(super) fn compile(
         &session.runner,
         session.cache.as_ref(),
     )?;
-    let compiled = session.runner.try_map(jobs, |&(file, target)| nvcc.compile(file, target))?;
-    let unpack = compiled.into_iter().map(|compiled| {
+    let compiled = session
+        .runner
+        .try_map(jobs, |&(file, target)| nvcc.compile(file, target).map_err(|error| (file, error)));
+    let compiled = compiled
+        .map_err(|(file, error)| nvcc_messages::refusal(error, file, &mut session.generated))?;
+    for ((file, _), compiled) in jobs.iter().zip(&compiled) {
         compiled.sources.iter().for_each(|path| session.report.depend_on(path));
-        session.report.warn(compiled.warnings);
-        compiled.ptx
-    });
-    Ok(unpack.collect())
+        session.report.warn(nvcc_messages::diagnostics(&compiled.log, file));
+    }
+    session.stopwatch.lap("nvcc");
+    Ok(compiled)
 }

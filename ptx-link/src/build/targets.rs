@@ -1,15 +1,15 @@
 //! Which entries a build makes: from the caller, the environment, or the portable default.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
 use fatbin_writer::ArchRequest;
 use ptx_parser::Target;
 use ptx_parser::target::Suffix;
-use ptx_toolchain::{Ptxas, ToolError};
+use ptx_toolchain::ToolError;
 
 use super::pipeline::Caller;
 use super::session::{OLDEST_IN_CUDA_13, Session};
-use super::sources::Given;
+use super::sources::Listed;
 use crate::{Error, Input};
 
 /// The first that is set counts.
@@ -27,11 +27,13 @@ pub(super) struct Entry {
     pub(super) source: Target,
     /// Whether it is left out if the inputs need a more specific target.
     pub(super) optional: bool,
+    /// Whether it is PTX in a build that lacks a cubin for want of a ptxas.
+    pub(super) stands_in: bool,
 }
 
 impl Entry {
     pub(super) fn new(target: Target) -> Self {
-        Self { target, source: target, optional: false }
+        Self { target, source: target, optional: false, stands_in: false }
     }
 }
 
@@ -73,22 +75,15 @@ impl Request {
         Ok(Self { asked, native, available: Vec::new() })
     }
 
-    /// The first choice of ptxas for each target that may get a cubin.
-    pub(super) fn first_choices(
-        &self,
-        session: &Session<'_>,
-    ) -> Result<Vec<Option<Arc<Ptxas>>>, Error> {
-        self.candidates()?.into_iter().map(|target| session.ptxas_for(target, |_| true)).collect()
-    }
-
-    /// The entries, given the [`floor`] of the sources.
+    /// `inputs` has one element for each source: `None` for CUDA source.
     pub(super) fn resolve(
         &self,
-        floor: Option<Target>,
-        sources: &[Given],
+        sources: &[Listed],
+        inputs: &[Option<Input>],
     ) -> Result<Entries, Error> {
+        let floor = self.is_open().then(|| floor(sources, inputs)).flatten();
         if self.asked.is_empty() {
-            return Ok(self.portable(floor, sources));
+            return Ok(self.portable(floor, sources, inputs));
         }
         let supported: Vec<Target> = self
             .available
@@ -115,20 +110,41 @@ impl Request {
     }
 
     fn candidates(&self) -> Result<Vec<Target>, Error> {
-        if self.asked.is_empty() {
-            return Ok(self.available.clone());
-        }
-        Ok(self.resolve(None, &[])?.cubins.iter().map(|entry| entry.target).collect())
+        Ok(self.resolve(&[], &[])?.cubins.iter().map(|entry| entry.target).collect())
     }
 
     /// The PTX is for the lowest target, so that it serves every GPU that has no cubin.
-    fn portable(&self, floor: Option<Target>, sources: &[Given]) -> Entries {
+    fn portable(
+        &self,
+        floor: Option<Target>,
+        sources: &[Listed],
+        inputs: &[Option<Input>],
+    ) -> Entries {
         let mut cubins: Vec<Target> =
             sources.iter().flat_map(|source| source.only.iter().copied()).collect();
         if let Some(plain) = floor.filter(|floor| floor.suffix() == Suffix::None) {
             cubins.extend(self.available.iter().filter(|target| **target >= plain));
         }
         cubins.extend(floor.filter(|floor| *floor >= OLDEST_IN_CUDA_13));
+        // Code for `sm_90a` is there to be used, and machine code serves only its own GPUs.
+        let members = || {
+            general(sources, inputs)
+                .flatten()
+                .flat_map(Input::members)
+                .filter(|it| !it.is_device_runtime())
+        };
+        let labels = members().flat_map(|it| {
+            it.labels().filter(|label| label.suffix() != Suffix::None || it.lowest_ptx().is_none())
+        });
+        let is_served = |target: Target| {
+            members().all(|it| {
+                it.serves(target) || it.labels().any(|own| own.number() == target.number())
+            })
+        };
+        cubins.extend(labels.filter(|it| floor.is_none_or(|floor| floor.assembles_for(*it))));
+        if cubins.iter().any(|&it| is_served(it)) {
+            cubins.retain(|&it| is_served(it));
+        }
         cubins.sort_unstable();
         cubins.dedup();
         Entries {
@@ -139,12 +155,59 @@ impl Request {
 }
 
 /// The lowest target that suits all the sources that are for every target, if there are any.
-pub(super) fn floor(sources: &[Given], inputs: &[Option<Input>]) -> Option<Target> {
-    let general = sources.iter().zip(inputs).filter(|(source, _)| source.only.is_empty());
-    let needs = general
-        .map(|(_, input)| input.as_ref().and_then(Input::target).unwrap_or(OLDEST_IN_CUDA_13));
+pub(super) fn floor(sources: &[Listed], inputs: &[Option<Input>]) -> Option<Target> {
+    let of_input = |input: Option<&Input>| {
+        let members =
+            input.into_iter().flat_map(Input::members).filter(|it| !it.is_device_runtime());
+        Vec::from_iter(
+            members
+                .filter_map(|it| it.lowest_ptx())
+                .chain(input.is_none().then_some(OLDEST_IN_CUDA_13)),
+        )
+    };
+    let needs = general(sources, inputs).flat_map(of_input);
     // If they have none in common, the linker says so.
     needs.reduce(|one, other| one.combined_with(other).unwrap_or(one.max(other)))
+}
+
+/// The inputs that are for every target.
+fn general<'i>(
+    sources: &[Listed],
+    inputs: &'i [Option<Input>],
+) -> impl Iterator<Item = Option<&'i Input>> {
+    sources
+        .iter()
+        .zip(inputs)
+        .filter(|(source, _)| source.only.is_empty())
+        .map(|(_, input)| input.as_ref())
+}
+
+/// Gives a cubin the suffix of the most specific code that an input has for its GPU, which nvlink would take too.
+pub(super) fn follow_inputs(
+    entries: &mut Entries,
+    inputs: &BTreeMap<Target, Vec<Input>>,
+    session: &mut Session<'_>,
+) {
+    for entry in &mut entries.cubins {
+        let members = inputs[&entry.source]
+            .iter()
+            .flat_map(Input::members)
+            .filter(|it| !it.is_device_runtime());
+        let labels =
+            members.flat_map(|it| it.labels()).filter(|it| it.number() == entry.target.number());
+        if let Some(best) =
+            labels.max_by_key(|it| it.suffix()).filter(|it| it.suffix() > entry.target.suffix())
+        {
+            session.report.choose(format!(
+                "{} is linked as {best}, because an input has code for that",
+                entry.target
+            ));
+            entry.target = best;
+        }
+    }
+    // Of two for one target, the one whose sources are compiled for it comes first.
+    entries.cubins.sort_by_key(|entry| (entry.target, std::cmp::Reverse(entry.source)));
+    entries.cubins.dedup_by_key(|entry| entry.target);
 }
 
 /// The lowest virtual target that was named, without a suffix, so that its PTX suits all the others.
@@ -153,7 +216,7 @@ pub(super) fn lowest_asked_for(session: &Session<'_>) -> Result<Option<Target>, 
     if request.is_open() {
         return Ok(None);
     }
-    let entries = request.resolve(None, &[])?;
+    let entries = request.resolve(&[], &[])?;
     Ok(entries
         .cubins
         .iter()

@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
+use fatbin_writer::Driver;
 use ptx_parser::{CheckOptions, Diagnostic, Module, Requirements, Target, Version, validate};
 use ptx_toolchain::Ptxas;
 
+use super::report::Report;
 use super::session::Session;
 use super::{Build, codes};
 use crate::Error;
+use crate::resolve::Resolution;
 
 /// From here on, the threads of a warp are scheduled apart. Code for an earlier `.target` keeps the old
 /// behaviour on any GPU, and may rely on it.
@@ -15,6 +18,16 @@ const INDEPENDENT_THREADS: Target = Target::sm(70);
 
 /// No later version has dropped anything that this one has.
 const LAST_REMOVALS: Version = Version::new(7, 0);
+
+impl Build {
+    /// The oldest driver that the code for `target` must suit. A GPU that is newer than the one
+    /// asked for cannot be driven by it, so its code may rely on the first driver that knows it.
+    pub(super) fn driver_for(&self, target: Target) -> Option<Driver> {
+        let asked = self.min_driver?;
+        let first = target.first_version().unwrap_or(Version::LATEST);
+        Driver::known().find(|driver| *driver >= asked && driver.ptx_version() >= first)
+    }
+}
 
 pub(super) fn check_compression(build: &Build) -> Result<(), Error> {
     match build.min_driver {
@@ -31,67 +44,91 @@ pub(super) fn check_compression(build: &Build) -> Result<(), Error> {
 
 /// Entries for GPUs that are newer than the driver do no harm, unless they are all there is.
 pub(super) fn check_driver_knows(
-    lowest: Target,
-    module: &Module,
+    lowest: Option<Target>,
+    resolution: &Resolution,
     build: &Build,
 ) -> Result<(), Error> {
-    let Some(driver) = build.min_driver else { return Ok(()) };
+    let Some((driver, lowest)) = build.min_driver.zip(lowest) else { return Ok(()) };
     let is_too_new =
         |target: Target| target.first_version().is_none_or(|it| it > driver.ptx_version());
     if !is_too_new(lowest) {
         return Ok(());
     }
     let message = format!("{driver} is older than {lowest}, the lowest target of this build");
-    let place = module.place(module.header.target.span).filter(|_| is_too_new(module.target()));
+    let place = resolution
+        .units
+        .iter()
+        .find(|it| is_too_new(it.target()))
+        .and_then(|it| it.place_of_target());
     Err(Diagnostic::error(&codes::DRIVER_TOO_OLD, message).at(place, "").into())
 }
 
-/// The ptxas for `module` on `target`, or why there is none. If all that support the target are older
-/// than the module's `.version`, that is lowered where the module allows.
+/// A ptxas, and the `.version` that modules have to be lowered to for it, if any.
+type Reader = (Arc<Ptxas>, Option<Version>);
+
+/// The ptxas for these units on `target`, or why there is none. If all that support the target are older
+/// than a unit's `.version`, that is lowered where the unit allows.
 pub(super) fn ptxas_that_reads(
-    module: &mut Module,
+    resolution: &Resolution,
     target: Target,
     session: &mut Session<'_>,
-) -> Result<Result<Arc<Ptxas>, Diagnostic>, Error> {
-    let version = module.version();
-    if let Some(ptxas) = session.ptxas_for(target, |ptxas| ptxas.reads(version))? {
-        return Ok(Ok(ptxas));
+) -> Result<Result<Reader, Diagnostic>, Error> {
+    let versions = || {
+        resolution
+            .units
+            .iter()
+            .filter_map(|unit| Some((unit, unit.summary.header.as_ref()?.version)))
+    };
+    let reads_all = |ptxas: &Ptxas| versions().all(|(_, version)| ptxas.reads(version));
+    if let Some(ptxas) = session.ptxas_for(target, reads_all)? {
+        return Ok(Ok((ptxas, None)));
     }
     let Some(first) = session.ptxas_for(target, |_| true)? else {
         return Ok(Err(session.no_ptxas(target)));
     };
-    let lowest = Requirements::of(module).lowest_version(module.target());
+    let newer_than = |limit: Option<Version>| {
+        let units =
+            versions().filter(move |&(_, version)| limit.is_some_and(|limit| version > limit));
+        units.filter_map(|(unit, _)| Some(&unit.loaded()?.module))
+    };
+    let needs =
+        newer_than(first.newest_ptx()).map(|it| Requirements::of(it).lowest_version(it.target()));
+    let lowest = needs.collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().max());
     let ptxas = session
         .ptxas_for(target, |ptxas| lowest.is_some_and(|it| ptxas.reads(it)))?
         .unwrap_or(first);
-    let reader = format!("ptxas {}", ptxas.release());
-    Ok(match lower(module, ptxas.newest_ptx().unwrap_or(version), &reader, session) {
-        Ok(()) => Ok(ptxas),
-        Err(obstacle) => {
-            let problem = obstacle.into_diagnostic(&codes::NO_SUITABLE_PTXAS);
-            Err(problem.with_help(format!(
-                "{reader} is at {}; {target} needs a newer one",
-                ptxas.path().display()
-            )))
+    let (reader, limit) = (format!("ptxas {}", ptxas.release()), ptxas.newest_ptx());
+    for module in newer_than(limit) {
+        if let Err(obstacle) = lower(
+            &mut module.clone(),
+            limit.unwrap_or(module.version()),
+            &reader,
+            &mut session.report,
+        ) {
+            let help =
+                format!("{reader} is at {}; {target} needs a newer one", ptxas.path().display());
+            return Ok(Err(obstacle.into_diagnostic(&codes::NO_SUITABLE_PTXAS).with_help(help)));
         }
-    })
+    }
+    Ok(Ok((ptxas, limit)))
 }
 
 /// Gives `module` the header of the PTX entry for `target`.
 pub(super) fn label_for(
     module: &mut Module,
     target: Target,
-    session: &mut Session<'_>,
+    build: &Build,
+    report: &mut Report,
 ) -> Result<(), Error> {
     if let Err(reason) = raise_target(module, target) {
-        session.report.choose(format!(
+        report.choose(format!(
             "the PTX for {target} keeps `.target {}`, because {reason}",
             module.target()
         ));
     }
-    match session.driver_for(module.target()) {
+    match build.driver_for(module.target()) {
         Some(driver) if module.version() > driver.ptx_version() => {
-            let lowered = lower(module, driver.ptx_version(), &driver.to_string(), session);
+            let lowered = lower(module, driver.ptx_version(), &driver.to_string(), report);
             lowered.map_err(|obstacle| {
                 let help = "a cubin does not depend on the driver's PTX version: `90-real` asks for one without PTX";
                 obstacle.into_diagnostic(&codes::DRIVER_TOO_OLD).with_help(help).into()
@@ -140,7 +177,7 @@ fn lower(
     module: &mut Module,
     limit: Version,
     reader: &str,
-    session: &mut Session<'_>,
+    report: &mut Report,
 ) -> Result<(), Obstacle> {
     let (declared, target) = (module.version(), module.target());
     let obstacle = |cause: String, place| Obstacle {
@@ -169,7 +206,7 @@ fn lower(
         );
         return Err(obstacle(cause, error.primary.map(|label| label.place)));
     }
-    session.report.choose(format!("`.version` is lowered from {declared} to {limit} for {reader}"));
+    report.choose(format!("`.version` is lowered from {declared} to {limit} for {reader}"));
     Ok(())
 }
 

@@ -46,7 +46,10 @@ impl<'m> Context<'m> {
         let space = |item: &Item| Some((item.name()?, item.variable().map(|it| it.space)));
         let spaces = FxHashMap::from_iter(items.iter().filter_map(space));
         let taken = spaces.keys().copied().chain(section_labels(items));
-        let mark_length = taken.map(|name| mark_length(names.text(name.stem()))).max();
+        // Only such a name can equal one of ours. The others must not change what a function's text is.
+        let taken =
+            taken.map(|name| names.text(name.stem())).filter(|it| it.starts_with(['$', '%']));
+        let mark_length = taken.map(mark_length).max();
         let context = Self {
             lanes: [".x", ".y", ".z", ".w"].map(|lane| names.symbol(lane)),
             names,

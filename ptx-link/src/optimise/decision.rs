@@ -152,7 +152,10 @@ reasons! {
     Excluded = "excluded", "the callee is excluded by name";
     Debug = "debug-build", "this is a debug build";
     Undefined = "undefined", "the callee has no body in this link";
-    Replaceable = "replaceable", "the callee is weak, so a later link may replace it";
+    MachineCode = "machine-code", "one of the two is linked as machine code";
+    Options = "options", "the two are compiled with different options";
+    Resources = "resources", "the caller could need more registers or stack than after nvlink";
+    Replaceable = "replaceable", "one of the two is weak, and another copy may replace it";
     Indirect = "indirect", "the target is not known";
     Recursive = "recursive", "the callee is recursive";
     NoReturn = "no-return", "the callee never returns";

@@ -12,37 +12,48 @@ mod passes;
 
 use ptx_parser::ast::{Item, Module, Name};
 use ptx_parser::scope::Globals;
-use rustc_hash::FxHashSet;
 
 use self::context::Context;
 pub use self::decision::{Decision, Inline, Outcome, ParseInlineError, Reason};
+pub(crate) use self::inline::MOST_TARGETS;
+use crate::summary::Shape;
 
-/// What the linker knows and the merged module does not show.
+/// What the linker knows of the whole program, of which the module at hand may be a small share.
+pub(crate) trait Program {
+    /// The function that a call of `name` runs, which is another if that is an alias.
+    fn body(&self, name: Name) -> Option<Name>;
+    /// A function's rank is above that of all it may call outside its own cycle.
+    fn rank(&self, function: Name) -> usize;
+    /// The bodies that its direct calls run.
+    fn callees(&self, function: Name) -> Vec<Name>;
+    fn makes_calls(&self, function: Name) -> bool;
+    fn is_address_taken(&self, function: Name) -> bool;
+    /// Whether it or something that it calls recurses or uses `alloca`.
+    fn has_unbounded_stack(&self, function: Name) -> bool;
+    /// What a call through a pointer may reach. Empty if that is more than `most` functions.
+    fn targets(&self, shape: Shape, most: usize) -> Vec<Name>;
+    /// Why a call must stay, whatever the callee's body. `is_revealed` says that it is through a
+    /// pointer, in code that has been changed since its compiler saw it.
+    fn refusal(&self, caller: Name, callee: Name, is_revealed: bool) -> Option<Reason>;
+    /// Whether a function's text may be replaced. Improved copies of it are inlined in any case.
+    fn may_change(&self, function: Name) -> bool;
+}
+
 pub(crate) struct Request<'a> {
-    /// The mode, if one was asked for. Only then is a debug build inlined.
-    pub(crate) inline: Option<Inline>,
-    pub(crate) no_inline: &'a FxHashSet<Name>,
-    /// Whether floating-point results may differ from those of the calls.
-    pub(crate) aggressive: bool,
-    /// Whether ptxas will fuse multiplications with additions. It does not under `--fmad=false`, `-O0`,
-    /// `-g` and `-Ofc max`, and then no `fma` may be written for it.
-    pub(crate) contracts: bool,
-    /// Whether the result is linked again, so that weak definitions are not final.
-    pub(crate) relocatable: bool,
-    /// The input that defines a function.
-    pub(crate) origin: &'a dyn Fn(Name) -> usize,
-    /// Every definition in every input, those of weak functions that lost included.
-    pub(crate) copies: &'a FxHashSet<(usize, Name)>,
+    pub(crate) program: &'a dyn Program,
     /// The symbols that stay even if nothing uses them.
     pub(crate) roots: &'a [Name],
+    /// The size of the whole program, which bounds its growth.
+    pub(crate) statements: usize,
+    /// Whether floating-point results may differ from those of the calls.
+    pub(crate) aggressive: bool,
+    /// Whether ptxas will fuse multiplications with additions. If not, no `fma` may be written for it.
+    pub(crate) contracts: bool,
 }
 
 /// Inlines calls in `module`, whose variables and prototypes all precede its function bodies.
 /// Functions that this leaves uncalled are still there afterwards, perhaps as they were before.
 pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> {
-    if request.inline == Some(Inline::None) {
-        return Vec::new();
-    }
     let globals = Globals::new(module);
     let (mut context, items) = Context::new(module, &globals);
     context.is_aggressive = request.aggressive;
@@ -54,9 +65,6 @@ pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> 
             ir::lower(&routine, function, &mut context);
         }
     }
-    let has_body = |item: &Item| item.function().is_some_and(|function| function.body.is_some());
-    let first_body = items.iter().position(has_body).unwrap_or(0);
-    items.splice(first_body..first_body, inlined.hoisted.into_iter().map(Item::Variable));
     context.finish(items);
     inlined.decisions
 }

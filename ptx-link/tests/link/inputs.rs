@@ -32,7 +32,7 @@ fn each_architecture_gets_the_best_entry() {
     let refusal = chosen(Linker::new().arch("sm_70".parse().unwrap())).unwrap_err();
     assert_eq!(
         refusal.to_string(),
-        "lib.fatbin: error[wrong-target]: its PTX is for sm_80, sm_75, sm_90, not for sm_70"
+        "lib.fatbin: error[wrong-target]: its PTX is for sm_75, sm_80, sm_90, not for sm_70"
     );
 }
 

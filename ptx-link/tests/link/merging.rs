@@ -271,7 +271,7 @@ fn a_length_of_zero_is_no_length() {
         ".visible .global .u32 a[0] = {1, 2}; .visible .func f(.param .b8 x[]) { ret; }",
         ".extern .global .u32 a[2];",
     ]);
-    assert_in_order(&text, &[".extern .shared .align 4 .b8 s[0];", "a[1], 1;"]);
+    assert_in_order(&text, &[".extern .shared .align 4 .b8 s[];", "a[1], 1;"]);
 }
 
 #[test]

@@ -155,7 +155,7 @@ impl Names {
     }
 
     /// Every text, in the order of [`Symbol::index`].
-    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.ranges.iter().map(|&(start, end)| &self.text[start..end])
     }
 

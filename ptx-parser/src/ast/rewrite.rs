@@ -1,8 +1,8 @@
 //! One walk over every id in an item. Renaming, and copying between modules, need nothing else.
 
 use super::{
-    Argument, Base, Body, Data, FieldValue, Function, Initial, Item, Module, Name, Operand, Pragma,
-    Reference, Signature, Statement, StatementKind, Symbol, Variable,
+    Argument, Base, Body, Data, FieldValue, Function, Initial, Item, Module, Name, Names, Operand,
+    Pragma, Reference, Signature, Statement, StatementKind, Symbol, Variable,
 };
 use crate::source::Span;
 
@@ -23,26 +23,40 @@ impl Module {
     ///
     /// The copies are not added to [`Module::items`], and equal names stay equal.
     pub fn import(&mut self, other: &Self) -> Vec<Item> {
-        let symbols = other.names.texts().map(|text| self.names.symbol(text)).collect();
-        let mut import = Import { symbols, shift: self.sources.append(&other.sources) };
         let mut items = other.items.clone();
-        items.iter_mut().for_each(|item| item.rewrite(&mut import));
+        self.adopt(other, &mut items);
         items
+    }
+
+    /// Makes items that were copied from `other` valid in this module, as [`Module::import`] does for all.
+    pub fn adopt(&mut self, other: &Self, items: &mut [Item]) {
+        let mut import = Import {
+            from: &other.names,
+            to: &mut self.names,
+            symbols: vec![None; other.names.len()],
+            shift: self.sources.append(&other.sources),
+        };
+        items.iter_mut().for_each(|item| item.rewrite(&mut import));
     }
 }
 
-struct Import {
-    symbols: Vec<Symbol>,
+struct Import<'a> {
+    from: &'a Names,
+    to: &'a mut Names,
+    symbols: Vec<Option<Symbol>>,
     shift: u32,
 }
 
-impl Rewrite for Import {
+impl Rewrite for Import<'_> {
     fn name(&mut self, name: &mut Name) {
-        *name = name.with_stem(self.symbols[name.stem().index()]);
+        let mut stem = name.stem();
+        self.symbol(&mut stem);
+        *name = name.with_stem(stem);
     }
 
     fn symbol(&mut self, symbol: &mut Symbol) {
-        *symbol = self.symbols[symbol.index()];
+        let known = &mut self.symbols[symbol.index()];
+        *symbol = *known.get_or_insert_with(|| self.to.symbol(self.from.text(*symbol)));
     }
 
     fn span(&mut self, span: &mut Span) {

@@ -11,9 +11,9 @@ mod inlining;
 mod inputs;
 mod link;
 mod lints;
+mod parts;
 mod resources;
 mod sections;
-mod split;
 mod table;
 mod verdicts;
 
@@ -31,7 +31,7 @@ fn main() -> std::process::ExitCode {
         lints::tests(),
         link::tests(),
         front_end::tests(),
-        split::tests(),
+        parts::tests(),
         resources::tests(),
         table::tests(),
         verdicts::tests(),

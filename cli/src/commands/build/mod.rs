@@ -112,7 +112,7 @@ enum When {
     Auto,
     /// Each kernel on its own, however small
     Always,
-    /// One run of ptxas for each target
+    /// One run of ptxas for each input
     Never,
 }
 
@@ -156,6 +156,7 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
         reporter.diagnostics(built.choices());
     }
     reporter.diagnostics(built.warnings());
+    args.link.report_timings(built.timings(), reporter);
     if to_stdout {
         reporter.data(built.fatbin());
         return Ok(());

@@ -3,14 +3,16 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use fatbin_writer::{Compression, FatbinWriter, Image};
 use ptx_parser::{Diagnostic, Target};
-use ptx_toolchain::{ToolError, write_file};
+use ptx_toolchain::{Compiled, ToolError, write_file};
 
 use super::Script;
 use super::directives::{directive, spelt};
 use crate::build::session::{OLDEST_IN_CUDA_13, Session};
-use crate::build::sources::{self, Given, Origin};
+use crate::build::sources::{self, Listed, Origin};
 use crate::build::{codes, targets};
+use crate::input::PtxasOptions;
 use crate::{Build, Error};
 
 /// The metadata keys are `ptx_input_N`, `ptx_targets_N` and `ptx_include_N`, counted from 0.
@@ -79,7 +81,7 @@ impl Script {
     fn file_to_export(
         &self,
         index: usize,
-        source: &Given,
+        source: &Listed,
         session: &mut Session<'_>,
     ) -> Result<PathBuf, Error> {
         let contents = match (source.cuda_source(), &source.origin) {
@@ -88,16 +90,34 @@ impl Script {
                     Some(&target) => target,
                     None => targets::lowest_asked_for(session)?.unwrap_or(OLDEST_IN_CUDA_13),
                 };
-                sources::compile(&[(file, lowest)], session)?.concat()
+                let compiled = sources::compile(&[(file, lowest)], session)?.remove(0);
+                // A fatbin has room for the options that go with the PTX.
+                if !PtxasOptions::recorded(&compiled.ptxas_options).effect().is_empty() {
+                    return self.write_export(
+                        &format!("exported-{index}.fatbin"),
+                        &with_options(&compiled).map_err(Diagnostic::from)?,
+                    );
+                }
+                compiled.ptx
             }
             (None, Origin::Path(path)) => return Ok(path.clone()),
             (None, Origin::Bytes { bytes, .. }) => bytes.to_vec(),
             (None, Origin::Module { module, .. }) => module.to_string().into_bytes(),
         };
-        let path = self.out_dir.join(format!("exported-{index}.ptx"));
+        self.write_export(&format!("exported-{index}.ptx"), &contents)
+    }
+
+    fn write_export(&self, name: &str, contents: &[u8]) -> Result<PathBuf, Error> {
+        let path = self.out_dir.join(name);
         write_file(&path, contents)?;
         Ok(path)
     }
+}
+
+fn with_options(compiled: &Compiled) -> Result<Vec<u8>, fatbin_writer::Error> {
+    let mut writer = FatbinWriter::new(Compression::None);
+    writer.add(Image::ptx_unchecked(&compiled.ptx)?.with_ptxas_options(&compiled.ptxas_options))?;
+    writer.finish()
 }
 
 fn spelt_in_full(path: &Path) -> Result<String, Error> {

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use ptx_toolchain::{Env, write_files};
 
+use super::built::Contents;
 use super::pipeline::{self, Caller};
 use super::report::Report;
 use super::session::Session;
@@ -36,7 +37,7 @@ pub(super) fn compile(build: &Build, name: &str) -> Result<Built, Error> {
     let fatbin_file = format!("{name}.fatbin");
     let source = rust::generate(&fatbin_file, &built.kernels, build.files.cudarc_loader);
     let paths = [fatbin_file, format!("{name}.rs")].map(|file| script.out_dir.join(file));
-    write_files(&[(&paths[0], &*built.fatbin), (&paths[1], source.as_bytes())])?;
+    write_files(&[(&paths[0], built.fatbin()), (&paths[1], source.as_bytes())])?;
     script.announce(&built.dependencies, &built.warnings);
     Ok(built)
 }
@@ -60,8 +61,13 @@ impl Script {
     /// docs.rs has no network and may have no CUDA, and nothing there runs. What it needs is the
     /// kernels' names, so they are taken from whatever can be had.
     fn build_for_docs(&self, build: &Build) -> Result<Built, Error> {
-        if build.given.is_empty() {
-            return Ok(Built::new(Vec::new(), Vec::new(), Report::default()));
+        if build.listed.is_empty() {
+            return Ok(Built::new(
+                Contents::Fatbin(Vec::new()),
+                Vec::new(),
+                Report::default(),
+                Vec::new(),
+            ));
         }
         let mut build = build.clone();
         build.libdevice(false).install_toolchain(false).cache(None).linker.relocatable(true);
@@ -69,9 +75,9 @@ impl Script {
             let mut session = Session::new(&build, self.caller())?;
             let mut sources = sources::list(&mut session)?;
             sources.retain(|source| with_cuda || source.cuda_source().is_none());
-            let kernels = pipeline::kernels_only(sources, &mut session)?;
+            let kernels = pipeline::kernels_only(&sources, &mut session)?;
             session.report.warnings.clear();
-            Ok(Built::new(Vec::new(), kernels, session.report))
+            Ok(Built::new(Contents::Fatbin(Vec::new()), kernels, session.report, Vec::new()))
         };
         attempt(true).or_else(|_: Error| attempt(false))
     }

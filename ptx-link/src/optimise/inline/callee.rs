@@ -77,7 +77,9 @@ fn check_directives(
         _ => true,
     };
     let has_pragma = function.signature.directive(DirectiveKind::Pragma).is_some();
-    if has_pragma || !routine.code.iter().all(is_portable) {
+    // Copies would not share a variable that has not been moved to module scope.
+    let has_static = routine.locals.iter().any(|(_, local)| local.kind == Kind::Static);
+    if has_pragma || has_static || !routine.code.iter().all(is_portable) {
         Err(Reason::Directive)
     } else {
         Ok(())

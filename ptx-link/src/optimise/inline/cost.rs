@@ -27,7 +27,7 @@ const STATEMENTS_PER_INSTRUCTION: usize = 8;
 /// An indirect call is tested against a few targets anywhere. Against more it is tested only while the
 /// caller's tests stay few in all, since past that they measured slower than the calls.
 const FEW_TARGETS: usize = 4;
-const MOST_TARGETS: usize = 8;
+pub(crate) const MOST_TARGETS: usize = 8;
 const MOST_TESTS: usize = 128;
 /// The most instructions of a target that is worth a test.
 const GUARDED_SIZE: usize = 200;

@@ -20,7 +20,8 @@ impl Demand {
         for callee in (0..count).flat_map(|caller| graph.callees(caller)) {
             demand.calls_left[callee] += 1;
         }
-        roots.iter().copied().chain(graph.address_taken()).for_each(|it| demand.keep(it, graph));
+        roots.iter().for_each(|&it| demand.keep(it, graph));
+        (0..count).for_each(|it| demand.stays[it] |= graph.is_address_taken(it));
         demand
     }
 
@@ -49,7 +50,7 @@ impl Demand {
 
     fn keep(&mut self, name: Name, graph: &CallGraph) {
         if let Some(definition) = graph.definition(name) {
-            self.stays[definition.index] = true;
+            self.stays[definition] = true;
         }
     }
 }

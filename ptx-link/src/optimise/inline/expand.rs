@@ -9,7 +9,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::callee::{Callee, is_indirect_parameter_access};
 use super::parameters::{copy_step, moves_to_copy};
-use super::statics::hoisted_name;
 use crate::optimise::context::Context;
 use crate::optimise::ir::{
     Call, Emitter, Frame, Id, Kind, Local, Nesting, Node, Op, Ref, Routine, Term, View,
@@ -192,11 +191,9 @@ fn declare(target: &Target, call: Call, frame: Frame, emitter: &mut Emitter) -> 
             _ => emitter.locals.add(copy_of(formal, target, frame)),
         }));
     }
-    for (id, local) in routine.locals.iter().filter(|(id, _)| callee.is_used[id.index()]) {
-        meanings[id.index()].get_or_insert_with(|| match local.kind {
-            Kind::Static => Ref::Global(hoisted_name(routine, id, emitter.context)),
-            _ => Ref::Local(emitter.locals.add(copy_of(id, target, frame))),
-        });
+    for (id, _) in routine.locals.iter().filter(|(id, _)| callee.is_used[id.index()]) {
+        meanings[id.index()]
+            .get_or_insert_with(|| Ref::Local(emitter.locals.add(copy_of(id, target, frame))));
     }
     meanings
 }

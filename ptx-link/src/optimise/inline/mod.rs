@@ -7,13 +7,13 @@ mod expand;
 mod parameters;
 mod planner;
 mod report;
-mod statics;
 
-use ptx_parser::ast::{Item, Variable};
+use ptx_parser::ast::Item;
 use ptx_parser::isa::Operation;
 
 use self::callee::Callee;
 use self::cost::Budget;
+pub(crate) use self::cost::MOST_TARGETS;
 use self::demand::Demand;
 use self::expand::{Plan, expand, release};
 use self::parameters::stranded_results;
@@ -31,8 +31,6 @@ const ROUNDS: u32 = 4;
 pub(super) struct Inlined {
     /// The new bodies, each with the position of its function among the items.
     pub(super) routines: Vec<(usize, Routine)>,
-    /// Variables that have moved to module scope.
-    pub(super) hoisted: Vec<Variable>,
     pub(super) decisions: Vec<Decision>,
 }
 
@@ -52,28 +50,26 @@ impl Unit {
 struct Program<'a> {
     graph: CallGraph<'a>,
     request: &'a Request<'a>,
-    spares_debug_build: bool,
     /// `None` for a function that is still to come, cannot be lifted, has nothing to do with calls,
     /// or is no longer needed.
     units: Vec<Option<Unit>>,
 }
 
 pub(super) fn inline(items: &[Item], request: &Request, context: &mut Context) -> Inlined {
-    let graph = CallGraph::new(items, context.names);
-    let bodies = graph.functions.iter().filter_map(|(_, function)| function.body.as_ref());
-    let mut budget = Budget::for_link(bodies.map(|body| body.statements.len()).sum());
+    let graph = CallGraph::new(items, request.program);
+    let mut budget = Budget::for_link(request.statements);
     let mut report = Report::default();
     let units = graph.functions.iter().map(|_| None).collect();
-    let spares_debug_build = context.is_debug && request.inline.is_none();
     let mut demand = Demand::new(&graph, request.roots);
-    let mut program = Program { graph, request, spares_debug_build, units };
+    let mut program = Program { graph, request, units };
     for index in program.graph.bottom_up.clone() {
         program.units[index] = program.unit(index, &mut budget, &mut report, context);
-        let routine = program.units[index].as_ref().map(|unit| &unit.routine);
+        let may_change = request.program.may_change(program.graph.name(index));
+        let routine =
+            program.units[index].as_ref().filter(|_| may_change).map(|unit| &unit.routine);
         for spent in demand.settle(index, routine, &program.graph) {
-            // Its variables are still to be hoisted, and its indirect calls to be reported.
-            program.units[spent]
-                .take_if(|it| !statics::has_any(&it.routine) && !it.has_open_calls());
+            // Its indirect calls are still to be reported.
+            program.units[spent].take_if(|it| !it.has_open_calls());
         }
     }
     let guarded = Vec::from_iter(
@@ -81,20 +77,17 @@ pub(super) fn inline(items: &[Item], request: &Request, context: &mut Context) -
             .map(|index| program.guard(index, &mut budget, &mut report, context)),
     );
     let Program { graph, units, .. } = program;
-    let copied = report.copied(&graph);
-    let (mut routines, mut hoisted) = (Vec::new(), Vec::new());
-    for (index, (unit, guarded)) in units.into_iter().zip(guarded).enumerate() {
-        let Some(unit) = unit else { continue };
-        let is_changed = unit.is_changed || guarded.is_some();
-        let mut routine = guarded.unwrap_or(unit.routine);
-        let variables = copied.contains(&index).then(|| statics::hoist(&mut routine, context));
-        let variables = variables.unwrap_or_default();
-        if is_changed || !variables.is_empty() {
-            routines.push((graph.functions[index].0, routine));
-        }
-        hoisted.extend(variables);
-    }
-    Inlined { routines, hoisted, decisions: report.decisions(&graph, context.names) }
+    let changed = units
+        .into_iter()
+        .zip(guarded)
+        .map(|(unit, guarded)| guarded.or(unit.filter(|it| it.is_changed).map(|it| it.routine)));
+    let routines = graph
+        .functions
+        .iter()
+        .zip(changed)
+        .filter(|((_, it), _)| request.program.may_change(it.name));
+    let routines = routines.filter_map(|(&(at, _), routine)| Some((at, routine?))).collect();
+    Inlined { routines, decisions: report.decisions(&graph, context.names) }
 }
 
 impl Program<'_> {
@@ -105,12 +98,13 @@ impl Program<'_> {
         report: &mut Report,
         context: &mut Context,
     ) -> Option<Unit> {
-        let (function, role) = (self.graph.functions[index].1, self.graph.roles[index]);
-        if !role.makes_calls && !role.may_be_called {
+        let function = self.graph.functions[index].1;
+        let makes_calls = self.request.program.makes_calls(function.name);
+        if !makes_calls && !self.graph.may_be_called(index) {
             return None;
         }
         let Some(mut routine) = lift(function, context) else {
-            if role.makes_calls {
+            if makes_calls {
                 report.add(index, None, Outcome::Kept(Reason::Directive));
             }
             return None;
@@ -118,7 +112,7 @@ impl Program<'_> {
         passes::pin_rounding(&mut routine, context);
         budget.start_caller();
         let mut depth = 0;
-        for round in (0..ROUNDS).take_while(|_| role.makes_calls) {
+        for round in (0..ROUNDS).take_while(|_| makes_calls) {
             let planner = Planner::new(self, index, &routine, depth > 0, context);
             let plans = planner.known_calls(budget, report, context);
             if !apply(&plans, &mut routine, round, context) {

@@ -12,7 +12,8 @@ use super::report::Report;
 use crate::optimise::context::Context;
 use crate::optimise::ir::{Call, Id, Node, Ref, Routine, Term};
 use crate::optimise::passes::{Value, Values};
-use crate::optimise::{Inline, Outcome, Reason};
+use crate::optimise::{Outcome, Reason};
+use crate::summary::Shape;
 
 /// The plans for one routine, and the calls that need no further look.
 #[derive(Default)]
@@ -128,10 +129,7 @@ impl<'a, 'p> Planner<'a, 'p> {
                 list.iter().filter_map(global).collect()
             }
             Some(Node::CallPrototype(_, prototype)) => {
-                match self.program.graph.targets(prototype) {
-                    targets if targets.len() <= most => targets.to_vec(),
-                    _ => Vec::new(),
-                }
+                self.program.request.program.targets(Shape::of(prototype), most)
             }
             _ => Vec::new(),
         }
@@ -140,7 +138,7 @@ impl<'a, 'p> Planner<'a, 'p> {
     /// Checks everything but the cost. `stays` says that the call is needed beside the copy.
     fn admit(&self, call: Call, name: Name, stays: bool) -> Result<Target<'p>, Reason> {
         let (routine, callee) = self.body(name, call.target.local().is_some())?;
-        if callee.has_frame && self.program.graph.roles[self.caller].has_unbounded_stack {
+        if callee.has_frame && self.program.request.program.has_unbounded_stack(self.routine.name) {
             return Err(Reason::StackGrowth);
         }
         if self.routine.has_unknown_rounding {
@@ -152,26 +150,11 @@ impl<'a, 'p> Planner<'a, 'p> {
 
     fn body(&self, name: Name, is_indirect: bool) -> Result<(&'p Routine, &'p Callee), Reason> {
         let Program { graph, request, units, .. } = self.program;
-        let definition = graph.definition(name).ok_or(Reason::Undefined)?;
-        let [caller, callee] = [self.caller, definition.index].map(|it| graph.functions[it].1.name);
-        let home = (request.origin)(caller);
-        let was_visible = home == (request.origin)(callee)
-            || definition.is_weak && request.copies.contains(&(home, callee));
-        let is_new = !was_visible || is_indirect && self.is_changed;
-        let refusals = [
-            (self.program.spares_debug_build, Reason::Debug),
-            (
-                request.no_inline.contains(&name) || request.no_inline.contains(&callee),
-                Reason::Excluded,
-            ),
-            (!is_new && request.inline != Some(Inline::All), Reason::SameModule),
-            (definition.is_weak && request.relocatable, Reason::Replaceable),
-            (graph.roles[definition.index].is_recursive, Reason::Recursive),
-        ];
-        if let Some((_, reason)) = refusals.into_iter().find(|&(applies, _)| applies) {
+        let is_revealed = is_indirect && self.is_changed;
+        if let Some(reason) = request.program.refusal(self.routine.name, name, is_revealed) {
             return Err(reason);
         }
-        match &units[definition.index] {
+        match &units[graph.definition(name).ok_or(Reason::Undefined)?] {
             Some(unit) => Ok((&unit.routine, unit.callee.as_ref().map_err(|reason| *reason)?)),
             None if is_indirect => Err(Reason::Indirect),
             None => Err(Reason::Directive),

@@ -1,7 +1,7 @@
 //! Counts what becomes of the calls.
 
 use ptx_parser::ast::{Name, Names};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::optimise::call_graph::CallGraph;
 use crate::optimise::{Decision, Outcome};
@@ -21,13 +21,6 @@ impl Report {
         let count = self.counts.entry((caller, callee, outcome)).or_default();
         self.cases.extend((*count == 0).then_some((caller, callee, outcome)));
         *count += 1;
-    }
-
-    /// The functions whose bodies were copied somewhere.
-    pub(super) fn copied(&self, graph: &CallGraph) -> FxHashSet<usize> {
-        let inlined =
-            self.cases.iter().filter(|(.., outcome)| !matches!(outcome, Outcome::Kept(_)));
-        inlined.filter_map(|&(_, callee, _)| Some(graph.definition(callee?)?.index)).collect()
     }
 
     pub(super) fn decisions(mut self, graph: &CallGraph, names: &Names) -> Vec<Decision> {

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use testsuite::measure::{median, seconds};
-use testsuite::split::PtxasCounter;
+use testsuite::parts::PtxasCounter;
 use testsuite::{CommandExt, Tool, corpus};
 
 #[derive(clap::Args)]

@@ -5,9 +5,9 @@
 mod embedding;
 mod examples;
 mod inlining;
-mod joined;
 mod link;
 mod loading;
+mod parts;
 mod random;
 mod resources;
 mod runner;
@@ -26,7 +26,7 @@ fn main() -> std::process::ExitCode {
         random::tests(),
         resources::tests(),
         runner::tests(),
-        joined::tests(),
+        parts::tests(),
     ];
     testsuite::run_tests(modules)
 }

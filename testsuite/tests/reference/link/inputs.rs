@@ -114,7 +114,7 @@ fn the_device_runtime_goes_to_nvlink() -> Result<()> {
         ".version 8.0 .target sm_80 .address_size 64 .entry k() { ret; }",
     );
     ensure!(
-        Linker::new().link(&[unrelated, runtime])?.machine_code.is_empty(),
+        Linker::new().link(&[unrelated, runtime])?.map.iter().all(|it| !it.name.contains("cuda")),
         "an unused runtime is kept"
     );
     Ok(())

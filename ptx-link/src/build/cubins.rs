@@ -1,0 +1,266 @@
+//! Makes the cubin of each target: plans, assembles, and plans again until the launches are nvlink's.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use ptx_parser::{Target, Version};
+use ptx_toolchain::Ptxas;
+
+use super::objects::{self, Outcome};
+use super::parts::{Order, Workshop};
+use super::session::Session;
+use super::{Assembly, launches, whole};
+use crate::merge::materialise;
+use crate::plan::{Inlining, Part, Plan, Restraints, Settings};
+use crate::resolve::SymbolId;
+use crate::{Error, Input};
+
+/// One cubin to make.
+pub(super) struct Link<'r> {
+    pub(super) target: Target,
+    pub(super) inputs: &'r [Input],
+    pub(super) inlining: Inlining<'r>,
+    /// `None` if every unit has a cubin that is linked as it is.
+    pub(super) ptxas: Option<Arc<Ptxas>>,
+    /// Set if `ptxas` is older than the modules say that they need.
+    pub(super) newest_version: Option<Version>,
+}
+
+pub(super) struct Made {
+    pub(super) cubin: Vec<u8>,
+    pub(super) restraints: Restraints,
+    /// The functions that may have others inlined in this cubin.
+    pub(super) optimised: BTreeSet<String>,
+}
+
+/// Returns one for each link.
+pub(super) fn make(links: &[Link<'_>], session: &mut Session<'_>) -> Result<Vec<Made>, Error> {
+    let mut restraints = vec![Restraints::default(); links.len()];
+    let mut made = Vec::new();
+    for link in links {
+        let whole = link
+            .inlining
+            .lacks_abi()
+            .map(|why| whole::assemble(link, &Restraints::default(), why, session));
+        made.push(whole.transpose()?.map(|cubin| Made {
+            cubin,
+            restraints: Restraints::default(),
+            optimised: BTreeSet::new(),
+        }));
+    }
+    let mut workshop = Workshop::default();
+    // Each round that does not finish a link restrains it further, so they come to an end.
+    while made.iter().any(Option::is_none) {
+        let pending = Vec::from_iter((0..links.len()).filter(|&at| made[at].is_none()));
+        let plans = Vec::from_iter(
+            pending.iter().map(|&at| links[at].plan(true, restraints[at].clone(), session)),
+        );
+        session.stopwatch.lap("plan");
+        let order =
+            |(&at, plan): (&usize, _)| links[at].order(plan, session, |part| has_roots(part, plan));
+        let mut orders = Vec::from_iter(pending.iter().zip(&plans).map(order));
+        if let Some((order, part)) = workshop.assemble(&mut orders, session)? {
+            let resolution = plans[order].resolution();
+            let names = plans[order].parts[part]
+                .members
+                .iter()
+                .map(|&it| resolution.name(resolution.id(it)).to_owned());
+            restraints[pending[order]].held.extend(names);
+            continue;
+        }
+        let before = restraints.clone();
+        check_launches(links, &pending, &orders, &mut restraints, &mut workshop, session)?;
+        for (&at, order) in pending.iter().zip(&orders) {
+            if restraints[at] == before[at] {
+                made[at] = links[at].finish(order, &mut restraints[at], &mut workshop, session)?;
+            }
+        }
+    }
+    Ok(made.into_iter().flatten().collect())
+}
+
+/// Whether a part has anything that is kept for its own sake.
+fn has_roots(part: &Part, plan: &Plan<'_>) -> bool {
+    let resolution = plan.resolution();
+    part.members.iter().any(|&site| resolution.marks.is_root(resolution.id(site)))
+}
+
+/// `orders` belong to the links at `pending`.
+fn check_launches(
+    links: &[Link<'_>],
+    pending: &[usize],
+    orders: &[Order<'_>],
+    restraints: &mut [Restraints],
+    workshop: &mut Workshop,
+    session: &mut Session<'_>,
+) -> Result<(), Error> {
+    let mut doubtful = Vec::new();
+    for (&at, order) in
+        pending.iter().zip(orders).filter(|(_, it)| it.plan.parts.iter().any(|it| it.is_optimised))
+    {
+        let files = objects::files(order, false, &session.runner)?.unwrap_or_default();
+        let resources =
+            cubin::resources(&objects::parse(&files, order.plan.resolution(), &session.runner)?);
+        let suspects = launches::suspects(order.plan, &resources, order.target);
+        doubtful.extend((!suspects.is_empty()).then_some((at, order, suspects)));
+    }
+    session.stopwatch.lap("check launches");
+
+    let plans = Vec::from_iter(
+        doubtful.iter().map(|&(at, ..)| links[at].plan(false, Restraints::default(), session)),
+    );
+    let baseline = |((at, _, suspects), plan): (&(usize, _, Vec<SymbolId>), _)| {
+        links[*at].baseline(plan, suspects, session)
+    };
+    let mut baselines = Vec::from_iter(doubtful.iter().zip(&plans).map(baseline));
+    workshop.assemble(&mut baselines, session)?;
+    for ((at, order, suspects), baseline) in doubtful.iter().zip(&baselines) {
+        let files =
+            |order| objects::files(order, false, &session.runner).map(Option::unwrap_or_default);
+        let resources = |files| {
+            objects::parse(files, order.plan.resolution(), &session.runner)
+                .map(|it| cubin::resources(&it))
+        };
+        let (before, after) = (files(baseline)?, files(order)?);
+        launches::restrain(
+            order.plan,
+            suspects,
+            [&resources(&before)?, &resources(&after)?],
+            order.target,
+            &mut restraints[*at],
+        );
+    }
+    session.stopwatch.lap("check launches");
+    Ok(())
+}
+
+impl Link<'_> {
+    /// Whether its plans change any function.
+    pub(super) fn optimises(&self) -> bool {
+        self.ptxas.is_some() && self.inlining.resolution.kept().any(|id| self.inlining.gains(id))
+    }
+
+    fn plan(&self, optimises: bool, restraints: Restraints, session: &Session<'_>) -> Plan<'_> {
+        let settings = Settings {
+            split: session.build.split,
+            keeps_cubins: session.build.ptxas_options.is_empty() || self.ptxas.is_none(),
+            optimises: optimises && self.ptxas.is_some(),
+            newest_version: self.newest_version,
+        };
+        Plan::new(&self.inlining, settings, restraints, &session.runner)
+    }
+
+    fn order<'a>(
+        &'a self,
+        plan: &'a Plan<'a>,
+        session: &Session<'_>,
+        is_root: impl Fn(&Part) -> bool,
+    ) -> Order<'a> {
+        Order::new(plan, self.target, self.ptxas.as_deref(), &session.build.ptxas_options, is_root)
+    }
+
+    /// As much of nvlink's code as decides the resources of these kernels.
+    fn baseline<'a>(
+        &'a self,
+        plan: &'a Plan<'a>,
+        kernels: &[SymbolId],
+        session: &Session<'_>,
+    ) -> Order<'a> {
+        let Inlining { resolution, graph, .. } = &self.inlining;
+        let is_reached = graph.may_be_reached(kernels.iter().copied());
+        // What a pointer may reach depends on whose address is taken anywhere.
+        let has_pointers =
+            resolution.kept().any(|id| is_reached[id.0] && graph.calls_indirectly(id));
+        let takes_address =
+            |id| resolution.uses(id).any(|edge| graph.is_address_taken(resolution.id(edge.to)));
+        let counts = |id: SymbolId| is_reached[id.0] || has_pointers && takes_address(id);
+        self.order(plan, session, |part| {
+            part.members.iter().any(|&site| counts(resolution.id(site)))
+        })
+    }
+
+    /// `None` if it takes another round.
+    fn finish(
+        &self,
+        order: &Order<'_>,
+        restraints: &mut Restraints,
+        workshop: &mut Workshop,
+        session: &mut Session<'_>,
+    ) -> Result<Option<Made>, Error> {
+        let (plan, target, resolution) = (order.plan, self.target, self.inlining.resolution);
+        let Some(files) = objects::files(order, true, &session.runner)? else {
+            restraints.has_real_lines = true;
+            return Ok(None);
+        };
+        let outcome = objects::link(order, &files, self.ptxas.as_deref(), session);
+        session.stopwatch.lap("link cubins");
+        let cubin = match outcome.map_err(|error| whole::explain(self, error, session))? {
+            Outcome::NeedsNvlink(reason) => {
+                whole::instead_of_nvlink(self, restraints, &reason, session)?
+            }
+            Outcome::Linked(cubin) => match whole::to_align(self, &cubin, restraints, session)? {
+                Some(aligned) => aligned,
+                None => {
+                    workshop.report(order, session)?;
+                    self.report(
+                        order,
+                        workshop.ptxas_runs.get(&target).copied().unwrap_or(0),
+                        session,
+                    )?;
+                    cubin
+                }
+            },
+        };
+        let optimised = resolution
+            .kept()
+            .filter(|&id| plan.is_optimised(id))
+            .map(|id| resolution.name(id).to_owned());
+        Ok(Some(Made { cubin, restraints: restraints.clone(), optimised: optimised.collect() }))
+    }
+
+    fn report(
+        &self,
+        order: &Order<'_>,
+        ptxas_runs: usize,
+        session: &mut Session<'_>,
+    ) -> Result<(), Error> {
+        let (plan, target, resolution) = (order.plan, self.target, self.inlining.resolution);
+        let (parts, kept) = (
+            order.cubins.iter().flatten().count(),
+            plan.keeps_cubin.iter().filter(|&&it| it).count(),
+        );
+        let cached = order.cubins.iter().flatten().filter(|it| it.cached).count();
+        let beside = if kept > 0 {
+            format!(", and {kept} of the inputs' own cubins")
+        } else {
+            String::new()
+        };
+        session.report.choose(format!(
+            "{target}: linked from {parts} parts, {cached} of them from the cache{beside}"
+        ));
+        if let Some(ptxas) = &self.ptxas {
+            session.report.assemblies.push(Assembly {
+                target,
+                ptxas: ptxas.release(),
+                parts,
+                ptxas_runs,
+                whole_because: None,
+            });
+        }
+        if session.build.report_inlining {
+            let optimised =
+                Vec::from_iter((0..plan.parts.len()).filter(|&at| plan.parts[at].is_optimised));
+            let names =
+                resolution.kept().filter(|&id| plan.is_optimised(id)).map(|id| resolution.name(id));
+            let (names, mut decisions) = (
+                BTreeSet::from_iter(names),
+                materialise(plan, &optimised, &session.runner)?.decisions,
+            );
+            decisions.retain(|it| names.contains(it.caller.as_str()));
+            let others = resolution.kept().filter(|&id| !plan.is_optimised(id));
+            decisions.extend(others.flat_map(|id| self.inlining.kept_calls(id)));
+            session.report.decide(decisions);
+        }
+        Ok(())
+    }
+}

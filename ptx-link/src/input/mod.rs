@@ -1,0 +1,190 @@
+//! What the linker reads: PTX, cubins, and files that hold them.
+
+mod code;
+mod declarations;
+mod file;
+mod load;
+mod member;
+mod options;
+mod statics;
+mod unit;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fatbin_writer::{FileKind, HostInfo, PassedOver};
+use ptx_parser::{Diagnostic, Module, Source};
+use ptx_toolchain::{Digest, Hasher, ToolError, read_file};
+
+pub(crate) use self::code::{Origin, Provenance, Ptx, SummaryStore};
+pub(crate) use self::declarations::declaration_of;
+use self::file::File;
+pub(crate) use self::load::{Loaded, Validation, too_many_range_variables};
+pub(crate) use self::member::Member;
+pub(crate) use self::options::PtxasOptions;
+pub(crate) use self::unit::Unit;
+use crate::Error;
+use crate::codes::INVALID_INPUT;
+
+/// A file's contents, shared by all that is read from it.
+pub(crate) type Bytes = Arc<Vec<u8>>;
+
+/// One input of a link. Clones are cheap, and share the work of parsing, checking and summarising.
+///
+/// ```
+/// use ptx_link::Input;
+///
+/// let input = Input::from_text("empty.ptx", ".version 8.0 .target sm_80");
+/// assert_eq!(input.name(), "empty.ptx");
+/// ```
+#[derive(Clone)]
+pub struct Input(Arc<Contents>);
+
+#[derive(Default)]
+struct Contents {
+    name: String,
+    members: Vec<Arc<Member>>,
+    /// The file, or those of its members, whose device code cannot be linked.
+    passed_over: Vec<(String, PassedOver)>,
+    /// What tells a static archive from others.
+    archive: Option<Digest>,
+    /// The file, or for a thin archive the files that it names.
+    files: Vec<Bytes>,
+    named_files: Vec<PathBuf>,
+}
+
+impl Input {
+    /// PTX text, under the name that diagnostics will show.
+    pub fn from_text(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Source::new(name, text).into()
+    }
+
+    /// A module that was parsed or built.
+    pub fn from_module(name: impl Into<String>, module: Module) -> Self {
+        Self::of_ptx(Ptx::new(name.into(), Origin::Tree(Box::new(module))))
+    }
+
+    /// The contents of a file: PTX, a fatbin, a cubin, a host object or a static archive. Any other file
+    /// of a host link, such as a shared library, adds nothing.
+    ///
+    /// # Errors
+    /// [`Error::Input`] if it is a damaged container. Errors in PTX come from the link.
+    pub fn from_bytes(name: impl Into<String>, bytes: &[u8]) -> Result<Self, Error> {
+        Self::from_shared(name.into(), Arc::new(bytes.to_vec()))
+    }
+
+    /// Reads a file, and the members of a thin archive, as [`Input::from_bytes`] does.
+    ///
+    /// # Errors
+    /// Also if it is PTX past the limit on size, and [`Error::Environment`] if it cannot be read.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::read_with(path.as_ref(), &Self::from_shared)
+    }
+
+    /// The name given at creation.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// [`Input::read`], in which `open` makes the input of each file's name and contents.
+    pub(crate) fn read_with(
+        path: &Path,
+        open: &dyn Fn(String, Bytes) -> Result<Self, Error>,
+    ) -> Result<Self, Error> {
+        let read = |path: &Path| read_file(path).map(Arc::new).map_err(ToolError::io("read", path));
+        let (name, bytes) = (path.display().to_string(), read(path)?);
+        let listed =
+            fatbin_writer::thin_archive_members(&bytes).map_err(|it| invalid(&name, it))?;
+        let Some(listed) = listed else { return open(name, bytes) };
+
+        let mut archive = Hasher::new("thin archive");
+        let mut all = Contents { name, ..Contents::default() };
+        for file in listed.iter().map(|file| path.with_file_name("").join(file)) {
+            let member = open(format!("{}({})", all.name, file.display()), read(&file)?)?;
+            all.members.extend_from_slice(&member.0.members);
+            all.passed_over.extend_from_slice(&member.0.passed_over);
+            all.files.extend_from_slice(&member.0.files);
+            member.0.files.iter().for_each(|bytes| _ = archive.field(&**bytes));
+            all.named_files.push(file);
+        }
+        all.archive = Some(archive.finish());
+        Ok(Self(Arc::new(all)))
+    }
+
+    pub(crate) fn from_shared(name: String, bytes: Bytes) -> Result<Self, Error> {
+        let mut contents = Contents { name, files: vec![bytes.clone()], ..Contents::default() };
+        let (name, kind) = (&contents.name, FileKind::of(&bytes));
+        let passed_over = fatbin_writer::passed_over(&bytes);
+        match (passed_over, kind) {
+            // Its PTX can still be linked.
+            (None | Some(PassedOver::WholeProgram), Some(kind)) if kind != FileKind::Ptx => {
+                let file = File::open(bytes.clone()).map_err(|it| invalid(name, it))?;
+                contents.members = Member::all_in(name, &file, passed_over.is_some())?;
+            }
+            (None, _) => {
+                let ptx = Ptx::new(name.clone(), Origin::Bytes(bytes.clone()));
+                contents.members.push(Member::of_ptx(ptx));
+            }
+            (Some(why), Some(FileKind::Archive)) if why.has_device_code() => {}
+            (Some(why), _) => contents.passed_over.push((name.clone(), why)),
+        }
+        if kind == Some(FileKind::Archive) {
+            contents.archive = Some(Hasher::new("archive").field(&**bytes).finish());
+            let is_linked = contents.members.iter().any(|member| member.is_whole_program);
+            let members = fatbin_writer::passed_over_members(&bytes).into_iter();
+            let members =
+                members.filter(|(_, why)| !(is_linked && *why == PassedOver::WholeProgram));
+            contents.passed_over.extend(members.map(|(it, why)| (format!("{name}({it})"), why)));
+        }
+        Ok(Self(Arc::new(contents)))
+    }
+
+    pub(crate) fn of_ptx(ptx: Ptx) -> Self {
+        let (name, members) = (ptx.name.clone(), vec![Member::of_ptx(ptx)]);
+        Self(Arc::new(Contents { name, members, ..Contents::default() }))
+    }
+
+    pub(crate) fn members(&self) -> &[Arc<Member>] {
+        &self.0.members
+    }
+
+    pub(crate) fn passed_over(&self) -> &[(String, PassedOver)] {
+        &self.0.passed_over
+    }
+
+    pub(crate) fn archive(&self) -> Option<Digest> {
+        self.0.archive
+    }
+
+    /// The files that a thin archive names.
+    pub(crate) fn named_files(&self) -> &[PathBuf] {
+        &self.0.named_files
+    }
+
+    /// What its files say of their host code. PTX in memory counts as a file that says nothing.
+    pub(crate) fn host_info(&self) -> Result<Vec<HostInfo>, Error> {
+        let files = self.0.files.iter().map(|bytes| bytes.as_slice());
+        let in_memory = self.0.files.is_empty() && !self.0.members.is_empty();
+        let files = files.chain(in_memory.then_some(&b".version 8.0 .target sm_75"[..]));
+        files
+            .map(|bytes| HostInfo::read(bytes).map_err(|it| invalid(self.name(), it).into()))
+            .collect()
+    }
+}
+
+impl From<Source> for Input {
+    fn from(source: Source) -> Self {
+        Self::of_ptx(Ptx::new(source.name().to_owned(), Origin::Source(source)))
+    }
+}
+
+impl fmt::Debug for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Input").field(&self.name()).finish()
+    }
+}
+
+fn invalid(name: &str, why: impl fmt::Display) -> Diagnostic {
+    Diagnostic::error(&INVALID_INPUT, why.to_string()).in_file(name)
+}

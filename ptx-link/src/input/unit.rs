@@ -1,0 +1,84 @@
+//! A module as one link sees it: the forms that were chosen for the target, and their summary.
+
+use std::sync::Arc;
+
+use ptx_parser::{Diagnostic, Place, Target};
+
+use super::code::MachineCode;
+use super::{Loaded, Member, Ptx, SummaryStore, Validation};
+use crate::summary::Summary;
+
+#[derive(Clone)]
+pub(crate) struct Unit {
+    pub(crate) member: Arc<Member>,
+    /// What nvlink would take.
+    pub(crate) cubin: Option<Arc<MachineCode>>,
+    /// The PTX that `summary` describes. Without it, the summary is that of the cubin.
+    pub(crate) ptx: Option<Arc<Ptx>>,
+    pub(crate) summary: Arc<Summary>,
+    pub(crate) validation: Validation,
+}
+
+impl Unit {
+    /// A unit whose summary is still to be made.
+    pub(crate) fn new(
+        member: &Arc<Member>,
+        cubin: Option<&Arc<MachineCode>>,
+        ptx: Option<&Arc<Ptx>>,
+        validation: Validation,
+    ) -> Self {
+        let (member, cubin, ptx) = (member.clone(), cubin.cloned(), ptx.cloned());
+        Self { member, cubin, ptx, summary: Arc::default(), validation }
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.member.name
+    }
+
+    /// The `.target` of its PTX, or else the target of its cubin.
+    pub(crate) fn target(&self) -> Target {
+        let of_ptx = self.summary.header.as_ref().map(|header| header.target);
+        of_ptx.or(self.cubin.as_ref().map(|cubin| cubin.target())).unwrap_or(Target::sm(10))
+    }
+
+    /// Its PTX, or else the PTX that its cubin was made from.
+    pub(crate) fn source(&self) -> Option<&Arc<Ptx>> {
+        self.ptx.as_ref().or_else(|| self.member.source_of(self.cubin.as_ref()?))
+    }
+
+    /// The tree that the summary describes. This parses it, so it is for errors and for parts that have changed.
+    pub(crate) fn loaded(&self) -> Option<&Loaded> {
+        Some(self.ptx.as_ref()?.load(self.validation))
+    }
+
+    pub(crate) fn diagnostics(&self) -> &[Diagnostic] {
+        self.ptx.as_ref().map_or(&[], |ptx| ptx.diagnostics(self.validation))
+    }
+
+    pub(crate) fn is_debug(&self) -> bool {
+        match (&self.summary.header, &self.cubin) {
+            (Some(header), _) => header.is_debug(),
+            (None, cubin) => cubin.as_ref().is_some_and(|it| it.stored.entry().is_debug()),
+        }
+    }
+
+    pub(crate) fn has_dwarf(&self) -> bool {
+        self.summary.header.as_ref().is_some_and(|header| header.has_dwarf)
+    }
+
+    pub(crate) fn place_of_target(&self) -> Option<Place> {
+        let module = &self.loaded()?.module;
+        module.place(module.header.target.span)
+    }
+
+    pub(crate) fn summarise(
+        &self,
+        store: Option<&dyn SummaryStore>,
+    ) -> Result<Arc<Summary>, Diagnostic> {
+        match (&self.ptx, &self.cubin) {
+            (Some(ptx), _) => Ok(ptx.summary(self.validation, store).clone()),
+            (None, Some(cubin)) => cubin.summary(),
+            (None, None) => Ok(Arc::default()),
+        }
+    }
+}

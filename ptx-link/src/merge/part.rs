@@ -1,0 +1,147 @@
+//! Cuts the text of one part out of a batch. Nothing in it depends on what else the batch holds.
+
+use ptx_parser::Span;
+use ptx_parser::ast::{
+    Base, Data, File, Function, Item, Linkage, Position, Section, SectionEntry, StatementKind,
+};
+use ptx_parser::print::Printer;
+use ptx_parser::scope::GlobalId;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::batch::{Batch, PartText};
+use super::debug::STRINGS;
+use super::initialisers::in_initialiser_order;
+use super::optimised::limit_registers;
+use crate::input::declaration_of;
+use crate::plan::{Part, Plan};
+
+impl Batch {
+    pub(super) fn cut(&self, plan: &Plan<'_>, part: &Part) -> PartText {
+        let (resolution, module) = (plan.resolution(), &self.merged.module);
+        let find =
+            |site| self.globals.find(module.names.find_name(resolution.name(resolution.id(site)))?);
+        let members =
+            Vec::from_iter(part.members.iter().filter_map(|&site| Some((site, find(site)?))));
+        let own = FxHashSet::from_iter(members.iter().map(|&(_, global)| global));
+        let mut seen = FxHashSet::default();
+        let used = members.iter().flat_map(|&(_, global)| self.references.uses(global));
+        let used = Vec::from_iter(used.map(|it| it.target).filter(|&it| seen.insert(it)));
+        let foreign = Vec::from_iter(used.into_iter().filter(|it| !own.contains(it)));
+
+        let (mut prototypes, mut variables, mut bodies, mut aliases) =
+            (vec![], vec![], vec![], vec![]);
+        for &(site, global) in &members {
+            let linkage = Some(plan.linkage(site));
+            match self.globals[global].item(module).clone() {
+                Item::Variable(mut variable) => {
+                    variable.linkage = linkage;
+                    variables.push(variable);
+                }
+                Item::Function(mut function) => {
+                    function.linkage = linkage;
+                    if let Some(registers) = plan.register_limit(resolution.id(site)) {
+                        limit_registers(&mut function, registers);
+                    }
+                    prototypes.extend(
+                        (!function.is_kernel() || seen.contains(&global))
+                            .then(|| Item::Function(function.prototype())),
+                    );
+                    match function.body {
+                        Some(_) => bodies.push(function),
+                        None => aliases.extend(
+                            self.globals[global].definition.map(|at| module.items[at].clone()),
+                        ),
+                    }
+                }
+                _ => {}
+            }
+        }
+        let unnamed = || self.unnamed.iter().map(|&at| &module.items[at]);
+        let debug = match resolution.units[part.unit].has_dwarf() {
+            true => unnamed().filter(|it| !matches!(it, Item::Pragma(_))).cloned().collect(),
+            false => self.renumber_lines(&mut bodies, plan, part),
+        };
+
+        let mut printer = Printer::new(module);
+        unnamed().filter(|it| matches!(it, Item::Pragma(_))).for_each(|it| printer.item(it));
+        let declarations = foreign.iter().map(|&global| self.declaration(global, plan)).collect();
+        let bodies = bodies.into_iter().map(Item::Function).collect();
+        for items in
+            [declarations, prototypes, in_initialiser_order(variables), bodies, aliases, debug]
+        {
+            items.iter().for_each(|item| printer.item(item));
+        }
+        let definition = |&(_, id): &(_, GlobalId)| {
+            (module.names.string(self.globals[id].name), self.globals[id].item(module).span())
+        };
+        PartText {
+            printed: printer.finish(),
+            sources: self.sources.clone(),
+            definitions: members.iter().map(definition).collect(),
+            uses: foreign.iter().map(|&it| module.names.string(self.globals[it].name)).collect(),
+        }
+    }
+
+    fn declaration(&self, global: GlobalId, plan: &Plan<'_>) -> Item {
+        let symbol = plan.resolution().chosen(self.merged.symbols[&self.globals[global].name]);
+        let mut declaration = declaration_of(self.globals[global].item(&self.merged.module));
+        match &mut declaration {
+            // It has no initialiser, so every part can have a copy, and one of those is kept.
+            Item::Variable(variable) if symbol.is_shared() && symbol.is_defined => {
+                variable.linkage = Some(Linkage::Weak)
+            }
+            Item::Function(Function { signature, .. }) => {
+                let slots = signature.results.iter_mut().chain(&mut signature.parameters);
+                (0..)
+                    .zip(slots)
+                    .for_each(|(number, slot)| slot.name = self.parameter.numbered(number));
+            }
+            _ => {}
+        }
+        declaration
+    }
+
+    /// Counts files and lines within the part, and returns the files and strings that it names.
+    fn renumber_lines(&self, bodies: &mut [Function], plan: &Plan<'_>, part: &Part) -> Vec<Item> {
+        let Some(table) = plan.line_table(part) else { return Vec::new() };
+        let (mut files, mut labels, mut entries) =
+            (FxHashMap::default(), FxHashSet::default(), Vec::new());
+        let ranges = &self.merged.line_ranges;
+        let mut renumber = |position: &mut Position| {
+            let next = files.len() as u32 + 1;
+            position.file = *files.entry(position.file).or_insert(next);
+            if let Some(range) =
+                ranges.partition_point(|&(before, _)| before < position.line).checked_sub(1)
+            {
+                position.line = table.number(ranges[range].1, position.line - ranges[range].0);
+            }
+        };
+        for statement in
+            bodies.iter_mut().flat_map(|it| &mut it.body).flat_map(|it| &mut it.statements)
+        {
+            let StatementKind::Loc(position, inlined) = &mut statement.kind else { continue };
+            renumber(position);
+            let Some(inlined) = inlined else { continue };
+            renumber(&mut inlined.at);
+            if let Base::Name(label) = inlined.function_name.base
+                && labels.insert(label)
+            {
+                let data =
+                    [Data::Label(label)].into_iter().chain(self.strings.get(&label).cloned());
+                entries.extend(data.map(|data| SectionEntry { data, span: Span::NONE }));
+            }
+        }
+
+        let module = &self.merged.module;
+        let mut named =
+            Vec::from_iter(self.unnamed.iter().filter_map(|&at| match &module.items[at] {
+                Item::File(file) => Some(File::new(*files.get(&file.index)?, file.path)),
+                _ => None,
+            }));
+        named.sort_by_key(|file| file.index);
+        let mut strings =
+            module.names.find_symbol(STRINGS).filter(|_| !entries.is_empty()).map(Section::new);
+        strings.iter_mut().for_each(|section| section.entries.append(&mut entries));
+        named.into_iter().map(Item::File).chain(strings.map(Item::Section)).collect()
+    }
+}

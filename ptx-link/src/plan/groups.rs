@@ -1,0 +1,97 @@
+//! Which definitions of a unit are assembled together.
+
+use std::hash::BuildHasher;
+
+use ptx_parser::scope::UseKind;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::Split;
+use super::components::components;
+use crate::resolve::{Resolution, Site};
+
+/// With fewer statements than this, starting ptxas is a large share of assembling a function.
+const TINY: u64 = 200;
+/// The average and the largest number of functions from one cut between groups to the next.
+const USUAL_RUN: u64 = 8;
+const LONGEST_RUN: usize = 32;
+
+/// Divides `members`, which are in the order of their unit. `weight` counts a function's statements.
+pub(super) fn divide(
+    resolution: &Resolution,
+    members: Vec<Site>,
+    split: Split,
+    weight: impl Fn(Site) -> u64,
+) -> Vec<Vec<Site>> {
+    let Some(first) = members.first() else { return Vec::new() };
+    let total =
+        |sites: &[Site]| sites.iter().fold(0, |sum: u64, &site| sum.saturating_add(weight(site)));
+    let is_indivisible =
+        resolution.units[first.unit].summary.header.as_ref().is_some_and(|it| it.is_indivisible);
+    if is_indivisible || split == Split::Never {
+        return vec![members];
+    }
+    let (functions, data): (Vec<_>, Vec<_>) =
+        members.iter().partition(|&&it| resolution.global(it).function().is_some());
+    let mut tied = tie(resolution, &functions);
+    if split == Split::Auto && (tied.len() < 2 || total(&functions) < 2 * TINY) {
+        return vec![members];
+    }
+    if split == Split::Auto {
+        // A group without kernels is not assembled at all once its functions have been inlined everywhere.
+        let has_kernel =
+            |sites: &Vec<Site>| sites.iter().any(|&it| resolution.global(it).is_kernel());
+        let (kernels, others) = tied.into_iter().partition(has_kernel);
+        tied = [kernels, others]
+            .into_iter()
+            .flat_map(|it| gather_tiny(resolution, it, &total))
+            .collect();
+    }
+    tied.push(data);
+    tied.retain(|group| !group.is_empty());
+    tied
+}
+
+/// ptxas allocates a caller's registers with what it knows of a callee in the same module, unless that is
+/// weak. Such functions stay together, so that they get the code that they get in their module.
+fn tie(resolution: &Resolution, functions: &[Site]) -> Vec<Vec<Site>> {
+    let positions = FxHashMap::from_iter(functions.iter().copied().zip(0..));
+    let mut edges = vec![Vec::new(); functions.len()];
+    for edge in functions.iter().flat_map(|&site| resolution.edges(site)) {
+        let is_tie = edge.kind == UseKind::Alias
+            || edge.kind == UseKind::Call && !resolution.global(edge.to).is_weak();
+        if let Some(&to) = positions.get(&edge.to).filter(|_| is_tie) {
+            edges[positions[&edge.from]].push(to);
+            edges[to].push(positions[&edge.from]);
+        }
+    }
+    let mut tied = components(&edges);
+    tied.iter_mut().for_each(|group| group.sort_unstable());
+    tied.sort_unstable();
+    tied.into_iter().map(|group| group.into_iter().map(|at| functions[at]).collect()).collect()
+}
+
+/// Cuts fall after functions that are picked by name, never by size or position, so that changing,
+/// adding or removing one moves no others but its neighbours.
+fn gather_tiny(
+    resolution: &Resolution,
+    tied: Vec<Vec<Site>>,
+    weight: &impl Fn(&[Site]) -> u64,
+) -> Vec<Vec<Site>> {
+    let (mut groups, mut tiny, mut run) = (Vec::new(), Vec::new(), 0);
+    for group in tied {
+        run += 1;
+        let is_cut = run == LONGEST_RUN
+            || FxBuildHasher.hash_one(&resolution.global(group[0]).name).is_multiple_of(USUAL_RUN);
+        if weight(&group) < TINY {
+            tiny.extend(group)
+        } else {
+            groups.push(group)
+        }
+        if is_cut {
+            groups.push(std::mem::take(&mut tiny));
+            run = 0;
+        }
+    }
+    groups.push(tiny);
+    groups
+}

@@ -1,0 +1,110 @@
+//! Where ptxas gives a whole program other behaviour than relocatable code, or the reverse.
+
+use std::collections::BTreeSet;
+
+use super::Inlining;
+use crate::demangle::quoted;
+use crate::input::{PtxasOptions, Unit};
+use crate::resolve::SymbolId;
+
+/// nvlink starts dynamic shared memory at a multiple of this, whatever its declaration asks for.
+const DYNAMIC_ALIGNMENT: u64 = 16;
+
+impl Inlining<'_> {
+    /// Why the program, as one module, has to be assembled with `-c`: the rest of a sentence after "because".
+    pub(crate) fn needs_relocatable(&self) -> Option<String> {
+        let (resolution, graph) = (self.resolution, &self.graph);
+        let is_strict = |id: SymbolId| {
+            resolution.chosen(id).is_dynamic_shared() && self.alignment(id) > DYNAMIC_ALIGNMENT
+        };
+        let has_several_kernels =
+            resolution.kept().filter(|&id| resolution.chosen(id).is_kernel()).nth(1).is_some();
+        let pads_others = has_several_kernels && self.kernels_to_align().is_empty();
+        let of_symbol = |id| {
+            let what = match () {
+                () if graph.is_recursive(id) => "is recursive",
+                () if graph.calls_indirectly(id) => "calls through a pointer",
+                () if graph.is_address_taken(id) => "has its address taken",
+                () if pads_others && is_strict(id) => {
+                    "would have the shared memory of every kernel padded"
+                }
+                () => return None,
+            };
+            Some(format!("{} {what}", quoted(&resolution.chosen(id).name)))
+        };
+        // Threads of a warp that wait for each other get their turns only from sm_70 on.
+        let headers = || resolution.units.iter().filter_map(|unit| unit.summary.header.as_ref());
+        let may_wait =
+            headers().all(|it| it.target.number() < 70) && headers().any(|it| it.may_poll);
+        let in_lockstep = || {
+            may_wait.then(|| {
+                "its threads may wait for each other, under a target below sm_70".to_owned()
+            })
+        };
+        resolution.kept().find_map(of_symbol).or_else(in_lockstep)
+    }
+
+    /// Why no such module can be assembled with `-c`.
+    pub(crate) fn lacks_abi(&self) -> Option<&str> {
+        self.resolution
+            .units
+            .iter()
+            .find_map(|unit| unit.summary.header.as_ref()?.lacks_abi.as_deref())
+    }
+
+    /// The options that suit all the code when it is one module, or the names of two units that differ.
+    pub(crate) fn common_options(&self, later: &PtxasOptions) -> Result<PtxasOptions, [&str; 2]> {
+        let resolution = self.resolution;
+        let with_code = resolution
+            .kept()
+            .filter(|&id| resolution.is_defined(id) && resolution.chosen(id).function().is_some());
+        let with_code = BTreeSet::from_iter(with_code.map(|id| resolution[id].chosen.unit));
+        let mut units = with_code.into_iter().map(|unit| &resolution.units[unit]);
+        let settings = |unit: &Unit| {
+            (unit.ptx.as_ref().map(|it| it.options.and(later).effect()), unit.is_debug())
+        };
+        let Some(first) = units.next() else { return Ok(PtxasOptions::default()) };
+        match units.find(|unit| settings(unit) != settings(first)) {
+            Some(other) => Err([first.name(), other.name()]),
+            None => Ok(first.ptx.as_ref().map(|it| it.options.clone()).unwrap_or_default()),
+        }
+    }
+
+    /// The kernels whose dynamic shared memory asks for more alignment than the link of cubins may give it,
+    /// since static variables come first. With each, the largest alignment that any such memory asks for.
+    pub(crate) fn kernels_to_align(&self) -> Vec<(SymbolId, u64)> {
+        let resolution = self.resolution;
+        let asked = |id| {
+            let dynamic = resolution
+                .uses(id)
+                .map(|it| resolution.global(it.to))
+                .filter(|it| it.is_dynamic_shared());
+            dynamic
+                .filter_map(|it| Some(it.data()?.alignment))
+                .max()
+                .filter(|&it| it > DYNAMIC_ALIGNMENT)
+        };
+        let Some(alignment) = resolution.kept().filter_map(asked).max() else { return Vec::new() };
+        let has_static = |&id: &SymbolId| {
+            resolution.chosen(id).function().is_some_and(|it| it.has_shared)
+                || resolution
+                    .uses(id)
+                    .map(|it| resolution.chosen(resolution.id(it.to)))
+                    .any(|it| it.is_shared() && it.is_defined)
+        };
+        let asks = self.graph.may_reach(resolution.kept().filter(|&id| asked(id).is_some()));
+        let shifts = self.graph.may_reach(resolution.kept().filter(has_static));
+        let kernels = resolution
+            .kept()
+            .filter(|&id| resolution.chosen(id).is_kernel() && asks[id.0] && shifts[id.0]);
+        kernels.map(|id| (id, alignment)).collect()
+    }
+
+    fn alignment(&self, id: SymbolId) -> u64 {
+        let declarations = self.resolution.declarations(id);
+        declarations
+            .filter_map(|site| Some(self.resolution.global(site).data()?.alignment))
+            .max()
+            .unwrap_or(1)
+    }
+}

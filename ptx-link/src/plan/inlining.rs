@@ -1,0 +1,212 @@
+//! Which calls may be inlined, as far as summaries can tell. The optimiser has the last word.
+
+use ptx_parser::ast::{Linkage, TargetOption};
+use ptx_parser::scope::UseKind;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::CallGraph;
+use crate::input::{PtxasOptions, Unit};
+use crate::optimise::MOST_TARGETS;
+use crate::resolve::{Resolution, SymbolId};
+use crate::{Decision, Inline, Linker, Outcome, Reason};
+
+pub(crate) struct Inlining<'r> {
+    pub(crate) resolution: &'r Resolution,
+    pub(crate) graph: CallGraph,
+    /// The mode, if one was asked for. Only then is a debug build inlined.
+    pub(crate) mode: Option<Inline>,
+    pub(crate) is_aggressive: bool,
+    /// The size of the whole program.
+    pub(crate) statements: usize,
+    /// Whether any unit has line information.
+    pub(crate) has_lines: bool,
+    /// Code moves only between units of one class. A unit without PTX has none.
+    pub(super) classes: Vec<Option<usize>>,
+    is_debug: Vec<bool>,
+    /// For each unit, whether ptxas fuses multiplications with additions.
+    pub(crate) contracts: Vec<bool>,
+}
+
+/// What has to agree for code to mean the same in another unit.
+#[derive(PartialEq, Eq, Hash)]
+struct Class {
+    options: PtxasOptions,
+    header_options: Vec<TargetOption>,
+    is_32_bit: bool,
+    has_dwarf: bool,
+    /// The number of a unit that agrees with no other.
+    peculiar: Option<usize>,
+}
+
+impl<'r> Inlining<'r> {
+    /// For units that are assembled apart, each with its own options and then `options`.
+    pub(crate) fn of_parts(
+        resolution: &'r Resolution,
+        linker: &Linker,
+        options: &PtxasOptions,
+    ) -> Self {
+        let mut numbers = FxHashMap::default();
+        let class = |(at, unit): (usize, &Unit)| {
+            let (ptx, header) = (unit.ptx.as_ref()?, unit.summary.header.as_ref()?);
+            let class = Class {
+                options: ptx.options.and(options).effect(),
+                header_options: header
+                    .options
+                    .iter()
+                    .copied()
+                    .filter(|&it| it != TargetOption::TexmodeUnified)
+                    .collect(),
+                is_32_bit: header.address_size == Some(32),
+                has_dwarf: header.has_dwarf,
+                peculiar: (header.switches_denormals || header.moves_constants).then_some(at),
+            };
+            let next = numbers.len();
+            Some(*numbers.entry(class).or_insert(next))
+        };
+        let classes = resolution.units.iter().enumerate().map(class).collect();
+        Self::new(
+            resolution,
+            linker,
+            options,
+            classes,
+            resolution.units.iter().map(Unit::is_debug).collect(),
+        )
+    }
+
+    /// For units that become one module.
+    pub(crate) fn of_whole(
+        resolution: &'r Resolution,
+        linker: &Linker,
+        options: &PtxasOptions,
+    ) -> Self {
+        let (count, is_debug) =
+            (resolution.units.len(), resolution.units.iter().any(Unit::is_debug));
+        Self::new(resolution, linker, options, vec![Some(0); count], vec![is_debug; count])
+    }
+
+    fn new(
+        resolution: &'r Resolution,
+        linker: &Linker,
+        options: &PtxasOptions,
+        classes: Vec<Option<usize>>,
+        is_debug: Vec<bool>,
+    ) -> Self {
+        let contracts = |unit: &Unit| {
+            !unit.is_debug()
+                && unit.ptx.as_ref().is_some_and(|it| it.options.and(options).contracts())
+        };
+        let functions = resolution.kept().filter_map(|id| resolution.chosen(id).function());
+        Self {
+            resolution,
+            graph: CallGraph::new(resolution),
+            mode: linker.inline,
+            is_aggressive: linker.aggressive,
+            statements: functions.map(|it| it.statements as usize).sum(),
+            has_lines: resolution
+                .units
+                .iter()
+                .any(|unit| unit.summary.header.as_ref().is_some_and(|it| it.has_lines)),
+            contracts: resolution.units.iter().map(contracts).collect(),
+            classes,
+            is_debug,
+        }
+    }
+
+    /// Why `caller` must go on calling `callee`. `is_revealed` says that the call is through a pointer,
+    /// in code that has been changed since its compiler saw it.
+    pub(crate) fn refusal(
+        &self,
+        caller: SymbolId,
+        callee: SymbolId,
+        is_revealed: bool,
+    ) -> Option<Reason> {
+        let resolution = self.resolution;
+        let body = resolution.with_body(callee);
+        let (home, away) = (resolution[caller].chosen.unit, resolution[body].chosen.unit);
+        let either = |holds: &dyn Fn(SymbolId) -> bool| holds(callee) || holds(body);
+        let is_weak = either(&|id| resolution.chosen(id).linkage == Some(Linkage::Weak));
+        let was_visible = home == away || is_weak && resolution.is_defined_in(body, home);
+        let refusals = [
+            (
+                !resolution.is_defined(body) || resolution.chosen(body).is_kernel(),
+                Reason::Undefined,
+            ),
+            (self.mode.is_none() && self.is_debug[home], Reason::Debug),
+            (
+                self.mode == Some(Inline::None)
+                    || either(&|id| resolution.not_to_inline.contains(&id)),
+                Reason::Excluded,
+            ),
+            (was_visible && !is_revealed && self.mode != Some(Inline::All), Reason::SameModule),
+            (self.classes[home].is_none() || self.classes[away].is_none(), Reason::MachineCode),
+            (self.classes[home] != self.classes[away], Reason::Options),
+            (
+                is_weak && resolution.is_relocatable
+                    || resolution[body].is_contested
+                    || resolution[caller].is_contested,
+                Reason::Replaceable,
+            ),
+            (self.graph.is_recursive(body), Reason::Recursive),
+        ];
+        refusals.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
+    }
+
+    /// Whether anything may be inlined into a function.
+    pub(crate) fn gains(&self, id: SymbolId) -> bool {
+        let is_indirect = self.graph.calls_indirectly(id);
+        self.graph.makes_calls(id)
+            && self.candidates(id).any(|(callee, is_direct)| {
+                (is_direct || is_indirect) && self.refusal(id, callee, false).is_none()
+            })
+    }
+
+    /// The functions that the optimiser has to see to improve this one, each once.
+    pub(super) fn imports(&self, id: SymbolId) -> Vec<SymbolId> {
+        if self.resolution.with_body(id) != id {
+            return vec![self.resolution.with_body(id)];
+        }
+        let admitted = self
+            .candidates(id)
+            .filter(|&(callee, is_direct)| self.refusal(id, callee, !is_direct).is_none());
+        let mut seen = FxHashSet::default();
+        admitted.map(|(callee, _)| callee).filter(|&callee| seen.insert(callee)).collect()
+    }
+
+    /// What a function calls, then what a pointer in it may turn out to be. With each, whether it is called.
+    pub(super) fn candidates(&self, id: SymbolId) -> impl Iterator<Item = (SymbolId, bool)> {
+        let resolution = self.resolution;
+        let named = resolution
+            .edges(resolution[id].chosen)
+            .map(|it| (resolution.id(it.to), it.kind == UseKind::Call));
+        let shapes = resolution.chosen(id).function().into_iter().flat_map(|it| &it.indirect_calls);
+        let few =
+            shapes.map(|&shape| self.graph.targets(shape)).filter(|it| it.len() <= MOST_TARGETS);
+        named
+            .filter(|&(it, _)| resolution.chosen(it).function().is_some())
+            .chain(few.flatten().map(|&it| (it, false)))
+    }
+
+    /// The report on a function that the optimiser does not change.
+    pub(crate) fn kept_calls(&self, id: SymbolId) -> impl Iterator<Item = Decision> {
+        let resolution = self.resolution;
+        let decision = move |callee: Option<SymbolId>, calls, reason| Decision {
+            caller: resolution.name(id).to_owned(),
+            callee: callee.map(|it| resolution.name(it).to_owned()),
+            calls,
+            outcome: Outcome::Kept(reason),
+        };
+        let direct = resolution
+            .edges(resolution[id].chosen)
+            .filter(|edge| edge.kind == UseKind::Call)
+            .map(move |edge| {
+                let callee = resolution.id(edge.to);
+                decision(
+                    Some(callee),
+                    edge.count as usize,
+                    self.refusal(id, callee, false).unwrap_or(Reason::Resources),
+                )
+            });
+        let indirect = resolution.chosen(id).function().map_or(0, |it| it.indirect_calls.len());
+        direct.chain((indirect > 0).then(|| decision(None, indirect, Reason::Indirect)))
+    }
+}

@@ -1,0 +1,296 @@
+//! The summary of a module of PTX.
+
+use ptx_parser::ast::{
+    self, Call, DirectiveKind, Item, Module, Space, StatementKind, Type, Variable,
+};
+use ptx_parser::print::Printer;
+use ptx_parser::scope::{Binding, Bindings, GlobalId};
+use ptx_parser::{Target, Version};
+use ptx_toolchain::{Digest, Hasher};
+use rustc_hash::FxHashMap;
+
+use super::canonical::Renames;
+use super::{
+    Canonical, Data, Function, Global, Header, Kind, Shape, Slot, Summary, Use, flushes_denormals,
+    has_dwarf,
+};
+use crate::input::{Loaded, declaration_of};
+
+/// `ptxas -c` needs this version, and a target from sm_20 on.
+const FIRST_WITH_ABI: Version = Version::new(3, 1);
+
+struct Summariser<'l> {
+    loaded: &'l Loaded,
+    header: Header,
+    /// Has the module's names, and those that hashing makes up.
+    scratch: Module,
+}
+
+impl Summary {
+    pub(crate) fn of_ptx(loaded: &Loaded) -> Self {
+        let module = &loaded.module;
+        let mut scratch = Module::new(Version::LATEST, Target::sm(75));
+        scratch.names = module.names.clone();
+        let mut this = Summariser { loaded, header: header(module), scratch };
+        let mut globals = Vec::from_iter(loaded.globals.iter().map(|(id, _)| this.global(id)));
+        for at in 0..globals.len() {
+            for index in 0..globals[at].uses.len() {
+                let target = globals[at].uses[index].target;
+                globals[target as usize].is_used = true;
+            }
+        }
+        let stems = module.names.texts().filter(|text| text.ends_with('$'));
+        Self {
+            header: Some(this.header),
+            globals,
+            reserved_stems: stems.map(str::to_owned).collect(),
+            range_variables: loaded.range_variables,
+        }
+    }
+}
+
+fn header(module: &Module) -> Header {
+    let has_dwarf = has_dwarf(module);
+    let mut printer = Printer::new(module);
+    let bears_on_all = |item: &&Item| has_dwarf || matches!(item, Item::Pragma(_));
+    module.items.iter().filter(bears_on_all).for_each(|item| printer.item(item));
+    let is_sampling =
+        |text: &str| matches!(text.split_once('.'), Some(("tex" | "tld4" | "txq", _)));
+    Header {
+        version: module.version(),
+        target: module.target(),
+        options: module.header.target.options.clone(),
+        address_size: module.header.address_size,
+        has_lines: false,
+        has_dwarf,
+        uses_textures: module.names.texts().any(is_sampling),
+        may_poll: module
+            .names
+            .texts()
+            .any(|it| it.starts_with("atom.") || it.starts_with("ld.volatile")),
+        switches_denormals: false,
+        is_indivisible: has_dwarf
+            || module.variables().any(|it| it.ty.is_opaque() || it.space == Space::Tex),
+        moves_constants: false,
+        lacks_abi: lacks_abi(module),
+        digest: Digest::of(printer.finish().text.as_bytes()),
+    }
+}
+
+fn lacks_abi(module: &Module) -> Option<String> {
+    let name = |name| module.names.string(name);
+    if module.version() < FIRST_WITH_ABI || flushes_denormals(module.target()) {
+        return Some(format!(
+            "PTX {} for {} is too old to be relocatable",
+            module.version(),
+            module.target()
+        ));
+    }
+    if let Some(it) = module.variables().find(|it| matches!(it.space, Space::Local | Space::Reg)) {
+        return Some(format!("`{}` is a `{}` variable at module scope", name(it.name), it.space));
+    }
+    let several = module.functions().find(|it| it.signature.results.len() > 1)?;
+    Some(format!("`{}` has several results", name(several.name)))
+}
+
+impl Summariser<'_> {
+    fn global(&mut self, id: GlobalId) -> Global {
+        let Loaded { module, globals, references, sized_from, .. } = self.loaded;
+        let (item, definition) =
+            (globals[id].item(module), globals[id].definition.map(|at| &module.items[at]));
+        let (mut uses, mut positions) = (Vec::<Use>::new(), FxHashMap::default());
+        for used in references.uses(id) {
+            let position = *positions.entry((used.target, used.kind)).or_insert(uses.len());
+            if position == uses.len() {
+                uses.push(Use { target: used.target.index() as u32, kind: used.kind, count: 0 });
+            }
+            uses[position].count += 1;
+        }
+
+        let mut hash = Hasher::new("definition");
+        let lines = definition.map(|item| self.hash_definition(id, item.clone(), &mut hash));
+        let kind = match item {
+            Item::Function(function) => Kind::Function(Box::new(Function {
+                is_alias: matches!(definition, Some(Item::Alias(_))),
+                lines: lines.unwrap_or_default(),
+                ..self.function(function)
+            })),
+            Item::Variable(variable) => Kind::Variable(data(variable)),
+            // An alias without a prototype, which validation has refused.
+            _ => Kind::Function(Box::default()),
+        };
+        let mut declaration = declaration_of(item);
+        declaration.rewrite(&mut Anonymous(self.scratch.names.name("_")));
+        let declaration = self.print(&declaration);
+        // An index means something else above the line that sizes its array.
+        self.header.is_indivisible |= sized_from.contains_key(&id);
+        let is_sized_late = [u8::from(sized_from.contains_key(&id))];
+        Global {
+            name: module.names.string(globals[id].name),
+            linkage: item.linkage(),
+            is_defined: definition.is_some(),
+            is_used: false,
+            kind,
+            uses,
+            declaration: Hasher::new("declaration")
+                .field(declaration)
+                .field(is_sized_late)
+                .finish(),
+            definition: hash.field(sized_from.get(&id).map_or(0, |&at| at).to_le_bytes()).finish(),
+        }
+    }
+
+    /// Returns the source lines that are left out of the hash.
+    fn hash_definition(&mut self, id: GlobalId, mut item: Item, hash: &mut Hasher) -> Vec<u32> {
+        let Loaded { module, globals, references, .. } = self.loaded;
+        let mut canonical = Canonical::default();
+        if let (Item::Function(function), false) = (&mut item, self.header.has_dwarf) {
+            canonical.apply(
+                function,
+                &self.loaded.line_information,
+                globals,
+                &mut self.scratch.names,
+            );
+        }
+        let (stem, mut private) = (self.scratch.names.name("private "), Renames::default());
+        for used in references.uses(id) {
+            if globals[used.target].item(module).linkage().is_none() {
+                let number = private.0.len() as u32;
+                private.0.entry(globals[used.target].name).or_insert(stem.numbered(number));
+            }
+        }
+        if !private.0.is_empty() {
+            item.rewrite(&mut private);
+        }
+        canonical.paths.iter().fold(hash, Hasher::field).field(self.print(&item));
+        canonical.lines
+    }
+
+    fn print(&self, item: &Item) -> String {
+        let mut printer = Printer::new(&self.scratch);
+        printer.item(item);
+        printer.finish().text
+    }
+
+    fn function(&mut self, function: &ast::Function) -> Function {
+        let Loaded { module, globals, .. } = self.loaded;
+        let signature = &function.signature;
+        let has = |kind| signature.directive(kind).is_some();
+        let mut summary = Function {
+            is_kernel: function.is_kernel(),
+            signature: Some(
+                [&signature.results, &signature.parameters].map(|it| it.iter().map(slot).collect()),
+            ),
+            shape: Some(Shape::of(signature)),
+            has_launch_bounds: has(DirectiveKind::MaxNTid) || has(DirectiveKind::ReqNTid),
+            has_register_limit: has(DirectiveKind::MaxNReg),
+            ..Function::default()
+        };
+        let Some(body) = &function.body else { return summary };
+        let points_to_constants =
+            |it: &Variable| it.pointer.is_some_and(|it| it.space == Some(Space::Const));
+        self.header.moves_constants |= signature.parameters.iter().any(points_to_constants);
+        self.header.is_indivisible |=
+            self.header.moves_constants || signature.parameters.iter().any(|it| it.ty.is_opaque());
+
+        let bindings = Bindings::new(function, globals, &module.names);
+        summary.statements = body.instructions().count() as u32;
+        summary.has_shared = body.variables().any(|it| it.space == Space::Shared);
+        summary.pressure = pressure(body, &bindings);
+        for statement in &body.statements {
+            match &statement.kind {
+                StatementKind::Loc(..) => self.header.has_lines = true,
+                StatementKind::Target(restated) => {
+                    self.header.is_indivisible = true;
+                    self.header.switches_denormals |=
+                        flushes_denormals(restated.target) != flushes_denormals(module.target());
+                }
+                StatementKind::Instruction(it) => {
+                    summary.uses_alloca |= module.names.text(it.mnemonic).starts_with("alloca");
+                    let Some(targets) =
+                        Call::of(it, &body.operands, &module.names).and_then(|it| it.prototype)
+                    else {
+                        continue;
+                    };
+                    let prototype = match bindings[targets] {
+                        Binding::Label(at) => {
+                            prototype(&body.statements[at as usize].kind, &bindings, self.loaded)
+                        }
+                        _ => None,
+                    };
+                    // A table of functions has to stand beside the call, with its initialiser.
+                    self.header.is_indivisible |= prototype.is_none();
+                    summary.indirect_calls.push(prototype.unwrap_or(Shape::hashing("table")));
+                }
+                _ => {}
+            }
+        }
+        summary
+    }
+}
+
+/// The shape of the calls that name a `.callprototype` or `.calltargets`.
+fn prototype(kind: &StatementKind, bindings: &Bindings, loaded: &Loaded) -> Option<Shape> {
+    match kind {
+        StatementKind::CallPrototype(_, signature) => Some(Shape::of(signature)),
+        StatementKind::CallTargets(_, list) => {
+            let Binding::Global(first) = bindings[list.get(0)?] else { return None };
+            Some(Shape::of(&loaded.globals[first].item(&loaded.module).function()?.signature))
+        }
+        _ => None,
+    }
+}
+
+/// The most 32-bit registers between their first and their last mention at any statement.
+fn pressure(body: &ast::Body, bindings: &Bindings) -> u32 {
+    let mut ranges = vec![None; bindings.locals().len()];
+    for (at, statement) in body.statements.iter().enumerate() {
+        statement.kind.walk_operands(&body.operands, &mut |id, _| {
+            if let Binding::Register(register) = bindings[id] {
+                ranges[register.index()].get_or_insert((at, at)).1 = at;
+            }
+        });
+    }
+    let mut changes = vec![0_i64; body.statements.len()];
+    for ((_, local), range) in bindings.locals().zip(ranges) {
+        let Some((first, last)) = range.filter(|_| local.ty != Type::Pred) else { continue };
+        let words = i64::from(local.ty.bits().div_ceil(32) * u32::from(local.vector.unwrap_or(1)));
+        changes[first] += words;
+        changes[last] -= words;
+    }
+    let live = changes.iter().scan(0, |live, change| {
+        *live += change;
+        Some(*live)
+    });
+    live.max().unwrap_or(0).try_into().unwrap_or(u32::MAX)
+}
+
+fn slot(variable: &Variable) -> Slot {
+    let Variable { ty, vector, .. } = *variable;
+    Slot {
+        ty,
+        vector,
+        dimensions: variable.dimensions.clone(),
+        size: variable.size(),
+        alignment: variable.alignment(),
+    }
+}
+
+fn data(variable: &Variable) -> Data {
+    Data {
+        space: variable.space,
+        opaque: Some(variable.ty).filter(|ty| ty.is_opaque()),
+        size: variable.size(),
+        alignment: variable.alignment(),
+        is_managed: variable.is_managed(),
+        is_initialised: !variable.initialiser.is_empty(),
+    }
+}
+
+struct Anonymous(ast::Name);
+
+impl ast::Rewrite for Anonymous {
+    fn name(&mut self, name: &mut ast::Name) {
+        *name = self.0;
+    }
+}
