@@ -53,7 +53,7 @@ pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity};
 #[cfg(feature = "format")]
 pub use format::format;
 pub use source::{Place, Source, Span};
-pub use syntax::{Parsed, parse};
+pub use syntax::{Parsed, TokenKind, parse, tokens};
 pub use target::{Target, Version};
 pub use validate::{
     CheckOptions, Checked, Need, Requirements, check, is_driver_function, memory_limits, validate,

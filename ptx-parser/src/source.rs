@@ -132,6 +132,12 @@ impl Place {
         &self.source.text()[self.range()]
     }
 
+    /// The first occurrence of `part` in this place.
+    pub(crate) fn find(&self, part: &str) -> Option<Self> {
+        let start = self.range.start + self.text().find(part)?;
+        Some(self.source.place(start..start + part.len()))
+    }
+
     /// The first line, counted from 1.
     pub fn line(&self) -> usize {
         self.source.line_of(self.range.start)

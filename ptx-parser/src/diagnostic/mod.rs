@@ -102,7 +102,7 @@ pub struct Label {
     pub message: String,
 }
 
-/// An edit that mends what a diagnostic reports without changing what the module does.
+/// An edit that mends what a diagnostic reports.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fix {
@@ -132,8 +132,10 @@ pub struct Diagnostic {
     pub related: Vec<Label>,
     /// What would work, and background.
     pub help: Vec<String>,
-    /// A safe mechanical repair.
+    /// A safe mechanical repair, which does not change what the module does.
     pub fix: Option<Fix>,
+    /// An edit that was probably meant. Unlike a fix, it is for a person to accept.
+    pub suggestion: Option<Box<Fix>>,
 }
 
 impl Diagnostic {
@@ -149,6 +151,7 @@ impl Diagnostic {
             related: vec![],
             help: vec![],
             fix: None,
+            suggestion: None,
         }
     }
 
@@ -207,6 +210,18 @@ impl Diagnostic {
         replacement: impl Into<String>,
     ) -> Self {
         self.fix = place.into().map(|place| Fix { place, replacement: replacement.into() });
+        self
+    }
+
+    /// Sets the edit that was probably meant.
+    #[must_use]
+    pub fn with_suggestion(
+        mut self,
+        place: impl Into<Option<Place>>,
+        replacement: impl Into<String>,
+    ) -> Self {
+        self.suggestion =
+            place.into().map(|place| Fix { place, replacement: replacement.into() }.into());
         self
     }
 

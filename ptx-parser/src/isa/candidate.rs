@@ -111,10 +111,15 @@ impl Candidate {
         }
     }
 
+    /// `mnemonic` with the names of its operands.
+    pub(super) fn written(&self, mnemonic: &str) -> String {
+        let groups: Vec<_> = self.groups.iter().map(|group| self.synopsis(group)).collect();
+        format!("{mnemonic} {}", groups.join(", ")).trim_end().to_owned()
+    }
+
     /// A line of help that shows the operands after `mnemonic`.
     pub(super) fn usage(&self, mnemonic: &str) -> String {
-        let groups: Vec<_> = self.groups.iter().map(|group| self.synopsis(group)).collect();
-        format!("the form is `{}`", format!("{mnemonic} {}", groups.join(", ")).trim_end())
+        format!("the form is `{}`", self.written(mnemonic))
     }
 
     /// The gate that applies whatever the operands are.

@@ -25,6 +25,7 @@ mod levels;
 mod rule;
 mod rules;
 mod simulation;
+mod unfinished;
 
 use std::cell::LazyCell;
 use std::hash::{BuildHasher, Hash};
@@ -88,8 +89,13 @@ pub fn check_and_lint(
         }
     });
     let is_valid = !diagnostics.iter().any(Diagnostic::is_error);
-    let findings = linter.filter(|_| is_valid).map_or(Vec::new(), Linter::finish);
-    (Checked { module: parsed.module, diagnostics }, findings)
+    let mut findings =
+        linter.filter(|_| is_valid || options.unfinished).map_or(Vec::new(), Linter::finish);
+    let checked = Checked::new(parsed, diagnostics);
+    if !is_valid || options.excerpt {
+        findings.retain(|finding| unfinished::stands(finding, &checked));
+    }
+    (checked, findings)
 }
 
 /// One run of the rules on one module.

@@ -36,7 +36,8 @@ pub(crate) fn too_many_errors(source: Option<&Source>) -> Diagnostic {
 pub(super) fn missing_semicolon(source: &Source, at: u32) -> Diagnostic {
     let place = source.place(at as usize..at as usize);
     Diagnostic::error(&SYNTAX, "expected `;` at the end of this statement")
-        .at(place, "add `;` here")
+        .at(place.clone(), "add `;` here")
+        .with_suggestion(place, ";")
 }
 
 /// `token` is `None` at the end of the text, and `expected` is `None` at the start of a statement.

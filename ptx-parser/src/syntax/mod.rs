@@ -7,6 +7,7 @@ pub(crate) mod lexer;
 mod messages;
 mod recovery;
 mod shortcut;
+mod tokens;
 mod tree;
 
 #[rustfmt::skip]
@@ -24,6 +25,7 @@ use crate::limits;
 use crate::source::{Source, Span};
 pub(crate) use messages::too_many_errors;
 use shortcut::Shortcut;
+pub use tokens::{TokenKind, tokens};
 use tree::TreeBuilder;
 
 /// What [`parse`] found.
@@ -36,6 +38,8 @@ pub struct Parsed {
     pub diagnostics: Vec<Diagnostic>,
     /// The text that is missing from the tree because of those errors.
     pub skipped: Vec<Span>,
+    /// The text between the braces of each function and section, in order. An unclosed one ends with its last statement.
+    pub bodies: Vec<Span>,
 }
 
 impl Parsed {

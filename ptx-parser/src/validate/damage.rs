@@ -4,23 +4,31 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashSet;
 
-use crate::ast::{Name, Names};
-use crate::source::Source;
+use crate::ast::{Function, Name, Names};
+use crate::diagnostic::Diagnostic;
+use crate::source::{Source, Span};
 use crate::syntax::Parsed;
 
 #[derive(Default)]
 pub(super) struct Damage<'a> {
     any: bool,
     header: bool,
+    /// Where the syntax errors are, ascending.
+    errors: Vec<usize>,
+    bodies: &'a [Span],
     skipped: Vec<&'a str>,
     words: OnceCell<FxHashSet<Box<str>>>,
 }
 
 impl<'a> Damage<'a> {
-    pub(super) fn new(source: &'a Source, parsed: &Parsed) -> Self {
+    pub(super) fn new(source: &'a Source, parsed: &'a Parsed, is_excerpt: bool) -> Self {
         let header = &parsed.module.header;
+        let mut errors: Vec<_> = parsed.diagnostics.iter().map(Diagnostic::offset).collect();
+        errors.sort_unstable();
         Self {
-            any: !parsed.diagnostics.is_empty(),
+            any: is_excerpt || !errors.is_empty(),
+            errors,
+            bodies: &parsed.bodies,
             header: header.version_span.end == 0 || header.target.span.end == 0,
             skipped: parsed
                 .skipped
@@ -34,6 +42,16 @@ impl<'a> Damage<'a> {
     /// Whether anything at all may be missing.
     pub(super) fn any(&self) -> bool {
         self.any
+    }
+
+    /// Whether a function has a syntax error between its start and its closing brace.
+    pub(super) fn is_in(&self, function: &Function) -> bool {
+        let body = self.bodies.partition_point(|body| body.start < function.span.end);
+        let first = self.errors.partition_point(|&at| at < function.span.start as usize);
+        self.errors
+            .get(first)
+            .zip(self.bodies.get(body))
+            .is_some_and(|(&at, body)| at <= body.end as usize)
     }
 
     /// Whether the version or target in the tree is only a stand-in.

@@ -51,6 +51,10 @@ struct Rule {
     values: RangeInclusive<u64>,
 }
 
+pub(super) fn feature(kind: DirectiveKind) -> Feature {
+    rule(kind).feature
+}
+
 fn rule(kind: DirectiveKind) -> Rule {
     use DirectiveKind::*;
     const MAX: u64 = u32::MAX as u64;

@@ -4,6 +4,7 @@
 
 use super::codes::FEATURE_UNAVAILABLE;
 use super::validator::Validator;
+use crate::ast::DirectiveKind;
 use crate::source::Span;
 use crate::target::{Target, Version};
 
@@ -68,6 +69,33 @@ impl Feature {
     pub(super) fn allows(self, version: Version, target: Target) -> bool {
         version.in_effect() >= self.version && target.number() >= self.target.number()
     }
+}
+
+/// The first version and target that have the directive or type `keyword`, unless all do.
+pub(crate) fn directive_gate(keyword: &str) -> Option<(Version, Target)> {
+    const NAMED_BY_KEYWORD: [Feature; 16] = [
+        Feature::ADDRESS_SIZE,
+        Feature::WEAK,
+        Feature::COMMON,
+        Feature::ALIAS,
+        Feature::MANAGED,
+        Feature::UNIFIED,
+        Feature::B128,
+        Feature::F16X2,
+        Feature::POINTER,
+        Feature::BRANCH_TARGETS,
+        Feature::CALL_TARGETS,
+        Feature::CALL_PROTOTYPE,
+        Feature::PRAGMA,
+        Feature::INTERMEDIATE_LOC,
+        Feature::INTERMEDIATE_SOURCE,
+        Feature::SECTION,
+    ];
+    let quoted = format!("`{keyword}`");
+    let feature = DirectiveKind::from_keyword(keyword)
+        .map(super::directives::feature)
+        .or_else(|| NAMED_BY_KEYWORD.into_iter().find(|feature| feature.name.ends_with(&quoted)))?;
+    Some((feature.version, feature.target))
 }
 
 impl Validator<'_> {

@@ -20,6 +20,7 @@ mod symbols;
 mod validator;
 mod variables;
 
+pub(crate) use features::directive_gate;
 pub use memory::memory_limits;
 pub use requirements::{Need, Requirements};
 pub use symbols::is_driver_function;
@@ -29,7 +30,7 @@ use self::validator::Validator;
 use crate::ast::{Function, Module};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::scope::Bindings;
-use crate::source::Source;
+use crate::source::{Source, Span};
 use crate::syntax::Parsed;
 use crate::target::Target;
 
@@ -39,6 +40,8 @@ pub struct CheckOptions {
     architectures: Vec<Target>,
     allow_newer: bool,
     defer_instructions: bool,
+    pub(crate) unfinished: bool,
+    pub(crate) excerpt: bool,
 }
 
 impl CheckOptions {
@@ -64,6 +67,20 @@ impl CheckOptions {
         self.defer_instructions = defer;
         self
     }
+
+    /// Says that the text is being typed. An error then keeps the lint rules only from its own function.
+    #[must_use]
+    pub fn unfinished(mut self, unfinished: bool) -> Self {
+        self.unfinished = unfinished;
+        self
+    }
+
+    /// Says that statements were left out of the text, so that nothing is concluded from what it lacks.
+    #[must_use]
+    pub fn excerpt(mut self, excerpt: bool) -> Self {
+        self.excerpt = excerpt;
+        self
+    }
 }
 
 /// What [`check`] found.
@@ -74,9 +91,17 @@ pub struct Checked {
     pub module: Module,
     /// The errors and warnings, in the order of the text.
     pub diagnostics: Vec<Diagnostic>,
+    /// As in [`Parsed::skipped`].
+    pub skipped: Vec<Span>,
+    /// As in [`Parsed::bodies`].
+    pub bodies: Vec<Span>,
 }
 
 impl Checked {
+    pub(crate) fn new(parsed: Parsed, diagnostics: Vec<Diagnostic>) -> Self {
+        Self { module: parsed.module, diagnostics, skipped: parsed.skipped, bodies: parsed.bodies }
+    }
+
     /// Whether there is no error.
     pub fn is_valid(&self) -> bool {
         !self.diagnostics.iter().any(Diagnostic::is_error)
@@ -109,10 +134,11 @@ impl Checked {
 pub fn check(source: &Source, options: &CheckOptions) -> Checked {
     let parsed = crate::parse(source);
     let diagnostics = check_parsed(source, &parsed, options, &mut |_, _| {});
-    Checked { module: parsed.module, diagnostics }
+    Checked::new(parsed, diagnostics)
 }
 
-/// What is given each function as soon as it is validated, up to the first error.
+/// What is given each function as soon as it is validated, up to the first error. In an unfinished text it is
+/// given each function that has none.
 pub(crate) type Follower<'a> = &'a mut dyn FnMut(&Function, Bindings);
 
 /// The syntax errors and what validation finds, in the order of the text.
@@ -122,7 +148,12 @@ pub(crate) fn check_parsed(
     options: &CheckOptions,
     follower: Follower,
 ) -> Vec<Diagnostic> {
-    let found = Validator::run_with(&parsed.module, options, Damage::new(source, parsed), follower);
+    let found = Validator::run_with(
+        &parsed.module,
+        options,
+        Damage::new(source, parsed, options.excerpt),
+        follower,
+    );
     let mut diagnostics = parsed.diagnostics.clone();
     diagnostics.extend(found.diagnostics);
     diagnostics.sort_by_key(Diagnostic::offset);

@@ -18,9 +18,9 @@ impl<'a> Validator<'a> {
     pub(super) fn undeclared_global(&mut self, name: Name, span: Span) {
         if !self.damage.hides(name, &self.module.names) && !self.declared_later(name, span) {
             let candidates = self.module.items[..self.position].iter().map(Item::name);
-            let help = self.similar(name, candidates);
-            self.error(&UNDECLARED_NAME, span, format!("`{}` is not declared", self.text(name)))
-                .help(help);
+            let (text, meant) = (self.text(name), self.similar(name, candidates));
+            self.error(&UNDECLARED_NAME, span, format!("`{text}` is not declared"))
+                .did_you_mean(&text, meant);
         }
     }
 
@@ -35,7 +35,7 @@ impl<'a> Validator<'a> {
         }
         let text = self.text(name);
         let message = format!("`{text}` is not declared");
-        let (related, help) = match self.near_miss(scope, name, span) {
+        let (related, meant) = match self.near_miss(scope, name, span) {
             Some(related) => (Some(related), None),
             None if text.starts_with("_optix_") || text.starts_with("_rt_") => {
                 (None, Some(OPTIX.into()))
@@ -55,7 +55,7 @@ impl<'a> Validator<'a> {
             self.error(&UNDECLARED_NAME, span, message)
         };
         let (related, label) = related.unwrap_or_default();
-        error.related(related, label).help(help);
+        error.related(related, label).did_you_mean(&text, meant);
     }
 
     /// Reports a name of the module that is declared only further down, and says whether it was one.
@@ -143,6 +143,6 @@ impl<'a> Validator<'a> {
         // Spelling out a long mangled name is costly.
         let comparable = others.filter(|other| names.bytes(other.stem()).len() <= 2 * text.len());
         let nearest = nearest_name(&text, comparable.map(|other| names.string(other)))?;
-        (nearest != text).then(|| format!("did you mean `{nearest}`?"))
+        (nearest != text).then_some(nearest)
     }
 }

@@ -12,7 +12,7 @@ use super::features::Feature;
 use super::symbols::Declared;
 use super::{CheckOptions, Follower, memory_limits};
 use crate::ast::{Function, Item, Module, Name};
-use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::diagnostic::{Code, Diagnostic, Fix, Severity};
 use crate::scope::{Bindings, Globals, References};
 use crate::source::Span;
 use crate::target::Target;
@@ -135,6 +135,7 @@ impl<'a> Validator<'a> {
         instructions: &mut isa::Checker,
         follower: Follower,
     ) {
+        let errors_before = self.errors;
         self.function_head(function);
         self.declare_function(function);
         let Some(body) = &function.body else { return };
@@ -146,7 +147,14 @@ impl<'a> Validator<'a> {
                 self.is_full()
             });
         }
-        if self.errors == 0 && !self.damage.any() {
+        let is_sound = if self.options.unfinished {
+            self.errors == errors_before
+                && !self.damage.hides_header()
+                && !self.damage.is_in(function)
+        } else {
+            self.errors == 0 && !self.damage.any()
+        };
+        if is_sound {
             follower(function, bindings);
         }
     }
@@ -243,6 +251,16 @@ impl Reported<'_> {
     pub(super) fn help(mut self, help: impl Into<Option<String>>) -> Self {
         if let Some(found) = &mut self.diagnostic {
             found.help.extend(help.into());
+        }
+        self
+    }
+
+    /// Asks whether `meant` should stand for the word `written` at the guilty place.
+    pub(super) fn did_you_mean(mut self, written: &str, meant: Option<String>) -> Self {
+        if let (Some(found), Some(meant)) = (&mut self.diagnostic, meant) {
+            found.help.push(format!("did you mean `{meant}`?"));
+            let place = found.primary.as_ref().and_then(|label| label.place.find(written));
+            found.suggestion = place.map(|place| Fix { place, replacement: meant }.into());
         }
         self
     }

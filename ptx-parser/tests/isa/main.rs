@@ -1,5 +1,6 @@
 //! The instruction set: messages, verdicts, roles and typed instructions.
 
+mod completion;
 mod messages;
 mod roles;
 mod typed;

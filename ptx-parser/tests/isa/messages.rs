@@ -1,5 +1,6 @@
 //! One snapshot for each code, with the ways to earn it.
 
+use ptx_parser::ast::{DirectiveKind, Linkage, Space};
 use ptx_parser::diagnostic::Style;
 use ptx_parser::{CheckOptions, isa, validate};
 
@@ -170,9 +171,25 @@ fn a_huge_mnemonic_gives_a_short_message() {
 
 #[test]
 fn explain_describes_instructions_groups_and_special_registers() {
-    let texts = ["shfl.sync.up.b32", "wgmma", "%tid.x"].map(|name| isa::explain(name).unwrap());
+    let texts = [
+        "shfl.sync.up.b32",
+        "cvt.rn.bf16x2.f32",
+        "ld.global.nc.v4.f32",
+        "mul.s32",
+        "add.x",
+        "wgmma",
+        "%tid.x",
+        ".reqnctapercluster",
+        ".b128",
+    ]
+    .map(|name| isa::explain(name).unwrap());
     insta::assert_snapshot!(texts.join("\n"));
     assert_eq!(isa::explain("nonsense"), None);
+    let keywords = DirectiveKind::ALL.iter().map(|it| it.keyword());
+    let keywords = keywords.chain(Space::ALL.iter().map(|it| it.keyword()));
+    for keyword in keywords.chain(Linkage::ALL.iter().map(|it| it.keyword())) {
+        assert!(isa::explain(keyword).is_some(), "{keyword}");
+    }
     assert!(
         isa::opcodes().all(|name| isa::explain(name).is_some_and(|text| text.contains("```ptx")))
     );

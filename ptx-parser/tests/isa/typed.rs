@@ -9,7 +9,7 @@ use ptx_parser::isa::typed::{Add, Codec, Instruction, Min, Setp};
 use ptx_parser::isa::{Mnemonic, Role};
 
 /// A mnemonic with a random modifier in each required slot and in some optional ones.
-fn draw(opcode: &str, form: &Form, rng: &mut TestRng) -> String {
+pub(crate) fn draw(opcode: &str, form: &Form, rng: &mut TestRng) -> String {
     let mut words = vec![opcode];
     for slot in &form.slots {
         if !slot.optional || rng.next_u32().is_multiple_of(3) {

@@ -5,6 +5,7 @@ mod generated;
 mod levels;
 mod reference;
 mod rules;
+mod unfinished;
 
 use ptx_parser::lint::{Level, Levels};
 use ptx_parser::{CheckOptions, Diagnostic, Module, Source};

@@ -173,12 +173,16 @@ impl Gates {
             .at(module.place(span), format!("needs {remedy}"))
             .with_related(version.and(module.place(module.header.version_span)), "the version")
             .with_related(target.and(module.place(self.target_span)), "the target");
+        if let (Some(needed), []) = (remedy.version, &remedy.targets[..]) {
+            diagnostic = diagnostic
+                .with_suggestion(module.place(module.header.version_span), needed.to_string());
+        }
         let same_gpu = |it: &&Target| it.assembles_for(self.target.with_suffix(Suffix::Arch));
         if let Some(suffixed) = remedy.targets.iter().find(same_gpu) {
             let target = self.target.with_suffix(suffixed.suffix());
-            diagnostic
-                .help
-                .push(format!("write `.target {target}`, which ties the module to fewer GPUs"));
+            diagnostic = diagnostic
+                .with_help(format!("write `.target {target}`, which ties the module to fewer GPUs"))
+                .with_suggestion(module.place(self.target_span), target.to_string());
         }
         diagnostic
     }

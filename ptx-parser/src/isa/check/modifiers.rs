@@ -19,6 +19,8 @@ pub(in crate::isa) struct Complaint {
     guilty: Option<(usize, usize)>,
     label: String,
     help: Vec<String>,
+    /// A misspelt part of the guilty text, and what was meant.
+    misspelling: Option<(String, String)>,
 }
 
 impl Complaint {
@@ -37,7 +39,14 @@ impl Complaint {
     }
 
     fn of(code: &'static Code, message: String) -> Self {
-        Self { code, message, guilty: None, label: String::new(), help: Vec::new() }
+        Self {
+            code,
+            message,
+            guilty: None,
+            label: String::new(),
+            help: Vec::new(),
+            misspelling: None,
+        }
     }
 
     fn at(self, opcode: &Opcode, position: usize, label: impl Into<String>) -> Self {
@@ -54,7 +63,14 @@ impl Complaint {
             Some((name_length, position)) => subject.modifier_span(name_length, position),
             None => subject.mnemonic_span(),
         };
-        self.unplaced().at(subject.site.module.place(span), &self.label)
+        let place = subject.site.module.place(span);
+        let diagnostic = self.unplaced().at(place.clone(), &self.label);
+        match &self.misspelling {
+            Some((written, meant)) => {
+                diagnostic.with_suggestion(place.and_then(|it| it.find(written)), meant)
+            }
+            None => diagnostic,
+        }
     }
 
     pub(in crate::isa) fn unplaced(&self) -> Diagnostic {
@@ -91,9 +107,10 @@ fn unknown_instruction(text: &str) -> Complaint {
     let in_group = |name: &&str| name.split('.').next() == Some(first);
     let group: Vec<_> = catalogue::names().filter(in_group).collect();
     let choices = || catalogue::names().filter(|name| group.is_empty() || in_group(name));
-    let similar = (1..=4).rev().find_map(|count| nearest_name(words(count), choices()));
+    let similar =
+        (1..=4).rev().map(words).find_map(|start| Some((start, nearest_name(start, choices())?)));
     let help = match similar {
-        Some(name) => Some(format!("did you mean `{name}`?")),
+        Some((_, name)) => Some(format!("did you mean `{name}`?")),
         None if group.is_empty() => None,
         None => Some(format!(
             "it must start with {}",
@@ -101,8 +118,10 @@ fn unknown_instruction(text: &str) -> Complaint {
         )),
     };
     let name = shortened(if group.is_empty() { first } else { text });
-    Complaint::of(&codes::UNKNOWN_INSTRUCTION, format!("unknown instruction `{name}`"))
-        .with_help(help)
+    let complaint =
+        Complaint::of(&codes::UNKNOWN_INSTRUCTION, format!("unknown instruction `{name}`"));
+    let misspelling = similar.map(|(written, meant)| (written.to_owned(), meant.to_owned()));
+    Complaint { misspelling, ..complaint }.with_help(help)
 }
 
 fn of_reading(reading: Reading, text: &str) -> Complaint {
@@ -171,7 +190,7 @@ fn foreign_modifier(reading: &Reading, word: &str, position: usize, text: &str) 
     let (name, shown) = (opcode.name, shortened(word));
     let is_type = Format::named(word).is_some();
     let known = is_type || catalogue::knows_word(word);
-    let complaint = if known {
+    let mut complaint = if known {
         Complaint::of(&codes::ILLEGAL_MODIFIER, format!("`{name}` does not take `.{shown}`"))
     } else {
         Complaint::of(&codes::UNKNOWN_MODIFIER, format!("unknown modifier `.{shown}` on `{name}`"))
@@ -187,6 +206,7 @@ fn foreign_modifier(reading: &Reading, word: &str, position: usize, text: &str) 
     let help = if let Some(longer) = longer_name {
         Some(format!("did you mean `{longer}`? Those words must come first, in that order"))
     } else if let Some(similar) = nearest_name(word, own_words).filter(|_| !known) {
+        complaint.misspelling = Some((format!(".{word}"), format!(".{similar}")));
         Some(format!("did you mean `.{similar}`?"))
     } else {
         gap.map(|gap| {

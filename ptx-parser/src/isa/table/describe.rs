@@ -193,23 +193,25 @@ impl Display for Declaration {
         if let Some(count) = &self.count {
             write!(f, " × `{count}`")?;
         }
-        for (_, phrase) in FLAG_PHRASES.iter().filter(|(flag, _)| self.flags.has(*flag)) {
-            write!(f, "; {phrase}")?;
-        }
-        if let Some(values) = &self.values {
-            write!(f, "; {values}")?;
-        }
-        if let Some(multiple) = self.multiple {
-            write!(f, "; a multiple of {multiple}")?;
-        }
-        if let Some(selectors) = self.selector_choices() {
-            write!(f, "; selector {selectors}")?;
-        }
+        f.write_str(&self.remarks())?;
         self.when.as_ref().map_or(Ok(()), |when| write!(f, " (with {when})"))
     }
 }
 
 impl Declaration {
+    /// What else is allowed or demanded of the operand, each after a semicolon.
+    pub(crate) fn remarks(&self) -> String {
+        let flags = FLAG_PHRASES.iter().filter(|(flag, _)| self.flags.has(*flag));
+        let others = [
+            self.values.as_ref().map(Ranges::to_string),
+            self.multiple.map(|multiple| format!("a multiple of {multiple}")),
+            self.selector_choices().map(|selectors| format!("selector {selectors}")),
+        ];
+        let remarks =
+            flags.map(|&(_, phrase)| phrase.to_owned()).chain(others.into_iter().flatten());
+        remarks.flat_map(|remark| ["; ".to_owned(), remark]).collect()
+    }
+
     /// The video selectors that the operand may carry, in words.
     pub fn selector_choices(&self) -> Option<String> {
         self.selectors.as_deref().map(modifiers)

@@ -9,7 +9,8 @@ use crate::ast::{
 };
 use crate::source::Span;
 use crate::syntax::codes::{MISPLACED, SYNTAX};
-use crate::syntax::lexer::{SOURCE_BEGIN, SOURCE_END};
+use crate::syntax::lexer::{SOURCE_BEGIN, SOURCE_END, Tokens};
+use crate::syntax::token::Token;
 
 impl TreeBuilder<'_> {
     pub(crate) fn file(&mut self, span: Span, index: u32, path: Symbol, numbers: &[u64]) {
@@ -50,6 +51,8 @@ impl TreeBuilder<'_> {
         self.flush_head();
         self.close_unclosed();
         let span = Span::new(keyword.start, name.end);
+        let brace = Tokens::new(self.text, name.end).find(|&(token, _)| token != Token::Comment);
+        self.start_body(brace.map_or(name.end, |(_, brace)| brace.end));
         self.section = Some(Section { name: self.symbol(name), entries: Vec::new(), span });
     }
 

@@ -25,6 +25,8 @@ pub(crate) struct TreeBuilder<'s> {
     module: Module,
     diagnostics: Vec<Diagnostic>,
     skipped: Vec<Span>,
+    /// The last of these has no end yet while a function or section is open.
+    bodies: Vec<Span>,
     stage: header::Stage,
     /// A function's head, until a brace or the next unit shows whether it has a body.
     head: Option<Head>,
@@ -79,6 +81,7 @@ impl<'s> TreeBuilder<'s> {
             module,
             diagnostics: Vec::new(),
             skipped: Vec::new(),
+            bodies: Vec::new(),
             stage: header::Stage::Start,
             head: None,
             open: None,
@@ -178,7 +181,18 @@ impl<'s> TreeBuilder<'s> {
         self.leave_header(Span::new(end, end));
         self.flush_head();
         self.close_unclosed();
-        Parsed { module: self.module, diagnostics: self.diagnostics, skipped: self.skipped }
+        let Self { module, diagnostics, skipped, bodies, .. } = self;
+        Parsed { module, diagnostics, skipped, bodies }
+    }
+
+    fn start_body(&mut self, start: u32) {
+        self.bodies.push(Span::new(start, start));
+    }
+
+    fn end_body(&mut self, end: u32) {
+        if let Some(body) = self.bodies.last_mut() {
+            body.end = end.max(body.start);
+        }
     }
 
     #[cold]

@@ -100,6 +100,7 @@ impl TreeBuilder<'_> {
         if let Some(head) = self.head.take() {
             self.close_unclosed();
             self.body.operands.truncate(0);
+            self.start_body(brace.end);
             self.open = Some(OpenFunction { head, braces: vec![brace] });
         } else if let Some(open) = &mut self.open {
             open.braces.push(brace);
@@ -112,11 +113,12 @@ impl TreeBuilder<'_> {
     pub(crate) fn close_brace(&mut self, brace: Span) {
         self.flush_head();
         if let Some(section) = self.section.take() {
+            self.end_body(brace.start);
             return self.module.items.push(Item::Section(section));
         }
         match &mut self.open {
             None => self.error(&SYNTAX, brace, "this `}` closes nothing"),
-            Some(open) if open.braces.len() == 1 => self.close_function(),
+            Some(open) if open.braces.len() == 1 => self.close_function(brace.start),
             Some(open) => {
                 open.braces.pop();
                 self.statement(StatementKind::CloseScope, brace);
@@ -193,17 +195,25 @@ impl TreeBuilder<'_> {
         self.body
             .statements
             .extend((0..scopes).map(|_| Statement::from(StatementKind::CloseScope)));
-        self.close_function();
+        self.close_function(self.last_statement_end());
     }
 
     fn close_unclosed_section(&mut self) {
         if let Some(section) = self.section.take() {
             self.error(&SYNTAX, section.span, "this section is never closed");
+            self.end_body(self.position());
             self.module.items.push(Item::Section(section));
         }
     }
 
-    fn close_function(&mut self) {
+    /// Where an unclosed function ends: before the head of the next one, which has been read by now.
+    fn last_statement_end(&self) -> u32 {
+        let statement = self.body.statements.iter().map(|it| it.span.end).rfind(|&end| end > 0);
+        statement.max(self.skipped.last().map(|it| it.end)).unwrap_or(0)
+    }
+
+    fn close_function(&mut self, end: u32) {
+        self.end_body(end);
         let mut body = Body::default();
         if self.body.operands.len() < REUSED_OPERANDS {
             // Copied out at its exact size, so that the buffers serve the next function.
@@ -228,6 +238,7 @@ impl TreeBuilder<'_> {
         let help = "look above for a missing `{` or function head, or for a `}` too many";
         self.report(error.at(self.source.place(first.range()), "").with_help(help));
         if !self.in_section() {
+            self.start_body(first.start);
             self.open = Some(OpenFunction { head: None, braces: vec![first] });
         }
     }
