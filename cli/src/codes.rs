@@ -7,6 +7,12 @@ ptx_parser::declare_codes! {
     NOTHING_TO_CHECK = "nothing-to-check", "A folder or binary holds no PTX, so there was nothing to check or format.
 
 Folders are searched for `.ptx` files, and by `ptx lint` for `.fatbin` files too. A binary that has only cubins has no PTX.";
+    NO_SUCH_KERNEL = "no-such-kernel", "`--kernel` matches no kernel.
+
+It is looked for in each kernel's name, both mangled and demangled. `ptx inspect` without it lists them all.";
+    NO_SHUTDOWN = "no-shutdown", "The editor left `ptx lsp` without asking it to shut down.
+
+The protocol asks for the exit status 1 then. Nothing is lost, since the server writes no files.";
     UNFORMATTED = "unformatted", "`ptx fmt --check` found a file that `ptx fmt` would change.";
     UNDECODABLE = "undecodable", "A file would lose bytes if it were rewritten.
 

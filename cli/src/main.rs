@@ -8,6 +8,7 @@ mod failure;
 mod files;
 mod heap;
 mod interrupt;
+mod kernel_filter;
 mod link_args;
 mod pack_args;
 mod report;

@@ -6,7 +6,7 @@ use cpp_demangle::DemangleOptions;
 const LONGEST_NAME: usize = 4096;
 
 /// The Rust or C++ name behind a mangled one, with its parameter types if it has them.
-pub(crate) fn demangled(name: &str) -> Option<String> {
+pub fn demangled(name: &str) -> Option<String> {
     demangle(name, &DemangleOptions::new())
 }
 

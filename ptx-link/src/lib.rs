@@ -27,6 +27,7 @@ mod summary;
 mod timings;
 
 pub use build::{Assembly, Build, BuildEvent, Built, Kernel, Parameter};
+pub use demangle::demangled;
 pub use error::Error;
 /// The crate that codecs, hosts and lists of architectures come from, and that reads what a build makes.
 pub use fatbin_writer;

@@ -1,5 +1,6 @@
 //! `ptx.toml`: the settings for the files in its folder and below.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
@@ -7,8 +8,9 @@ use ptx_parser::lint::{Level, Levels, rules};
 use ptx_parser::{Diagnostic, Source, Target};
 use ptx_toolchain::{ToolError, read_file};
 use serde::Deserialize;
-use toml::Spanned;
+use toml::{Spanned, Value};
 
+use crate::diff::Gate;
 use crate::error::INVALID_CONFIG;
 use crate::{Error, Linter};
 
@@ -29,6 +31,15 @@ struct File {
     exclude: Vec<Spanned<String>>,
     #[serde(default)]
     lint: LintTable,
+    #[serde(default)]
+    diff: DiffTable,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct DiffTable {
+    tolerance: BTreeMap<Spanned<String>, Spanned<Value>>,
+    limit: BTreeMap<Spanned<String>, Spanned<Value>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -45,6 +56,8 @@ struct LintTable {
 pub struct Config {
     /// Its `[lint]` table.
     pub linter: Linter,
+    /// Its `[diff]` tables.
+    pub gate: Gate,
     folder: PathBuf,
     exclude: Vec<Pattern>,
 }
@@ -82,14 +95,19 @@ impl Config {
                 format!("this release reads `version = {VERSION}`, not {}", version.get_ref());
             return Err((version.span(), message));
         }
-        let File { exclude, lint, .. } = toml::from_str(text).map_err(invalid)?;
+        let File { exclude, lint, diff, .. } = toml::from_str(text).map_err(invalid)?;
         let architectures = lint
             .arch
             .iter()
             .map(|name| known_target(name.get_ref()).map_err(|message| (name.span(), message)));
         let architectures = architectures.collect::<Result<_, _>>()?;
         let exclude = exclude.iter().map(pattern).collect::<Result<_, _>>()?;
-        Ok(Self { linter: Linter { levels: levels(&lint)?, architectures }, folder, exclude })
+        Ok(Self {
+            linter: Linter { levels: levels(&lint)?, architectures },
+            gate: gate(&diff)?,
+            folder,
+            exclude,
+        })
     }
 
     /// `path` is in a canonical folder.
@@ -118,6 +136,23 @@ fn levels(table: &LintTable) -> Result<Levels, Fault> {
         levels.set(name.get_ref(), level).map_err(|error| (name.span(), error.to_string()))?;
     }
     Ok(levels)
+}
+
+fn gate(table: &DiffTable) -> Result<Gate, Fault> {
+    let mut gate = Gate::default();
+    let tables = [
+        (&table.tolerance, Gate::set_tolerance as fn(&mut Gate, &str, &str) -> _),
+        (&table.limit, Gate::set_limit),
+    ];
+    for (entries, set) in tables {
+        for (name, value) in entries {
+            let amount =
+                value.get_ref().as_str().map_or_else(|| value.get_ref().to_string(), str::to_owned);
+            set(&mut gate, name.get_ref(), &amount)
+                .map_err(|message| (name.span().start..value.span().end, message))?;
+        }
+    }
+    Ok(gate)
 }
 
 /// `./target`, `/target` and `target/` are how people write `target` in other tools. Their other forms would

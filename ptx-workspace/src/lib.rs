@@ -1,4 +1,5 @@
 //! A folder of PTX as `ptx lint` and the language server see it: its files, their `ptx.toml`, and their findings.
+//! [`diff`] holds two builds to the limits of that `ptx.toml`.
 //!
 //! ```
 //! use std::path::Path;
@@ -16,6 +17,7 @@
 //! ```
 
 mod config;
+pub mod diff;
 mod discovery;
 mod error;
 mod linter;
@@ -26,6 +28,7 @@ pub use config::{Config, known_target};
 pub use discovery::{CONFIG_FILE, ConfigChoice, Configs};
 pub use error::Error;
 pub use linter::{Fixed, Linted, Linter};
+pub use origin::{SourceLine, source_lines};
 pub use search::{Found, Search};
 
 /// Every code that this crate's own diagnostics can have.

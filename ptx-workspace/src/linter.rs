@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ptx_parser::diagnostic::apply_fixes;
 use ptx_parser::lint::{Levels, check_and_lint};
-use ptx_parser::{CheckOptions, Diagnostic, Module, Source, Target};
+use ptx_parser::{CheckOptions, Checked, Diagnostic, Module, Source, Span, Target};
 
 use crate::origin;
 
@@ -26,10 +26,14 @@ pub struct Linter {
 pub struct Linted {
     /// The errors and the findings of the rules, in the order of the text.
     pub diagnostics: Vec<Diagnostic>,
-    /// Whether ptxas takes the text. Rules run only if it does.
+    /// Whether ptxas takes the text.
     pub is_valid: bool,
     /// The statements that could be read.
     pub module: Module,
+    /// The text that syntax errors kept out of the module.
+    pub skipped: Vec<Span>,
+    /// The text between the braces of each function and section.
+    pub bodies: Vec<Span>,
 }
 
 /// What [`Linter::fix`] made of a text.
@@ -47,14 +51,20 @@ pub struct Fixed {
 impl Linter {
     /// Checks a text. The sources that its `.loc` lines name are looked for beside `path`.
     pub fn lint(&self, source: &Source, path: &Path) -> Linted {
-        let (checked, findings) = check_and_lint(source, &self.options(), &self.levels);
-        let (is_valid, module, mut diagnostics) =
-            (checked.is_valid(), checked.module, checked.diagnostics);
+        self.lint_with(source, path, CheckOptions::default())
+    }
+
+    /// [`Self::lint`] with options besides the architectures.
+    pub fn lint_with(&self, source: &Source, path: &Path, options: CheckOptions) -> Linted {
+        let options = self.architectures.iter().copied().fold(options, CheckOptions::arch);
+        let (checked, findings) = check_and_lint(source, &options, &self.levels);
+        let is_valid = checked.is_valid();
+        let Checked { module, mut diagnostics, skipped, bodies, .. } = checked;
         self.levels.apply(&mut diagnostics);
         diagnostics.extend(findings);
         diagnostics.sort_by_key(Diagnostic::offset);
         origin::add(&mut diagnostics, &module, path);
-        Linted { diagnostics, is_valid, module }
+        Linted { diagnostics, is_valid, module, skipped, bodies }
     }
 
     /// Applies the repairs among a text's `diagnostics`, and those that they uncover, while the result is valid.
@@ -71,9 +81,5 @@ impl Linter {
             fixed = Fixed { source, diagnostics, fixes: fixed.fixes + applied };
         }
         fixed
-    }
-
-    fn options(&self) -> CheckOptions {
-        self.architectures.iter().copied().fold(CheckOptions::default(), CheckOptions::arch)
     }
 }

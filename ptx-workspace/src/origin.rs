@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use ptx_parser::ast::{Item, Position, StatementKind};
@@ -43,7 +44,44 @@ pub(crate) fn add(diagnostics: &mut [Diagnostic], module: &Module, ptx_file: &Pa
     }
 }
 
-/// The instructions that follow a `.loc`, in the order of the text.
+/// A line of the source that PTX was compiled from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceLine {
+    /// The path as `.file` gives it.
+    pub name: String,
+    /// The file, if it is found beside the PTX or in the current folder.
+    pub path: Option<PathBuf>,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column in bytes, from 1, or 0 if unknown.
+    pub column: u32,
+}
+
+/// Where the instruction or `.loc` in these bytes of a parsed module comes from: its own line, and then the outermost
+/// call that it was inlined into. For a `.file` it is the start of that file.
+pub fn source_lines(module: &Module, bytes: Range<usize>, ptx_file: &Path) -> Vec<SourceLine> {
+    let touches = |span: Span| span.range().start <= bytes.end && bytes.start <= span.range().end;
+    let file = module.items.iter().find_map(|item| match item {
+        Item::File(file) if touches(file.span) => {
+            Some(vec![Position { file: file.index, line: 1, column: 0 }])
+        }
+        _ => None,
+    });
+    let traced = || origins(module).into_iter().find(|&(span, _)| touches(span));
+    let mut positions =
+        file.or_else(|| traced().map(|(_, it)| vec![it.own, it.outermost])).unwrap_or_default();
+    positions.dedup();
+    let files = SourceFiles::new(module, ptx_file);
+    let line = |Position { file, line, column }| {
+        let name = *files.paths.get(&file).filter(|_| line > 0)?;
+        let path = files.folders.iter().map(|folder| folder.join(name)).find(|it| it.is_file());
+        Some(SourceLine { name: name.to_owned(), path, line, column })
+    };
+    positions.into_iter().filter_map(line).collect()
+}
+
+/// Each `.loc` and the instructions that follow it, in the order of the text.
 fn origins(module: &Module) -> Vec<(Span, Origin)> {
     let (mut origins, mut outermost_of) = (Vec::new(), HashMap::new());
     for body in module.functions().filter_map(|function| function.body.as_ref()) {
@@ -56,7 +94,8 @@ fn origins(module: &Module) -> Vec<(Span, Origin)> {
                         .map(|inlined| *outermost_of.get(&inlined.at).unwrap_or(&inlined.at));
                     let outermost = call.unwrap_or(*own);
                     outermost_of.insert(*own, outermost);
-                    current = Some(Origin { own: *own, outermost });
+                    origins
+                        .push((statement.span, *current.insert(Origin { own: *own, outermost })));
                 }
                 StatementKind::Instruction(_) => {
                     origins.extend(current.map(|origin| (statement.span, origin)))

@@ -19,6 +19,8 @@ pub struct Search {
     pub config: ConfigChoice,
     /// Whether exclusions also hold for the paths that are named.
     pub force_exclude: bool,
+    /// The path whose settings `-`, which is standard input, takes.
+    pub standard_input: Option<PathBuf>,
 }
 
 /// The result of a [`Search`].
@@ -50,7 +52,7 @@ impl Search {
         let state = || shared.lock().expect("nothing panics under the lock");
         let (mut found, mut errors) = (Vec::new(), Vec::new());
         for path in paths {
-            if self.force_exclude && state().configs.excludes_from_above(path) {
+            if self.force_exclude && state().configs.excludes_from_above(self.standing_for(path)) {
                 state().has_excluded = true;
             } else if path.as_os_str() == "-" || !path.is_dir() {
                 found.push(path.clone());
@@ -68,10 +70,16 @@ impl Search {
         let is_empty = found.is_empty() && !*has_excluded;
         let mut seen = HashSet::new();
         found.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
-        let files =
-            found.into_iter().filter_map(|path| configs.of(&path).map(|it| (path, it))).collect();
+        let files = found
+            .into_iter()
+            .filter_map(|path| configs.of(self.standing_for(&path)).map(|it| (path, it)))
+            .collect();
         errors.extend(configs.take_errors());
         Found { files, is_empty, errors }
+    }
+
+    fn standing_for<'p>(&'p self, path: &'p Path) -> &'p Path {
+        self.standard_input.as_deref().filter(|_| path.as_os_str() == "-").unwrap_or(path)
     }
 
     fn walk(&self, folder: &Path, shared: Arc<Mutex<Exclusions>>) -> ignore::Walk {

@@ -3,11 +3,13 @@
 mod build;
 mod cache;
 mod completions;
+mod diff;
 mod explain;
 mod fmt;
 mod inspect;
 mod link;
 mod lint;
+mod lsp;
 mod pack;
 mod toolchain;
 
@@ -21,9 +23,11 @@ pub(crate) enum Command {
     Build(Box<build::Args>),
     Pack(pack::Args),
     Inspect(inspect::Args),
+    Diff(diff::Args),
     Toolchain(toolchain::Args),
     Cache(cache::Args),
     Fmt(fmt::Args),
+    Lsp(lsp::Args),
     Explain(explain::Args),
     Completions(completions::Args),
 }
@@ -36,9 +40,11 @@ impl Command {
             Self::Build(args) => build::run(&args, reporter),
             Self::Pack(args) => pack::run(&args, reporter),
             Self::Inspect(args) => inspect::run(&args, reporter),
+            Self::Diff(args) => diff::run(&args, reporter),
             Self::Toolchain(args) => toolchain::run(&args, reporter),
             Self::Cache(args) => cache::run(&args, reporter),
             Self::Fmt(args) => fmt::run(&args, reporter),
+            Self::Lsp(args) => lsp::run(&args),
             Self::Explain(args) => explain::run(&args, reporter),
             Self::Completions(args) => completions::run(&args, reporter),
         }

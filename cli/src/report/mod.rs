@@ -1,8 +1,11 @@
 //! Everything that `ptx` prints goes through the [`Reporter`].
 
+mod github;
 mod json;
+pub(crate) mod patch;
 mod sarif;
 mod stream;
+pub(crate) mod table;
 
 use std::io;
 use std::process::ExitCode;
@@ -26,6 +29,8 @@ pub(crate) enum Format {
     Json,
     /// A SARIF 2.1.0 log on standard output, for `ptx lint`
     Sarif,
+    /// Annotations for GitHub Actions, on standard output
+    Github,
 }
 
 /// Prints diagnostics and results in the chosen format, and keeps the exit status.
@@ -70,7 +75,11 @@ impl Reporter {
 
     /// Fails if standard output is not free for the contents of a file, such as "the fatbin".
     pub(crate) fn check_stdout_takes(&self, contents: &str) -> Outcome {
-        if self.is_json() { Err(failure::shared_stdout("JSON", contents)) } else { Ok(()) }
+        match self.format {
+            Format::Human | Format::Short => Ok(()),
+            Format::Json | Format::Sarif => Err(failure::shared_stdout("JSON", contents)),
+            Format::Github => Err(failure::shared_stdout("annotations", contents)),
+        }
     }
 
     /// Whether something could not be printed, which [`Self::finish`] will report.
@@ -92,6 +101,7 @@ impl Reporter {
             Format::Short => self.stderr.line(&diagnostic.to_string()),
             Format::Json => self.json(&json::Record::new(diagnostic)),
             Format::Sarif => self.sarif.add(diagnostic),
+            Format::Github => self.stdout.line(&github::annotation(diagnostic)),
         }
     }
 

@@ -13,6 +13,11 @@ fn explain_knows_every_kind_of_name() {
         ("shared-limit", "code"),
         ("ld.global.u32", "instruction"),
         ("H100", "target"),
+        (".maxntid", "directive"),
+        ("loc", "directive"),
+        ("209", "driver-error"),
+        ("CUDA_ERROR_INVALID_PTX", "driver-error"),
+        ("cudaErrorUnsupportedPtxVersion", "driver-error"),
     ];
     for (name, kind) in
         kinds.into_iter().chain([("%tid", "instruction"), ("8.7", "version"), ("targets", "list")])

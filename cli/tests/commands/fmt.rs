@@ -74,3 +74,37 @@ fn settings_are_chosen_as_for_lint() {
     assert_eq!(flags.map(status), [0, 1, 1]);
     assert!(Project::with(&[]).ptx("fmt .").stderr.contains("nothing-to-check"));
 }
+
+#[test]
+fn diff_prints_a_patch_and_writes_nothing() {
+    let text = format!(
+        ".entry a()\n{{\n  ret;\n}}\n{}\n\n{MESSY}",
+        CLEAN.replace(" k", " b").replace("ret;", "exit;\n    ".repeat(6).trim_end())
+    );
+    let project = Project::with(&[("k.ptx", &text), ("clean.ptx", CLEAN)]);
+    let (before, ran) = (project.read("k.ptx"), project.ptx("fmt --diff k.ptx clean.ptx"));
+    assert!(ran.status == 1 && project.read("k.ptx") == before);
+    insta::assert_snapshot!(ran.stdout);
+    assert_eq!(project.printed("fmt --diff clean.ptx", 0), "");
+}
+
+#[test]
+fn standard_input_takes_the_name_and_settings_of_a_file() {
+    let project = Project::with(&[("sub/ptx.toml", "exclude = ['vendor']\nlint.arch = ['sm_75']")]);
+    let text = format!("{HEADER}{MESSY}");
+    let piped = |arguments: &str| run(project.command(arguments), &text);
+    let linted = piped("lint --stdin-filename sub/new/k.ptx --format short");
+    assert!(
+        linted.stderr.starts_with("sub/new/k.ptx:2:9: error[wrong-architecture]"),
+        "{}",
+        linted.stderr
+    );
+    assert_eq!(piped("fmt - --stdin-filename sub/vendor/k.ptx").stdout, format!("{HEADER}{CLEAN}"));
+    for command in ["fmt", "lint --fix"] {
+        assert_eq!(
+            piped(&format!("{command} - --stdin-filename sub/vendor/k.ptx --force-exclude")).stdout,
+            text
+        );
+    }
+    assert_eq!(project.ptx("fmt sub --stdin-filename k.ptx").status, 2);
+}

@@ -223,3 +223,15 @@ fn colour_is_asked_for_and_input_cannot_add_any() {
     assert!(has_escapes("lint k.ptx", &[("CLICOLOR_FORCE", "1")]));
     assert!(!has_escapes("lint k.ptx", &[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]));
 }
+
+#[test]
+fn an_annotation_is_one_line_whatever_its_file_is_called() {
+    let body = CLEAN.replace("ret;", ".reg .b32 %r<2>;\n    mov.u32 %r2, 0;");
+    let project = Project::with(&[("a,b%.ptx", &body), ("s.ptx", SUSPECT)]);
+    let ran = project.ptx("lint . --format github");
+    assert_eq!(ran.status, 1);
+    insta::assert_snapshot!(ran.stdout);
+    let mut command = project.command("lint --format github --stdin-filename");
+    command.arg("k\n::error::.ptx");
+    assert_eq!(run(command, project.read("s.ptx")).stdout.lines().count(), 1);
+}

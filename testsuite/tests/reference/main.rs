@@ -6,6 +6,8 @@ mod builder;
 mod constants;
 mod containers;
 mod contraction;
+mod diff;
+mod editor;
 mod front_end;
 mod inlining;
 mod inputs;
@@ -26,6 +28,8 @@ fn main() -> std::process::ExitCode {
         constants::tests(),
         containers::tests(),
         contraction::tests(),
+        diff::tests(),
+        editor::tests(),
         inlining::tests(),
         inputs::tests(),
         lints::tests(),

@@ -1,5 +1,6 @@
 //! `ptx explain`
 
+mod driver;
 mod targets;
 
 use fatbin_writer::Gpu;
@@ -12,15 +13,15 @@ use crate::codes;
 use crate::failure::Outcome;
 use crate::report::Reporter;
 
-const LISTS: [&str; 4] = ["codes", "rules", "instructions", "targets"];
+const LISTS: [&str; 6] = ["codes", "rules", "instructions", "directives", "targets", "errors"];
 
-/// Describe a diagnostic's code, a rule, an instruction, a target, a GPU or a PTX version
+/// Describe a diagnostic's code, a rule, an instruction, a directive, a target, a GPU, a PTX version or a driver's error
 #[derive(clap::Args)]
 #[command(
-    after_help = "For example: ptx explain divergent-barrier, ptx explain ld.global, ptx explain sm_90a"
+    after_help = "For example: ptx explain divergent-barrier, ptx explain cvt.rn.f32.s32, ptx explain .maxntid, ptx explain 209"
 )]
 pub(crate) struct Args {
-    /// What to describe; `codes`, `rules`, `instructions` and `targets` give lists
+    /// What to describe; `codes`, `rules`, `instructions`, `directives`, `targets` and `errors` give lists
     name: String,
 }
 
@@ -69,7 +70,12 @@ fn explain(name: &str) -> Option<(&'static str, String)> {
             .find(|code| code.name() == name)
             .map(|code| ("code", format!("# {code}\n\n{}", code.explanation())))
     };
-    let instruction = || isa::explain(name).map(|text| ("instruction", text));
+    let instruction =
+        || isa::explain(name).filter(|_| !name.starts_with('.')).map(|text| ("instruction", text));
+    let directive = || {
+        isa::explain(&format!(".{}", name.trim_start_matches('.'))).map(|text| ("directive", text))
+    };
+    let error = || driver::describe(name).map(|text| ("driver-error", text));
     let target = || {
         let target = name.parse().ok().or_else(|| name.parse().ok().map(Gpu::target))?;
         targets::describe(target).map(|text| ("target", text))
@@ -80,6 +86,8 @@ fn explain(name: &str) -> Option<(&'static str, String)> {
         .or_else(group)
         .or_else(code)
         .or_else(instruction)
+        .or_else(directive)
+        .or_else(error)
         .or_else(version)
         .or_else(target)
 }
@@ -93,6 +101,8 @@ fn list(name: &str) -> Option<String> {
         }
         "rules" => Group::ALL.iter().map(|&group| describe_group(group) + "\n").collect(),
         "instructions" => isa::opcodes().map(str::to_owned).collect(),
+        "directives" => isa::directives().map(str::to_owned).collect(),
+        "errors" => driver::list(),
         "targets" => targets::list(),
         _ => return None,
     };
@@ -124,6 +134,7 @@ fn unknown(name: &str) -> Error {
     let names = codes().map(Code::name).chain(rules().iter().map(|rule| rule.name()));
     let names =
         names.chain(Group::ALL.iter().map(|group| group.name())).chain(isa::opcodes()).chain(LISTS);
+    let names = names.chain(isa::directives()).chain(driver::names());
     let help = match nearest_name(name, names) {
         Some(known) => format!("did you mean `{known}`?"),
         None => format!(
@@ -131,7 +142,8 @@ fn unknown(name: &str) -> Error {
             LISTS.map(|list| format!("`{list}`")).join(", ")
         ),
     };
-    let message = format!("no code, rule, instruction or target is called `{name}`");
+    let message =
+        format!("no code, rule, instruction, directive, target or error is called `{name}`");
     Error::Environment(Diagnostic::error(&codes::USAGE, message).with_help(help).into())
 }
 

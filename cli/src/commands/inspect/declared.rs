@@ -4,13 +4,13 @@ use ptx_parser::ast::{Function, Variable};
 use ptx_parser::{CheckOptions, Checked, Diagnostic, Module, Source, Version, check};
 
 #[derive(serde::Serialize)]
-pub(super) struct DeclaredKernel {
-    pub(super) name: String,
+pub(crate) struct DeclaredKernel {
+    pub(crate) name: String,
     pub(super) parameters: Vec<DeclaredParameter>,
 }
 
 #[derive(serde::Serialize)]
-pub(super) struct DeclaredParameter {
+pub(crate) struct DeclaredParameter {
     pub(super) name: String,
     #[serde(rename = "type")]
     pub(super) ty: String,
@@ -18,7 +18,7 @@ pub(super) struct DeclaredParameter {
 }
 
 /// The kernels that `text` defines, as far as it parses, and the first error that would keep it from loading.
-pub(super) fn read(text: &[u8]) -> (Vec<DeclaredKernel>, Option<Diagnostic>) {
+pub(crate) fn read(text: &[u8]) -> (Vec<DeclaredKernel>, Option<Diagnostic>) {
     let options = CheckOptions::default().allow_newer(true);
     let Checked { module, diagnostics, .. } = check(&Source::from_bytes("", text), &options);
     let kernel = |function: &Function| DeclaredKernel {

@@ -3,10 +3,10 @@
 use fatbin_writer::{Compression, Coverage, CoverageRow, Cubin, Entry, FileKind, Gpu, Kernel};
 
 use super::declared::DeclaredKernel;
-use super::table::Align::{Left, Right};
-use super::table::{one_line, table};
 use super::{Listed, Report};
 use crate::report::counted;
+use crate::report::table::Align::{Left, Right};
+use crate::report::table::{one_line, table};
 
 pub(super) fn render(report: &Report<'_>) -> String {
     let containers: Vec<_> = report.containers().collect();
@@ -19,7 +19,7 @@ pub(super) fn render(report: &Report<'_>) -> String {
         sections.push(title + &entry_table(entries));
         let detailed = entries.iter().filter(|listed| listed.is_detailed);
         sections.extend(
-            detailed.filter_map(|it| cubin_kernels(it, report.gpu).or_else(|| ptx_kernels(it))),
+            detailed.filter_map(|it| cubin_kernels(it, report).or_else(|| ptx_kernels(it))),
         );
     }
     sections.extend(report.coverage.as_ref().map(|coverage| gpu_table(report, coverage)));
@@ -91,15 +91,20 @@ fn ptx_kernels(listed: &Listed<'_>) -> Option<String> {
     ))
 }
 
-fn cubin_kernels(listed: &Listed<'_>, gpu: Option<Gpu>) -> Option<String> {
-    let cubin = listed.cubin().filter(|cubin| !cubin.kernels().is_empty())?;
-    let gpu = gpu.unwrap_or(Gpu::of(cubin.target()));
+fn cubin_kernels(listed: &Listed<'_>, report: &Report<'_>) -> Option<String> {
+    let cubin = listed.cubin()?;
+    let kernels: Vec<_> =
+        cubin.kernels().iter().filter(|it| report.filter.takes(&it.name)).collect();
+    if kernels.is_empty() {
+        return None;
+    }
+    let gpu = report.gpu.unwrap_or(Gpu::of(cubin.target()));
     let (number, constant, global) = (listed.number, cubin.constant(), cubin.global());
     let data = format!("{constant} bytes of .const and {global} of .global data");
-    Some(format!("Kernels of entry {number} on {gpu}, with {data}\n{}", kernel_table(cubin, gpu)))
+    Some(format!("Kernels of entry {number} on {gpu}, with {data}\n{}", kernel_table(kernels, gpu)))
 }
 
-fn kernel_table(cubin: &Cubin, gpu: Gpu) -> String {
+fn kernel_table(kernels: Vec<&Kernel>, gpu: Gpu) -> String {
     let columns = [
         ("Registers", Right),
         ("Shared", Right),
@@ -128,7 +133,7 @@ fn kernel_table(cubin: &Cubin, gpu: Gpu) -> String {
             format!("{}({})", kernel.name, sizes.join(", ")),
         ]
     };
-    table(columns, cubin.kernels().iter().map(row))
+    table(columns, kernels.into_iter().map(row))
 }
 
 fn gpu_table(report: &Report<'_>, coverage: &Coverage) -> String {

@@ -17,7 +17,7 @@ type Bytes = Box<dyn Deref<Target = [u8]>>;
 const SAMPLE_BYTES: usize = 1 << 16;
 
 /// The kind of a file and its bytes. PTX may be in any encoding that the parser takes.
-pub(super) fn open(path: &Path, name: &str) -> Outcome<(FileKind, Bytes)> {
+pub(crate) fn open(path: &Path, name: &str) -> Outcome<(FileKind, Bytes)> {
     let bytes: Bytes = match map(path).filter(|mapped| is_binary(mapped)) {
         Some(mapped) => Box::new(mapped),
         None => Box::new(files::read(path)?),

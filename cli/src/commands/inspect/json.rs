@@ -27,7 +27,12 @@ fn entry(report: &Report<'_>, listed: &Listed<'_>, choices: &[(Gpu, Option<&Entr
         choices.iter().filter(|(_, chosen)| is_same(*chosen, entry)).map(|&(gpu, _)| gpu).collect();
     let gpu = report.gpu.filter(|gpu| chosen_by.contains(gpu)).unwrap_or(Gpu::of(entry.target()));
     let kernels = match cubin {
-        Some(cubin) => cubin.kernels().iter().map(|each| kernel(each, gpu)).collect(),
+        Some(cubin) => cubin
+            .kernels()
+            .iter()
+            .filter(|it| report.filter.takes(&it.name))
+            .map(|each| kernel(each, gpu))
+            .collect(),
         None => json!(listed.declared.get()),
     };
     json!({

@@ -69,6 +69,9 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
         reporter.diagnostics(&nothing);
     }
     let inputs = inputs.unwrap_or_default();
+    if args.fix {
+        args.inputs.pass_on_skipped_input(&inputs, reporter)?;
+    }
     let largest = inputs.iter().filter_map(|(path, _)| Some(path.metadata().ok()?.len())).max();
     heap::prefer_huge_pages(largest.unwrap_or(0).saturating_mul(LEAST_HEAP_PER_BYTE));
     let mut fixed = 0;
@@ -112,19 +115,20 @@ impl Args {
 
 fn lint_file(path: &Path, args: &Args, config: &Config, is_alone: bool) -> Outcome<Linted> {
     let (bytes, linter) = (files::read(path)?, args.linter(config));
+    let known_as = args.inputs.known_as(path);
     if FileKind::of(&bytes).is_some_and(|kind| kind != FileKind::Ptx) {
         if path.is_file() && !files::is_standard_stream(path) {
             return Ok(Linted::Binary);
         }
         // A pipe cannot be read again.
         let mut diagnostics = Vec::new();
-        embedded::lint(path, &bytes, &linter, &Jobs::ONE, |found| diagnostics.extend(found))?;
+        embedded::lint(known_as, &bytes, &linter, &Jobs::ONE, |found| diagnostics.extend(found))?;
         return Ok(Linted::Text { diagnostics, fixes: 0, output: None });
     }
-    let source = Source::from_bytes(files::display_name(path), &bytes);
+    let source = Source::from_bytes(files::display_name(known_as), &bytes);
     // Unless they are needed, the bytes make room for the tree.
     let original = args.fix.then_some(bytes);
-    let ptx_workspace::Linted { diagnostics, module, .. } = linter.lint(&source, path);
+    let ptx_workspace::Linted { diagnostics, module, .. } = linter.lint(&source, known_as);
     // The process ends after its only file, and freeing that tree would take a twentieth of its time.
     if is_alone {
         std::mem::forget(module)
@@ -135,7 +139,7 @@ fn lint_file(path: &Path, args: &Args, config: &Config, is_alone: bool) -> Outco
         return Ok(Linted::Text { diagnostics, fixes: 0, output: None });
     };
     let unfixed = diagnostics.clone();
-    let Fixed { source, diagnostics, fixes, .. } = linter.fix(source, diagnostics, path);
+    let Fixed { source, diagnostics, fixes, .. } = linter.fix(source, diagnostics, known_as);
     Ok(match files::rewrite(path, &original, source.text().to_owned(), fixes == 0) {
         Ok(output) => Linted::Text { diagnostics, fixes, output },
         Err(failure) => Linted::Unfixed(unfixed, failure),

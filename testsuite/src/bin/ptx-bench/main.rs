@@ -3,6 +3,7 @@
 mod build_dependency;
 mod build_time;
 mod builder;
+mod editor;
 mod inspect;
 mod kernels;
 mod link;
@@ -18,6 +19,8 @@ use clap::Parser;
 enum Benchmark {
     /// Build and print a million instructions, beside `write!`
     Builder,
+    /// Type into the largest corpus file through `ptx lsp`, beside `ptx lint`
+    Editor,
     /// List and extract the device code of two libraries, beside cuobjdump
     Inspect,
     /// Time kernels that call into other modules, beside nvlink and nvcc -dlto
@@ -45,6 +48,7 @@ enum Benchmark {
 fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
         Benchmark::Builder => builder::run(),
+        Benchmark::Editor => editor::run(),
         Benchmark::Inspect => inspect::run(),
         Benchmark::Kernels(args) => kernels::run(&args),
         Benchmark::Rebuild => rebuild::run(),

@@ -6,19 +6,20 @@ use std::fmt::Write as _;
 use ptx_parser::diagnostic::printable;
 
 #[derive(Clone, Copy)]
-pub(super) enum Align {
+pub(crate) enum Align {
     Left,
     Right,
 }
 
 /// An indented table with a line of titles. The last column is not padded, so long names go there.
-pub(super) fn table<const N: usize>(
+pub(crate) fn table<const N: usize>(
     columns: [(&str, Align); N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
     let titles = columns.map(|(title, _)| title.to_owned());
     let rows: Vec<_> = [titles].into_iter().chain(rows).collect();
-    let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: [usize; N] =
         std::array::from_fn(|column| if column + 1 < N { width(column) } else { 0 });
     let mut text = String::new();
@@ -39,6 +40,6 @@ pub(super) fn table<const N: usize>(
 }
 
 /// Text from the input, kept from starting a line of its own. The reporter sees to other controls.
-pub(super) fn one_line(text: &str) -> Cow<'_, str> {
+pub(crate) fn one_line(text: &str) -> Cow<'_, str> {
     if text.contains('\n') { printable(text) } else { text.into() }
 }
