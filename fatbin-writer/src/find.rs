@@ -121,7 +121,8 @@ fn in_host_file(bytes: &[u8]) -> Result<Vec<Container<'_>>, Error> {
         match role {
             Role::Fatbins => found.extend(in_a_row(data, offset)?),
             Role::RelocatableFatbins => {
-                for mut container in in_a_row(data, offset)? {
+                for (at, mut container) in in_a_row(data, offset)?.into_iter().enumerate() {
+                    container.is_merged_in = at > 0;
                     container.is_relocatable = true;
                     container.module_id = module_ids.next();
                     container.host_references.clone_from(&references);

@@ -34,6 +34,9 @@ ptx_parser::declare_codes! {
     MACHINE_CODE = "machine-code",
         "An input has machine code and no PTX, and the output is PTX.\n\n\
         `ptx build` links such inputs, libcudadevrt.a among them, into cubins. Its fatbin then has no PTX entry.";
+    NOT_OPTIMISED = "not-optimised",
+        "An object makes or takes calls between files, and has no PTX in which to inline them.\n\n\
+        Its machine code is linked as it is, so the result is as after nvlink. `-Xnvlink --disable-infos` hides the note.";
     PASSED_OVER = "passed-over",
         "An input's device code is not linked.\n\n\
         Shared libraries, executables and the objects of earlier device links are linked already. An object from \

@@ -66,8 +66,10 @@ fn address_takers(wanted: &[&str]) -> String {
 
 fn lower_header(module: &mut Module) {
     let requirements = Requirements::of(module);
-    let target =
-        requirements.targets().find(|&target| target >= Target::sm(50)).unwrap_or(module.target());
+    let target = requirements
+        .targets()
+        .find(|&target| target >= Target::OLDEST_IN_CUDA_12)
+        .unwrap_or(module.target());
     if let Some(version) = requirements.lowest_version(target) {
         (module.header.version, module.header.target.target) = (version, target);
     }

@@ -38,6 +38,7 @@ pub struct Linker {
     pub(crate) relocatable: bool,
     pub(crate) wants_libdevice: bool,
     pub(crate) like_nvlink: bool,
+    pub(crate) kernels_used: Vec<String>,
     libraries: Vec<String>,
     library_folders: Vec<PathBuf>,
 }
@@ -121,6 +122,13 @@ impl Linker {
         self
     }
 
+    /// Counts the kernels whose mangled names contain `part` as launched, whatever host objects record, and drops
+    /// the others that device code does not reach. This is nvlink's `--kernels-used`. An empty text keeps them all.
+    pub fn kernels_used(&mut self, part: &str) -> &mut Self {
+        self.kernels_used.push(format!("*{part}*"));
+        self
+    }
+
     /// Adds `libNAME.a` or `NAME.lib` after the other inputs, like `-l`. `:FILE` names the file exactly.
     pub fn library(&mut self, name: impl Into<String>) -> &mut Self {
         self.libraries.push(name.into());
@@ -176,11 +184,12 @@ impl Linker {
             aggressive,
             wants_libdevice,
             like_nvlink,
+            kernels_used,
             libraries: _,
             library_folders: _,
         } = self;
         hash.field(inline.map_or_else(String::new, |mode| mode.to_string()));
-        hash.field(no_inline.join("\0")).field(keep.join("\0"));
+        hash.field(no_inline.join("\0")).field(keep.join("\0")).field(kernels_used.join("\0"));
         hash.field([*relocatable, *aggressive, *wants_libdevice, *like_nvlink].map(u8::from));
     }
 
@@ -211,7 +220,12 @@ impl Linker {
         let is_shared = || {
             self.library_folders.iter().any(|folder| folder.join(format!("lib{name}.so")).is_file())
         };
-        if found.is_none() && (self.like_nvlink || is_shared()) {
+        // Under nvcc the host linker takes the shared library, so the archive's modules are not in the program.
+        let is_left_out = match found {
+            Some(_) => self.like_nvlink && is_shared(),
+            None => self.like_nvlink || is_shared(),
+        };
+        if is_left_out {
             return Ok(None);
         }
         found.map(Some).ok_or_else(|| {

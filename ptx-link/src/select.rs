@@ -3,17 +3,17 @@
 
 use std::sync::Arc;
 
-use fatbin_writer::{HostInfo, HostUses, Parallel, PassedOver};
+use fatbin_writer::{HostInfo, HostUses, Parallel, PassedOver, is_device_runtime};
 use ptx_parser::{Diagnostic, Severity, Target, limits};
 use rustc_hash::FxHashSet;
 
-use crate::codes::{LINK_TOO_LARGE, MACHINE_CODE, NO_INPUTS, PASSED_OVER};
+use crate::codes::{LINK_TOO_LARGE, MACHINE_CODE, NO_INPUTS, PASSED_OVER, WRONG_TARGET};
 use crate::error::stop_on_error;
 use crate::input::{Member, SummaryStore, Unit, Validation, too_many_range_variables};
-use crate::plan::worth_parsing;
+use crate::plan::{advice_on_ptx, worth_parsing};
 use crate::resolve::{Draft, Resolution, Table};
 use crate::timings::Stopwatch;
-use crate::{Error, Input, Linker, libdevice};
+use crate::{Error, Inline, Input, Linker, libdevice};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Output {
@@ -60,7 +60,10 @@ impl<S: Services> Selector<'_, S> {
         let hosts =
             inputs.iter().filter(|_| self.linker.like_nvlink).map(|input| input.host_info());
         let hosts = Vec::from_iter(hosts.collect::<Result<Vec<_>, _>>()?.into_iter().flatten());
-        let host_uses = HostUses::of(&hosts).filter(|_| self.linker.like_nvlink);
+        let host_uses = match &self.linker.kernels_used[..] {
+            [] => HostUses::of(&hosts),
+            patterns => Some(HostUses::matching(patterns)),
+        };
 
         let (mut runtime, mut units) = (Vec::new(), Vec::new());
         let linked = FxHashSet::from_iter(hosts.iter().flat_map(HostInfo::linked_module_ids));
@@ -68,6 +71,7 @@ impl<S: Services> Selector<'_, S> {
             self.report_passed_over(input);
             for member in input.members() {
                 let is_linked = member.is_whole_program
+                    || member.is_merged_in
                     || member.module_id.as_ref().is_some_and(|it| linked.contains(it));
                 if member.is_device_runtime() {
                     runtime.push(member.clone());
@@ -99,9 +103,19 @@ impl<S: Services> Selector<'_, S> {
         }
         let findings = current.table.units.iter().flat_map(Unit::diagnostics).cloned();
         self.diagnostics.extend(findings);
+        if linker.like_nvlink && linker.inline != Some(Inline::None) {
+            self.diagnostics.extend(advice_on_ptx(&current));
+        }
         let resolution = current.finish(linker, self.goal.arch, self.diagnostics);
         self.stopwatch.lap("resolve");
-        resolution
+        let mut resolution = resolution?;
+        // The host code of a module calls its registration even if it has no device code for this target.
+        let has_runtime = resolution.units.iter().any(|unit| unit.member.is_device_runtime());
+        let is_registered =
+            |id: &&String| !linked.contains(id) && (has_runtime || !is_device_runtime(id));
+        resolution.module_ids =
+            hosts.iter().flat_map(HostInfo::module_ids).filter(is_registered).cloned().collect();
+        Ok(resolution)
     }
 
     fn report_passed_over(&mut self, input: &Input) {
@@ -138,7 +152,7 @@ impl<S: Services> Selector<'_, S> {
             member.has_relocatable_cubin() && !matches!(output, Output::Cubin { .. });
         let mut problem =
             if is_machine_code { only_machine_code(member) } else { member.lacks_code(arch) };
-        if self.linker.like_nvlink && !is_machine_code {
+        if self.linker.like_nvlink && !is_machine_code && problem.code == &WRONG_TARGET {
             problem.severity = Severity::Warning;
         }
         self.diagnostics.push(problem);

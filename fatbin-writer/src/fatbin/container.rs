@@ -13,6 +13,7 @@ pub struct Container<'a> {
     pub(crate) size: usize,
     pub(crate) member: Option<String>,
     pub(crate) is_relocatable: bool,
+    pub(crate) is_merged_in: bool,
     pub(crate) module_id: Option<String>,
     pub(crate) host_references: Option<Arc<HostReferences>>,
 }
@@ -24,6 +25,7 @@ impl<'a> Container<'a> {
             size,
             member: None,
             is_relocatable: false,
+            is_merged_in: false,
             module_id: None,
             host_references: None,
         }
@@ -86,6 +88,12 @@ impl<'a> Container<'a> {
     /// Whether the code is still to be linked, as from `nvcc -dc` or `ptxas -c`.
     pub fn is_relocatable(&self) -> bool {
         self.is_relocatable
+    }
+
+    /// Whether it follows another relocatable fatbin in one object, as after `ld -r`. nvlink reads
+    /// only the first, in which `nvcc -r` leaves the code of them all.
+    pub fn is_merged_in(&self) -> bool {
+        self.is_merged_in
     }
 
     /// The name under which the host code of an `nvcc -dc` object registers the module.

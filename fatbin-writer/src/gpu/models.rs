@@ -63,9 +63,14 @@ pub(crate) const GENERATIONS: [(&str, &str); 8] = [
 ];
 
 impl Gpu {
-    /// The targets of a build that names none: the first of each generation in CUDA 13, Jetsons aside.
+    /// One target for each generation of desktop and data-centre GPUs.
     pub const PORTABLE: [Target; 5] =
         [Target::sm(75), Target::sm(80), Target::sm(90), Target::sm(100), Target::sm(120)];
+
+    /// Whether nvlink mixes its machine code with no other's, as on the Jetson boards before Thor.
+    pub fn links_only_its_own_cubins(self) -> bool {
+        matches!(self.number, 53 | 62 | 72 | 87 | 88)
+    }
 
     /// The two small Tegras give a block only half the file.
     pub(super) fn registers_per_block(self) -> u32 {

@@ -32,19 +32,22 @@ impl HostUses {
     /// does not record what it uses: PTX, a cubin, or any object that is not from `nvcc -dc`, even
     /// one of plain host code in a static library.
     pub fn of<'a>(files: impl IntoIterator<Item = &'a HostInfo>) -> Option<Self> {
-        let (mut uses, mut names_a_kernel) = (Self::default(), false);
-        for file in files {
-            if file.may_use_any_kernel {
-                return None;
-            }
-            names_a_kernel |= !file.kernels.is_empty();
-            file.kernels.iter().chain(&file.runtime_kernels).for_each(|pattern| uses.add(pattern));
-        }
+        let files = Vec::from_iter(files);
+        let is_known = files.iter().all(|file| !file.may_use_any_kernel)
+            && files.iter().any(|file| !file.kernels.is_empty());
+        let patterns = files.iter().flat_map(|it| it.kernels.iter().chain(&it.runtime_kernels));
+        is_known.then(|| Self::matching(patterns))
+    }
+
+    /// The kernels that match one of these mangled names, each with at most two `*` for any text.
+    pub fn matching(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mut uses = Self::default();
+        patterns.into_iter().for_each(|pattern| uses.add(pattern.as_ref()));
         for Tails { parts, .. } in uses.patterns.values_mut() {
             parts.sort_unstable();
             parts.dedup_by(|later, earlier| later.starts_with(earlier.as_str()));
         }
-        names_a_kernel.then_some(uses)
+        uses
     }
 
     fn add(&mut self, pattern: &str) {

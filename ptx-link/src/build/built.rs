@@ -102,6 +102,11 @@ impl Built {
         }
     }
 
+    /// The bare cubin after [`build_cubin`](crate::Build::build_cubin), and otherwise the fatbin.
+    pub fn bytes(&self) -> &[u8] {
+        self.contents.bytes()
+    }
+
     /// The cubin that was made for `target`. That for sm_90 is an sm_90a cubin if an input has code for sm_90a.
     pub fn cubin(&self, target: Target) -> Option<Vec<u8>> {
         let is_more_specific =
@@ -145,7 +150,8 @@ impl Built {
         &self.decisions
     }
 
-    /// The names under which host code registers the linked modules, in the order of the inputs.
+    /// The names under which host code registers the linked modules, in the order of the inputs. Empty
+    /// without [`like_nvlink`](crate::Linker::like_nvlink).
     pub fn module_ids(&self) -> &[String] {
         &self.module_ids
     }

@@ -123,11 +123,7 @@ fn stages(session: &mut Session<'_>) -> Result<(Contents, Vec<Kernel>), Error> {
     }
     ptx.iter().try_for_each(|it| kernels.add(&it.resolution, None))?;
     let first = resolutions.first().or(ptx.first().map(|it| &it.resolution));
-    session.report.module_ids = first
-        .iter()
-        .flat_map(|it| &it.units)
-        .filter_map(|it| it.member.module_id.clone())
-        .collect();
+    session.report.module_ids = first.map(|it| it.module_ids.clone()).unwrap_or_default();
 
     let contents = pack(&links, made, images, session)?;
     session.stopwatch.lap("pack");

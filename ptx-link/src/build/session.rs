@@ -21,9 +21,6 @@ use crate::select::{Goal, Selector, Services};
 use crate::timings::Stopwatch;
 use crate::{Error, Input, libdevice};
 
-/// CUDA 13 makes no code for earlier targets.
-pub(super) const OLDEST_IN_CUDA_13: Target = Target::sm(75);
-
 pub(super) struct Session<'a> {
     pub(super) build: &'a Build,
     pub(super) caller: Caller<'a>,
@@ -193,9 +190,9 @@ impl<'a> Session<'a> {
     fn package_for(&self, target: Target) -> Option<Package> {
         let driver = self.build.driver_for(target);
         let loads = |major| driver.is_none_or(|driver| driver.loads_cubins_from(major));
-        if !target.is_known() || target < Target::sm(50) {
+        if !target.is_known() || target < Target::OLDEST_IN_CUDA_12 {
             None
-        } else if target >= OLDEST_IN_CUDA_13 && target.renamed().is_none() && loads(13) {
+        } else if target >= Target::OLDEST_IN_CUDA_13 && target.renamed().is_none() && loads(13) {
             Some(Package::PTXAS)
         } else {
             loads(12).then_some(Package::PTXAS_12)

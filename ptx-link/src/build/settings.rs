@@ -141,6 +141,14 @@ impl Build {
         pipeline::run(self, Caller::Program)
     }
 
+    /// Like [`build`](Self::build) for one real target, of which it makes only the cubin: [`Built::bytes`].
+    ///
+    /// # Errors
+    /// Also if there are several targets.
+    pub fn build_cubin(&self) -> Result<Built, Error> {
+        pipeline::run(self, Caller::OneCubin)
+    }
+
     /// Builds, and writes `output` in the format that its name ends in: `.fatbin`, `.cubin`, or `.o`
     /// or `.a` with a C header beside it. If anything fails, no file is changed.
     ///

@@ -2,22 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use fatbin_writer::ArchRequest;
+use fatbin_writer::{ArchRequest, Gpu};
 use ptx_parser::Target;
 use ptx_parser::target::Suffix;
 use ptx_toolchain::ToolError;
 
 use super::pipeline::Caller;
-use super::session::{OLDEST_IN_CUDA_13, Session};
+use super::session::Session;
 use super::sources::Listed;
 use crate::{Error, Input};
 
 /// The first that is set counts.
 const VARIABLES: [&str; 3] = ["CUDA_COMPUTE_CAP", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST"];
-
-/// One cubin for each generation of desktop and data-centre GPUs.
-const PORTABLE: [Target; 5] =
-    [Target::sm(75), Target::sm(80), Target::sm(90), Target::sm(100), Target::sm(120)];
 
 /// A cubin or a PTX entry to make.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +53,7 @@ impl Request {
     pub(super) fn new(session: &Session<'_>) -> Result<Self, Error> {
         let mut request = Self::named(session)?;
         if request.is_open() {
-            session.provide_ptxas(OLDEST_IN_CUDA_13)?;
+            session.provide_ptxas(Target::OLDEST_IN_CUDA_13)?;
             request.available = available(session, request.asked.wants_all())?;
         } else {
             request
@@ -125,7 +121,7 @@ impl Request {
         if let Some(plain) = floor.filter(|floor| floor.suffix() == Suffix::None) {
             cubins.extend(self.available.iter().filter(|target| **target >= plain));
         }
-        cubins.extend(floor.filter(|floor| *floor >= OLDEST_IN_CUDA_13));
+        cubins.extend(floor.filter(|floor| *floor >= Target::OLDEST_IN_CUDA_13));
         // Code for `sm_90a` is there to be used, and machine code serves only its own GPUs.
         let members = || {
             general(sources, inputs)
@@ -162,7 +158,7 @@ pub(super) fn floor(sources: &[Listed], inputs: &[Option<Input>]) -> Option<Targ
         Vec::from_iter(
             members
                 .filter_map(|it| it.lowest_ptx())
-                .chain(input.is_none().then_some(OLDEST_IN_CUDA_13)),
+                .chain(input.is_none().then_some(Target::OLDEST_IN_CUDA_13)),
         )
     };
     let needs = general(sources, inputs).flat_map(of_input);
@@ -253,8 +249,8 @@ fn available(session: &Session<'_>, wants_all: bool) -> Result<Vec<Target>, Erro
                 targets.push(target);
             }
         }
-    } else if let Some(ptxas) = session.ptxas_for(OLDEST_IN_CUDA_13, |_| true)? {
-        targets.extend(PORTABLE.into_iter().filter(|&target| ptxas.supports(target)));
+    } else if let Some(ptxas) = session.ptxas_for(Target::OLDEST_IN_CUDA_13, |_| true)? {
+        targets.extend(Gpu::PORTABLE.into_iter().filter(|&target| ptxas.supports(target)));
     }
-    Ok(if targets.is_empty() { PORTABLE.to_vec() } else { targets })
+    Ok(if targets.is_empty() { Gpu::PORTABLE.to_vec() } else { targets })
 }

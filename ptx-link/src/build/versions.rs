@@ -12,10 +12,6 @@ use super::{Build, codes};
 use crate::Error;
 use crate::resolve::Resolution;
 
-/// From here on, the threads of a warp are scheduled apart. Code for an earlier `.target` keeps the old
-/// behaviour on any GPU, and may rely on it.
-const INDEPENDENT_THREADS: Target = Target::sm(70);
-
 /// No later version has dropped anything that this one has.
 const LAST_REMOVALS: Version = Version::new(7, 0);
 
@@ -143,7 +139,9 @@ fn raise_target(module: &mut Module, target: Target) -> Result<(), &'static str>
     if module.target() == target {
         return Ok(());
     }
-    if module.target() < INDEPENDENT_THREADS && target >= INDEPENDENT_THREADS {
+    if module.target() < Target::OLDEST_WITH_INDEPENDENT_THREADS
+        && target >= Target::OLDEST_WITH_INDEPENDENT_THREADS
+    {
         return Err("the code may rely on warps running in lockstep");
     }
     if !target.includes(module.target()) {

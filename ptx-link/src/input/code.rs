@@ -195,7 +195,7 @@ impl MachineCode {
     }
 
     /// The `.target` of the PTX that it was made from.
-    pub(super) fn source_target(&self) -> Option<Target> {
+    pub(crate) fn source_target(&self) -> Option<Target> {
         *self
             .source_target
             .get_or_init(|| Some(Cubin::parse(self.bytes().ok()?).ok()?.ptx_target()))

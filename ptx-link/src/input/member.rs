@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fatbin_writer::{Container, EntryKind};
+use fatbin_writer::{Container, EntryKind, Gpu};
 use ptx_parser::target::Suffix;
 use ptx_parser::{Diagnostic, Target, limits};
 
@@ -10,18 +10,18 @@ use super::code::{MachineCode, Origin, Ptx};
 use super::file::{File, Stored};
 use crate::codes::{LINK_TOO_LARGE, NO_PTX, WRONG_TARGET};
 
-/// The GPUs of Jetson boards, whose machine code nvlink mixes with no other's.
-const JETSON: [u16; 5] = [53, 62, 72, 87, 88];
-
 #[derive(Default)]
 pub(crate) struct Member {
     pub(crate) name: String,
     ptx: Vec<Arc<Ptx>>,
     cubins: Vec<Arc<MachineCode>>,
+    has_lto_ir: bool,
     /// The name under which its host code registers it.
     pub(crate) module_id: Option<String>,
     /// Whether another member of its input comes before it.
     pub(crate) follows_another: bool,
+    /// Whether `ld -r` put it behind another module, where nvlink does not look.
+    pub(crate) is_merged_in: bool,
     /// Whether it is from a host object that was compiled without `-rdc`.
     pub(crate) is_whole_program: bool,
 }
@@ -59,6 +59,8 @@ impl Member {
                 follows_another: at > 0,
                 module_id: container.module_id().map(str::to_owned),
                 is_whole_program,
+                is_merged_in: container.is_merged_in(),
+                has_lto_ir: container.entries().iter().any(|it| it.kind() == EntryKind::LtoIr),
                 ..Self::default()
             };
             for (index, entry) in container.entries().iter().enumerate() {
@@ -103,9 +105,9 @@ impl Member {
     /// The relocatable cubin that nvlink takes for `target`.
     pub(crate) fn best_cubin(&self, target: Target) -> Option<&Arc<MachineCode>> {
         let suits = |own: Target| {
-            let is_jetson = [own, target].iter().any(|it| JETSON.contains(&it.number()));
+            let is_apart = [own, target].iter().any(|&it| Gpu::of(it).links_only_its_own_cubins());
             own.cubin_suits(target)
-                && (!is_jetson || own.number() == target.number())
+                && (!is_apart || own.number() == target.number())
                 && (own.suffix() != Suffix::Arch || target.suffix() == Suffix::Arch)
         };
         let suitable = self.cubins.iter().filter(|it| suits(it.target()) && it.is_relocatable());
@@ -163,7 +165,7 @@ impl Member {
         labels.dedup();
         let labels = Vec::from_iter(labels.iter().map(Target::to_string));
         let what = if self.cubins.is_empty() { "PTX" } else { "code" };
-        let error = match arch.filter(|_| !labels.is_empty()) {
+        let error = match arch.filter(|_| !labels.is_empty() && !self.has_lto_ir) {
             Some(arch) => Diagnostic::error(
                 &WRONG_TARGET,
                 format!("its {what} is for {}, not for {arch}", labels.join(", ")),

@@ -2,6 +2,7 @@
 //!
 //! Like resolution, it reads summaries only.
 
+mod advice;
 mod call_graph;
 mod components;
 mod groups;
@@ -18,6 +19,7 @@ use ptx_parser::ast::{Header, Linkage};
 use ptx_toolchain::{Digest, Hasher};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use self::advice::advice_on_ptx;
 pub(crate) use self::call_graph::CallGraph;
 use self::call_graph::flood;
 pub(crate) use self::inlining::Inlining;

@@ -34,6 +34,8 @@ pub(crate) struct Resolution {
     pub(crate) is_relocatable: bool,
     /// The functions that `--no-inline` names.
     pub(crate) not_to_inline: FxHashSet<SymbolId>,
+    /// The host modules that the program has to register.
+    pub(crate) module_ids: Vec<String>,
     renamed: FxHashMap<SymbolId, String>,
     /// For each symbol whose declarations differ, the hash of them all.
     discord: FxHashMap<SymbolId, Digest>,
@@ -91,6 +93,7 @@ impl Draft {
             marks,
             is_relocatable: linker.relocatable,
             not_to_inline,
+            module_ids: Vec::new(),
             renamed,
             discord: FxHashMap::default(),
         };

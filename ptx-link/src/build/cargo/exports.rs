@@ -9,7 +9,7 @@ use ptx_toolchain::{Compiled, ToolError, write_file};
 
 use super::Script;
 use super::directives::{directive, spelt};
-use crate::build::session::{OLDEST_IN_CUDA_13, Session};
+use crate::build::session::Session;
 use crate::build::sources::{self, Listed, Origin};
 use crate::build::{codes, targets};
 use crate::input::PtxasOptions;
@@ -88,7 +88,9 @@ impl Script {
             (Some(file), _) => {
                 let lowest = match source.only.iter().min() {
                     Some(&target) => target,
-                    None => targets::lowest_asked_for(session)?.unwrap_or(OLDEST_IN_CUDA_13),
+                    None => {
+                        targets::lowest_asked_for(session)?.unwrap_or(Target::OLDEST_IN_CUDA_13)
+                    }
                 };
                 let compiled = sources::compile(&[(file, lowest)], session)?.remove(0);
                 // A fatbin has room for the options that go with the PTX.
