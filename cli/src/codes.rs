@@ -1,6 +1,10 @@
 //! The diagnostics that the command line itself gives.
 
 ptx_parser::declare_codes! {
+    HANDED_OVER = "handed-over", "`ptx nvlink` or `ptx fatbinary` left the work to NVIDIA's own tool.
+
+The command line has an option that only that tool can honour. The result is the same as without ptxkit, so \
+nothing is optimised across files.";
     USAGE = "usage", "The command line asks for something that cannot be done.
 
 `ptx help COMMAND` lists the options of a command. The exit status is 2.";

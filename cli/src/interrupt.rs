@@ -16,6 +16,7 @@ pub(crate) fn cancel_on_signal() -> Option<Cancel> {
         }
         handle.cancel();
     };
+    // Under `nohup` there is no handler, which would undo it.
     // Without a handler the tools must stay in our process group, where the terminal reaches them.
-    ctrlc::set_handler(handler).ok().map(|()| cancel)
+    ctrlc::try_set_handler(handler).ok().map(|()| cancel)
 }

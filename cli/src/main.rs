@@ -4,6 +4,7 @@ mod arch;
 mod codes;
 mod commands;
 mod config;
+mod exec;
 mod failure;
 mod files;
 mod heap;
@@ -13,6 +14,7 @@ mod link_args;
 mod pack_args;
 mod report;
 mod response_files;
+mod stand_in;
 mod walk;
 
 use std::ffi::OsString;
@@ -47,6 +49,9 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    if let Some(status) = stand_in::run(std::env::args_os().collect()) {
+        return status;
+    }
     let arguments = match response_files::expand(std::env::args_os()) {
         Ok(arguments) => arguments,
         Err(failure) => {

@@ -5,6 +5,7 @@
 
 pub mod corpus;
 pub mod data;
+pub mod drop_in;
 pub mod gpu;
 mod harness;
 pub mod inlining;

@@ -15,12 +15,19 @@ mod toolchain;
 
 use crate::failure::Outcome;
 use crate::report::Reporter;
+use crate::stand_in;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     Lint(lint::Args),
     Link(link::Args),
     Build(Box<build::Args>),
+    /// Run nvcc with these arguments, and optimise across files in its device link
+    Nvcc(stand_in::Args),
+    /// Link in nvlink's place, with its command line
+    Nvlink(stand_in::Args),
+    /// Pack in fatbinary's place, with its command line
+    Fatbinary(stand_in::Args),
     Pack(pack::Args),
     Inspect(inspect::Args),
     Diff(diff::Args),
@@ -38,6 +45,7 @@ impl Command {
             Self::Lint(args) => lint::run(&args, reporter),
             Self::Link(args) => link::run(&args, reporter),
             Self::Build(args) => build::run(&args, reporter),
+            Self::Nvcc(_) | Self::Nvlink(_) | Self::Fatbinary(_) => Err(stand_in::misplaced()),
             Self::Pack(args) => pack::run(&args, reporter),
             Self::Inspect(args) => inspect::run(&args, reporter),
             Self::Diff(args) => diff::run(&args, reporter),

@@ -10,3 +10,5 @@ mod lint;
 mod lsp;
 mod output;
 mod project;
+#[cfg(unix)]
+mod stand_in;

@@ -16,6 +16,7 @@ mod lints;
 mod parts;
 mod resources;
 mod sections;
+mod stand_in;
 mod table;
 mod verdicts;
 
@@ -36,6 +37,7 @@ fn main() -> std::process::ExitCode {
         link::tests(),
         front_end::tests(),
         parts::tests(),
+        stand_in::tests(),
         resources::tests(),
         table::tests(),
         verdicts::tests(),

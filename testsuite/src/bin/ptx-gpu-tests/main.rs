@@ -2,6 +2,7 @@
 //!
 //! The binary needs a driver but no Rust; start it in the repository's root.
 
+mod drop_in;
 mod embedding;
 mod examples;
 mod inlining;
@@ -18,6 +19,7 @@ fn main() -> std::process::ExitCode {
     }
     #[rustfmt::skip]
     let modules = [
+        drop_in::tests(),
         embedding::tests(),
         inlining::tests(),
         examples::tests(),
