@@ -8,6 +8,8 @@ use super::sections::{Role, Sections};
 use super::{archive, info};
 use crate::{Error, FileKind, find_device_code};
 
+const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+
 /// Why a file has no device code that can be linked. nvlink passes over all of these in silence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -70,7 +72,7 @@ pub fn passed_over(bytes: &[u8]) -> Option<PassedOver> {
             Some(if has_code { PassedOver::Binary } else { PassedOver::HostCode })
         }
         Some(_) => None,
-        None if is_bitcode(bytes) => Some(host_lto(bytes)),
+        None if is_host_bitcode(bytes) => Some(host_lto(bytes)),
         None => is_linker_script(bytes).then_some(PassedOver::LinkerScript),
     }
 }
@@ -87,7 +89,8 @@ fn member_reasons(bytes: &[u8]) -> Result<Vec<(String, Option<PassedOver>)>, Err
     let mut reasons = Vec::new();
     archive::for_each_member(bytes, |name, data| {
         let reason = match FileKind::of(data) {
-            None if is_bitcode(data) => Some(host_lto(data)),
+            None if is_host_bitcode(data) => Some(host_lto(data)),
+            None if data.starts_with(BITCODE_MAGIC) => Some(PassedOver::ForeignImages),
             None | Some(FileKind::Archive) => Some(PassedOver::HostCode),
             Some(_) => passed_over(data),
         };
@@ -125,8 +128,12 @@ fn host_lto(bytes: &[u8]) -> PassedOver {
     }
 }
 
-fn is_bitcode(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"BC\xc0\xde")
+/// An object from `clang -flto`, whose string table holds its target triple.
+fn is_host_bitcode(bytes: &[u8]) -> bool {
+    let is_for = |processor: &str| memmem::find(bytes, processor.as_bytes()).is_some();
+    bytes.starts_with(BITCODE_MAGIC)
+        && !is_for("nvptx64-")
+        && (is_for("x86_64-") || is_for("aarch64-"))
 }
 
 /// Scripts that stand in for libraries start with one of these commands, after any comments.

@@ -75,11 +75,13 @@ fn a_file_without_linkable_code_says_why() {
     library[16] = 3;
     let mixed = archive(&[("a.o", &relocatable), ("w.o", &whole), ("h.o", &host_object(&[]))]);
     let hidden = host_object(&[(".gnu.lto_.symtab.1", b"__fatbinwrap_a\0")]);
-    let cases: [(&[u8], _); 12] = [
+    let cases: [(&[u8], _); 14] = [
         (&relocatable, None),
         (&mixed, None),
         (&relocatable[..100], None),
         (b"INPUT is not PTX", None),
+        (b"BC\xc0\xde nvptx64-nvidia-cuda", None),
+        (b"BC\xc0\xde x86_64-pc-linux-gnu", Some(PassedOver::HostCode)),
         (&host_object(&[]), Some(PassedOver::HostCode)),
         (b"!<arch>\n", Some(PassedOver::HostCode)),
         (b"/* GNU ld script\n*/\nOUTPUT_FORMAT(elf64-x86-64)", Some(PassedOver::LinkerScript)),
