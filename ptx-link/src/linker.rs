@@ -244,9 +244,7 @@ impl Linker {
 
 /// What the user has to tell ptxas, for the module to behave as its inputs do after nvlink.
 fn how_to_assemble(inlining: &Inlining<'_>) -> Vec<Diagnostic> {
-    let relocatable = inlining
-        .needs_relocatable()
-        .filter(|_| !inlining.resolution.is_relocatable && inlining.lacks_abi().is_none());
+    let relocatable = inlining.needs_relocatable().filter(|_| !inlining.resolution.is_relocatable);
     let relocatable = relocatable.map(|why| {
         Diagnostic::note(
             &NEEDS_RELOCATABLE,

@@ -19,6 +19,8 @@ use crate::{Error, Inline, Input, Linker, libdevice};
 pub(crate) enum Output {
     /// One module of PTX, which the user assembles for the target.
     Module,
+    /// One module of PTX that the build assembles for the target.
+    WholeProgram,
     /// One module of PTX for GPUs that have no cubin.
     PtxEntry,
     /// A cubin. With `keeps_cubins`, an input's own serves wherever it has nothing to gain.
@@ -70,7 +72,7 @@ impl<S: Services> Selector<'_, S> {
         for input in &inputs {
             self.report_passed_over(input);
             for member in input.members() {
-                let is_linked = member.is_whole_program
+                let is_linked = member.is_ignored_by_nvlink
                     || member.is_merged_in
                     || member.module_id.as_ref().is_some_and(|it| linked.contains(it));
                 if member.is_device_runtime() {
@@ -88,7 +90,10 @@ impl<S: Services> Selector<'_, S> {
 
         let (linker, links_cubins) =
             (self.linker, matches!(self.goal.output, Output::Cubin { .. }));
-        let draft = |units| Draft::new(Table::new(units, links_cubins), linker, host_uses.as_ref());
+        let is_for_user = self.goal.output == Output::Module;
+        let draft = |units| {
+            Draft::new(Table::new(units, links_cubins), linker, host_uses.as_ref(), is_for_user)
+        };
         let mut current = draft(units);
         if let Some(unit) = self.device_runtime(&current, runtime.first())? {
             current = draft(current.table.units.into_iter().chain([unit]).collect());

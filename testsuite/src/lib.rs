@@ -12,6 +12,7 @@ pub mod inlining;
 pub mod library;
 pub mod link;
 pub mod measure;
+pub mod parity;
 pub mod parts;
 pub mod random;
 mod tools;

@@ -32,6 +32,13 @@ pub fn median_usage_with_status(command: &mut Command, runs: usize, status: i32)
     Ok(Usage { cpu_seconds: median(times), peak_bytes: median(peaks) })
 }
 
+/// The wall time in seconds and the largest resident set of one run of a command that has to succeed.
+pub fn seconds_and_peak(command: &mut Command) -> Result<(f64, f64)> {
+    let start = Instant::now();
+    let peak = median_usage(command, 1)?.peak_bytes;
+    Ok((start.elapsed().as_secs_f64(), peak))
+}
+
 /// The wall time of `work`, in seconds.
 pub fn seconds(work: impl FnOnce() -> Result<()>) -> Result<f64> {
     let start = Instant::now();

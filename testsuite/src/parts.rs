@@ -18,8 +18,7 @@ pub fn build(
     split: Split,
     inline: Inline,
 ) -> Result<(Vec<u8>, Option<String>)> {
-    // The cache spares hashing ptxas each time.
-    let cache = Cache::new(output_folder()?.join("parts-cache")).with_limit(200 << 20);
+    let cache = Cache::new(cache_folder()?).with_limit(200 << 20);
     let mut build = Build::new();
     build
         .inputs(inputs)
@@ -28,6 +27,11 @@ pub fn build(
     let built = build.split(split).inline(inline).cache(Some(cache)).build()?;
     let whole_because = built.assemblies().first().and_then(|it| it.whole_because.clone());
     Ok((built.cubin(arch.parse()?).context("no cubin")?, whole_because))
+}
+
+/// A cache that tests share, which spares hashing ptxas each time.
+pub(crate) fn cache_folder() -> Result<PathBuf> {
+    Ok(output_folder()?.join("parts-cache"))
 }
 
 /// A script that stands in for ptxas, and counts the runs that write a cubin.

@@ -146,7 +146,7 @@ impl Writer<'_> {
             }
         };
         let mut arguments = ptxas_arguments(&options, false, &build.ptxas_options);
-        if let Some(why) = inlining.needs_relocatable().filter(|_| inlining.lacks_abi().is_none()) {
+        if let Some(why) = inlining.needs_relocatable() {
             report.choose(format!(
                 "the driver compiles the PTX for {target} as relocatable code, because {why}"
             ));
@@ -184,8 +184,10 @@ impl Writer<'_> {
         if let Some(text) = place.and_then(|(cache, key)| cache.get(key)?.pop()) {
             return Ok(text);
         }
+        let unmeasured =
+            Launches::Guaranteed { is_relocatable: inlining.needs_relocatable().is_some() };
         let (launches, mut warnings) =
-            (restraints.map_or(Launches::Guaranteed, Launches::Measured), Vec::new());
+            (restraints.map_or(unmeasured, Launches::Measured), Vec::new());
         let Whole { mut module, decisions, .. } =
             merge::whole(inlining, launches, Some(it.entry.target), &mut warnings)?;
         report.decide(if self.build.report_inlining && !self.has_cubins {
@@ -209,7 +211,9 @@ impl Writer<'_> {
         key.field("PTX entry").field(it.entry.target.to_string()).field(driver.unwrap_or_default());
         self.build.linker.hash(&mut key);
         for unit in &it.resolution.units {
-            key.digest(unit.ptx.as_ref()?.digest()?);
+            let ptx = unit.ptx.as_ref()?;
+            key.digest(ptx.digest()?)
+                .field([u8::from(ptx.options.and(&self.build.user_options()).contracts())]);
         }
         // Host code has a say in which kernels are kept.
         key.field(Vec::from_iter(

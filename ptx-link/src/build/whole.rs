@@ -26,7 +26,7 @@ fn resolve(
 ) -> Result<Resolution, Error> {
     session.resolve(
         inputs,
-        Goal { arch: Some(target), output: Output::Module, validation: Validation::Lenient },
+        Goal { arch: Some(target), output: Output::WholeProgram, validation: Validation::Lenient },
     )
 }
 

@@ -22,19 +22,19 @@ pub(crate) struct Member {
     pub(crate) follows_another: bool,
     /// Whether `ld -r` put it behind another module, where nvlink does not look.
     pub(crate) is_merged_in: bool,
-    /// Whether it is from a host object that was compiled without `-rdc`.
-    pub(crate) is_whole_program: bool,
+    /// Whether nvlink passes over its file, such as an object that was compiled without `-rdc`.
+    pub(crate) is_ignored_by_nvlink: bool,
 }
 
 impl Member {
-    pub(super) fn of_ptx(ptx: Ptx) -> Arc<Self> {
-        Arc::new(Self { name: ptx.name.clone(), ptx: vec![Arc::new(ptx)], ..Self::default() })
+    pub(super) fn of_ptx(ptx: Ptx) -> Self {
+        Self { name: ptx.name.clone(), ptx: vec![Arc::new(ptx)], ..Self::default() }
     }
 
     pub(super) fn all_in(
         name: &str,
         file: &Arc<File>,
-        is_whole_program: bool,
+        is_ignored_by_nvlink: bool,
     ) -> Result<Vec<Arc<Self>>, Diagnostic> {
         // Beside `nvcc -dc` code, the rest is linked already.
         let has_relocatable = file.containers().iter().any(Container::is_relocatable);
@@ -58,7 +58,7 @@ impl Member {
                     .map_or_else(|| name.to_owned(), |it| format!("{name}({it})")),
                 follows_another: at > 0,
                 module_id: container.module_id().map(str::to_owned),
-                is_whole_program,
+                is_ignored_by_nvlink,
                 is_merged_in: container.is_merged_in(),
                 has_lto_ir: container.entries().iter().any(|it| it.kind() == EntryKind::LtoIr),
                 ..Self::default()

@@ -122,16 +122,19 @@ impl Input {
                 let file = File::open(bytes.clone()).map_err(|it| invalid(name, it))?;
                 contents.members = Member::all_in(name, &file, passed_over.is_some())?;
             }
-            (None, _) => {
+            // LLVM bitcode is read as text too, to be called what it is.
+            (None, _) | (Some(PassedOver::HostCode), None) => {
                 let ptx = Ptx::new(name.clone(), Origin::Bytes(bytes.clone()));
-                contents.members.push(Member::of_ptx(ptx));
+                let mut member = Member::of_ptx(ptx);
+                member.is_ignored_by_nvlink = passed_over.is_some();
+                contents.members.push(Arc::new(member));
             }
             (Some(why), Some(FileKind::Archive)) if why.has_device_code() => {}
             (Some(why), _) => contents.passed_over.push((name.clone(), why)),
         }
         if kind == Some(FileKind::Archive) {
             contents.archive = Some(Hasher::new("archive").field(&**bytes).finish());
-            let is_linked = contents.members.iter().any(|member| member.is_whole_program);
+            let is_linked = contents.members.iter().any(|member| member.is_ignored_by_nvlink);
             let members = fatbin_writer::passed_over_members(&bytes).into_iter();
             let members =
                 members.filter(|(_, why)| !(is_linked && *why == PassedOver::WholeProgram));
@@ -141,7 +144,7 @@ impl Input {
     }
 
     pub(crate) fn of_ptx(ptx: Ptx) -> Self {
-        let (name, members) = (ptx.name.clone(), vec![Member::of_ptx(ptx)]);
+        let (name, members) = (ptx.name.clone(), vec![Arc::new(Member::of_ptx(ptx))]);
         Self(Arc::new(Contents { name, members, ..Contents::default() }))
     }
 

@@ -20,10 +20,10 @@ const ANY_BLOCK_REGISTERS: u32 = 64;
 pub(crate) enum Launches<'a> {
     /// ptxas has shown what that takes.
     Measured(&'a Restraints),
-    /// No ptxas has seen the code. A kernel is changed only if that leaves it without calls, so that
-    /// one limit on its registers covers all that it runs.
-    Guaranteed,
-    /// The same limit, but calls may also be inlined where others stay.
+    /// No ptxas has seen the code. Only kernels are changed, and each gets a limit on its registers. In
+    /// relocatable code that does not cover calls, so a kernel that would keep one is left as it was.
+    Guaranteed { is_relocatable: bool },
+    /// Any function may be changed, and a kernel that is left without calls gets the same limit.
     Limited,
 }
 
@@ -96,7 +96,8 @@ fn inline(
         return decisions;
     }
 
-    let is_guaranteed = matches!(launches, Launches::Guaranteed);
+    let is_guaranteed = matches!(launches, Launches::Guaranteed { .. });
+    let covers_calls = matches!(launches, Launches::Guaranteed { is_relocatable: false });
     let is_bounded = |id| resolution.chosen(id).function().is_some_and(|it| it.has_launch_bounds);
     let may_change = |id| match resolution.chosen(id).is_kernel() {
         _ if graph.shares_unbounded_stack(id) => false,
@@ -104,8 +105,9 @@ fn inline(
         true => is_bounded(id) || graph.pressure(id) <= ANY_BLOCK_REGISTERS,
         false => !is_guaranteed,
     };
-    let originals = kernels(merged)
-        .map(|(id, kernel, _)| (is_guaranteed && inlining.gains(id)).then(|| kernel.clone()));
+    let originals = kernels(merged).map(|(id, kernel, _)| {
+        (is_guaranteed && !covers_calls && inlining.gains(id)).then(|| kernel.clone())
+    });
     let originals = Vec::from_iter(originals);
     let mut decisions = merged.optimise(inlining, roots, &may_change);
 
@@ -116,7 +118,7 @@ fn inline(
         if !changed.contains(resolution.name(id)) || is_bounded(id) {
             continue;
         }
-        if !has_calls(kernel, names) {
+        if covers_calls || !has_calls(kernel, names) {
             limit_registers(kernel, ANY_BLOCK_REGISTERS);
         } else if let Some(original) = original {
             *kernel = original;

@@ -14,6 +14,9 @@ impl Inlining<'_> {
     /// Why the program, as one module, has to be assembled with `-c`: the rest of a sentence after "because".
     pub(crate) fn needs_relocatable(&self) -> Option<String> {
         let (resolution, graph) = (self.resolution, &self.graph);
+        if self.lacks_abi().is_some() {
+            return None;
+        }
         let is_strict = |id: SymbolId| {
             resolution.chosen(id).is_dynamic_shared() && self.alignment(id) > DYNAMIC_ALIGNMENT
         };

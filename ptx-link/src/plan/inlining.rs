@@ -126,6 +126,7 @@ impl<'r> Inlining<'r> {
         let either = |holds: &dyn Fn(SymbolId) -> bool| holds(callee) || holds(body);
         let is_weak = either(&|id| resolution.chosen(id).linkage == Some(Linkage::Weak));
         let was_visible = home == away || is_weak && resolution.is_defined_in(body, home);
+        let is_read = self.classes[home].is_some() && self.classes[away].is_some();
         let refusals = [
             (
                 !resolution.is_defined(body) || resolution.chosen(body).is_kernel(),
@@ -138,7 +139,7 @@ impl<'r> Inlining<'r> {
                 Reason::Excluded,
             ),
             (was_visible && !is_revealed && self.mode != Some(Inline::All), Reason::SameModule),
-            (self.classes[home].is_none() || self.classes[away].is_none(), Reason::MachineCode),
+            (!is_read, Reason::MachineCode),
             (self.classes[home] != self.classes[away], Reason::Options),
             (
                 is_weak && resolution.is_relocatable
@@ -186,6 +187,20 @@ impl<'r> Inlining<'r> {
             .chain(few.flatten().map(|&it| (it, false)))
     }
 
+    /// Units whose options differ are not even parsed, which is then not the cause.
+    fn explain(&self, caller: SymbolId, callee: SymbolId) -> Reason {
+        let resolution = self.resolution;
+        let options = |id: SymbolId| {
+            Some(resolution.units[resolution[id].chosen.unit].source()?.options.effect())
+        };
+        let differ =
+            || options(caller).zip(options(callee)).is_some_and(|(one, other)| one != other);
+        match self.refusal(caller, callee, false) {
+            Some(Reason::MachineCode) if differ() => Reason::Options,
+            reason => reason.unwrap_or(Reason::Resources),
+        }
+    }
+
     /// The report on a function that the optimiser does not change.
     pub(crate) fn kept_calls(&self, id: SymbolId) -> impl Iterator<Item = Decision> {
         let resolution = self.resolution;
@@ -200,11 +215,7 @@ impl<'r> Inlining<'r> {
             .filter(|edge| edge.kind == UseKind::Call)
             .map(move |edge| {
                 let callee = resolution.id(edge.to);
-                decision(
-                    Some(callee),
-                    edge.count as usize,
-                    self.refusal(id, callee, false).unwrap_or(Reason::Resources),
-                )
+                decision(Some(callee), edge.count as usize, self.explain(id, callee))
             });
         let indirect = resolution.chosen(id).function().map_or(0, |it| it.indirect_calls.len());
         direct.chain((indirect > 0).then(|| decision(None, indirect, Reason::Indirect)))

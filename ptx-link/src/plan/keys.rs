@@ -34,6 +34,7 @@ impl Plan<'_> {
         key.field(
             [part.is_optimised, self.inlining.is_aggressive && part.is_optimised].map(u8::from),
         );
+        key.field([u8::from(self.inlining.contracts[part.unit])]);
         for &site in &part.members {
             let id = self.resolution().id(site);
             self.hash_definition(site, &mut key);

@@ -34,6 +34,8 @@ pub(super) struct Roots<'a> {
     pub(super) requested: Option<&'a [bool]>,
     pub(super) host_uses: Option<&'a HostUses>,
     pub(super) is_relocatable: bool,
+    /// Whether the user assembles the output, and so expects the constants of plain PTX to be all there.
+    pub(super) is_for_user: bool,
 }
 
 /// For each symbol, why it is kept, if it is.
@@ -102,7 +104,9 @@ impl Marks {
         // What a dropped kernel reaches goes with it, unless something kept reaches it too.
         let stands_alone = |id| table.is_defined(id) && !reached_by_kernels.keeps(id);
         let is_spare = |id| {
+            let is_of_object = table.units[table[id].chosen.unit].member.module_id.is_some();
             !keeps_private_constants
+                && (is_of_object || !roots.is_for_user)
                 && !table[id].is_public
                 && table.chosen(id).data().is_some_and(|it| it.space == Space::Const)
         };

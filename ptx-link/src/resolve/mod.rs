@@ -51,12 +51,18 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
-    pub(crate) fn new(table: Table, linker: &Linker, host_uses: Option<&HostUses>) -> Self {
+    pub(crate) fn new(
+        table: Table,
+        linker: &Linker,
+        host_uses: Option<&HostUses>,
+        is_for_user: bool,
+    ) -> Self {
         let mut errors = Vec::new();
         let requested = patterns::to_keep(&table, &linker.keep, &mut errors);
         let roots = Roots {
             requested: requested.as_deref(),
             host_uses,
+            is_for_user,
             is_relocatable: linker.relocatable,
         };
         Self { marks: Marks::new(&table, roots), table, requested, errors }

@@ -3,11 +3,34 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
-use testsuite::measure::{median, seconds};
-use testsuite::parts::PtxasCounter;
+use anyhow::{Context, Result};
+use ptx_link::Cache;
+use ptx_toolchain::{Env, Runner};
+use testsuite::measure::{median, seconds_and_peak};
 use testsuite::{CommandExt, Tool, corpus};
+
+/// A kernel that calls through a table, to be added to the edited module.
+const POINTER: &str = "
+.func (.reg .b32 %y) twice(.reg .b32 %x) { add.u32 %y, %x, %x; ret; }
+.global .u64 hook = twice;
+.visible .entry through_pointer(.param .u64 p) {
+    .reg .b64 %p, %f; .reg .b32 %r;
+    ld.param.u64 %p, [p]; ld.u32 %r, [%p]; ld.global.u64 %f, [hook];
+    shape: .callprototype (.reg .b32 _) _ (.reg .b32 _);
+    call (%r), %f, (%r), shape;
+    st.u32 [%p], %r; ret;
+}";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+enum Variant {
+    Plain,
+    /// Compiled with -lineinfo. Each edit also moves the lines of all later kernels
+    Lineinfo,
+    /// With a call through a function pointer
+    Pointer,
+}
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -15,12 +38,14 @@ pub(crate) struct Args {
     #[arg(long, default_value = "sm_90")]
     arch: String,
     /// What `ptx build` makes
-    #[arg(long, default_value = "fatbin", value_parser = ["fatbin", "cubin"])]
+    #[arg(long, default_value = "cubin", value_parser = ["fatbin", "cubin"])]
     output: String,
+    #[arg(long, value_enum, default_value = "plain")]
+    variant: Variant,
     /// Cold builds to take the median of
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
-    /// Kernels of u0.ptx to edit, one after the other
+    /// Kernels of u0.ptx to edit, spread over its forty, one after the other
     #[arg(long, default_value_t = 40, value_parser = clap::value_parser!(u8).range(1..=40))]
     edits: u8,
     /// Build this many renamed copies of every module
@@ -28,46 +53,92 @@ pub(crate) struct Args {
     copies: u8,
 }
 
+/// Seconds and peak bytes: ours, then theirs.
+type Costs = [(f64, f64); 2];
+
 pub(crate) fn run(args: &Args) -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    let modules = copy_modules(folder.path(), args.copies)?;
-    let cores = std::thread::available_parallelism()?.get();
-    let bench = Bench { args, folder: folder.path(), modules, cores, ptxas: Tool::any("ptxas")? };
-    println!("{} modules for {}, {cores} cores, in seconds", bench.modules.len(), args.arch);
-    println!("{:22} {:>8} {:>14} {:>6}", "", "ptxkit", "ptxas + nvlink", "ratio");
+    let (folder, runner) = (tempfile::tempdir()?, Runner::new(&Env::default()));
+    let modules = copy_modules(folder.path(), args, &runner)?;
+    let bench = Bench { args, folder: folder.path(), modules, runner, ptxas: Tool::any("ptxas")? };
+    println!(
+        "{} modules, {:?}, for {}, {} cores",
+        bench.modules.len(),
+        args.variant,
+        args.arch,
+        bench.runner.width()
+    );
+    println!(
+        "{:22} {:>9} {:>9} {:>6} {:>9} {:>9}",
+        "", "ptxkit, s", "peer, s", "ratio", "MB", "peer, MB"
+    );
 
     let cold = (0..args.runs).map(|_| bench.cold()).collect::<Result<Vec<_>>>()?;
     report("cold, median", &cold, median);
-    let edits = (0..args.edits).map(|kernel| bench.after_edit(kernel.into()));
-    let edits = edits.collect::<Result<Vec<_>>>()?;
+    let kernels = (0..usize::from(args.edits)).map(|edit| edit * 40 / usize::from(args.edits));
+    let edits = kernels.map(|kernel| bench.after_edit(kernel)).collect::<Result<Vec<_>>>()?;
     report("after an edit, median", &edits, median);
-    report("after an edit, worst", &edits, |times| times.into_iter().fold(0.0, f64::max));
+    report("after an edit, worst", &edits, |values| values.into_iter().fold(0.0, f64::max));
 
-    let counter = PtxasCounter::new(&bench.ptxas)?;
-    bench.ours(counter.path())?.run()?;
-    let before = counter.starts()?;
-    bench.edit(0)?;
-    bench.ours(counter.path())?.run()?;
-    println!("runs of ptxas: {before} cold, {} after an edit", counter.starts()? - before);
+    let cache = Cache::new(bench.cache());
+    let before = cache.usage();
+    bench.edit(20)?;
+    let said = bench.ours()?.args(["--timings", "--format", "json"]).run()?;
+    let (entries, bytes) =
+        (cache.usage().entries - before.entries, cache.usage().bytes - before.bytes);
+    println!(
+        "an edit adds {entries} entries of {bytes} bytes to {} of {} in the cache",
+        before.entries, before.bytes
+    );
+    for line in said.lines() {
+        let object: serde_json::Value = serde_json::from_str(line)?;
+        if let (Some(phase), Some(time)) =
+            (object["phase"].as_str(), object["milliseconds"].as_f64())
+        {
+            print!("{phase} {time:.1} ms; ");
+        }
+    }
+    println!();
     Ok(())
 }
 
-fn report(what: &str, pairs: &[(f64, f64)], summary: fn(Vec<f64>) -> f64) {
-    let (ours, theirs) = pairs.iter().copied().unzip();
-    let (ours, theirs) = (summary(ours), summary(theirs));
-    println!("{what:22} {ours:8.3} {theirs:14.3} {:6.2}", ours / theirs);
+fn report(what: &str, costs: &[Costs], summary: fn(Vec<f64>) -> f64) {
+    let [ours, theirs] = [0, 1].map(|side| summary(costs.iter().map(|it| it[side].0).collect()));
+    let [our_peak, their_peak] =
+        [0, 1].map(|side| summary(costs.iter().map(|it| it[side].1 / 1e6).collect()));
+    println!(
+        "{what:22} {ours:9.3} {theirs:9.3} {:6.2} {our_peak:9.0} {their_peak:9.0}",
+        ours / theirs
+    );
 }
 
 /// Further copies get kernels of other names, and share the first copy's data.
-fn copy_modules(folder: &Path, copies: u8) -> Result<Vec<PathBuf>> {
+fn copy_modules(folder: &Path, args: &Args, runner: &Runner) -> Result<Vec<PathBuf>> {
+    let originals = Vec::from_iter(corpus::manykernels()?.into_iter().enumerate());
+    let texts = runner.try_map(&originals, |(unit, original)| {
+        if args.variant != Variant::Lineinfo {
+            return Ok(fs::read_to_string(original)?);
+        }
+        let mut nvcc = Tool::any("nvcc")?.command();
+        nvcc.args([
+            "-rdc=true",
+            "-ptx",
+            "-arch=sm_80",
+            "-lineinfo",
+            &format!("-DUNIT={unit}"),
+            "-o",
+            "-",
+        ]);
+        nvcc.arg(original.with_file_name("unit.cu")).run()
+    })?;
     let mut paths = Vec::new();
-    for copy in 0..copies {
-        for (unit, original) in corpus::manykernels()?.iter().enumerate() {
-            let mut text = fs::read_to_string(original)?;
+    for copy in 0..args.copies {
+        for (unit, mut text) in texts.iter().cloned().enumerate() {
             if copy > 0 {
                 text = text.replace("sort_scan_u", &format!("sort_scan_{copy}_u"));
                 text = text.replace(".visible .global", ".weak .global");
                 text = text.replace(".visible .const", ".weak .const");
+            } else if unit == 0 && args.variant == Variant::Pointer {
+                text += POINTER;
             }
             let path = folder.join(format!("{copy}_u{unit}.ptx"));
             fs::write(&path, text)?;
@@ -77,67 +148,86 @@ fn copy_modules(folder: &Path, copies: u8) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// Adds a line above those of the main source file.
+fn shift_lines(text: &str) -> String {
+    let shifted = |line: &str| {
+        let (number, rest) = line.strip_prefix("\t.loc\t1 ")?.split_once(' ')?;
+        Some(format!("\t.loc\t1 {} {rest}", number.parse::<u32>().ok().filter(|&it| it > 0)? + 1))
+    };
+    let called = |line: &str| {
+        let (start, rest) = line.split_once("inlined_at 1 ")?;
+        let (number, rest) = rest.split_once(' ')?;
+        Some(format!("{start}inlined_at 1 {} {rest}", number.parse::<u32>().ok()? + 1))
+    };
+    let lines =
+        text.split_inclusive('\n').map(|line| shifted(line).unwrap_or_else(|| line.to_owned()));
+    lines.map(|line| called(&line).unwrap_or(line)).collect()
+}
+
 struct Bench<'a> {
     args: &'a Args,
     folder: &'a Path,
     modules: Vec<PathBuf>,
-    cores: usize,
+    runner: Runner,
     ptxas: Tool,
 }
 
 impl Bench<'_> {
-    fn cold(&self) -> Result<(f64, f64)> {
-        let cache = self.folder.join("cache");
-        if cache.exists() {
-            fs::remove_dir_all(cache)?;
-        }
+    fn cache(&self) -> PathBuf {
+        self.folder.join("cache")
+    }
+
+    fn cold(&self) -> Result<Costs> {
+        Cache::new(self.cache()).clear()?;
         self.both(&self.modules)
     }
 
-    fn after_edit(&self, kernel: usize) -> Result<(f64, f64)> {
+    fn after_edit(&self, kernel: usize) -> Result<Costs> {
         self.edit(kernel)?;
         self.both(&self.modules[..1])
     }
 
     /// Adds an instruction to a kernel of the first module.
     fn edit(&self, kernel: usize) -> Result<()> {
-        let mut text = fs::read_to_string(&self.modules[0])?;
+        let text = fs::read_to_string(&self.modules[0])?;
         let (start, _) = text.match_indices(".entry").nth(kernel).context("too few kernels")?;
-        let end = start + text[start..].find("ret;").context("a kernel without `ret`")?;
-        text.insert_str(end, "membar.cta;\n\t");
-        Ok(fs::write(&self.modules[0], text)?)
+        let (before, after) =
+            text.split_at(start + text[start..].find("ret;").context("a kernel without `ret`")?);
+        Ok(fs::write(&self.modules[0], format!("{before}membar.cta;\n\t{}", shift_lines(after)))?)
     }
 
-    fn both(&self, changed: &[PathBuf]) -> Result<(f64, f64)> {
-        let mut ours = self.ours(self.ptxas.path())?;
-        Ok((seconds(|| ours.run().map(drop))?, seconds(|| self.theirs(changed))?))
+    fn both(&self, changed: &[PathBuf]) -> Result<Costs> {
+        Ok([seconds_and_peak(self.ours()?.arg("-q"))?, self.theirs(changed)?])
     }
 
-    fn ours(&self, ptxas: &Path) -> Result<Command> {
+    fn ours(&self) -> Result<Command> {
         let mut ptx = testsuite::ptx()?.command();
         ptx.arg("build")
             .args(&self.modules)
             .args(["--arch", &self.args.arch, "--ptxas"])
-            .arg(ptxas);
+            .arg(self.ptxas.path());
         ptx.arg("-o").arg(self.folder.join("ours").with_extension(&self.args.output));
-        ptx.env("PTX_CACHE_DIR", self.folder.join("cache"));
+        ptx.env("PTX_CACHE_DIR", self.cache());
         Ok(ptx)
     }
 
-    /// Assembles the changed modules all at once, and links all.
-    fn theirs(&self, changed: &[PathBuf]) -> Result<()> {
-        let (arch, threads) = (&self.args.arch, self.cores.to_string());
-        let start = |module: &PathBuf| {
+    /// Assembles the changed modules, as many at once as there are cores, and links all.
+    fn theirs(&self, changed: &[PathBuf]) -> Result<(f64, f64)> {
+        let (arch, threads, start) =
+            (&self.args.arch, self.runner.width().to_string(), Instant::now());
+        let mut peaks = self.runner.try_map(changed, |module| {
             let mut ptxas = self.ptxas.command();
             ptxas.args(["-c", "-arch", arch, "--split-compile", &threads, "-o"]);
-            ptxas.arg(module.with_extension("o.cubin")).arg(module).spawn()
-        };
-        for mut child in changed.iter().map(start).collect::<Result<Vec<_>, _>>()? {
-            ensure!(child.wait()?.success(), "ptxas failed");
-        }
+            seconds_and_peak(ptxas.arg(module.with_extension("o.cubin")).arg(module))
+        })?;
         let mut nvlink = self.ptxas.sibling("nvlink")?.command();
         nvlink.args(["-arch", arch, "-o"]).arg(self.folder.join("theirs.cubin"));
-        nvlink.args(self.modules.iter().map(|module| module.with_extension("o.cubin"))).run()?;
-        Ok(())
+        peaks.push(seconds_and_peak(
+            nvlink.args(self.modules.iter().map(|module| module.with_extension("o.cubin"))),
+        )?);
+        Ok((
+            start.elapsed().as_secs_f64(),
+            peaks.into_iter().map(|(_, peak)| peak).fold(0.0, f64::max),
+        ))
     }
 }

@@ -9,6 +9,7 @@ mod kernels;
 mod link;
 mod lint;
 mod machine;
+mod objects;
 mod planted;
 mod rebuild;
 
@@ -35,6 +36,8 @@ enum Benchmark {
     Lint,
     /// Describe the machine, to go with the figures
     Machine,
+    /// Link 500 kernels in objects that have cubins, beside nvlink
+    Objects,
     /// Plant faults in the corpus, and count those that the default lint rules find
     Planted {
         /// List the faults that are not found
@@ -56,6 +59,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Link => link::run(),
         Benchmark::Lint => lint::run(),
         Benchmark::Machine => machine::run(),
+        Benchmark::Objects => objects::run(),
         Benchmark::Planted { misses } => planted::run(misses),
         Benchmark::BuildTime(args) => build_time::run(&args),
     }

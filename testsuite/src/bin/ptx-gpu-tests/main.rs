@@ -8,6 +8,7 @@ mod examples;
 mod inlining;
 mod link;
 mod loading;
+mod parity;
 mod parts;
 mod random;
 mod resources;
@@ -28,6 +29,7 @@ fn main() -> std::process::ExitCode {
         random::tests(),
         resources::tests(),
         runner::tests(),
+        parity::tests(),
         parts::tests(),
     ];
     testsuite::run_tests(modules)

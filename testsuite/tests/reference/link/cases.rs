@@ -27,7 +27,9 @@ fn gets_its_verdict(case: &Case) -> Result<()> {
 }
 
 fn check(case: &Case, diagnostics: &[Diagnostic]) -> Result<()> {
-    let worst = match diagnostics.iter().map(|found| found.severity).max() {
+    // How the output is to be assembled is no verdict on the inputs.
+    let verdicts = diagnostics.iter().filter(|found| found.code.name() != "needs-relocatable");
+    let worst = match verdicts.map(|found| found.severity).max() {
         Some(Severity::Error) => Expect::Error,
         Some(Severity::Warning) => Expect::Warning,
         _ => Expect::Ok,

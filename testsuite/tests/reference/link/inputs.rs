@@ -13,7 +13,10 @@ pub(super) fn tests() -> Vec<Trial> {
         test("link::objects_archives_and_response_files", objects_archives_and_response_files),
         test("link::a_cubin_from_later_ptx_is_reported", a_cubin_from_later_ptx_is_reported),
         test("link::nvlink_finishes_a_relocatable_link", nvlink_finishes_a_relocatable_link),
-        test("link::the_device_runtime_goes_to_nvlink", the_device_runtime_goes_to_nvlink),
+        test(
+            "link::the_device_runtime_is_linked_if_it_is_used",
+            the_device_runtime_is_linked_if_it_is_used,
+        ),
         test("link::libdevice_keeps_the_header", libdevice_keeps_the_header),
         test("link::libdevice_takes_float_prototypes", libdevice_takes_float_prototypes),
         test(
@@ -68,7 +71,7 @@ fn a_cubin_from_later_ptx_is_reported() -> Result<()> {
             ("sm_86", "sm_86", "sm_90", None),
             ("sm_90", "sm_100", "sm_100", Some("code=compute_90`")),
             ("sm_90a", "sm_90a", "sm_90a", Some("code=compute_90a`")),
-            ("sm_90a", "sm_90a", "sm_90", None),
+            ("sm_90a", "sm_90a", "sm_90", Some("code=compute_90a`")),
         ] {
             let cubin = release.tool("ptxas")?.assemble(text(source), real, &["-c"])?;
             let mut writer = FatbinWriter::new(Compression::default());
@@ -102,9 +105,9 @@ fn nvlink_finishes_a_relocatable_link() -> Result<()> {
     ptxas.assemble(finished, "sm_90", &[]).map(drop)
 }
 
-fn the_device_runtime_goes_to_nvlink() -> Result<()> {
+fn the_device_runtime_is_linked_if_it_is_used() -> Result<()> {
     let (cubin, said) = link::with_device_runtime("sm_90")?;
-    ensure!(said.contains("nvlink"), "the build does not say that nvlink ran: {said}");
+    ensure!(said.is_empty(), "{said}");
     let cubin = fatbin_writer::Cubin::parse(&cubin)?;
     ensure!(!cubin.is_relocatable() && cubin.kernels().iter().any(|kernel| kernel.name == "test"));
 

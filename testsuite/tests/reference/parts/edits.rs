@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use ptx_link::{Build, Cache, Split};
 use testsuite::parts::PtxasCounter;
 use testsuite::{CommandExt, Release, Trial, ptx, test};
 
@@ -13,7 +14,11 @@ pub(super) fn tests() -> Vec<Trial> {
         test("parts::an_edit_starts_one_ptxas_among_ten_times_the_kernels", || {
             an_edit_starts_one_ptxas(240)
         }),
-        test("parts::a_flag_keeps_the_module_whole", a_flag_keeps_the_module_whole),
+        test("parts::shifted_lines_cost_no_ptxas", shifted_lines_cost_no_ptxas),
+        test("parts::an_edit_costs_what_inlined_it", an_edit_costs_what_inlined_it),
+        test("parts::a_function_in_a_table_is_edited_alone", a_function_in_a_table_is_edited_alone),
+        test("parts::a_debug_build_is_edited_by_module", a_debug_build_is_edited_by_module),
+        test("parts::a_flag_keeps_each_module_whole", a_flag_keeps_each_module_whole),
     ]
 }
 
@@ -71,12 +76,138 @@ fn an_edit_starts_one_ptxas(kernels: usize) -> Result<()> {
     Ok(())
 }
 
-fn a_flag_keeps_the_module_whole() -> Result<()> {
+fn a_flag_keeps_each_module_whole() -> Result<()> {
     let counter = PtxasCounter::new(&Release::REFERENCE.tool("ptxas")?)?;
     let cache = tempfile::tempdir()?;
     let (_, said) =
         build(&library(24, false), counter.path(), cache.path(), &["--split", "never"])?;
     ensure!(said.contains("linked from 1 parts"), "{said}");
     ensure!(counter.starts()? == 1);
+    Ok(())
+}
+
+const HEADER: &str = ".version 8.0\n.target sm_80\n.address_size 64\n";
+
+/// Builds each version of a program in turn, a part for each kernel. Returns how often ptxas ran for each
+/// after the first, and the last cubin, which has to equal that of a cold build.
+fn runs_after_edits<const N: usize>(versions: [&[String]; N]) -> Result<(Vec<usize>, Vec<u8>)> {
+    let (ptxas, caches) =
+        (Release::REFERENCE.tool("ptxas")?, [tempfile::tempdir()?, tempfile::tempdir()?]);
+    let build = |modules: &[String], cache: &Path| {
+        let mut build = Build::new();
+        for (at, text) in modules.iter().enumerate() {
+            build.text(&format!("{at}.ptx"), text.as_str());
+        }
+        let built = build
+            .arch("90-real")
+            .ptxas(ptxas.path())
+            .split(Split::Always)
+            .cache(Some(Cache::new(cache)))
+            .build()?;
+        anyhow::Ok((built.ptxas_runs(), built.cubin("sm_90".parse()?).context("no cubin")?))
+    };
+    let built = versions.map(|modules| build(modules, caches[0].path()));
+    let (runs, mut cubins): (Vec<_>, Vec<_>) = built.into_iter().collect::<Result<_>>()?;
+    let last = cubins.pop().context("no versions")?;
+    ensure!(cubins.iter().all(|earlier| *earlier != last), "the edit is lost");
+    ensure!(last == build(versions[N - 1], caches[1].path())?.1, "the output depends on the cache");
+    Ok((runs[1..].to_vec(), last))
+}
+
+/// A kernel that passes its argument through `call`, if any, and stores it. `line` is where it starts.
+fn kernel(name: &str, line: u32, call: &str) -> String {
+    format!(
+        ".visible .entry {name}(.param .u64 p) {{ .reg .b64 %p, %f; .reg .b32 %r;
+         .loc 1 {line} 1
+         ld.param.u64 %p, [p]; ld.u32 %r, [%p];
+         .loc 1 {} 5
+         {call} st.u32 [%p], %r; }}\n",
+        line + 2
+    )
+}
+
+fn function(name: &str, line: u32, factor: u32) -> String {
+    format!(
+        ".visible .func (.reg .b32 %y) {name}(.reg .b32 %x) {{\n.loc 1 {line} 3\nmul.lo.u32 %y, %x, {factor}; ret; }}\n"
+    )
+}
+
+fn module(file: &str, items: impl IntoIterator<Item = String>) -> String {
+    format!("{HEADER}.file 1 \"{file}\"\n{}", String::from_iter(items))
+}
+
+/// Two kernels that call `scale`, and one that does not.
+fn callers(first_line: u32) -> String {
+    let call = "call (%r), scale, (%r);";
+    let kernels = [("a", 0, call), ("b", 10, call), ("c", 20, "")]
+        .map(|(name, line, call)| kernel(name, first_line + line, call));
+    module(
+        "kernels.cu",
+        [".extern .func (.reg .b32 %y) scale(.reg .b32 %x);\n".to_owned()]
+            .into_iter()
+            .chain(kernels),
+    )
+}
+
+fn shifted_lines_cost_no_ptxas() -> Result<()> {
+    let program =
+        |kernels, helper| [callers(kernels), module("library.cu", [function("scale", helper, 3)])];
+    let (runs, cubin) = runs_after_edits([&program(1, 7), &program(400, 7), &program(400, 9000)])?;
+    ensure!(runs == [0, 0], "ptxas ran {runs:?} times");
+
+    let file = tempfile::NamedTempFile::new()?;
+    fs::write(&file, cubin)?;
+    let listing =
+        Release::REFERENCE.tool("nvdisasm")?.command().arg("-gi").arg(file.path()).run()?;
+    let places = [
+        r#""library.cu", line 9000 inlined at "kernels.cu", line 412"#,
+        r#""kernels.cu", line 400"#,
+        r#""kernels.cu", line 422"#,
+    ];
+    ensure!(places.iter().all(|place| listing.contains(place)), "{listing}");
+    Ok(())
+}
+
+fn an_edit_costs_what_inlined_it() -> Result<()> {
+    let program = |used, unused| {
+        [
+            callers(1),
+            module("library.cu", [function("other", 1, unused), function("scale", 7, used)]),
+        ]
+    };
+    let (runs, _) = runs_after_edits([&program(3, 2), &program(3, 4), &program(5, 4)])?;
+    ensure!(runs == [0, 2], "ptxas ran {runs:?} times");
+    Ok(())
+}
+
+fn a_function_in_a_table_is_edited_alone() -> Result<()> {
+    let names = Vec::from_iter((0..12).map(|at| format!("f{at}")));
+    let call = "ld.global.u64 %f, [table + 8]; shape: .callprototype (.reg .b32 _) _ (.reg .b32 _); call (%r), %f, (%r), shape;";
+    let kernels = [
+        ".extern .global .u64 table[12];\n".to_owned(),
+        kernel("a", 1, call),
+        kernel("b", 9, call),
+    ];
+    let program = |last| {
+        let functions = (2..)
+            .zip(&names)
+            .map(|(at, name)| function(name, at, if at == 13 { last } else { at }));
+        let table = format!(".visible .global .u64 table[12] = {{{}}};", names.join(", "));
+        [module("kernels.cu", kernels.clone()), module("library.cu", functions.chain([table]))]
+    };
+    let (runs, _) = runs_after_edits([&program(50), &program(51)])?;
+    ensure!(runs == [1], "ptxas ran {runs:?} times");
+    Ok(())
+}
+
+fn a_debug_build_is_edited_by_module() -> Result<()> {
+    let debug = |module: String| {
+        module.replace("sm_80", "sm_80, debug")
+            + ".section .debug_info { .b32 0 }\n.section .debug_abbrev { .b8 0 }"
+    };
+    let program =
+        |factor| [debug(callers(1)), debug(module("library.cu", [function("scale", 7, factor)]))];
+    let (runs, _) = runs_after_edits([&program(3), &program(5)])?;
+    ensure!(runs == [1], "ptxas ran {runs:?} times");
     Ok(())
 }

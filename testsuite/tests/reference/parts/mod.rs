@@ -4,6 +4,8 @@
 //! every architecture and release, the large ones too, which takes many minutes.
 
 mod edits;
+mod inputs;
+mod parity;
 
 use std::path::PathBuf;
 
@@ -49,6 +51,8 @@ pub(crate) fn tests() -> Vec<Trial> {
         tests.push(test("parts::manykernels", manykernels));
     }
     tests.extend(edits::tests());
+    tests.extend(inputs::tests());
+    tests.extend(parity::tests());
     tests
 }
 

@@ -1,0 +1,158 @@
+//! Which code a build takes from each input, and with which options.
+
+use anyhow::{Context, Result, ensure};
+use fatbin_writer::{Compression, Container, Cubin, FatbinWriter, Image};
+use ptx_link::{Build, Built, Outcome, Reason};
+use testsuite::{Release, Trial, test};
+
+pub(super) fn tests() -> Vec<Trial> {
+    vec![
+        test(
+            "parts::a_cubin_with_nothing_to_gain_is_not_assembled",
+            a_cubin_with_nothing_to_gain_is_not_assembled,
+        ),
+        test("parts::calls_are_inlined_where_options_agree", calls_are_inlined_where_options_agree),
+        test("parts::inlined_code_shares_private_data", inlined_code_shares_private_data),
+        test(
+            "parts::the_weak_copy_with_fewer_registers_wins",
+            the_weak_copy_with_fewer_registers_wins,
+        ),
+        test(
+            "parts::dynamic_shared_memory_gets_its_alignment",
+            dynamic_shared_memory_gets_its_alignment,
+        ),
+        test("parts::without_nvlink_only_a_plain_program_is_assembled_whole", without_nvlink),
+    ]
+}
+
+const HEADER: &str = ".version 8.7 .target sm_90 .address_size 64\n";
+const CALLER: &str = ".extern .func f(); .visible .entry k() { call f; }";
+
+/// A fatbin as `nvcc -dc` makes it, though `ptx` need not be what `code` was assembled from.
+fn object(code: &str, ptx: &str, options: &str) -> Result<Vec<u8>> {
+    let arguments = Vec::from_iter(options.split_whitespace().chain(["-c"]));
+    let cubin = Release::REFERENCE.tool("ptxas")?.assemble(
+        format!("{HEADER}{code}"),
+        "sm_90",
+        &arguments,
+    )?;
+    let mut writer = FatbinWriter::new(Compression::Lz4);
+    writer.add(Image::cubin(cubin)?)?;
+    writer.add(
+        Image::ptx_unchecked(format!("{HEADER}{ptx}"))?.with_ptxas_options(&arguments.join(" ")),
+    )?;
+    Ok(writer.finish()?)
+}
+
+fn build_of(inputs: &[Vec<u8>], arch: &str, release: Release) -> Result<Build> {
+    let mut build = Build::new();
+    for (at, input) in inputs.iter().enumerate() {
+        build.text(&format!("input{at}"), input.as_slice());
+    }
+    Ok(build
+        .arch(arch)
+        .ptxas(release.tool("ptxas")?.path())
+        .cache(None)
+        .report_inlining(true)
+        .clone())
+}
+
+fn build(inputs: &[Vec<u8>], arch: &str) -> Result<Built> {
+    Ok(build_of(inputs, arch, Release::REFERENCE)?.build()?)
+}
+
+fn cubin(built: &Built) -> Result<Cubin> {
+    Ok(Cubin::parse(&built.cubin("sm_90".parse()?).context("no cubin")?)?)
+}
+
+fn text(items: &str) -> Vec<u8> {
+    format!("{HEADER}{items}").into_bytes()
+}
+
+fn a_cubin_with_nothing_to_gain_is_not_assembled() -> Result<()> {
+    let inputs = [object(
+        ".visible .entry k(.param .u32 n, .param .u64 p) { ret; }",
+        "this would not parse",
+        "",
+    )?];
+    let built =
+        build_of(&inputs, "90-real", Release::REFERENCE)?.env("PTXAS", "/absent").build()?;
+    ensure!(
+        built.ptxas_runs() == 0
+            && built.warnings().is_empty()
+            && cubin(&built)?.kernels().len() == 1
+    );
+    ensure!(built.kernels()[0].offsets().eq([Some(0), Some(8)]));
+    Ok(())
+}
+
+fn calls_are_inlined_where_options_agree() -> Result<()> {
+    let callee = ".visible .func f() { membar.cta; }";
+    for (one, other, outcome) in [
+        ("-O3 -v", "--fmad true", Outcome::Inlined),
+        ("--fmad false", "-fmad=false", Outcome::Inlined),
+        ("-dlcm=cg", "", Outcome::Kept(Reason::Options)),
+    ] {
+        let built =
+            build(&[object(CALLER, CALLER, one)?, object(callee, callee, other)?], "sm_90")?;
+        let has_ptx =
+            Container::parse(built.fatbin())?.entries().iter().any(|it| it.kind().is_ptx());
+        let is_inlined = outcome == Outcome::Inlined;
+        ensure!(
+            has_ptx == is_inlined && built.ptxas_runs() == usize::from(is_inlined),
+            "{one} beside {other}"
+        );
+        ensure!(
+            is_inlined || built.warnings()[0].code.name() == "no-ptx-entry",
+            "{:?}",
+            built.warnings()
+        );
+        let told = built.decisions()[0].outcome;
+        ensure!(told == outcome, "{one} beside {other}: {told}");
+    }
+    Ok(())
+}
+
+/// The inlined copy and the function in the library's own kernel must count in one variable.
+fn inlined_code_shares_private_data() -> Result<()> {
+    let library = ".global .u32 count; .visible .func f() { red.global.add.u32 [count], 1; } .visible .entry own() { call f; }";
+    let built = build(&[object(CALLER, CALLER, "")?, object(library, library, "")?], "90-real")?;
+    ensure!(
+        built.decisions().iter().any(|it| it.outcome == Outcome::Inlined)
+            && cubin(&built)?.global() == 4
+    );
+    Ok(())
+}
+
+fn the_weak_copy_with_fewer_registers_wins() -> Result<()> {
+    let loads = String::from_iter((0..60).map(|at| format!("ld.volatile.global.u32 %r{at}, [g];")));
+    let stores =
+        String::from_iter((0..60).map(|at| format!("st.volatile.global.u32 [g], %r{at};")));
+    let heavy =
+        text(&format!(".global .u32 g; .weak .func f() {{ .reg .b32 %r<60>; {loads} {stores} }}"));
+    let built = build(&[text(CALLER), heavy, text(".weak .func f() { ret; }")], "90-real")?;
+    ensure!(cubin(&built)?.kernels()[0].registers < 60);
+    Ok(())
+}
+
+/// nvlink would start `tile` at 32.
+fn dynamic_shared_memory_gets_its_alignment() -> Result<()> {
+    let kernel = ".extern .shared .align 1024 .b8 tile[];
+        .visible .entry k() { .shared .u32 own[5]; st.volatile.shared.u32 [own], 1; st.volatile.shared.u32 [tile], 2; }";
+    ensure!(cubin(&build(&[text(kernel)], "90-real")?)?.kernels()[0].shared == 1024);
+    Ok(())
+}
+
+/// The wheel of CUDA 12 has no nvlink, and only nvlink links code for sm_120.
+fn without_nvlink() -> Result<()> {
+    let build = |callee| {
+        anyhow::Ok(build_of(&[text(CALLER), text(callee)], "120-real", Release::V12_9)?.build())
+    };
+    let plain = build(".visible .func f() { membar.cta; }")??;
+    ensure!(plain.assemblies()[0].whole_because.is_some());
+    let refusal = build(".visible .func f() { call f; }")?
+        .err()
+        .context("a recursion was assembled whole")?;
+    ensure!(refusal.diagnostics()[0].help[0].contains("`f` is recursive"), "{refusal:?}");
+    Ok(())
+}
