@@ -122,6 +122,11 @@ impl Prepared<'_> {
         command
             .env("CUDA_HOME", toolkit.toolkit_root())
             .env("PTX_CACHE_DIR", crate::parts::cache_folder()?);
+        // The wheels keep libcudadevrt.a where their nvcc does not look.
+        command.env(
+            "NVCC_APPEND_FLAGS",
+            format!("-L{}", toolkit.toolkit_root().join("lib").display()),
+        );
         command.env_remove("TORCH_CUDA_ARCH_LIST").run()?;
         Ok(fs::read(self.scratch.path().join(words[words.len() - 1]))?)
     }

@@ -7,7 +7,7 @@ use ptx_parser::{Target, Version};
 use ptx_toolchain::Ptxas;
 
 use super::objects::{self, Outcome};
-use super::parts::{Order, Workshop};
+use super::parts::{Order, Refused, Workshop};
 use super::session::Session;
 use super::{Assembly, launches, whole};
 use crate::merge::materialise;
@@ -59,17 +59,15 @@ pub(super) fn make(links: &[Link<'_>], session: &mut Session<'_>) -> Result<Vec<
         let order =
             |(&at, plan): (&usize, _)| links[at].order(plan, session, |part| has_roots(part, plan));
         let mut orders = Vec::from_iter(pending.iter().zip(&plans).map(order));
-        if let Some((order, part)) = workshop.assemble(&mut orders, session)? {
-            let resolution = plans[order].resolution();
-            let names = plans[order].parts[part]
-                .members
-                .iter()
-                .map(|&it| resolution.name(resolution.id(it)).to_owned());
-            restraints[pending[order]].held.extend(names);
+        if let Some(refused) = workshop.assemble(&mut orders, session)? {
+            let order = refused.order;
+            recover(refused, &plans[order], &mut restraints[pending[order]])?;
             continue;
         }
         let before = restraints.clone();
-        check_launches(links, &pending, &orders, &mut restraints, &mut workshop, session)?;
+        if !check_launches(links, &pending, &orders, &mut restraints, &mut workshop, session)? {
+            continue;
+        }
         for (&at, order) in pending.iter().zip(&orders) {
             if restraints[at] == before[at] {
                 made[at] = links[at].finish(order, &mut restraints[at], &mut workshop, session)?;
@@ -79,13 +77,30 @@ pub(super) fn make(links: &[Link<'_>], session: &mut Session<'_>) -> Result<Vec<
     Ok(made.into_iter().flatten().collect())
 }
 
+/// Restrains the next plan so that ptxas may take the part, or else fails with what ptxas said.
+fn recover(
+    Refused { part, error, .. }: Refused,
+    plan: &Plan<'_>,
+    restraints: &mut Restraints,
+) -> Result<(), Error> {
+    let (resolution, part) = (plan.resolution(), &plan.parts[part]);
+    if !part.is_optimised {
+        return launches::fit_callees(error, plan.inlining, restraints);
+    }
+    // Without inlining it may do, and if not, the error is shown in the code as it was written.
+    restraints
+        .held
+        .extend(part.members.iter().map(|&it| resolution.name(resolution.id(it)).to_owned()));
+    Ok(())
+}
+
 /// Whether a part has anything that is kept for its own sake.
 fn has_roots(part: &Part, plan: &Plan<'_>) -> bool {
     let resolution = plan.resolution();
     part.members.iter().any(|&site| resolution.marks.is_root(resolution.id(site)))
 }
 
-/// `orders` belong to the links at `pending`.
+/// `orders` belong to the links at `pending`. Returns whether all have been checked.
 fn check_launches(
     links: &[Link<'_>],
     pending: &[usize],
@@ -93,7 +108,7 @@ fn check_launches(
     restraints: &mut [Restraints],
     workshop: &mut Workshop,
     session: &mut Session<'_>,
-) -> Result<(), Error> {
+) -> Result<bool, Error> {
     let mut doubtful = Vec::new();
     for (&at, order) in
         pending.iter().zip(orders).filter(|(_, it)| it.plan.parts.iter().any(|it| it.is_optimised))
@@ -107,13 +122,16 @@ fn check_launches(
     session.stopwatch.lap("check launches");
 
     let plans = Vec::from_iter(
-        doubtful.iter().map(|&(at, ..)| links[at].plan(false, Restraints::default(), session)),
+        doubtful.iter().map(|&(at, ..)| links[at].plan(false, restraints[at].clone(), session)),
     );
     let baseline = |((at, _, suspects), plan): (&(usize, _, Vec<SymbolId>), _)| {
         links[*at].baseline(plan, suspects, session)
     };
     let mut baselines = Vec::from_iter(doubtful.iter().zip(&plans).map(baseline));
-    workshop.assemble(&mut baselines, session)?;
+    if let Some(refused) = workshop.assemble(&mut baselines, session)? {
+        let order = refused.order;
+        return recover(refused, &plans[order], &mut restraints[doubtful[order].0]).map(|()| false);
+    }
     for ((at, order, suspects), baseline) in doubtful.iter().zip(&baselines) {
         let files =
             |order| objects::files(order, false, &session.runner).map(Option::unwrap_or_default);
@@ -131,7 +149,7 @@ fn check_launches(
         );
     }
     session.stopwatch.lap("check launches");
-    Ok(())
+    Ok(true)
 }
 
 impl Link<'_> {
@@ -194,7 +212,14 @@ impl Link<'_> {
         };
         let outcome = objects::link(order, &files, self.ptxas.as_deref(), session);
         session.stopwatch.lap("link cubins");
-        let cubin = match outcome.map_err(|error| whole::explain(self, error, session))? {
+        let outcome = match outcome {
+            Ok(outcome) => outcome,
+            Err(error) => {
+                let fitted = launches::fit_callees(error, &self.inlining, restraints);
+                return fitted.map(|()| None).map_err(|error| whole::explain(self, error, session));
+            }
+        };
+        let cubin = match outcome {
             Outcome::NeedsNvlink(reason) => {
                 whole::instead_of_nvlink(self, restraints, &reason, session)?
             }

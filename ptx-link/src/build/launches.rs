@@ -6,7 +6,8 @@
 use cubin::{Resources, Usage};
 use ptx_parser::Target;
 
-use crate::plan::{Plan, Restraints};
+use crate::Error;
+use crate::plan::{Inlining, Plan, Restraints};
 use crate::resolve::SymbolId;
 
 const MOST_WARPS: u32 = 32;
@@ -110,6 +111,37 @@ pub(super) fn restrain(
     let is_reached = graph.may_be_reached(over.iter().filter(|it| it.2).map(|it| it.1));
     held.extend(optimised.iter().filter(|id| is_reached[id.0]));
     restraints.held.extend(held.into_iter().map(|id| resolution.name(id).to_owned()));
+}
+
+/// If `error` is that a kernel calls a function with more registers than it may have, limits all that the kernel
+/// may call. nvlink leaves that to the user. Any other error is passed on, and so is one that stays.
+pub(super) fn fit_callees(
+    error: Error,
+    inlining: &Inlining<'_>,
+    restraints: &mut Restraints,
+) -> Result<(), Error> {
+    let (resolution, before) = (inlining.resolution, restraints.callee_limits.clone());
+    for (kernel, limit) in error.diagnostics().iter().filter_map(|it| exceeded_limit(&it.message)) {
+        let is_reached = inlining
+            .graph
+            .may_be_reached(resolution.kept().filter(|&id| resolution.name(id) == kernel));
+        for id in
+            resolution.kept().filter(|&id| is_reached[id.0] && !resolution.chosen(id).is_kernel())
+        {
+            let own =
+                restraints.callee_limits.entry(resolution.name(id).to_owned()).or_insert(limit);
+            *own = limit.min(*own);
+        }
+    }
+    if restraints.callee_limits == before { Err(error) } else { Ok(()) }
+}
+
+/// The kernel and its limit, as ptxas, nvlink and our own linker state them.
+fn exceeded_limit(message: &str) -> Option<(&str, u32)> {
+    let (kernel, rest) = message
+        .split_once("' with max regcount of ")
+        .or_else(|| message.split_once("` may have "))?;
+    Some((kernel.rsplit(['\'', '`']).next()?, rest.split(' ').next()?.parse().ok()?))
 }
 
 /// The most registers that allow every block that `registers` allow.

@@ -26,8 +26,9 @@ pub(super) struct Order<'a> {
     pub(super) target: Target,
     /// `None` only if the plan has no parts.
     ptxas: Option<&'a Ptxas>,
-    /// ptxas's arguments for each unit.
+    /// ptxas's arguments for each unit, and for the parts that have their own.
     arguments: Vec<Vec<String>>,
+    own_arguments: FxHashMap<usize, Vec<String>>,
     is_root: Vec<bool>,
     /// The parts that define each function, other than roots.
     owners: FxHashMap<&'a str, Vec<usize>>,
@@ -43,8 +44,12 @@ pub(super) struct Workshop {
     pub(super) ptxas_runs: FxHashMap<Target, usize>,
 }
 
-/// ptxas has refused an optimised part: the order, and the part.
-pub(super) type Refused = (usize, usize);
+/// ptxas has refused a part. Another plan may yet do.
+pub(super) struct Refused {
+    pub(super) order: usize,
+    pub(super) part: usize,
+    pub(super) error: Error,
+}
 
 impl<'a> Order<'a> {
     pub(super) fn new(
@@ -68,15 +73,28 @@ impl<'a> Order<'a> {
                 owners.entry(resolution.name(resolution.id(site))).or_default().push(at)
             });
         }
-        let (arguments, cubins) =
-            (resolution.units.iter().map(arguments).collect(), vec![None; plan.parts.len()]);
-        Self { plan, target, ptxas, arguments, is_root, owners, cubins }
+        let arguments = Vec::from_iter(resolution.units.iter().map(arguments));
+        let limited = |(at, part): (usize, &Part)| {
+            let limit = format!("--device-function-maxrregcount={}", plan.callee_limit(part)?);
+            Some((at, [&arguments[part.unit][..], &[limit]].concat()))
+        };
+        let own_arguments = plan.parts.iter().enumerate().filter_map(limited).collect();
+        Self {
+            plan,
+            target,
+            ptxas,
+            arguments,
+            own_arguments,
+            is_root,
+            owners,
+            cubins: vec![None; plan.parts.len()],
+        }
     }
 
     fn job<'j>(&'j self, part: usize, text: &'j str) -> Option<Job<'j>> {
-        let part = &self.plan.parts[part];
+        let (own, part) = (self.own_arguments.get(&part), &self.plan.parts[part]);
         let job = Job::new(self.ptxas?, text, self.target)
-            .options(&self.arguments[part.unit])
+            .options(own.unwrap_or(&self.arguments[part.unit]))
             .known_as(part.key);
         let functions = part
             .members
@@ -257,13 +275,10 @@ impl Workshop {
             Err(failure) => failure,
         };
         let (order, part) = wanted[failure.job];
-        // Without inlining it may do, and if not, the error is shown in the code as it was written.
-        if orders[order].plan.parts[part].is_optimised
-            && messages::refusal(&failure.error).is_some()
-        {
-            return Ok(Some((order, part)));
+        match messages::failure(failure.error, text((order, part)), orders[order].target) {
+            error @ Error::Input(_) => Ok(Some(Refused { order, part, error })),
+            error => Err(error),
         }
-        Err(messages::failure(failure.error, text((order, part)), orders[order].target))
     }
 }
 

@@ -48,6 +48,8 @@ pub(crate) struct Restraints {
     /// The functions that nothing is inlined into.
     pub(crate) held: BTreeSet<String>,
     pub(crate) register_limits: BTreeMap<String, u32>,
+    /// Device functions that have to fit the limit of a kernel that calls them, where nvlink would give up.
+    pub(crate) callee_limits: BTreeMap<String, u32>,
     /// Whether parts are assembled with their real source lines, as those cannot be put back afterwards.
     pub(crate) has_real_lines: bool,
 }
@@ -131,6 +133,14 @@ impl<'a> Plan<'a> {
                 .iter()
                 .map(|it| it.cubin.is_some() && (settings.keeps_cubins || it.ptx.is_none())),
         );
+        for id in resolution
+            .ids()
+            .filter(|&id| restraints.callee_limits.contains_key(resolution.name(id)))
+        {
+            resolution.definitions(id).for_each(|site| {
+                keeps_cubin[site.unit] &= resolution.units[site.unit].ptx.is_none()
+            });
+        }
         for id in resolution.ids().filter(|id| is_imported[id.0]) {
             // What is private to a cubin cannot be named from outside it.
             let mut named = resolution.uses(id).map(|edge| resolution.id(edge.to)).chain([id]);
@@ -180,6 +190,13 @@ impl<'a> Plan<'a> {
 
     pub(crate) fn register_limit(&self, id: SymbolId) -> Option<u32> {
         self.restraints.register_limit(self.resolution().name(id)).filter(|_| self.is_optimised(id))
+    }
+
+    /// The most registers that the device functions of a part may have, if that is less than ptxas would give them.
+    pub(crate) fn callee_limit(&self, part: &Part) -> Option<u32> {
+        let names =
+            part.members.iter().map(|&site| self.resolution().name(self.resolution().id(site)));
+        names.filter_map(|name| self.restraints.callee_limits.get(name).copied()).min()
     }
 
     /// Every definition is visible to the other parts, under a name that no other symbol has.

@@ -32,7 +32,7 @@ const TARGETS: [(Release, &str); 12] = [
     (Release::V12_9, "sm_60"),
     (Release::V12_9, "sm_86"),
     (Release::V12_9, "sm_90"),
-    (Release::V12_9, "sm_120"),
+    (Release::V12_9, "sm_75"),
 ];
 
 /// Above this size a module takes ptxas a second or more.
@@ -111,7 +111,7 @@ fn check(name: &str, inputs: &[PathBuf], targets: &[(Release, &str)]) -> Result<
     Runner::new(&Env::default()).try_map(targets, check_one).map(drop)
 }
 
-/// The bytes of code may differ in where data lies, and in nothing that shows in its size or resources.
+/// The bytes of code differ where data lies elsewhere, and a caller learns of a definition's `.noreturn`.
 fn compare(ours: &[u8], theirs: &[u8]) -> Result<()> {
     let kernels = |cubin| {
         let mut kernels = Cubin::parse(cubin)?.kernels().to_vec();
@@ -126,15 +126,14 @@ fn compare(ours: &[u8], theirs: &[u8]) -> Result<()> {
         theirs.len()
     );
     for (ours, theirs) in ours.iter().zip(&theirs) {
-        let facts = |it: &Kernel| {
-            (it.parameters.clone(), it.code_size, it.barriers, it.max_threads, it.cluster)
-        };
+        let facts = |it: &Kernel| (it.parameters.clone(), it.barriers, it.max_threads, it.cluster);
         ensure!(facts(ours) == facts(theirs), "{ours:?}, and after nvlink {theirs:?}");
         // nvlink also counts functions whose address only dead code takes.
         let stack = |it: &Kernel| it.stack.unwrap_or(u32::MAX);
         let is_within = ours.registers <= theirs.registers
             && stack(ours) <= stack(theirs)
-            && ours.shared <= theirs.shared;
+            && ours.shared <= theirs.shared
+            && ours.code_size <= theirs.code_size;
         ensure!(is_within, "{ours:?}, and after nvlink {theirs:?}");
     }
     Ok(())
