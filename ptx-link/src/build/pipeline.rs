@@ -118,10 +118,12 @@ fn stages(session: &mut Session<'_>) -> Result<(Contents, Vec<Kernel>), Error> {
     let (made, images) = make(&links, &ptx, session)?;
     let wants_types = !ptx.is_empty() || matches!(session.caller, Caller::Script { .. });
     let mut kernels = Kernels::new(wants_types);
+    let mut programs = Vec::from_iter(ptx.iter().map(|it| (it.entry.target, &it.resolution, None)));
     for (link, made) in links.iter().zip(&made) {
-        kernels.add(link.inlining.resolution, Some(&made.cubin))?;
+        programs.push((link.target, link.inlining.resolution, Some(&made.cubin[..])));
     }
-    ptx.iter().try_for_each(|it| kernels.add(&it.resolution, None))?;
+    programs.sort_by_key(|&(target, _, cubin)| (target, cubin.is_none()));
+    programs.into_iter().try_for_each(|(_, resolution, cubin)| kernels.add(resolution, cubin))?;
     let first = resolutions.first().or(ptx.first().map(|it| &it.resolution));
     session.report.module_ids = first.map(|it| it.module_ids.clone()).unwrap_or_default();
 

@@ -23,7 +23,7 @@ use crate::select::{Goal, Output};
 use crate::{Error, Input};
 
 pub(super) struct PtxEntry {
-    entry: Entry,
+    pub(super) entry: Entry,
     pub(super) resolution: Resolution,
 }
 

@@ -13,7 +13,7 @@ pub(super) fn tests() -> Vec<Trial> {
         two_folders_give_the_same_bytes,
         nvcc_errors_point_into_the_source,
         names_that_a_shell_would_run_are_refused,
-        nvlink_finishes_what_has_no_ptx,
+        machine_code_is_linked_as_it_is,
     ]
 }
 
@@ -103,7 +103,7 @@ fn names_that_a_shell_would_run_are_refused() -> Result<()> {
     Ok(())
 }
 
-fn nvlink_finishes_what_has_no_ptx() -> Result<()> {
+fn machine_code_is_linked_as_it_is() -> Result<()> {
     let project = Project::new()?;
     project.copy("examples/mandelbrot", ".")?;
     let ptxas = Release::REFERENCE.tool("ptxas")?;
@@ -111,7 +111,10 @@ fn nvlink_finishes_what_has_no_ptx() -> Result<()> {
         .write("complex.cubin", ptxas.assemble(project.read("complex.ptx")?, "sm_90", &["-c"])?)?;
     let printed =
         project.build_verbosely("render.ptx orbit.ptx complex.cubin --arch sm_90 -o k.fatbin")?;
-    assert_eq!((&printed[0]["code"], &printed[0]["severity"]), (&"nvlink".into(), &"note".into()));
+    assert_eq!(
+        (&printed[0]["code"], &printed[0]["severity"]),
+        (&"no-ptx-entry".into(), &"note".into())
+    );
     assert_eq!(project.entries("k.fatbin")?, "sm_90");
     let failed = project.fail("render.ptx complex.cubin --arch sm_90 -o k.fatbin")?;
     assert!(failed.status == 1 && failed.mentions("escape_time"));
