@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use tempfile::TempDir;
 
-use crate::{CommandExt, Tool, Trial, data, ptx, test};
+use crate::{CommandExt, Release, Tool, Trial, data, ptx, test};
 
 /// A `case.json`, whose keys `data/README.md` describes.
 #[derive(Debug, Deserialize)]
@@ -115,7 +115,9 @@ impl Prepared<'_> {
 
     /// Returns the file that the command's last word names.
     fn run(&self, line: &str) -> Result<Vec<u8>> {
-        let (words, toolkit) = (Vec::from_iter(line.split(' ')), Tool::any("nvcc")?);
+        // nvlink 13.0 crashes on one of the cases.
+        let toolkit = Release::REFERENCE.tool("nvcc").or_else(|_| Tool::any("nvcc"))?;
+        let words = Vec::from_iter(line.split(' '));
         let mut command =
             if words[0] == "ptx" { ptx()? } else { toolkit.sibling(words[0])? }.command();
         command.args(&words[1..]).current_dir(&self.scratch);

@@ -6,6 +6,7 @@ mod drop_in;
 mod embedding;
 mod examples;
 mod inlining;
+mod lines;
 mod link;
 mod loading;
 mod parity;
@@ -24,6 +25,7 @@ fn main() -> std::process::ExitCode {
         embedding::tests(),
         inlining::tests(),
         examples::tests(),
+        lines::tests(),
         link::tests(),
         loading::tests(),
         random::tests(),
