@@ -91,7 +91,7 @@ fn describe(function: &FunctionFacts, race: &Race) -> Diagnostic {
         function.names().display(function.function.name),
         coordinates(race.block, race.block, " x "),
     );
-    let data = if race.depends_on_data { ", for some data" } else { "" };
+    let data = if race.depends_on_data { ", for some inputs" } else { "" };
     let when = if earlier.is_in_flight { " asynchronously" } else { "" };
     RULE.finding(format!("{second} {byte} of `{name}`, which {first}, with no barrier between"))
         .at(function.outer.place(later.span), format!("{second} it here"))

@@ -26,13 +26,23 @@ impl Vectors {
         };
         match taint {
             Taint::None => result,
+            // A mask by the thread's index may leave nothing of the data in some threads.
+            Taint::Data
+                if matches!(operator.function, Function::And | Function::Multiply)
+                    && inputs.iter().any(|it| it.taint == Taint::None && !it.is_uniform()) =>
+            {
+                Value::UNKNOWN
+            }
             _ => Value { loaded_from: Value::loaded_from(inputs), ..result.tainted_by(taint) },
         }
     }
 
     /// `new` in the threads of a set, and `old` in the others.
     pub(super) fn blend(&mut self, threads: SetId, new: Value, old: Value) -> Value {
-        let taint = new.taint.join(old.taint);
+        // The data decide nothing in the threads whose value is exact.
+        let is_mixed =
+            new.taint.min(old.taint) == Taint::None && new.taint.max(old.taint) == Taint::Data;
+        let taint = if is_mixed { Taint::Unknown } else { new.taint.join(old.taint) };
         let numbers = match taint {
             _ if new.symbol != old.symbol => {
                 return Value::tainted(if taint == Taint::None { Taint::Index } else { taint });

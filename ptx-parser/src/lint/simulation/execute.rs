@@ -181,6 +181,12 @@ impl Machine<'_> {
             Function::Compare(comparison) => self.compare(operator, comparison, a, b),
             Function::Select => self.select(operator, a, b, c),
             Function::Minimum | Function::Maximum if is_clamp(a, b) => self.clamp(operator, a, b),
+            Function::ShiftRight | Function::Divide
+                if a.symbol != 0 && !a.is_uniform() && b.as_constant().is_some() =>
+            {
+                let dividend = self.fix_trip_count(a);
+                self.vectors.evaluate(operator, &[dividend, b])
+            }
             Function::Not if operator.result == PREDICATE => self.not(a),
             function if operator.result == PREDICATE => self.connect(function, a, b),
             _ => self.vectors.evaluate(operator, &inputs[..terms.len().min(4)]),
@@ -210,7 +216,13 @@ impl Machine<'_> {
 
     fn select(&mut self, operator: Operator, a: Value, b: Value, predicate: Value) -> Value {
         if a == b || predicate.taint != Taint::None {
-            return if a == b { a } else { b.tainted_by(a.taint.join(predicate.taint)) };
+            // A formula may rule out some threads whatever their data.
+            let choice = if predicate.symbol == 0 {
+                predicate.taint
+            } else {
+                predicate.taint.join(Taint::Index)
+            };
+            return if a == b { a } else { b.tainted_by(a.taint.join(choice)) };
         }
         if let Some(constant) = predicate.as_constant() {
             return if constant == 0 { b } else { a };

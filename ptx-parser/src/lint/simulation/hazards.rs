@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::action::{AccessKind, Strength};
-use super::footprint::{Overlap, Touch};
+use super::footprint::{Extent, Footprints, Overlap, Touch};
 use super::history::{Event, Pending};
 use super::launch::Misfit;
 use super::machine::Machine;
@@ -40,6 +40,10 @@ impl Machine<'_> {
         {
             // In a block that is too large, each array runs over into the next.
             self.misfit = Some(Misfit::TooLarge);
+        }
+        if writes && self.path.has_assumed_bound && race.accesses[0].span != race.accesses[1].span {
+            // The bound may be there to keep the stores apart.
+            return self.path.history.clear();
         }
         let list = if race.may_be_polling {
             &mut self.path.history.suspects
@@ -85,51 +89,53 @@ impl Machine<'_> {
         let touches = self.footprints.touches(event.footprint);
         let pair =
             touches.windows(2).find(|it| it[0].0 == it[1].0 && stored(it[0].1) != stored(it[1].1));
-        let race = pair.map(|pair| self.race([event, event], [pair[0], pair[1]]));
+        let race = pair.map(|pair| self.race([event, event], [extent; 2], [pair[0], pair[1]]));
         self.footprints.work += touches.len();
         race
     }
 
-    fn race_with_history(&mut self, event: &Event) -> Option<Race> {
+    fn race_with_history(&mut self, later: &Event) -> Option<Race> {
         let history = &self.path.history;
-        let reads = if event.access.kind == AccessKind::Read { &[][..] } else { &history.reads };
-        let (threads, extent) = (self.vectors.set(event.threads), event.extent());
+        let reads = if later.access.kind == AccessKind::Read { &[][..] } else { &history.reads };
+        let threads = self.vectors.set(later.threads);
         // Before sm_70 the lanes of a warp ran in step, and `volatile` is how code says that it counts on that.
         let in_step = self.module.module.target().number() < 70;
         self.footprints.work += 4 * (reads.len() + history.writes.len());
-        for earlier in reads.iter().rev().chain(history.writes.iter().rev()) {
-            if !may_conflict(&earlier.event, event) {
+        for pending in reads.iter().rev().chain(history.writes.iter().rev()) {
+            let earlier = &pending.event;
+            let Some([first, second]) = self.footprints.comparable(earlier, later) else {
+                continue;
+            };
+            let overlap = self.footprints.overlap(first, second);
+            if overlap == Overlap::None
+                || !may_conflict(earlier, later)
+                || threads.is_subset(&pending.ordered)
+            {
                 continue;
             }
             let is_volatile =
-                earlier.event.access.strength.min(event.access.strength) == Strength::Volatile;
+                earlier.access.strength.min(later.access.strength) == Strength::Volatile;
             // Lanes that may not have parted at all are too weak a witness.
-            let is_doubtful = earlier.event.doubt.max(event.doubt) != Taint::None;
-            let spares_warps =
-                (in_step || is_volatile || is_doubtful) && earlier.event.flight.is_none();
-            let is_ordered = match self.footprints.overlap(earlier.event.extent(), extent) {
-                Overlap::None => true,
-                Overlap::WithinWarps => {
-                    spares_warps || (earlier.threads | *threads).is_subset(&earlier.converged)
-                }
-                Overlap::AcrossWarps => false,
-            };
-            if is_ordered || threads.is_subset(&earlier.ordered) {
+            let is_doubtful = earlier.doubt.max(later.doubt) != Taint::None;
+            let spares_warps = (in_step || is_volatile || is_doubtful) && earlier.flight.is_none();
+            if overlap == Overlap::WithinWarps
+                && (spares_warps || (pending.threads | *threads).is_subset(&pending.converged))
+            {
                 continue;
             }
-            let found = self.footprints.find(earlier.event.extent(), extent, |others, own| {
-                let other = unordered(earlier, others, own.1, event, spares_warps);
+            let found = self.footprints.find(first, second, |others, own| {
+                let other = unordered(pending, others, own.1, later, spares_warps);
                 other.map_or(ControlFlow::Continue(()), |other| ControlFlow::Break([other, own]))
             });
             if let Some(touches) = found {
-                return Some(self.race([&earlier.event, event], touches));
+                return Some(self.race([earlier, later], [first, second], touches));
             }
         }
         None
     }
 
-    fn race(&self, events: [&Event; 2], touches: [Touch; 2]) -> Race {
-        let offset = |side: usize| events[side].address.offset + touches[side].0;
+    fn race(&self, events: [&Event; 2], extents: [Extent; 2], touches: [Touch; 2]) -> Race {
+        let offset = |side: usize| extents[side].offset + touches[side].0;
         let is_volatile_read = |it: &&Event| {
             (it.access.kind, it.access.strength) == (AccessKind::Read, Strength::Volatile)
         };
@@ -141,10 +147,14 @@ impl Machine<'_> {
                 is_in_flight: side == 0 && events[side].flight.is_some(),
             }),
             variable: events[0].variable,
-            offset: (events[0].address.symbol == 0).then(|| offset(0).max(offset(1))),
+            offset: events
+                .iter()
+                .any(|it| it.address.symbol == 0)
+                .then(|| offset(0).max(offset(1))),
             block: self.launch.shape,
             is_within_warp: touches[0].1 / WARP == touches[1].1 / WARP,
-            depends_on_data: events.iter().any(|it| it.depends_on_data()),
+            depends_on_data: events.iter().any(|it| it.depends_on_data())
+                || events[0].address.symbol != events[1].address.symbol,
             is_between_fixed_places: events.iter().all(|it| it.address.is_uniform()),
             // Threads peek at a value before they update it atomically, or publish one with a relaxed store.
             is_deliberate: events.iter().any(|it| {
@@ -179,6 +189,39 @@ impl Machine<'_> {
     }
 }
 
+impl Footprints {
+    /// Where two accesses lie in their variable, if that is the same one and their places can be compared.
+    #[inline]
+    fn comparable(&self, a: &Event, b: &Event) -> Option<[Extent; 2]> {
+        match (a.address.symbol, b.address.symbol) {
+            _ if a.variable != b.variable => None,
+            (first, second) if first == second => Some([a.extent(), b.extent()]),
+            (0, _) => Some([a.extent(), self.placed(b, a)?]),
+            (_, 0) => Some([self.placed(a, b)?, b.extent()]),
+            _ => None,
+        }
+    }
+
+    /// Moves an access with an unknown offset to the start of its variable, unless that offset may be there to
+    /// keep it clear of `other`.
+    fn placed(&self, unknown: &Event, other: &Event) -> Option<Extent> {
+        let ((low, high), bytes) = (self.range(unknown.footprint), unknown.access.bytes);
+        let touched = self.touches(other.footprint).len() as u64 * u64::from(other.access.bytes);
+        let (first, last) = self.range(other.footprint);
+        let leaves_no_room = other.variable.size.is_some_and(|size| {
+            touched >= size && (last - first) as u64 + u64::from(other.access.bytes) >= size
+        });
+        // As in `array[length - 1 - tid]`.
+        let counts_down = low < high
+            && unknown.address.offset + high < 0
+            && u32::from(unknown.address.zeros) == bytes.trailing_zeros();
+        let is_certain = !unknown.depends_on_data() && !other.depends_on_data();
+        let differs = unknown.address.vector != other.address.vector && first < last;
+        (is_certain && differs && (leaves_no_room || counts_down))
+            .then(|| Extent { offset: -low, ..unknown.extent() })
+    }
+}
+
 /// Whether two accesses, one of which writes, race if they overlap and nothing orders them.
 fn may_conflict(a: &Event, b: &Event) -> bool {
     let strengths = [a.access.strength, b.access.strength];
@@ -193,11 +236,7 @@ fn may_conflict(a: &Event, b: &Event) -> bool {
     let [is_owned, other_is_owned] = [a, b].map(|it| !it.address.numbers().is_uniform());
     let may_meet = !(a.depends_on_data() && b.depends_on_data())
         || is_owned != other_is_owned && a.doubt.max(b.doubt) == Taint::None;
-    a.variable == b.variable
-        && may_meet
-        && a.address.symbol == b.address.symbol
-        && !(is_atomic || stores_the_same)
-        && !(misses(a, b) || misses(b, a))
+    may_meet && !(is_atomic || stores_the_same) && !(misses(a, b) || misses(b, a))
 }
 
 /// One of the touches of an earlier access that a thread's own access is not ordered after.
@@ -209,7 +248,8 @@ fn unordered(
     spares_warps: bool,
 ) -> Option<Touch> {
     // Threads that store to one place store the same, so each may read it back.
-    let reads_back = own.access.kind == AccessKind::Read
+    let reads_back = (earlier.event.access.kind, own.access.kind)
+        == (AccessKind::Write, AccessKind::Read)
         && earlier.event.address.taint == Taint::None
         && others.iter().any(|it| it.1 == thread);
     if earlier.ordered.contains(thread) || reads_back {

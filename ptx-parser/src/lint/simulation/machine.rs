@@ -77,6 +77,8 @@ pub(super) struct Path {
     pub(super) private: BTreeMap<i64, (i64, Cell)>,
     pub(super) stack_top: i64,
     pub(super) constraints: Vec<Constraint>,
+    /// Whether all threads have been taken to pass a check of their index against an unknown.
+    pub(super) has_assumed_bound: bool,
     pub(super) barriers: Vec<Barrier>,
     /// Whether the phases of the mbarriers are no longer known.
     pub(super) lost_phases: bool,
@@ -137,6 +139,7 @@ impl Path {
             private: BTreeMap::new(),
             stack_top: super::memory::PRIVATE.start,
             constraints: Vec::new(),
+            has_assumed_bound: false,
             barriers: Vec::new(),
             lost_phases: false,
             history: History::default(),

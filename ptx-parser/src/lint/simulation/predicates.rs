@@ -57,6 +57,8 @@ impl Machine<'_> {
             return match taint == Taint::Index && has_free_bound && test.relation != Relation::Equal
             {
                 true => self.fresh_unknown(),
+                // Data that are held against the thread's index may single out any thread, such as a leader.
+                false if a.vector != b.vector => Value::tainted(taint.join(Taint::Index)),
                 false => Value::tainted(taint),
             };
         }
@@ -181,6 +183,7 @@ impl Machine<'_> {
             None => return None,
             Some(true) if is_less && low < first => {
                 self.assume(value.symbol, true, low, first - 1);
+                self.path.has_assumed_bound |= first != last;
                 return Some(all);
             }
             Some(false) if !is_less && first == last => {
@@ -189,6 +192,7 @@ impl Machine<'_> {
             }
             Some(false) if high > last || is_less && high == last => {
                 self.assume(value.symbol, true, last + i64::from(!is_less), high);
+                self.path.has_assumed_bound |= first != last;
                 return Some(ThreadSet::EMPTY);
             }
             Some(true) if is_less => low,
@@ -212,6 +216,20 @@ impl Machine<'_> {
             }
             _ => value,
         }
+    }
+
+    /// Compilers unroll `for (i = tid; i < n; i += threads)` by dividing `n - tid`. This fixes `n`, if the path
+    /// allows, so that each thread makes one trip.
+    pub(super) fn fix_trip_count(&mut self, remaining: Value) -> Value {
+        let (least, most) = self.vectors.range(remaining.numbers());
+        let (low, high) = self.bounds(remaining.symbol);
+        let counts_down =
+            least < most && most == remaining.offset && remaining.taint == Taint::None;
+        if counts_down && low < high {
+            let chosen = least.saturating_neg().clamp(low, high);
+            self.assume(remaining.symbol, true, chosen, chosen);
+        }
+        self.pinned(remaining)
     }
 
     /// Takes note of what a constant operand says of the unknown that a function gives.
