@@ -1,5 +1,5 @@
 // Kernels that synchronise in the usual ways. `kernel<N>` lacks its Nth barrier, and `kernel<0>` has them all.
-// `racecheck.sh` records which of them race.
+// `main` launches each once, so that `compute-sanitizer --tool racecheck` can judge them.
 #include <cooperative_groups.h>
 #include <cuda_awbarrier_primitives.h>
 #include <cuda_pipeline.h>

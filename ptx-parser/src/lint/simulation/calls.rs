@@ -27,7 +27,7 @@ impl Machine<'_> {
         let visited = *self.first_blocks.entry(program.name).or_insert_with(|| {
             self.steps_left += self.programs.grant(program.steps.len() * SIMULATED_STEPS);
             let first = self.visited.len();
-            self.visited.resize(first + program.structure.cfg.blocks().len(), false);
+            self.visited.resize(first + program.structure.cfg.blocks().len(), 0);
             first
         });
         self.axes = [0, 1, 2].map(|axis| self.axes[axis] || program.axes[axis]);

@@ -117,7 +117,7 @@ impl Machine<'_> {
         }
         let (join, first) =
             (it.program.structure.join(it.group.block), self.path.frames[it.group.frame].visited);
-        let is_new = sides.map(|side| side != join && !self.visited[first + side.index()]);
+        let is_new = sides.map(|side| side != join && self.visited[first + side.index()] == 0);
         let is_taken = match sides.map(|side| self.trips_before(it, side)) {
             [None, Some(trips)] => trips >= OPEN_TRIPS,
             [Some(trips), None] => trips < OPEN_TRIPS,
@@ -200,15 +200,9 @@ impl Machine<'_> {
         if joins_here || !is_sure && !self.walked.insert((group.frame, block)) {
             return self.arrive(group.join?, group.threads);
         }
-        let was_visited = std::mem::replace(&mut self.visited[frame.visited + block.index()], true);
-        self.revisited = if was_visited { self.revisited + steps.len() } else { 0 };
-        if let Some(number) = program.structure.loop_at(block) {
-            let counter = frame.cells + program.registers.len() + number as usize;
-            let goes_round =
-                cfg.is_back_edge(group.block, block) && self.cells[counter].threads != SetId::NONE;
-            self.count_trip(&next, counter, goes_round)?;
-        }
-        Some(next)
+        let goes_round =
+            program.structure.loop_at(block).is_some() && cfg.is_back_edge(group.block, block);
+        self.visit(next, goes_round)
     }
 
     /// `None` if the loop does not seem to end.

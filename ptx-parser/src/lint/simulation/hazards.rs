@@ -14,6 +14,7 @@ use super::{BankConflict, Race, Witness};
 
 impl Machine<'_> {
     pub(super) fn observe(&mut self, event: Event) {
+        self.has_new_accesses |= self.revisited == 0;
         let race = self.collision(&event);
         if self.launch.counts_banks {
             self.count_banks(&event);

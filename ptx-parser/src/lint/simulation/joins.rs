@@ -94,16 +94,7 @@ impl Machine<'_> {
     fn rejoin(&mut self, group: Group) -> Option<Group> {
         let frame = &self.path.frames[group.frame];
         let steps = frame.program.steps_of(group.block);
-        if group.step == steps.start {
-            let was_visited =
-                std::mem::replace(&mut self.visited[frame.visited + group.block.index()], true);
-            self.revisited = if was_visited { self.revisited + steps.len() } else { 0 };
-            if let Some(number) = frame.program.structure.loop_at(group.block) {
-                let counter = frame.cells + frame.program.registers.len() + number as usize;
-                self.count_trip(&group, counter, self.cells[counter].threads != SetId::NONE)?;
-            }
-        }
-        Some(group)
+        if group.step == steps.start { self.visit(group, true) } else { Some(group) }
     }
 
     /// Sends on the threads that wait at a join, as the others may be waiting for them at a barrier.

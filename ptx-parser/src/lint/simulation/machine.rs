@@ -20,8 +20,9 @@ use crate::ast::Name;
 use crate::flow::Block;
 use crate::lint::analysis::ModuleFacts;
 
-/// How many steps a path other than the first goes on through code that has been run before.
-const REVISITED_STEPS: usize = 300;
+/// How many steps a path goes on through code that others have run: at first, and once it has been to shared memory
+/// in code of its own.
+const REVISITED_STEPS: [usize; 2] = [200, 3000];
 
 /// Threads that are at the same instruction.
 #[derive(Clone, Copy)]
@@ -113,17 +114,19 @@ pub(super) struct Machine<'a> {
     pub(super) forced: Option<bool>,
     pub(super) formulas: FxHashMap<u64, Formula>,
     pub(super) shared: Vec<SharedVariable>,
-    /// For each block of each function that has been called, whether any path has entered it.
-    pub(super) visited: Vec<bool>,
+    /// For each block of each function that has been called, the first path that entered it, or 0.
+    pub(super) visited: Vec<u32>,
     pub(super) first_blocks: FxHashMap<Name, usize>,
     /// The frames and blocks that have been run behind the outermost doubtful branch.
     pub(super) walked: FxHashSet<(usize, Block)>,
     pub(super) axes: [bool; 3],
     pub(super) clock: u32,
     pub(super) steps_left: usize,
-    /// The steps of the blocks that the path has entered since the last that none had entered.
+    /// The steps of other paths' blocks that the path has entered since the last new one.
     pub(super) revisited: usize,
-    pub(super) is_first_path: bool,
+    pub(super) has_new_accesses: bool,
+    /// From 1.
+    pub(super) path_number: u32,
     pub(super) findings: Findings,
     pub(super) misfit: Option<Misfit>,
 }
@@ -170,15 +173,37 @@ impl Machine<'_> {
     }
 
     fn is_running(&self) -> bool {
-        let is_new = self.is_first_path || self.revisited < REVISITED_STEPS;
+        let is_new = self.revisited < REVISITED_STEPS[usize::from(self.has_new_accesses)];
         is_new && self.steps_left > 0 && self.misfit.is_none()
     }
 
-    /// Ends a path other than the first, unless it is in code that no other has run.
+    /// Ends the path if it is in code that another has run.
     pub(super) fn end_if_revisiting(&mut self) {
+        self.has_new_accesses = false;
         if self.revisited > 0 {
-            self.revisited = REVISITED_STEPS;
+            self.revisited = REVISITED_STEPS[1];
         }
+    }
+
+    /// Takes note that a group is at the start of its block. `None` if that ends the group.
+    pub(super) fn visit(&mut self, group: Group, goes_round: bool) -> Option<Group> {
+        let frame = &self.path.frames[group.frame];
+        let (program, first) =
+            (&frame.program, &mut self.visited[frame.visited + group.block.index()]);
+        match *first {
+            0 => (*first, self.revisited) = (self.path_number, 0),
+            path if path == self.path_number => {}
+            _ => self.revisited += program.steps_of(group.block).len(),
+        }
+        if let Some(number) = program.structure.loop_at(group.block) {
+            let counter = frame.cells + program.registers.len() + number as usize;
+            self.count_trip(
+                &group,
+                counter,
+                goes_round && self.cells[counter].threads != SetId::NONE,
+            )?;
+        }
+        Some(group)
     }
 
     /// Runs a group until it waits, splits or ends.
@@ -198,7 +223,7 @@ impl Machine<'_> {
 
     fn take_alternative(&mut self) -> bool {
         while let Some(next) = self.alternatives.pop() {
-            if self.visited[next.target] || self.steps_left == 0 || self.misfit.is_some() {
+            if self.visited[next.target] != 0 || self.steps_left == 0 || self.misfit.is_some() {
                 continue;
             }
             self.cells.truncate(next.cells);
@@ -208,7 +233,8 @@ impl Machine<'_> {
                 }
             }
             (self.path, self.forced) = (next.path, Some(next.is_taken));
-            (self.is_first_path, self.revisited) = (false, 0);
+            (self.has_new_accesses, self.revisited) = (false, 0);
+            self.path_number += 1;
             return true;
         }
         false

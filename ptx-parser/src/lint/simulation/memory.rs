@@ -172,6 +172,12 @@ impl Machine<'_> {
         }
     }
 
+    /// Nothing orders the use of an mbarrier after its initialisation but another barrier.
+    pub(super) fn access_mbarrier(&mut self, it: &Instance, kind: AccessKind, strength: Strength) {
+        let [address, count] = self.inputs(it);
+        self.access_shared(it, Access { strength, ..copy(kind, 8) }, address, count, None);
+    }
+
     fn access_shared(
         &mut self,
         it: &Instance,
@@ -193,8 +199,11 @@ impl Machine<'_> {
         let (low, high) = self.footprints.range(footprint);
         let end = address.offset + high + i64::from(access.bytes);
         let is_certain = address.taint.max(it.group.doubt) == Taint::None;
-        if address.symbol == 0 && end > variable.size.unwrap_or(DYNAMIC_BYTES) as i64 {
-            if is_certain && !address.is_uniform() && self.launch.may_be_smaller() {
+        let size = variable.size.unwrap_or(DYNAMIC_BYTES) as i64;
+        if address.symbol == 0 && end > size {
+            // No smaller block helps if every thread is past the end, as on a trip that a loop never makes.
+            let is_partly_inside = end - (high - low) <= size;
+            if is_certain && is_partly_inside && self.launch.may_be_smaller() {
                 self.misfit = Some(Misfit::TooLarge);
             }
             return;

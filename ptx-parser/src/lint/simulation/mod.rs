@@ -231,7 +231,8 @@ impl Simulator {
             axes: [false; 3],
             clock: 0,
             revisited: 0,
-            is_first_path: true,
+            has_new_accesses: false,
+            path_number: 1,
             findings: Findings::default(),
             misfit: None,
         };

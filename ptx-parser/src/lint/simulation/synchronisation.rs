@@ -1,6 +1,6 @@
 //! Barriers of warps, blocks and clusters, mbarriers, and groups of asynchronous copies.
 
-use super::action::Synchronisation;
+use super::action::{AccessKind, Strength, Synchronisation};
 use super::execute::Instance;
 use super::machine::{Group, Machine};
 use super::thread_set::ThreadSet;
@@ -55,6 +55,15 @@ impl Machine<'_> {
             return (!is_whole && it.group.doubt == Taint::None).then_some(Wait::Warp);
         }
         self.path.last_synchronised_at = self.clock;
+        match kind {
+            Synchronisation::MbarrierInit => {
+                self.access_mbarrier(it, AccessKind::Write, Strength::Weak)
+            }
+            Synchronisation::MbarrierArrive { .. } | Synchronisation::MbarrierWait { .. } => {
+                self.access_mbarrier(it, AccessKind::Update, Strength::Atomic);
+            }
+            _ => {}
+        }
         let followed = (it.group.doubt == Taint::None).then(|| self.follow(it, kind, threads));
         followed.flatten().unwrap_or_else(|| {
             let waits = matches!(kind, Synchronisation::MbarrierWait { .. });
@@ -210,7 +219,16 @@ impl Machine<'_> {
             }
         }
         let has_passed = |wait, barriers: &[Barrier]| matches!(wait, Wait::Phase(it, phase) if barriers[it].phase > phase);
-        self.wake_where(has_passed) || self.release_join()
+        self.wake_where(has_passed) || self.release_join() || self.give_up_waiting()
+    }
+
+    /// An mbarrier that never completes may be waiting for another block, or for inputs that the path has ruled out.
+    fn give_up_waiting(&mut self) -> bool {
+        self.confirm_races();
+        self.lose_phases();
+        self.wake_where(|wait, barriers| {
+            matches!(wait, Wait::Phase(it, _) if matches!(barriers[it].name, Name::InMemory(_)))
+        })
     }
 
     fn wake_where(&mut self, can_go: impl Fn(Wait, &[Barrier]) -> bool) -> bool {

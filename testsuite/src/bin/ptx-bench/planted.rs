@@ -2,11 +2,12 @@
 //!
 //! The places are chosen by their instructions alone, whatever the rules' analyses can see of them.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use anyhow::Result;
 use ptx_parser::ast::{Body, Function, Instruction, Operand};
-use ptx_parser::flow::Effects;
+use ptx_parser::flow::{Cfg, Effects};
 use ptx_parser::isa::{Mnemonic, Mnemonics};
 use ptx_parser::lint::{Level, Levels, lint};
 use ptx_parser::scope::{Bindings, Globals};
@@ -23,6 +24,11 @@ const FAULTS: &[(&str, &str, Plant)] = &[
     ("uninitialised-register", "the only write of a register is removed", remove_only_write),
     ("divergent-barrier", "odd threads skip an aligned barrier", skip_barrier),
     ("divergent-collective", "odd threads skip a collective", skip_collective),
+    (
+        "shared-memory-race",
+        "a barrier between shared accesses, one of them a store, is removed",
+        |it| it.separates_accesses.then(|| NOTHING.into()),
+    ),
     ("misaligned-access", "an access to a variable moves by one byte", |it| displace(it, 1)),
     ("out-of-bounds-access", "an access to a variable moves by 1 MiB", |it| displace(it, 1 << 20)),
     ("wrong-state-space", "an access through a register names another space", change_space),
@@ -85,6 +91,8 @@ struct Site<'a> {
     text: &'a str,
     /// Whether it has one result, which nothing else writes and something reads.
     is_only_write: bool,
+    /// Whether it is a barrier that may be needed.
+    separates_accesses: bool,
 }
 
 impl<'a> Site<'a> {
@@ -109,6 +117,7 @@ fn edits(module: &Module, plant: Plant) -> Vec<(Range<usize>, String)> {
     let mut edits = Vec::new();
     for (function, body) in module.functions().filter_map(|it| Some((it, it.body.as_ref()?))) {
         let only_writes = only_writes(module, &globals, function, body, &mut mnemonics);
+        let cfg = Cfg::new(body, &Bindings::new(function, &globals, &module.names), &module.names);
         for (at, instruction) in body.instructions() {
             let Some(place) = module.place(body.statements[at].span) else { continue };
             let site = Site {
@@ -119,6 +128,7 @@ fn edits(module: &Module, plant: Plant) -> Vec<(Range<usize>, String)> {
                 table: mnemonics.resolve(&module.names, instruction.mnemonic),
                 text: place.text(),
                 is_only_write: only_writes[at],
+                separates_accesses: separates_accesses(module, body, &cfg, at),
             };
             edits.extend(plant(&site).map(|replacement| (place.range(), replacement)));
         }
@@ -142,6 +152,49 @@ fn only_writes(
     }
     let is_only = |at| matches!(effects.writes(at), [write] if matches!(uses[write.register.index()], (1.., 1)));
     (0..body.statements.len()).map(is_only).collect()
+}
+
+/// Whether a statement is a barrier that some path passes between two uses of shared memory, at least one of them a
+/// store, with no other barrier between. Whether their addresses meet is not asked.
+fn separates_accesses(module: &Module, body: &Body, cfg: &Cfg, barrier: usize) -> bool {
+    let mnemonic = |at: usize| {
+        body.statements[at].instruction().map_or("", |it| module.names.text(it.mnemonic))
+    };
+    let is_any = |at, names: &[&str]| names.iter().any(|name| mnemonic(at).starts_with(name));
+    let of_block = |at| is_any(at, &["bar.sync", "bar.red", "barrier.sync"]);
+    let stops = |at| of_block(at) || mnemonic(at) == mnemonic(barrier);
+    let uses_shared = |&at: &usize| {
+        mnemonic(at).contains(".shared") && is_any(at, &["ld", "st", "atom", "red", "cp.", "wmma"])
+    };
+    let reached = |forwards: bool| {
+        let (mut pending, mut seen) = (vec![barrier], BTreeSet::new());
+        while let Some(at) = pending.pop() {
+            let block = cfg.block_of(at);
+            let next: Vec<_> = match (forwards, cfg.statements(block)) {
+                (true, own) if at + 1 < own.end => vec![at + 1],
+                (false, own) if at > own.start => vec![at - 1],
+                (true, _) => cfg
+                    .successors(block)
+                    .iter()
+                    .filter_map(|&it| cfg.statements(it).next())
+                    .collect(),
+                (false, _) => cfg
+                    .predecessors(block)
+                    .iter()
+                    .filter_map(|&it| cfg.statements(it).last())
+                    .collect(),
+            };
+            pending.extend(next.into_iter().filter(|&it| !stops(it) && seen.insert(it)));
+        }
+        Vec::from_iter(seen.into_iter().filter(uses_shared))
+    };
+    (of_block(barrier) || is_any(barrier, &["bar.warp.sync"]))
+        && !is_any(barrier, &["bar.red"])
+        && {
+            let sides = [reached(false), reached(true)];
+            sides.iter().all(|side| !side.is_empty())
+                && sides.concat().iter().any(|&at| !is_any(at, &["ld", "wmma.load"]))
+        }
 }
 
 const NOTHING: &str = ".pragma \"nounroll\"";
