@@ -46,8 +46,9 @@ pub use fatbin::{Container, Entry, EntryKind, FatbinWriter, Image};
 pub use find::{FileKind, find_device_code};
 pub use gpu::{Coverage, CoverageRow, Failure, Gpu, Limiter, Load, Occupancy};
 pub use host::{
-    Embedding, Host, HostInfo, HostObject, HostReferences, HostUses, PassedOver, is_device_runtime,
-    link_only_source, passed_over, passed_over_members, thin_archive_members,
+    Embedding, Host, HostDefinition, HostInfo, HostObject, HostReferences, HostUses, PassedOver,
+    host_definitions, is_device_runtime, link_only_source, passed_over, passed_over_members,
+    thin_archive_members,
 };
 pub use parallel::Parallel;
 /// The crate that targets, versions and diagnostics come from.

@@ -11,9 +11,12 @@ use crate::codes::{LINK_TOO_LARGE, MACHINE_CODE, NO_INPUTS, PASSED_OVER, WRONG_T
 use crate::error::stop_on_error;
 use crate::input::{Member, SummaryStore, Unit, Validation, too_many_range_variables};
 use crate::plan::{advice_on_ptx, worth_parsing};
-use crate::resolve::{Draft, Resolution, Table};
+use crate::resolve::{Draft, Resolution, Table, foreign};
 use crate::timings::Stopwatch;
 use crate::{Error, Inline, Input, Linker, libdevice};
+
+/// How many missing names are looked for in the inputs' host code, to explain an error.
+const SOUGHT_IN_HOST_CODE: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Output {
@@ -111,9 +114,16 @@ impl<S: Services> Selector<'_, S> {
         if linker.like_nvlink && linker.inline != Some(Inline::None) {
             self.diagnostics.extend(advice_on_ptx(&current));
         }
+        let missing =
+            Vec::from_iter(current.missing().take(SOUGHT_IN_HOST_CODE).map(str::to_owned));
         let resolution = current.finish(linker, self.goal.arch, self.diagnostics);
         self.stopwatch.lap("resolve");
-        let mut resolution = resolution?;
+        let mut resolution = resolution.map_err(|error| {
+            let missing = Vec::from_iter(missing.iter().map(String::as_str));
+            error.map(|all| {
+                all.into_iter().chain(foreign::in_host_code(&inputs, &missing)).collect()
+            })
+        })?;
         // The host code of a module calls its registration even if it has no device code for this target.
         let has_runtime = resolution.units.iter().any(|unit| unit.member.is_device_runtime());
         let is_registered =

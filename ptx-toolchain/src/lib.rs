@@ -18,6 +18,7 @@ mod nvvm;
 mod places;
 mod ptxas;
 mod runner;
+mod source_lines;
 
 pub use assemble::{Assembled, Assembler, Job, JobError, Progress};
 pub use cache::{Cache, CacheUsage};
@@ -36,3 +37,4 @@ pub use nvcc::{Compiled, CudaOptions, Nvcc, NvccError};
 pub use nvlink::{Nvlink, NvlinkJob};
 pub use ptxas::{Ptxas, Release};
 pub use runner::Runner;
+pub use source_lines::{LineTable, SourceFiles};

@@ -5,8 +5,7 @@ use std::path::Path;
 use ptx_parser::diagnostic::apply_fixes;
 use ptx_parser::lint::{Levels, check_and_lint};
 use ptx_parser::{CheckOptions, Checked, Diagnostic, Module, Source, Span, Target};
-
-use crate::origin;
+use ptx_toolchain::SourceFiles;
 
 /// One fix can uncover another, but not without end.
 const FIX_PASSES: usize = 8;
@@ -63,7 +62,7 @@ impl Linter {
         self.levels.apply(&mut diagnostics);
         diagnostics.extend(findings);
         diagnostics.sort_by_key(Diagnostic::offset);
-        origin::add(&mut diagnostics, &module, path);
+        SourceFiles::beside(path).annotate(&mut diagnostics, &module);
         Linted { diagnostics, is_valid, module, skipped, bodies }
     }
 

@@ -1,6 +1,7 @@
 //! The host's files: objects, archives and libraries.
 
 pub(crate) mod archive;
+mod definitions;
 mod embedded;
 pub(crate) mod info;
 pub(crate) mod link_only;
@@ -11,6 +12,7 @@ mod uses;
 mod write;
 
 pub use archive::thin_archive_members;
+pub use definitions::{HostDefinition, host_definitions};
 pub use embedded::Embedding;
 pub use info::{HostInfo, HostReferences, is_device_runtime};
 pub use link_only::link_only_source;

@@ -22,7 +22,6 @@ mod report;
 mod rust;
 mod session;
 mod settings;
-mod source_lines;
 mod sources;
 mod targets;
 mod tool_errors;

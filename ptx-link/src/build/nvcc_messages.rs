@@ -1,13 +1,18 @@
 //! What nvcc prints, as diagnostics that point into the user's source.
 
+use std::collections::HashSet;
 use std::path::Path;
 
-use ptx_parser::{Diagnostic, Severity, Source};
-use ptx_toolchain::{Message, NvccError, ToolError};
+use ptx_parser::{CheckOptions, Diagnostic, Severity, Source};
+use ptx_toolchain::{Message, NvccError, SourceFiles, ToolError};
 
 use crate::Error;
-use crate::build::source_lines::{self, SourceFiles};
 use crate::build::{codes, tool_errors};
+
+/// The PTX that was made from `file`, under the name that messages give it.
+pub(super) fn generated(file: &Path, ptx: &[u8]) -> Source {
+    Source::from_bytes(format!("{} (as PTX)", file.display()), ptx)
+}
 
 /// Adds the PTX that errors point into to `generated`.
 pub(super) fn refusal(
@@ -18,7 +23,7 @@ pub(super) fn refusal(
     let ToolError::Failed { log, .. } = &error else { return error.into() };
     let mut found = diagnostics(log, file);
     if let Some(ptx) = ptx {
-        let source = Source::from_bytes(source_lines::generated_name(file), &ptx);
+        let source = self::generated(file, &ptx);
         found.extend(ptxas_errors(log, &source));
         generated.push(source);
     }
@@ -28,21 +33,29 @@ pub(super) fn refusal(
     Error::environment(tool_errors::describe(&error).in_file(file.display().to_string()))
 }
 
-/// nvcc has ptxas check the PTX, which is where faulty inline assembly shows.
+/// nvcc has ptxas check the PTX, which is where faulty inline assembly shows. Our own words stand in for those of
+/// ptxas on each line where we see a fault too.
 fn ptxas_errors(log: &str, source: &Source) -> Vec<Diagnostic> {
+    let mut own = ptx_parser::check(source, &CheckOptions::default()).diagnostics;
+    own.retain(Diagnostic::is_error);
+    let line_of = |it: &Diagnostic| Some(it.primary.as_ref()?.place.line());
+    let explained = HashSet::<_>::from_iter(own.iter().filter_map(line_of));
     let errors = Message::parse_log(log).into_iter().filter(|it| it.severity == Severity::Error);
-    let located = errors.filter_map(|message| {
-        let place = source_lines::line_of(source, message.line? as usize);
-        Some(Diagnostic::error(&codes::PTXAS, message.text).at(place, ""))
-    });
-    located.take(ptx_parser::limits::DIAGNOSTICS).collect()
+    let said = Vec::from_iter(errors.filter_map(|it| Some((it.line? as usize, it.text))));
+    own.retain(|it| said.iter().any(|&(line, _)| Some(line) == line_of(it)));
+    let others =
+        said.into_iter().filter(|(line, _)| !explained.contains(line)).map(|(line, text)| {
+            let place = source.line_range(line).map(|range| source.place(range));
+            Diagnostic::error(&codes::PTXAS, text).at(place, "")
+        });
+    own.into_iter().chain(others).take(ptx_parser::limits::DIAGNOSTICS).collect()
 }
 
 pub(super) fn diagnostics(log: &str, file: &Path) -> Vec<Diagnostic> {
     let mut files = SourceFiles::default();
     let messages = log.lines().filter_map(parse_message).take(ptx_parser::limits::DIAGNOSTICS);
     let diagnostics = messages.map(|(position, severity, text)| {
-        let place = position.and_then(|(name, line)| files.line(name, line));
+        let place = position.and_then(|(name, line)| files.place(name, line, 0));
         Diagnostic::new(severity, &codes::NVCC, text)
             .in_file(file.display().to_string())
             .at(place, "")

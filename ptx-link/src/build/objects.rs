@@ -14,6 +14,7 @@ use super::codes;
 use super::parts::Order;
 use super::session::Session;
 use crate::codes::{DUPLICATE_SYMBOL, INVALID_INPUT, SYMBOL_MISMATCH, UNDEFINED_SYMBOL};
+use crate::plan::Inlining;
 use crate::plan::Part;
 use crate::resolve::{Resolution, Site};
 use crate::{Error, demangle};
@@ -112,7 +113,9 @@ pub(super) fn link(
                 .ptxas_options
                 .iter()
                 .any(|it| SILENCERS.contains(&it.trim_start_matches('-')));
-            session.report.warn(linked.warnings.iter().filter(|_| is_wanted).map(warning));
+            session
+                .report
+                .warn(linked.warnings.iter().filter(|_| is_wanted).map(|it| warning(it, order)));
             return Ok(Outcome::Linked(linked.cubin));
         }
         Err(cubin::Error::Unsupported(reason)) => reason,
@@ -179,8 +182,36 @@ fn at_symbol(diagnostic: Diagnostic, name: &str, resolution: &Resolution) -> Dia
 }
 
 /// It has no place, since finding one would parse a module at every link.
-fn warning(warning: &cubin::Warning) -> Diagnostic {
-    Diagnostic::warning(&codes::CUBIN_LINK, warning.to_string())
+fn warning(warning: &cubin::Warning, order: &Order<'_>) -> Diagnostic {
+    let mut diagnostic = Diagnostic::warning(&codes::CUBIN_LINK, warning.to_string());
+    if let cubin::Warning::UnboundedStack { kernel } = warning {
+        diagnostic.help.extend(recursion(kernel, order.plan.inlining));
+    }
+    diagnostic
+}
+
+/// Names the nearest function that a kernel can reach and that can call itself.
+fn recursion(kernel: &str, Inlining { resolution, graph, .. }: &Inlining<'_>) -> Option<String> {
+    let mut reached = vec![resolution.id(site_of(kernel, resolution)?)];
+    let mut seen = FxHashSet::from_iter(reached.clone());
+    for position in 0.. {
+        let id = *reached.get(position)?;
+        let (name, file) =
+            (resolution.quoted(id), resolution.units[resolution[id].chosen.unit].name());
+        if graph.is_recursive(id) {
+            return Some(format!("{name} in {file} can call itself"));
+        }
+        if graph.calls_indirectly(id) && !graph.callees(id).any(|it| graph.has_unbounded_stack(it))
+        {
+            return Some(format!(
+                "{name} in {file} calls through a pointer, which may lead to a cycle of calls"
+            ));
+        }
+        reached.extend(
+            graph.callees(id).filter(|&it| graph.has_unbounded_stack(it) && seen.insert(it)),
+        );
+    }
+    None
 }
 
 fn describe(error: &cubin::Error, files: &[File<'_>], resolution: &Resolution) -> Diagnostic {

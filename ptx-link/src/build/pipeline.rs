@@ -5,17 +5,16 @@ use std::thread;
 
 use fatbin_writer::{FatbinWriter, Image};
 use ptx_parser::{Diagnostic, Severity, Source, Target};
-use ptx_toolchain::Env;
+use ptx_toolchain::{Env, SourceFiles};
 
 use super::built::Contents;
 use super::cubins::{self, Link, Made};
 use super::kernel::Kernels;
 use super::ptx_entries::{self, PtxEntry, Writer};
 use super::session::Session;
-use super::source_lines::{self, SourceFiles};
 use super::sources::{self, Listed};
 use super::targets::{self, Entries, Entry, Request};
-use super::{Build, Built, Kernel, versions};
+use super::{Build, Built, Kernel, nvcc_messages, versions};
 use crate::input::{Unit, Validation};
 use crate::plan::Inlining;
 use crate::resolve::Resolution;
@@ -45,7 +44,8 @@ pub(super) fn run(build: &Build, caller: Caller<'_>) -> Result<Built, Error> {
     let mut generated = Vec::new();
     run_once(build, caller, &mut generated).map_err(|error| {
         let is_in_cuda = |it: &Diagnostic| {
-            it.is_error() && source_lines::generated_place(it, &generated).is_some()
+            it.is_error()
+                && it.primary.as_ref().is_some_and(|it| generated.contains(it.place.source()))
         };
         if !error.diagnostics().iter().any(is_in_cuda) {
             return error;
@@ -54,9 +54,24 @@ pub(super) fn run(build: &Build, caller: Caller<'_>) -> Result<Built, Error> {
         let explained = run_once(build.clone().nvcc_option("-lineinfo"), caller, &mut generated)
             .err()
             .unwrap_or(error);
-        let mut files = SourceFiles::default();
-        explained.map(|all| all.into_iter().map(|it| files.trace_back(it, &generated)).collect())
+        traced_back(explained, &generated)
     })
+}
+
+fn traced_back(error: Error, generated: &[Source]) -> Error {
+    error.map(|all| {
+        let (mut all, mut files) = (Vec::from(all), SourceFiles::default());
+        generated.iter().for_each(|source| files.trace_back(&mut all, source));
+        all
+    })
+}
+
+pub(super) fn cuda_to_ptx(build: &Build, file: &Path, target: Target) -> Result<Source, Error> {
+    let mut build = build.clone();
+    let mut session = Session::new(build.nvcc_option("-lineinfo"), Caller::Program)?;
+    let compiled = sources::compile(&[(file, target)], &mut session);
+    let compiled = compiled.map_err(|error| traced_back(error, &session.generated))?;
+    Ok(nvcc_messages::generated(file, &compiled[0].ptx))
 }
 
 /// Adds the PTX that nvcc makes to `generated`.

@@ -149,6 +149,18 @@ impl Build {
         pipeline::run(self, Caller::OneCubin)
     }
 
+    /// Compiles one CUDA source to PTX with line information, under this build's settings for nvcc.
+    ///
+    /// # Errors
+    /// [`Error::Input`] if nvcc refuses the source, and [`Error::Environment`] if it cannot be run.
+    pub fn cuda_to_ptx(
+        &self,
+        file: impl AsRef<Path>,
+        target: ptx_parser::Target,
+    ) -> Result<ptx_parser::Source, Error> {
+        pipeline::cuda_to_ptx(self, file.as_ref(), target)
+    }
+
     /// Builds, and writes `output` in the format that its name ends in: `.fatbin`, `.cubin`, or `.o`
     /// or `.a` with a C header beside it. If anything fails, no file is changed.
     ///

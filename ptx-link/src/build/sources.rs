@@ -5,14 +5,14 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ptx_parser::{Module, Source, Target};
+use ptx_parser::{Module, Target};
 use ptx_toolchain::{Compiled, Digest, Nvcc, Tool, ToolError, has_extension, is_hidden_or_built};
 use rustc_hash::FxHashMap;
 use walkdir::WalkDir;
 
+use super::nvcc_messages;
 use super::session::Session;
 use super::targets::Entries;
-use super::{nvcc_messages, source_lines};
 use crate::input::{self, Bytes, Ptx, PtxasOptions};
 use crate::{Error, Input};
 
@@ -190,7 +190,7 @@ pub(super) fn for_targets(
     let jobs = Vec::from_iter(targets.iter().flat_map(cuda));
     let compiled = compile(&jobs, session)?;
     let input = |(&(file, _), compiled): (&(&Path, Target), Compiled)| {
-        let source = Source::from_bytes(source_lines::generated_name(file), &compiled.ptx);
+        let source = nvcc_messages::generated(file, &compiled.ptx);
         session.generated.push(source.clone());
         let mut ptx = Ptx::new(source.name().to_owned(), input::Origin::Source(source));
         ptx.options = PtxasOptions::recorded(&compiled.ptxas_options);

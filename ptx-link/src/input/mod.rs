@@ -160,6 +160,11 @@ impl Input {
         self.0.archive
     }
 
+    /// The contents of its files.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.files.iter().map(|bytes| bytes.as_slice())
+    }
+
     /// The files that a thin archive names.
     pub(crate) fn named_files(&self) -> &[PathBuf] {
         &self.0.named_files

@@ -3,6 +3,7 @@
 //! It reads summaries only. A unit is parsed here just to point at the place of an error.
 
 mod choice;
+pub(crate) mod foreign;
 mod map;
 mod mark;
 mod names;

@@ -134,6 +134,7 @@ fn add_advice(
                 .into(),
         );
     }
+    error.help.extend(super::foreign::advice(name));
     let names = || bare_names.iter().map(|(_, name)| name);
     let same = names().find(|&other| *other == bare);
     let similar = same.or_else(|| nearest_name(&bare, names()));

@@ -1,5 +1,7 @@
 //! `ptx lint`
 
+mod compile_commands;
+mod cuda;
 mod embedded;
 mod levels;
 
@@ -10,9 +12,10 @@ use ptx_link::Error;
 use ptx_parser::{Diagnostic, Source, Target};
 use ptx_workspace::{Config, Fixed, Linter, known_target};
 
+use self::cuda::CudaArgs;
 use self::levels::LevelArgs;
 use crate::config::ConfigArgs;
-use crate::failure::Outcome;
+use crate::failure::{self, Outcome};
 use crate::report::{Reporter, counted};
 use crate::walk::{Jobs, Paths};
 use crate::{codes, files, heap};
@@ -23,7 +26,7 @@ const LEAST_HEAP_PER_BYTE: u64 = 3;
 /// Check PTX for what ptxas refuses, and for faults that it lets through
 #[derive(clap::Args)]
 #[command(
-    after_help = "PATH may also be a fatbin, an object or a library. `ptx explain rules` lists the rules and their groups."
+    after_help = "PATH may also be CUDA source, a fatbin, an object or a library. `ptx explain rules` lists the rules and their groups."
 )]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -45,6 +48,9 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     config: ConfigArgs,
+
+    #[command(flatten)]
+    cuda: CudaArgs,
 }
 
 enum Linted {
@@ -62,6 +68,13 @@ enum Linted {
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     if args.fix && args.inputs.has_standard_input() {
         reporter.check_stdout_takes("the PTX")?;
+    }
+    if let Some(name) = args.levels.macros.first()
+        && !args.inputs.paths.iter().any(|path| is_cuda(path))
+    {
+        return Err(failure::usage(format!(
+            "`{name}` is no rule, and no input is CUDA source to define it for"
+        )));
     }
     let inputs = args.inputs.inputs(&["ptx", "fatbin"], &args.config, reporter);
     if inputs.is_none() {
@@ -115,6 +128,10 @@ impl Args {
 
 fn lint_file(path: &Path, args: &Args, config: &Config, is_alone: bool) -> Outcome<Linted> {
     let (bytes, linter) = (files::read(path)?, args.linter(config));
+    if is_cuda(path) {
+        let diagnostics = args.cuda.lint(path, &args.levels.macros, &linter)?;
+        return Ok(Linted::Text { diagnostics, fixes: 0, output: None });
+    }
     let known_as = args.inputs.known_as(path);
     if FileKind::of(&bytes).is_some_and(|kind| kind != FileKind::Ptx) {
         if path.is_file() && !files::is_standard_stream(path) {
@@ -144,6 +161,10 @@ fn lint_file(path: &Path, args: &Args, config: &Config, is_alone: bool) -> Outco
         Ok(output) => Linted::Text { diagnostics, fixes, output },
         Err(failure) => Linted::Unfixed(unfixed, failure),
     })
+}
+
+fn is_cuda(path: &Path) -> bool {
+    ptx_toolchain::has_extension(path, &["cu"])
 }
 
 fn nothing_found(linter: &Linter, path: &Path) -> Vec<Diagnostic> {

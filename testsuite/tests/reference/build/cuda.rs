@@ -85,7 +85,10 @@ fn nvcc_errors_point_into_the_source() -> Result<()> {
     let project = project()?;
     project.edit("k.cu", "+= STEP;", "+= STEP; asm(\"frobnicate;\");")?;
     let summary = project.fail(BUILD)?.summary();
-    assert!(summary.starts_with("1 ") && summary.ends_with("k.cu:3 ptxas"), "{summary}");
+    assert!(
+        summary.starts_with("1 ") && summary.ends_with("k.cu:3 unknown-instruction"),
+        "{summary}"
+    );
     project.edit("k.cu", "+= STEP", "+= undeclared")?;
     assert_eq!(project.fail(BUILD)?.summary(), "1 k.cu:3 nvcc");
     project.write("include/step size.h", "\n#include \"absent.h\"\n")?;

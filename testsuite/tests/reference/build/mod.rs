@@ -2,6 +2,7 @@
 
 mod cargo;
 mod cuda;
+mod explanations;
 mod failures;
 mod generators;
 mod outputs;
@@ -23,6 +24,7 @@ pub(crate) fn tests() -> Vec<Trial> {
     let modules = [
         outputs::tests,
         rebuilds::tests,
+        explanations::tests,
         failures::tests,
         cuda::tests,
         cargo::tests,
