@@ -10,6 +10,7 @@ mod locations;
 mod lower;
 mod registers;
 mod term;
+mod verify;
 
 use ptx_parser::ast::{Name, Names, Pragma, Signature, StatementKind, Symbol, Variable};
 use ptx_parser::isa::Operation;
@@ -22,6 +23,7 @@ pub(super) use self::locals::{Frame, Id, Kind, Local, Locals};
 pub(super) use self::locations::{LocationId, Locations, Nesting};
 pub(super) use self::lower::{lower, mark_length};
 pub(super) use self::term::{Brackets, Ref, Term, View};
+pub(super) use self::verify::verify;
 
 /// An instruction.
 #[derive(Clone, Debug)]

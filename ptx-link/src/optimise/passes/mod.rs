@@ -10,6 +10,8 @@ mod mem2reg;
 mod op_index;
 mod provenance;
 mod rounding;
+#[cfg(test)]
+mod tests;
 mod transfer;
 mod value_numbering;
 mod values;
@@ -20,7 +22,7 @@ pub(super) use self::rounding::{hide_operands, pin_rounding};
 pub(super) use self::transfer::{Transfer, is_exact};
 pub(super) use self::values::Values;
 use super::context::Context;
-use super::ir::{Kind, Routine};
+use super::ir::{Kind, Routine, verify};
 
 /// Promotion reveals constants and pointers, and folding them lets more be promoted.
 const ROUNDS: usize = 6;
@@ -32,6 +34,7 @@ const UNROLL_MOST: usize = 20_000;
 /// Turns parameters and stack slots into registers and folds what that makes constant, which may
 /// reveal the targets of indirect calls.
 pub(super) fn simplify(routine: &mut Routine, context: &mut Context) {
+    verify(routine, "inlining", context);
     promote_and_fold(routine, context);
     if !fold::has_indexed_slot(routine, context) {
         return;
@@ -40,6 +43,7 @@ pub(super) fn simplify(routine: &mut Routine, context: &mut Context) {
     let mut unrolled = routine.clone();
     let fuel = (UNROLL_START + UNROLL_FACTOR * routine.code.len()).min(UNROLL_MOST);
     fold::fold(&mut unrolled, fuel, context);
+    verify(&unrolled, "unrolling", context);
     promote_and_fold(&mut unrolled, context);
     if slots_in_use(&unrolled) < slots_in_use(routine) {
         *routine = unrolled;
@@ -49,8 +53,11 @@ pub(super) fn simplify(routine: &mut Routine, context: &mut Context) {
 fn promote_and_fold(routine: &mut Routine, context: &mut Context) {
     for _ in 0..ROUNDS {
         let has_promoted = promote_slots(routine, context);
+        verify(routine, "mem2reg", context);
         let has_folded = fold::fold(routine, 0, context);
+        verify(routine, "folding", context);
         dead_code::remove(routine);
+        verify(routine, "dead-code removal", context);
         if !has_promoted && !has_folded {
             break;
         }
@@ -65,7 +72,10 @@ pub(super) fn slots_in_use(routine: &Routine) -> usize {
 /// Improves a routine into which nothing more is being inlined.
 pub(super) fn finish(routine: &mut Routine, context: &mut Context) {
     address_spaces::infer_spaces(routine, context);
+    verify(routine, "address-space inference", context);
     value_numbering::reuse_values(routine, context);
+    verify(routine, "value numbering", context);
     dead_code::remove(routine);
     frames::overlay(routine);
+    verify(routine, "overlaying frames", context);
 }

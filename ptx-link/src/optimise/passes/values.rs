@@ -4,7 +4,7 @@
 //! graph, and loses little, since compilers give most registers a single definition.
 
 use ptx_parser::ast::{Constant, Space, Type};
-use ptx_parser::isa::Operation;
+use ptx_parser::isa::{Comparison, Operation, Relation};
 
 use super::constants::evaluate;
 use super::lattice::{Pointer, Value};
@@ -135,7 +135,7 @@ impl Values {
         }
         let is_foldable =
             context.is_aggressive || !(semantics.is_approximate() || op.is_contractible);
-        let bits = known_bits(&inputs, op.facts.operation).filter(|_| is_foldable);
+        let bits = known_bits(&inputs, op.facts.operation, routine).filter(|_| is_foldable);
         match bits.and_then(|bits| evaluate(semantics, &bits)) {
             Some(bits) => Value::Number(Some(bits)),
             None => derive(op.facts.operation, ty, &inputs, routine),
@@ -168,7 +168,14 @@ fn derive(operation: Operation, ty: Type, inputs: &[Value], routine: &Routine) -
 }
 
 /// The bits of all inputs. Places in one slot can be compared and subtracted wherever that lies.
-fn known_bits(inputs: &[Value], operation: Operation) -> Option<Vec<u64>> {
+fn known_bits(inputs: &[Value], operation: Operation, routine: &Routine) -> Option<Vec<u64>> {
+    if let (Operation::Compare(Comparison { relation: Relation::Equal, .. }), &[a, b]) =
+        (operation, inputs)
+        && let (Some(a), Some(b)) = (object(a, routine), object(b, routine))
+        && a != b
+    {
+        return Some(vec![0, 1]);
+    }
     if let (Operation::Compare(_) | Operation::Subtract, &[Value::Pointer(a), Value::Pointer(b)]) =
         (operation, inputs)
         && (a.slot?, a.is_generic) == (b.slot?, b.is_generic)
@@ -176,6 +183,20 @@ fn known_bits(inputs: &[Value], operation: Operation) -> Option<Vec<u64>> {
         return [a, b].iter().map(|it| u64::try_from(it.offset?).ok()).collect();
     }
     inputs.iter().map(|it| if let Value::Number(bits) = *it { bits } else { None }).collect()
+}
+
+/// The slot that a generic pointer lies inside, or `Some(None)` for the null pointer.
+fn object(value: Value, routine: &Routine) -> Option<Option<Id>> {
+    match value {
+        Value::Number(Some(0)) => Some(None),
+        Value::Pointer(Pointer {
+            is_generic: true,
+            slot: Some(slot),
+            offset: Some(offset),
+            ..
+        }) => (u64::try_from(offset).ok()? < routine.locals[slot].size()?).then_some(Some(slot)),
+        _ => None,
+    }
 }
 
 fn bits_of(constant: Constant, ty: Type) -> Option<u64> {

@@ -23,7 +23,7 @@ use super::dead_code;
 use super::lattice::Value;
 use super::values::Values;
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Emitter, Op, Routine, Term};
+use crate::optimise::ir::{Emitter, Op, Routine, Term, verify};
 
 /// The factors that a multiplication can apply to its own result before it rounds.
 const SCALES: [f64; 6] = [0.125, 0.25, 0.5, 2.0, 4.0, 8.0];
@@ -32,6 +32,7 @@ const SCALES: [f64; 6] = [0.125, 0.25, 0.5, 2.0, 4.0, 8.0];
 pub(in crate::optimise) fn pin_rounding(routine: &mut Routine, context: &mut Context) {
     if !context.is_aggressive && routine.ops().any(is_arithmetic) {
         routine.has_unknown_rounding = pin(routine, context).is_none();
+        verify(routine, "pinning", context);
     }
 }
 

@@ -9,7 +9,7 @@ use ptx_parser::isa::Operation;
 use super::constancy::{Constancy, Known};
 use super::{SCALES, can_scale, is_arithmetic, is_quotient, number};
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Emitter, Id, Node, Op, Ref, Routine, Term, View};
+use crate::optimise::ir::{Emitter, Id, Node, Op, Ref, Routine, Term, View, verify};
 use crate::optimise::passes::op_index::OpIndex;
 use crate::optimise::passes::values::Values;
 
@@ -57,6 +57,7 @@ pub(in crate::optimise) fn hide_operands(routine: &mut Routine, context: &mut Co
         }
         emitter.keep(op);
     });
+    verify(routine, "hiding", context);
 }
 
 /// What ptxas may find each register to be.

@@ -1,0 +1,121 @@
+//! Each pass by itself, on one small kernel.
+
+use ptx_parser::ast::Item;
+use ptx_parser::scope::Globals;
+use ptx_parser::{CheckOptions, Source};
+
+use super::*;
+use crate::optimise::ir::{Node, lift, lower};
+
+const START: &str = ".version 8.0 .target sm_90 .address_size 64
+    .extern .func f(); .extern .func vprintf(); .shared .u32 rows[64];
+    .entry k(.param .u64 out) {
+        .reg .b32 a, b, c, d; .reg .b64 u, v, w; .reg .pred p; .local .align 8 .b8 slot[16];";
+
+type Pass = fn(&mut Routine, &mut Context);
+
+/// The instructions that `pass` leaves, with the part that tells new names apart in place of each.
+fn after(pass: Pass, body: &str) -> String {
+    let source = Source::new("k.ptx", format!("{START} {body} }}"));
+    let (mut module, _) =
+        ptx_parser::check(&source, &CheckOptions::default()).into_result().unwrap();
+    let globals = Globals::new(&module);
+    let (mut context, items) = Context::new(&mut module, &globals);
+    let Some(Item::Function(kernel)) = items.last_mut() else { unreachable!() };
+    let mut routine = lift(kernel, &mut context).unwrap();
+    pass(&mut routine, &mut context);
+    verify(&routine, "the pass", &context);
+    lower(&routine, kernel, &mut context);
+    let text = module.to_string().replace("%inl_", "");
+    let lines = text.rsplit_once(")\n{").unwrap().1.lines().map(str::trim);
+    let words = lines.filter(|it| !it.starts_with(['.', '}'])).flat_map(str::split_whitespace);
+    Vec::from_iter(words).join(" ")
+}
+
+#[test]
+fn lifting_splits_a_register_that_is_written_twice() {
+    assert_eq!(
+        after(|_, _| {}, "mov.b32 a, 1; not.b32 a, a; @p mov.b32 a, 2; st.u32 [u], a;"),
+        "mov.b32 a, 1; not.b32 b32_0, a; @p mov.b32 b32_0, 2; st.u32 [u], b32_0;"
+    );
+}
+
+#[test]
+fn mem2reg_keeps_only_a_slot_whose_address_escapes() {
+    let promote: Pass = |routine, context| _ = promote_slots(routine, context);
+    let accesses = "st.local.u32 [slot+4], a; ld.local.u32 b, [slot+4];";
+    assert_eq!(after(promote, accesses), "mov.b32 b32_0, a; mov.b32 b, b32_0;");
+    let escaping = format!("{accesses} mov.u64 u, slot; st.u64 [v], u;");
+    assert_eq!(after(promote, &escaping), escaping);
+}
+
+#[test]
+fn folding_follows_branches_and_leaves_approximations() {
+    let fold: Pass = |routine, context| _ = fold::fold(routine, 0, context);
+    assert_eq!(
+        after(fold, "mov.b32 a, 3; setp.lt.u32 p, a, 4; @p bra L; trap; L: add.u32 b, a, a;"),
+        "mov.b32 a, 3; mov.pred p, 1; mov.b32 b, 6;"
+    );
+    let approximation = "mov.b32 a, 1077936128; rcp.approx.f32 b, a;";
+    assert_eq!(after(fold, approximation), approximation);
+}
+
+#[test]
+fn a_test_for_null_does_not_keep_a_slot() {
+    let body = "cvta.local.u64 u, slot; add.u64 v, u, 8; setp.eq.u64 p, u, 0; selp.b64 w, 0, v, p;
+        st.u32 [w], a; ld.u32 b, [u+8]; st.shared.u32 [rows], b;";
+    assert_eq!(
+        after(simplify, body),
+        "mov.b32 b32_0, a; mov.b32 b, b32_0; st.shared.u32 [rows], b;"
+    );
+}
+
+#[test]
+fn value_numbering_stops_at_a_call() {
+    assert_eq!(
+        after(
+            value_numbering::reuse_values,
+            "not.b32 b, a; not.b32 c, a; call f, (); not.b32 d, a;"
+        ),
+        "not.b32 b, a; mov.b32 c, b; call f, (); not.b32 d, a;"
+    );
+}
+
+#[test]
+fn dead_code_goes_with_what_only_it_needs() {
+    let body = "not.b32 b, a; not.b32 c, b; ld.volatile.u32 d, [u];";
+    assert_eq!(after(|routine, _| dead_code::remove(routine), body), "ld.volatile.u32 d, [u];");
+}
+
+#[test]
+fn an_index_is_safe_until_an_address_may_be_in_it() {
+    let is_shared = |index: &str| {
+        let body =
+            format!("cvta.shared.u64 u, rows; {index} mad.wide.s32 w, a, 4, u; st.u32 [w], 1;");
+        after(address_spaces::infer_spaces, &body).contains("st.shared.u32")
+    };
+    assert!(is_shared("ld.global.u32 a, [v];"));
+    assert!(is_shared("st.local.u64 [slot], u; call vprintf, (); ld.global.u32 a, [v];"));
+    assert!(is_shared("call f, (); mov.u32 a, %tid.x;"));
+    assert!(!is_shared("st.local.u64 [slot], u; ld.local.u32 a, [slot];"));
+    assert!(!is_shared("ld.global.u32 a, [v]; st.global.u64 [v], u;"));
+    assert!(!is_shared("call f, (); ld.global.u32 a, [v];"));
+    assert!(!is_shared("mapa.u64 v, u, 1; sub.u64 v, v, u; cvt.u32.u64 a, v;"));
+    assert!(!is_shared("mov.u32 b, rows; mapa.shared::cluster.u32 c, b, 1; sub.u32 a, c, b;"));
+    assert!(!is_shared("cvt.u32.u64 b, u; shfl.sync.idx.b32 a, b, 0, 31, -1;"));
+}
+
+#[test]
+fn pinning_spells_out_each_rounding() {
+    assert_eq!(
+        after(pin_rounding, "mul.f32 c, a, b; mul.f32 d, a, a; sub.f32 a, c, d; st.f32 [u], a;"),
+        "mov.b32 b32_0, a; mov.b32 b32_1, b; mul.rn.f32 d, a, a; neg.f32 b32_2, d; \
+         fma.rn.f32 a, b32_0, b32_1, b32_2; st.f32 [u], a;"
+    );
+}
+
+#[test]
+#[should_panic(expected = "a label that stands nowhere")]
+fn the_verifier_notices_a_lost_label() {
+    after(|routine, _| routine.code.retain(|it| !matches!(it, Node::Label(_))), "L: bra L;");
+}
