@@ -39,6 +39,18 @@ impl<'m> Emitter<'_, 'm> {
         }
     }
 
+    /// Puts what `emit` writes before all the code.
+    pub(in crate::optimise) fn prepend(
+        routine: &mut Routine,
+        context: &mut Context<'m>,
+        emit: impl FnOnce(&mut Emitter<'_, 'm>),
+    ) {
+        let location = routine.ops().next().and_then(|op| op.location);
+        let (locals, code) = (&mut routine.locals, &mut Vec::new());
+        emit(&mut Emitter { context, locals, code, location, span: Span::NONE });
+        routine.code.splice(..0, std::mem::take(code));
+    }
+
     pub(in crate::optimise) fn keep(&mut self, op: Op) {
         self.code.push(Node::Op(op));
     }

@@ -41,7 +41,8 @@ pub(super) struct Op {
     pub(super) hint: Option<Box<Pragma>>,
     /// Whether this call has been decided, so that its copies need not be.
     pub(super) settled: bool,
-    /// One bit for each floating-point operand that ptxas could not have known before inlining.
+    /// One bit for each operand that ptxas could not have known before inlining, if that is a
+    /// floating-point number or made of the bits of one.
     pub(super) opaque: u8,
     /// Whether ptxas fused this with a neighbour in a way that PTX cannot spell, and must do so again.
     pub(super) is_contractible: bool,

@@ -10,6 +10,7 @@ mod constancy;
 mod contraction;
 mod loops;
 mod opaque;
+mod sources;
 mod uses;
 
 use ptx_parser::isa::{Float, Operation, Rounding, Semantics};

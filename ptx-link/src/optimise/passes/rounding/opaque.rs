@@ -3,14 +3,14 @@
 //! An operand is hidden by an exclusive or with a zero that only the GPU knows to be one. That is done
 //! only where ptxas might otherwise rewrite the instruction into one that gives other bits.
 
-use ptx_parser::ast::{Space, Type};
+use ptx_parser::ast::Type;
 use ptx_parser::isa::Operation;
 
 use super::constancy::{Constancy, Known};
+use super::sources::{constants, float_bits, results};
 use super::{SCALES, can_scale, is_arithmetic, is_quotient, number};
 use crate::optimise::context::Context;
 use crate::optimise::ir::{Emitter, Id, Node, Op, Ref, Routine, Term, View, verify};
-use crate::optimise::passes::op_index::OpIndex;
 use crate::optimise::passes::values::Values;
 
 /// Notes the operands that ptxas cannot know. `None` if that is open for an approximation.
@@ -18,9 +18,12 @@ pub(super) fn mark_operands(routine: &mut Routine, constancy: &Constancy) -> Opt
     let is_constant = |term: &Term| constancy.of_term(term) == Known::Always;
     let approximations = results(routine, true, |op| op.facts.semantics.is_approximate());
     let minima = results(routine, true, |op| is_minimum(op) && op.operands.iter().any(is_constant));
+    let float_bits = float_bits(routine, constancy);
     for node in &mut routine.code {
         let Node::Op(op) = node else { continue };
-        if !is_arithmetic(op) {
+        if !is_arithmetic(op)
+            && !op.destination(&routine.locals).is_some_and(|id| float_bits[id.index()])
+        {
             continue;
         }
         let is_approximate = op.facts.semantics.is_approximate();
@@ -46,17 +49,22 @@ pub(in crate::optimise) fn hide_operands(routine: &mut Routine, context: &mut Co
         return;
     }
     let exposure = Exposure::new(routine, context);
+    let mut zero = None;
     Emitter::rewrite(routine, context, |emitter, _, mut op| {
         let is_hidden = |operand: &usize| {
             op.opaque >> operand & 1 == 1 && exposure.matters(&op, *operand, emitter.context)
         };
         for operand in Vec::from_iter((1..op.operands.len().min(4)).filter(is_hidden)) {
             if let Some(id) = op.operands[operand].local() {
-                op.operands[operand] = hide(id, emitter).into();
+                let zero = *zero.get_or_insert_with(|| emitter.register(Type::B32));
+                op.operands[operand] = hide(id, zero, emitter).into();
             }
         }
         emitter.keep(op);
     });
+    if let Some(zero) = zero {
+        Emitter::prepend(routine, context, |emitter| make_zero(zero, emitter));
+    }
     verify(routine, "hiding", context);
 }
 
@@ -99,6 +107,7 @@ impl Exposure {
         let Some(id) = op.operands[operand].local().map(Id::index) else { return false };
         let other = 3 - operand;
         match op.facts.semantics.operation {
+            _ if !is_arithmetic(op) => false,
             // It folds constants, and rewrites the likes of 1 / (1 / x) and 1 / 2^x.
             _ if op.facts.semantics.is_approximate() => {
                 self.constants[id] || self.approximations[id]
@@ -120,19 +129,21 @@ fn is_minimum(op: &Op) -> bool {
     op.facts.semantics.operation == Operation::Minimum && is_arithmetic(op)
 }
 
-fn hide(id: Id, emitter: &mut Emitter) -> Id {
+/// A grid is less than 2^31 blocks wide.
+fn make_zero(zero: Id, emitter: &mut Emitter) {
+    let grid = Ref::Global(emitter.context.names.name("%nctaid"));
+    let width = Term::Viewed(grid, View::Select(emitter.context.lanes[0]));
+    emitter.emit(None, "mov.u32", [zero.into(), width]);
+    emitter.emit(None, "shr.u32", [zero.into(), zero.into(), Term::integer(31)]);
+}
+
+fn hide(id: Id, mut zero: Id, emitter: &mut Emitter) -> Id {
     let bits = emitter.locals[id].ty.bits();
     let ty = match bits {
         16 => Type::B16,
         32 => Type::B32,
         _ => Type::B64,
     };
-    let [blocks, mut zero] = [(); 2].map(|()| emitter.register(Type::B32));
-    let grid = Ref::Global(emitter.context.names.name("%nctaid"));
-    let width = Term::Viewed(grid, View::Select(emitter.context.lanes[0]));
-    // A grid is less than 2^31 blocks wide.
-    emitter.emit(None, "mov.u32", [blocks.into(), width]);
-    emitter.emit(None, "shr.u32", [zero.into(), blocks.into(), Term::integer(31)]);
     if bits != 32 {
         let word = std::mem::replace(&mut zero, emitter.register(ty));
         emitter.emit(None, &format!("cvt.u{bits}.u32"), [zero.into(), word.into()]);
@@ -140,52 +151,4 @@ fn hide(id: Id, emitter: &mut Emitter) -> Id {
     let hidden = emitter.register(ty);
     emitter.emit(None, &format!("xor{ty}"), [hidden.into(), id.into(), zero.into()]);
     hidden
-}
-
-/// The registers that may be constant once ptxas has unrolled, folded and emptied the stack. It forwards
-/// other stores only after it has folded.
-fn constants(routine: &Routine) -> Vec<bool> {
-    spread(routine, |op, is_constant| {
-        let is_constant = |term: &Term| term.local().is_none_or(|id| is_constant[id.index()]);
-        let mut sources = op.operands.iter().skip(1);
-        match op.facts.semantics.operation {
-            Operation::Load => op.facts.semantics.space == Some(Space::Local),
-            Operation::Move | Operation::Select => sources.take(2).any(is_constant),
-            Operation::Convert => sources.all(is_constant),
-            _ if op.facts.semantics.is_approximate() && op.opaque != 0 => false,
-            _ if is_arithmetic(op) => sources.all(is_constant),
-            _ => op.facts.is_pure,
-        }
-    })
-}
-
-/// The registers that hold the result of such an instruction or a copy of it, `always` or on some path.
-fn results(routine: &Routine, always: bool, is_source: impl Fn(&Op) -> bool) -> Vec<bool> {
-    spread(routine, |op, found| {
-        let mut reads_one = false;
-        op.each_read(&mut |id| reads_one |= found[id.index()]);
-        let copies = match op.facts.semantics.operation {
-            Operation::Move | Operation::Negate | Operation::Absolute => true,
-            Operation::Select => !always,
-            _ => false,
-        };
-        let is_ssa = || op.destination(&routine.locals).is_some_and(|id| routine.locals[id].is_ssa);
-        (is_source(op) || reads_one && copies) && (!always || is_ssa())
-    })
-}
-
-/// The registers that some instruction writes of which `holds` is true, given those found so far.
-fn spread(routine: &Routine, holds: impl Fn(&Op, &[bool]) -> bool) -> Vec<bool> {
-    let readers = OpIndex::new(routine, |op, mut visit| op.each_read(&mut visit));
-    let mut found = vec![false; routine.locals.len()];
-    let mut pending = Vec::from_iter((0..routine.code.len()).rev());
-    while let Some(at) = pending.pop() {
-        let Some(op) = routine.code[at].op().filter(|op| holds(op, &found)) else { continue };
-        op.each_written(&mut |id| {
-            if !std::mem::replace(&mut found[id.index()], true) {
-                pending.extend(readers.of(id));
-            }
-        });
-    }
-    found
 }

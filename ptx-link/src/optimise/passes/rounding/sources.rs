@@ -1,0 +1,81 @@
+//! Follows values from where they are made, without regard to control flow.
+
+use ptx_parser::ast::Space;
+use ptx_parser::isa::Operation;
+
+use super::constancy::{Constancy, Known};
+use super::is_arithmetic;
+use crate::optimise::ir::{Op, Routine, Term};
+use crate::optimise::passes::op_index::OpIndex;
+
+/// The registers that are computed from nothing but floating-point results of this function, as when
+/// `logf` takes a number apart. No caller can tell ptxas some of their bits without telling it all.
+pub(super) fn float_bits(routine: &Routine, constancy: &Constancy) -> Vec<bool> {
+    spread(routine, |op, found| {
+        let variables =
+            op.operands.iter().skip(1).filter(|it| constancy.of_term(it) != Known::Always);
+        let mut variables = variables.map(|term| term.local().is_some_and(|id| found[id.index()]));
+        op.facts.is_pure
+            && op.destination(&routine.locals).is_some_and(|id| routine.locals[id].is_ssa)
+            && match op.facts.semantics.operation {
+                Operation::Select => variables.next_back() == Some(true),
+                _ => is_arithmetic(op) || variables.all(|it| it),
+            }
+    })
+}
+
+/// The registers that may be constant once ptxas has unrolled, folded and emptied the stack. It forwards
+/// other stores only after it has folded.
+pub(super) fn constants(routine: &Routine) -> Vec<bool> {
+    spread(routine, |op, is_constant| {
+        let is_constant = |term: &Term| term.local().is_none_or(|id| is_constant[id.index()]);
+        let mut sources = op.operands.iter().skip(1);
+        match op.facts.semantics.operation {
+            Operation::Load => op.facts.semantics.space == Some(Space::Local),
+            Operation::Move | Operation::Select => sources.take(2).any(is_constant),
+            Operation::Convert => sources.all(is_constant),
+            _ if op.facts.semantics.is_approximate() && op.opaque != 0 => false,
+            _ if is_arithmetic(op) => sources.all(is_constant),
+            _ if op.opaque != 0 => (1..)
+                .zip(sources)
+                .take(3)
+                .any(|(at, it)| op.opaque >> at & 1 == 1 && is_constant(it)),
+            _ => op.facts.is_pure,
+        }
+    })
+}
+
+/// The registers that hold the result of such an instruction or a copy of it, `always` or on some path.
+pub(super) fn results(
+    routine: &Routine,
+    always: bool,
+    is_source: impl Fn(&Op) -> bool,
+) -> Vec<bool> {
+    spread(routine, |op, found| {
+        let mut reads_one = false;
+        op.each_read(&mut |id| reads_one |= found[id.index()]);
+        let copies = match op.facts.semantics.operation {
+            Operation::Move | Operation::Negate | Operation::Absolute => true,
+            Operation::Select => !always,
+            _ => false,
+        };
+        let is_ssa = || op.destination(&routine.locals).is_some_and(|id| routine.locals[id].is_ssa);
+        (is_source(op) || reads_one && copies) && (!always || is_ssa())
+    })
+}
+
+/// The registers that some instruction writes of which `holds` is true, given those found so far.
+fn spread(routine: &Routine, holds: impl Fn(&Op, &[bool]) -> bool) -> Vec<bool> {
+    let readers = OpIndex::new(routine, |op, mut visit| op.each_read(&mut visit));
+    let mut found = vec![false; routine.locals.len()];
+    let mut pending = Vec::from_iter((0..routine.code.len()).rev());
+    while let Some(at) = pending.pop() {
+        let Some(op) = routine.code[at].op().filter(|op| holds(op, &found)) else { continue };
+        op.each_written(&mut |id| {
+            if !std::mem::replace(&mut found[id.index()], true) {
+                pending.extend(readers.of(id));
+            }
+        });
+    }
+    found
+}
