@@ -143,7 +143,7 @@ impl Cfg {
 }
 
 /// Whether an instruction of this mnemonic leaves the function or ends the thread.
-pub(crate) fn leaves(mnemonic: &str) -> bool {
+fn leaves(mnemonic: &str) -> bool {
     ["ret", "exit", "trap"].iter().any(|opcode| has_opcode(mnemonic, opcode))
 }
 

@@ -48,7 +48,7 @@ mod webs;
 
 pub(crate) use budget::Budget;
 pub use cfg::{Block, Cfg};
-pub(crate) use cfg::{has_opcode, leaves};
+pub(crate) use cfg::has_opcode;
 pub use dominators::Dominators;
 pub use effects::{Access, Effects, Guard};
 use lists::Lists;

@@ -205,7 +205,9 @@ impl Operation {
         match mnemonic.split('.').next().unwrap_or_default() {
             "cvta" if has("to") => space.map_or(Self::Other, Self::FromGeneric),
             "cvta" => space.map_or(Self::Other, Self::ToGeneric),
-            "fence" if modifiers().any(|word| word.starts_with("async")) => Self::ProxyFence(space),
+            "fence" | "membar" if modifiers().any(|word| word.starts_with("async")) => {
+                Self::ProxyFence(space)
+            }
             "cvt" if !has("pack") => Self::Convert,
             "add" | "addc" => Self::Add,
             "sub" | "subc" => Self::Subtract,
