@@ -11,15 +11,6 @@ use crate::{CommandExt, Tool, data};
 const THREADS: u32 = 2048 * 2048;
 const LAUNCH: Launch = Launch { blocks: THREADS / 256, threads: 256, shared_bytes: 0 };
 
-/// Whether a compiler may fuse a multiplication with an addition.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Fusion {
-    /// As by default.
-    Allowed,
-    /// `--fmad=false`
-    Forbidden,
-}
-
 /// A folder of CUDA sources. Every kernel takes `(in, out, n)`.
 #[derive(Debug, Clone)]
 pub struct Workload {
@@ -43,14 +34,13 @@ impl Workload {
     }
 
     /// The PTX of each source: the file beside it, or else what nvcc writes into `scratch`.
-    pub fn modules(&self, fusion: Fusion, scratch: &Path) -> Result<Vec<PathBuf>> {
+    pub fn modules(&self, scratch: &Path) -> Result<Vec<PathBuf>> {
         let module = |source: &PathBuf| {
             let kept = source.with_extension("ptx");
             if kept.exists() {
                 return Ok(kept);
             }
-            let fmad = format!("--fmad={}", fusion == Fusion::Allowed);
-            compile(source, &["-ptx", "-arch=compute_80", &fmad], scratch, "ptx")
+            compile(source, &["-ptx", "-arch=compute_80"], scratch, "ptx")
         };
         self.sources.iter().map(module).collect()
     }
@@ -93,14 +83,14 @@ pub fn compile(
     Ok(output)
 }
 
-/// Runs `ptx build` with these options, and returns the fatbin.
-pub fn build(modules: &[PathBuf], options: &[&str]) -> Result<Vec<u8>> {
+/// Runs `ptx build` with these options, and returns the `fatbin` or `cubin`.
+pub fn build(modules: &[PathBuf], options: &[&str], kind: &str) -> Result<Vec<u8>> {
     let scratch = tempfile::tempdir()?;
-    let fatbin = scratch.path().join("out.fatbin");
+    let output = scratch.path().join("out").with_extension(kind);
     let mut ptx = crate::ptx()?.command();
     ptx.args(["build", "--no-cache", "--ptxas"]).arg(Tool::any("ptxas")?.path());
-    ptx.args(options).args(modules).arg("-o").arg(&fatbin).run()?;
-    Ok(fs::read(fatbin)?)
+    ptx.args(options).args(modules).arg("-o").arg(&output).run()?;
+    Ok(fs::read(output)?)
 }
 
 fn sorted(folder: &Path) -> Result<Vec<PathBuf>> {

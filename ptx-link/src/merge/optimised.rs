@@ -27,12 +27,7 @@ impl Merged {
     ) -> Vec<Decision> {
         let names = self.symbols.iter().map(|(&name, &id)| (id, name)).collect();
         let view = View { inlining, symbols: &self.symbols, names, may_change };
-        let functions = self.module.functions().filter(|it| it.body.is_some());
-        let contracts = functions
-            .map(|it| inlining.resolution[self.symbols[&it.name]].chosen.unit)
-            .all(|unit| inlining.contracts[unit]);
         let request = Request {
-            contracts,
             program: &view,
             roots,
             aggressive: inlining.is_aggressive,
@@ -72,6 +67,10 @@ impl View<'_> {
 impl Program for View<'_> {
     fn body(&self, name: Name) -> Option<Name> {
         self.names.get(&self.inlining.resolution.with_body(*self.symbols.get(&name)?)).copied()
+    }
+
+    fn contracts(&self, function: Name) -> bool {
+        self.inlining.contracts[self.inlining.resolution[self.symbols[&function]].chosen.unit]
     }
 
     fn rank(&self, function: Name) -> usize {

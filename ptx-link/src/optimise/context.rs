@@ -25,8 +25,6 @@ pub(super) struct Context<'m> {
     pub(super) is_debug: bool,
     /// Whether floating-point results may differ from those of the calls.
     pub(super) is_aggressive: bool,
-    /// Whether ptxas will fuse multiplications with additions.
-    pub(super) contracts: bool,
     /// Whether addresses have 64 bits. Others are not followed.
     pub(super) has_wide_addresses: bool,
     /// The space of each variable at module scope, and `None` for each function.
@@ -58,7 +56,6 @@ impl<'m> Context<'m> {
             locations: Locations::default(),
             is_debug,
             is_aggressive: false,
-            contracts: !is_debug,
             has_wide_addresses: header.address_size != Some(32),
             spaces,
             has_inlined_at: version >= INLINED_AT_SINCE,

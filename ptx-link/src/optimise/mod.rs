@@ -27,6 +27,8 @@ pub(crate) trait Program {
     /// The bodies that its direct calls run.
     fn callees(&self, function: Name) -> Vec<Name>;
     fn makes_calls(&self, function: Name) -> bool;
+    /// Whether ptxas fuses multiplications with additions under the options of a function's module.
+    fn contracts(&self, function: Name) -> bool;
     fn is_address_taken(&self, function: Name) -> bool;
     /// Whether it or something that it calls recurses or uses `alloca`.
     fn has_unbounded_stack(&self, function: Name) -> bool;
@@ -47,8 +49,6 @@ pub(crate) struct Request<'a> {
     pub(crate) statements: usize,
     /// Whether floating-point results may differ from those of the calls.
     pub(crate) aggressive: bool,
-    /// Whether ptxas will fuse multiplications with additions. If not, no `fma` may be written for it.
-    pub(crate) contracts: bool,
 }
 
 /// Inlines calls in `module`, whose variables and prototypes all precede its function bodies.
@@ -57,7 +57,6 @@ pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> 
     let globals = Globals::new(module);
     let (mut context, items) = Context::new(module, &globals);
     context.is_aggressive = request.aggressive;
-    context.contracts &= request.contracts;
     let inlined = inline::inline(items, request, &mut context);
     for (at, mut routine) in inlined.routines {
         if let Item::Function(function) = &mut items[at] {

@@ -47,8 +47,8 @@ mod ssa;
 mod webs;
 
 pub(crate) use budget::Budget;
-pub use cfg::{Block, Cfg};
 pub(crate) use cfg::has_opcode;
+pub use cfg::{Block, Cfg};
 pub use dominators::Dominators;
 pub use effects::{Access, Effects, Guard};
 use lists::Lists;

@@ -12,7 +12,7 @@ use testsuite::gpu::compare;
 use testsuite::inlining::{Shape, link, read, write};
 use testsuite::random::interpreter::Interpreter;
 use testsuite::random::{Language, Pack};
-use testsuite::workloads::{Fusion, Workload, compile};
+use testsuite::workloads::{Workload, compile};
 use testsuite::{Release, Trial, data, test};
 
 const THREADS: [u32; 3] = [0, 7, 33];
@@ -134,6 +134,6 @@ fn xmodule() -> Result<()> {
 fn arrays() -> Result<()> {
     let workload = Workload::all()?.into_iter().find(|it| it.name == "registers");
     let scratch = tempfile::tempdir()?;
-    let modules = workload.context("no such workload")?.modules(Fusion::Allowed, scratch.path())?;
+    let modules = workload.context("no such workload")?.modules(scratch.path())?;
     has_no_call_and_no_stack(&read(&modules)?, 2)
 }

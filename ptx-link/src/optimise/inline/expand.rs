@@ -23,39 +23,40 @@ pub(super) struct Target<'a> {
 }
 
 /// What replaces one call.
-pub(super) enum Plan<'a> {
-    Replace(Target<'a>),
+pub(super) enum Expansion<'a> {
+    Direct(Target<'a>),
     /// A test of the function pointer against each target, and then the call itself.
     Guard(Vec<Target<'a>>),
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Expansion<'a> {
     pub(super) fn targets(&self) -> &[Target<'a>] {
         match self {
-            Self::Replace(target) => std::slice::from_ref(target),
+            Self::Direct(target) => std::slice::from_ref(target),
             Self::Guard(targets) => targets,
         }
     }
 }
 
-/// Carries out the plans, which are keyed by position in the code.
+/// Carries out the expansions, which are keyed by position in the code.
 pub(super) fn expand(
     routine: &mut Routine,
-    plans: &FxHashMap<usize, Plan>,
+    expansions: &FxHashMap<usize, Expansion>,
     round: u32,
     context: &mut Context,
 ) {
-    let calls = plans.keys().filter_map(|&at| routine.code[at].op()?.call());
+    let calls = expansions.keys().filter_map(|&at| routine.code[at].op()?.call());
     let terms = calls.flat_map(|call| call.results.iter().chain(call.arguments));
     for id in terms.filter_map(Term::local) {
         make_slot(&mut routine.locals[id]);
     }
     let reads_carry = routine.ops().any(|op| op.facts.semantics.reads_carry);
-    Emitter::rewrite(routine, context, |emitter, at, mut op| match plans.get(&at) {
-        Some(plan) => {
-            let loses_carry = reads_carry && plan.targets().iter().any(|it| it.callee.sets_carry);
+    Emitter::rewrite(routine, context, |emitter, at, mut op| match expansions.get(&at) {
+        Some(expansion) => {
+            let loses_carry =
+                reads_carry && expansion.targets().iter().any(|it| it.callee.sets_carry);
             let carry = loses_carry.then(|| save_carry(emitter));
-            replace_call(op, plan, Frame { round, call: at }, emitter);
+            replace_call(op, expansion, Frame { round, call: at }, emitter);
             carry.into_iter().for_each(|carry| restore_carry(carry, emitter));
         }
         None if op.facts.operation == Operation::Call => keep_call(op, emitter),
@@ -138,12 +139,12 @@ fn restore_carry(carry: Id, emitter: &mut Emitter) {
     emitter.emit(None, "add.cc.u32", [carry.into(), carry.into(), Term::integer(-1)]);
 }
 
-fn replace_call(mut op: Op, plan: &Plan, frame: Frame, emitter: &mut Emitter) {
+fn replace_call(mut op: Op, expansion: &Expansion, frame: Frame, emitter: &mut Emitter) {
     let after = skip(&mut op, emitter);
     let Some(call) = op.call() else { return };
-    match plan {
-        Plan::Replace(target) => copy_in(target, &op, call, frame, emitter),
-        Plan::Guard(targets) => {
+    match expansion {
+        Expansion::Direct(target) => copy_in(target, &op, call, frame, emitter),
+        Expansion::Guard(targets) => {
             for target in targets {
                 let next = emitter.label();
                 branch_unless_target(call.target, target.name, next, emitter);

@@ -15,9 +15,9 @@ use self::callee::Callee;
 use self::cost::Budget;
 pub(crate) use self::cost::MOST_TARGETS;
 use self::demand::Demand;
-use self::expand::{Plan, expand, release};
+use self::expand::{Expansion, expand, release};
 use self::parameters::stranded_results;
-use self::planner::{Planner, Plans};
+use self::planner::{Expansions, Planner};
 use self::report::Report;
 use super::call_graph::CallGraph;
 use super::context::Context;
@@ -35,13 +35,13 @@ pub(super) struct Inlined {
 }
 
 /// A function into which its own callees have been inlined.
-struct Unit {
+struct Prepared {
     routine: Routine,
     is_changed: bool,
     callee: Result<Callee, Reason>,
 }
 
-impl Unit {
+impl Prepared {
     fn has_open_calls(&self) -> bool {
         self.routine.ops().any(|op| op.facts.operation == Operation::Call && !op.settled)
     }
@@ -52,35 +52,35 @@ struct Program<'a> {
     request: &'a Request<'a>,
     /// `None` for a function that is still to come, cannot be lifted, has nothing to do with calls,
     /// or is no longer needed.
-    units: Vec<Option<Unit>>,
+    prepared: Vec<Option<Prepared>>,
 }
 
 pub(super) fn inline(items: &[Item], request: &Request, context: &mut Context) -> Inlined {
     let graph = CallGraph::new(items, request.program);
     let mut budget = Budget::for_link(request.statements);
     let mut report = Report::default();
-    let units = graph.functions.iter().map(|_| None).collect();
+    let prepared = graph.functions.iter().map(|_| None).collect();
     let mut demand = Demand::new(&graph, request.roots);
-    let mut program = Program { graph, request, units };
+    let mut program = Program { graph, request, prepared };
     for index in program.graph.bottom_up.clone() {
-        program.units[index] = program.unit(index, &mut budget, &mut report, context);
+        program.prepared[index] = program.prepare(index, &mut budget, &mut report, context);
         let may_change = request.program.may_change(program.graph.name(index));
         let routine =
-            program.units[index].as_ref().filter(|_| may_change).map(|unit| &unit.routine);
+            program.prepared[index].as_ref().filter(|_| may_change).map(|done| &done.routine);
         for spent in demand.settle(index, routine, &program.graph) {
             // Its indirect calls are still to be reported.
-            program.units[spent].take_if(|it| !it.has_open_calls());
+            program.prepared[spent].take_if(|it| !it.has_open_calls());
         }
     }
     let guarded = Vec::from_iter(
-        (0..program.units.len())
+        (0..program.prepared.len())
             .map(|index| program.guard(index, &mut budget, &mut report, context)),
     );
-    let Program { graph, units, .. } = program;
-    let changed = units
+    let Program { graph, prepared, .. } = program;
+    let changed = prepared
         .into_iter()
         .zip(guarded)
-        .map(|(unit, guarded)| guarded.or(unit.filter(|it| it.is_changed).map(|it| it.routine)));
+        .map(|(done, guarded)| guarded.or(done.filter(|it| it.is_changed).map(|it| it.routine)));
     let routines = graph
         .functions
         .iter()
@@ -91,13 +91,13 @@ pub(super) fn inline(items: &[Item], request: &Request, context: &mut Context) -
 }
 
 impl Program<'_> {
-    fn unit(
+    fn prepare(
         &self,
         index: usize,
         budget: &mut Budget,
         report: &mut Report,
         context: &mut Context,
-    ) -> Option<Unit> {
+    ) -> Option<Prepared> {
         let function = self.graph.functions[index].1;
         let makes_calls = self.request.program.makes_calls(function.name);
         if !makes_calls && !self.graph.may_be_called(index) {
@@ -109,16 +109,16 @@ impl Program<'_> {
             }
             return None;
         };
-        passes::pin_rounding(&mut routine, context);
+        passes::pin_rounding(&mut routine, self.request.program.contracts(function.name), context);
         budget.start_caller();
         let mut depth = 0;
         for round in (0..ROUNDS).take_while(|_| makes_calls) {
             let planner = Planner::new(self, index, &routine, depth > 0, context);
-            let plans = planner.known_calls(budget, report, context);
-            if !apply(&plans, &mut routine, round, context) {
+            let expansions = planner.known_calls(budget, report, context);
+            if !apply(&expansions, &mut routine, round, context) {
                 break;
             }
-            let targets = plans.by_position.values().flat_map(Plan::targets);
+            let targets = expansions.by_position.values().flat_map(Expansion::targets);
             depth = targets.fold(depth, |depth, it| depth.max(it.callee.size.depth + 1));
         }
         let is_changed = depth > 0;
@@ -126,7 +126,7 @@ impl Program<'_> {
             passes::finish(&mut routine, context);
         }
         let callee = Callee::new(function, &routine, depth, context);
-        Some(Unit { routine, is_changed, callee })
+        Some(Prepared { routine, is_changed, callee })
     }
 
     /// Guards go into a copy, since a caller of this function may know the target for certain.
@@ -137,12 +137,12 @@ impl Program<'_> {
         report: &mut Report,
         context: &mut Context,
     ) -> Option<Routine> {
-        let unit = self.units[index].as_ref().filter(|unit| unit.has_open_calls())?;
+        let done = self.prepared[index].as_ref().filter(|done| done.has_open_calls())?;
         budget.start_caller();
-        let planner = Planner::new(self, index, &unit.routine, unit.is_changed, context);
-        let plans = planner.guarded_calls(budget, report);
-        let mut routine = unit.routine.clone();
-        apply(&plans, &mut routine, ROUNDS, context).then(|| {
+        let planner = Planner::new(self, index, &done.routine, done.is_changed, context);
+        let expansions = planner.guarded_calls(budget, report);
+        let mut routine = done.routine.clone();
+        apply(&expansions, &mut routine, ROUNDS, context).then(|| {
             passes::finish(&mut routine, context);
             routine
         })
@@ -150,16 +150,21 @@ impl Program<'_> {
 }
 
 /// Returns whether anything was inlined.
-fn apply(plans: &Plans, routine: &mut Routine, round: u32, context: &mut Context) -> bool {
-    for &at in &plans.settled {
+fn apply(
+    expansions: &Expansions,
+    routine: &mut Routine,
+    round: u32,
+    context: &mut Context,
+) -> bool {
+    for &at in &expansions.settled {
         if let Node::Op(op) = &mut routine.code[at] {
             op.settled = true;
         }
     }
-    if plans.by_position.is_empty() {
+    if expansions.by_position.is_empty() {
         return false;
     }
-    expand(routine, &plans.by_position, round, context);
+    expand(routine, &expansions.by_position, round, context);
     passes::simplify(routine, context);
     // Folding may have removed a call but not the loads of its result.
     let stranded = stranded_results(routine);

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::Program;
 use super::callee::Callee;
 use super::cost::{Budget, guarded_targets};
-use super::expand::{Plan, Target};
+use super::expand::{Expansion, Target};
 use super::parameters::Usages;
 use super::report::Report;
 use crate::optimise::context::Context;
@@ -15,10 +15,10 @@ use crate::optimise::passes::{Value, Values};
 use crate::optimise::{Outcome, Reason};
 use crate::summary::Shape;
 
-/// The plans for one routine, and the calls that need no further look.
+/// The expansions for one routine, and the calls that need no further look.
 #[derive(Default)]
-pub(super) struct Plans<'p> {
-    pub(super) by_position: FxHashMap<usize, Plan<'p>>,
+pub(super) struct Expansions<'p> {
+    pub(super) by_position: FxHashMap<usize, Expansion<'p>>,
     pub(super) settled: Vec<usize>,
 }
 
@@ -55,36 +55,36 @@ impl<'a, 'p> Planner<'a, 'p> {
         budget: &mut Budget,
         report: &mut Report,
         context: &Context,
-    ) -> Plans<'p> {
+    ) -> Expansions<'p> {
         let is_indirect = |(_, call): (usize, Call)| call.target.local().is_some();
         let values = self.open_calls().any(is_indirect).then(|| Values::new(self.routine, context));
         let known = |(at, call)| Some((at, call, self.only_target(call, values.as_ref())?));
         let calls = Vec::from_iter(self.open_calls().filter_map(known));
         let mut sites = FxHashMap::<Name, usize>::default();
         calls.iter().for_each(|&(.., name)| *sites.entry(name).or_default() += 1);
-        let mut plans = Plans::default();
+        let mut expansions = Expansions::default();
         for (at, call, name) in calls {
             let admitted = self
                 .admit(call, name, false)
                 .and_then(|target| budget.spend(target.callee.size, sites[&name]).map(|()| target));
             let outcome = match admitted {
                 Ok(target) => {
-                    plans.by_position.insert(at, Plan::Replace(target));
+                    expansions.by_position.insert(at, Expansion::Direct(target));
                     if is_indirect((at, call)) { Outcome::Resolved } else { Outcome::Inlined }
                 }
                 Err(reason) => {
-                    plans.settled.push(at);
+                    expansions.settled.push(at);
                     Outcome::Kept(reason)
                 }
             };
             report.add(self.caller, Some(name), outcome);
         }
-        plans
+        expansions
     }
 
     /// Plans the indirect calls that are left, if they can reach only a few functions.
-    pub(super) fn guarded_calls(&self, budget: &mut Budget, report: &mut Report) -> Plans<'p> {
-        let mut plans = Plans::default();
+    pub(super) fn guarded_calls(&self, budget: &mut Budget, report: &mut Report) -> Expansions<'p> {
+        let mut expansions = Expansions::default();
         let sites = self.open_calls().count();
         for (at, call) in self.open_calls() {
             let candidates = self.few_targets(call, guarded_targets(sites)).into_iter();
@@ -97,10 +97,10 @@ impl<'a, 'p> Planner<'a, 'p> {
             if targets.is_empty() {
                 report.add(self.caller, None, Outcome::Kept(Reason::Indirect));
             } else {
-                plans.by_position.insert(at, Plan::Guard(targets));
+                expansions.by_position.insert(at, Expansion::Guard(targets));
             }
         }
-        plans
+        expansions
     }
 
     fn open_calls(&self) -> impl Iterator<Item = (usize, Call<'a>)> + use<'a> {
@@ -149,13 +149,15 @@ impl<'a, 'p> Planner<'a, 'p> {
     }
 
     fn body(&self, name: Name, is_indirect: bool) -> Result<(&'p Routine, &'p Callee), Reason> {
-        let Program { graph, request, units, .. } = self.program;
+        let Program { graph, request, prepared, .. } = self.program;
         let is_revealed = is_indirect && self.is_changed;
         if let Some(reason) = request.program.refusal(self.routine.name, name, is_revealed) {
             return Err(reason);
         }
-        match &units[graph.definition(name).ok_or(Reason::Undefined)?] {
-            Some(unit) => Ok((&unit.routine, unit.callee.as_ref().map_err(|reason| *reason)?)),
+        match &prepared[graph.definition(name).ok_or(Reason::Undefined)?] {
+            Some(function) => {
+                Ok((&function.routine, function.callee.as_ref().map_err(|reason| *reason)?))
+            }
             None if is_indirect => Err(Reason::Indirect),
             None => Err(Reason::Directive),
         }

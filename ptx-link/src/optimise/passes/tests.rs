@@ -108,7 +108,10 @@ fn an_index_is_safe_until_an_address_may_be_in_it() {
 #[test]
 fn pinning_spells_out_each_rounding() {
     assert_eq!(
-        after(pin_rounding, "mul.f32 c, a, b; mul.f32 d, a, a; sub.f32 a, c, d; st.f32 [u], a;"),
+        after(
+            |routine, context| pin_rounding(routine, true, context),
+            "mul.f32 c, a, b; mul.f32 d, a, a; sub.f32 a, c, d; st.f32 [u], a;"
+        ),
         "mov.b32 b32_0, a; mov.b32 b32_1, b; mul.rn.f32 d, a, a; neg.f32 b32_2, d; \
          fma.rn.f32 a, b32_0, b32_1, b32_2; st.f32 [u], a;"
     );

@@ -1,20 +1,20 @@
-//! Kernel time, code size and ptxas time of our link, beside nvlink's and that of `nvcc -dlto`.
+//! Kernel time and code size of our builds, beside nvlink's and those of `nvcc -dlto`.
 
-use std::path::PathBuf;
-
-use anyhow::{Result, ensure};
-use fatbin_writer::{Cubin, Kernel};
+use anyhow::{Context, Result, ensure};
+use fatbin_writer::Cubin;
 use ptx_link::{Inline, Outcome};
 use ptx_toolchain::{Env, Runner};
 use testsuite::Tool;
-use testsuite::gpu::{Gpu, Program};
+use testsuite::gpu::Gpu;
 use testsuite::inlining::{link, read};
-use testsuite::measure::{geometric_mean, median, seconds};
-use testsuite::workloads::{Bench, Fusion, Workload, build};
+use testsuite::measure::geometric_mean;
+use testsuite::workloads::{Bench, Workload, build};
 
 /// Each variant is timed this often, in turn with the others, and its best time counts.
 const TURNS: usize = 2;
-const PTXAS_RUNS: usize = 3;
+const NVLINK: usize = 0;
+const LTO: usize = 1;
+const OURS: usize = 2;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -28,26 +28,16 @@ pub(crate) struct Args {
 /// One workload, linked in every way.
 struct Built {
     name: String,
-    modules: Vec<PathBuf>,
-    /// nvlink's, `-dlto`'s, ours without inlining, ours, and ours as PTX for the driver to compile.
-    images: [Vec<u8>; 5],
-    /// nvlink's and ours, where nothing is fused.
-    unfused: [Vec<u8>; 2],
-    _scratch: [tempfile::TempDir; 2],
-}
-
-/// What ptxas makes of one of our links.
-struct Assembled {
-    seconds: f64,
-    cubin: Cubin,
+    /// nvlink's, `-dlto`'s, ours, and ours with `--aggressive`.
+    cubins: [Vec<u8>; 4],
     calls_kept: usize,
 }
 
 struct Timing {
-    /// In microseconds, in the order of [`Built::images`].
-    times: [f64; 5],
-    /// How our outputs compare with nvlink's; `None` if they differ.
-    agreement: Option<&'static str>,
+    /// In microseconds, in the order of [`Built::cubins`].
+    times: [f64; 4],
+    /// Whether the output has nvlink's bits.
+    agrees: [bool; 4],
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
@@ -60,14 +50,13 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let built = Runner::new(&Env::process()).try_map(&workloads, |it| Built::new(it, &arch))?;
     let bench = gpu.as_ref().map(|gpu| anyhow::Ok((gpu, Bench::new(gpu)?))).transpose()?;
 
-    println!("Times in µs; code in bytes and ptxas in ms, each without inlining → with it.\n");
     println!(
-        "| Kernel | nvlink | -dlto | Not inlined | Inlined | As PTX | ÷ nvlink | ÷ -dlto | Output | Code | Stack | ptxas |"
+        "| Kernel | nvlink | -dlto | Default | Aggressive | ÷ nvlink | ÷ -dlto | ÷ aggressive | Other bits than nvlink | Code | Stack |"
     );
-    println!("|---|--:|--:|--:|--:|--:|--:|--:|---|--:|--:|--:|");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|---|--:|--:|");
     let mut all_agree = true;
     for workload in &built {
-        all_agree &= workload.report(&arch, bench.as_ref())?;
+        all_agree &= workload.report(bench.as_ref())?;
     }
     ensure!(all_agree, "some outputs differ from nvlink's");
     Ok(())
@@ -75,97 +64,71 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 
 impl Built {
     fn new(workload: &Workload, arch: &str) -> Result<Built> {
-        let (ptxas, scratch) = (Tool::any("ptxas")?, [tempfile::tempdir()?, tempfile::tempdir()?]);
-        let modules = workload.modules(Fusion::Allowed, scratch[0].path())?;
-        let images = [
-            ptxas.assemble_and_nvlink(&modules, arch)?,
-            workload.link_time_optimised(arch, scratch[0].path())?,
-            build(&modules, &["--arch", arch, "--inline", "none"])?,
-            build(&modules, &["--arch", arch])?,
-            build(&modules, &["--arch", "compute_80"])?,
+        let scratch = tempfile::tempdir()?;
+        let modules = workload.modules(scratch.path())?;
+        let cubins = [
+            Tool::any("ptxas")?.assemble_and_nvlink(&modules, arch)?,
+            workload.link_time_optimised(arch, scratch.path())?,
+            build(&modules, &["--arch", arch], "cubin")?,
+            build(&modules, &["--arch", arch, "--aggressive"], "cubin")?,
         ];
-        let plain = workload.modules(Fusion::Forbidden, scratch[1].path())?;
-        let unfused = [ptxas.assemble_and_nvlink(&plain, arch)?, build(&plain, &["--arch", arch])?];
-        Ok(Built { name: workload.name.clone(), modules, images, unfused, _scratch: scratch })
+        let decisions = link(&read(&modules)?, Inline::CrossModule)?.decisions;
+        let kept = decisions.iter().filter(|it| matches!(it.outcome, Outcome::Kept(_)));
+        Ok(Built { name: workload.name.clone(), cubins, calls_kept: kept.map(|it| it.calls).sum() })
     }
 
-    /// Prints a row for each kernel and one for all, and returns whether the outputs were right.
-    fn report(&self, arch: &str, bench: Option<&(&Gpu, Bench)>) -> Result<bool> {
-        let (merged, inlined) =
-            (self.assemble(Inline::None, arch)?, self.assemble(Inline::CrossModule, arch)?);
+    /// Prints a row for each kernel and one for all, and returns whether our outputs were nvlink's.
+    fn report(&self, bench: Option<&(&Gpu, Bench)>) -> Result<bool> {
+        let (lto, ours) = (Cubin::parse(&self.cubins[LTO])?, Cubin::parse(&self.cubins[OURS])?);
+        let mut kernels = Vec::from_iter(ours.kernels());
+        kernels.sort_by_key(|kernel| &kernel.name);
         let mut timings = Vec::new();
-        for (before, after) in by_name(&merged.cubin).into_iter().zip(by_name(&inlined.cubin)) {
+        for kernel in kernels {
+            let theirs = lto.kernels().iter().find(|it| it.name == kernel.name);
+            let theirs = theirs.context("-dlto has lost a kernel")?;
             let timing =
-                bench.map(|(gpu, bench)| self.time(&after.name, gpu, bench)).transpose()?;
-            let agreement = timing.as_ref().map_or("", |it| it.agreement.unwrap_or("DIFFERS"));
-            let stack = |it: &Kernel| it.stack.map_or("?".to_owned(), |bytes| bytes.to_string());
+                bench.map(|(gpu, bench)| self.time(&kernel.name, gpu, bench)).transpose()?;
+            let names = ["nvlink", "-dlto", "DEFAULT", "aggressive"].into_iter();
+            let differing = names.zip(timing.iter().flat_map(|it| it.agrees)).filter(|it| !it.1);
+            let stacks =
+                [theirs, kernel].map(|it| it.stack.map_or("?".into(), |it| it.to_string()));
             println!(
-                "| {} | {} | {agreement} | {} → {} | {} → {} | |",
-                after.name,
+                "| {} | {} | {} | {} / {} | {} |",
+                kernel.name,
                 cells(timing.as_ref().map(|it| it.times)),
-                before.code_size,
-                after.code_size,
-                stack(before),
-                stack(after),
+                Vec::from_iter(differing.map(|it| it.0)).join(", "),
+                theirs.code_size,
+                kernel.code_size,
+                stacks.join(" / "),
             );
             timings.extend(timing);
         }
         let mean = |column: usize| {
             geometric_mean(&Vec::from_iter(timings.iter().map(|it| it.times[column])))
         };
+        let means = cells(bench.map(|_| std::array::from_fn(mean)));
         println!(
-            "| **{}**, geometric mean; {} calls kept | {} | | | | {:.0} → {:.0} |",
-            self.name,
-            inlined.calls_kept,
-            cells(bench.map(|_| std::array::from_fn(mean))),
-            merged.seconds * 1e3,
-            inlined.seconds * 1e3,
+            "| **{}**, geometric mean; {} calls kept | {means} | | | |",
+            self.name, self.calls_kept
         );
-        Ok(timings.iter().all(|it| it.agreement.is_some()))
-    }
-
-    fn assemble(&self, mode: Inline, arch: &str) -> Result<Assembled> {
-        let (ptxas, linked) = (Tool::any("ptxas")?, link(&read(&self.modules)?, mode)?);
-        let (text, mut cubin) = (linked.module.to_string(), Vec::new());
-        let mut run = || seconds(|| ptxas.assemble(&text, arch, &[]).map(|bytes| cubin = bytes));
-        let seconds = median((0..PTXAS_RUNS).map(|_| run()).collect::<Result<_>>()?);
-        let kept = linked.decisions.iter().filter(|it| matches!(it.outcome, Outcome::Kept(_)));
-        Ok(Assembled {
-            seconds,
-            cubin: Cubin::parse(&cubin)?,
-            calls_kept: kept.map(|it| it.calls).sum(),
-        })
+        Ok(timings.iter().all(|it| it.agrees[OURS]))
     }
 
     fn time(&self, kernel: &str, gpu: &Gpu, bench: &Bench) -> Result<Timing> {
-        let load =
-            |images: &[Vec<u8>]| images.iter().map(|it| gpu.load(it)).collect::<Result<Vec<_>>>();
-        let (programs, unfused) = (load(&self.images)?, load(&self.unfused)?);
-        let mut times = [f64::INFINITY; 5];
+        let programs = self.cubins.iter().map(|it| gpu.load(it)).collect::<Result<Vec<_>>>()?;
+        let mut times = [f64::INFINITY; 4];
         for (column, program) in programs.iter().enumerate().cycle().take(TURNS * programs.len()) {
             times[column] = times[column].min(bench.time(program, kernel)?);
         }
-        let same = |a: &Program, b: &Program| {
-            anyhow::Ok(bench.output(a, kernel)? == bench.output(b, kernel)?)
-        };
-        let agreement = if same(&programs[0], &programs[3])? && same(&programs[0], &programs[4])? {
-            Some("same")
-        } else {
-            same(&unfused[0], &unfused[1])?.then_some("same unfused")
-        };
-        Ok(Timing { times, agreement })
+        let outputs =
+            programs.iter().map(|it| bench.output(it, kernel)).collect::<Result<Vec<_>>>()?;
+        Ok(Timing { times, agrees: std::array::from_fn(|at| outputs[at] == outputs[NVLINK]) })
     }
 }
 
-fn by_name(cubin: &Cubin) -> Vec<&Kernel> {
-    let mut kernels = Vec::from_iter(cubin.kernels());
-    kernels.sort_by_key(|kernel| &kernel.name);
-    kernels
-}
-
-/// The five times, and ours as a share of nvlink's and of `-dlto`'s.
-fn cells(times: Option<[f64; 5]>) -> String {
-    let Some(times @ [nvlink, lto, _, ours, _]) = times else { return ["-"; 7].join(" | ") };
-    let times = times.map(|time| format!("{time:.1}")).join(" | ");
-    format!("{times} | {:.3} | {:.3}", ours / nvlink, ours / lto)
+/// The four times, and our default's as a share of each other.
+fn cells(times: Option<[f64; 4]>) -> String {
+    let Some(times @ [nvlink, lto, ours, aggressive]) = times else { return ["-"; 7].join(" | ") };
+    let shares = [nvlink, lto, aggressive].map(|other| format!("{:.3}", ours / other));
+    format!("{} | {}", times.map(|time| format!("{time:.1}")).join(" | "), shares.join(" | "))
 }

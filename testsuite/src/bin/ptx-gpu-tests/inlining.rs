@@ -16,7 +16,7 @@ fn shape(shape: &Shape) -> Result<()> {
     let (arch, scratch) = (Gpu::open()?.arch()?, tempfile::tempdir()?);
     let modules = write(&shape.modules, scratch.path(), "ptx")?;
     let expected = Tool::any("ptxas")?.assemble_and_nvlink(&modules, &arch)?;
-    let (ours, gpu) = (build(&modules, &["--arch", &arch])?, Gpu::open()?);
+    let (ours, gpu) = (build(&modules, &["--arch", &arch], "cubin")?, Gpu::open()?);
     let expected = gpu.load(&expected)?.run_case()?;
     ensure!(expected.iter().any(|&word| word != 0), "the kernel writes nothing");
     compare(&gpu.load(&ours)?.run_case()?, &expected)
@@ -28,7 +28,7 @@ fn xmodule() -> Result<()> {
     let (arch, modules, bench) = (gpu.arch()?, data::xmodule()?, Bench::new(&gpu)?);
     let expected = gpu.load(&Tool::any("ptxas")?.assemble_and_nvlink(&modules, &arch)?)?;
     for targets in [&format!("sm_80,{arch},sm_120"), "compute_80"] {
-        let ours = gpu.load(&build(&modules, &["--arch", targets])?)?;
+        let ours = gpu.load(&build(&modules, &["--arch", targets], "fatbin")?)?;
         for kernel in ["nbody", "monte_carlo", "ray_march", "stencil", "activation"] {
             compare(&bench.output(&ours, kernel)?, &bench.output(&expected, kernel)?)
                 .with_context(|| format!("`{kernel}` for {targets}"))?;

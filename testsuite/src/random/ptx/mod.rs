@@ -145,7 +145,7 @@ struct Writer<'a> {
     rng: Rng,
     kernel: &'a Kernel,
     callees: &'a [Function],
-    /// The variables that come before the function.
+    /// What comes before the function.
     tables: String,
     text: String,
     /// The format of the program's floating-point arithmetic, if it has any.
@@ -213,7 +213,10 @@ impl<'a> Writer<'a> {
         if !one_in(&mut self.rng, 8) {
             emit!(self, "ret;");
         }
-        self.finish(&format!(".func {}", signature.header(&function.name)))
+        let header = format!(".func {}", signature.header(&function.name));
+        // A table may hold the function itself.
+        self.tables.insert_str(0, &format!(".visible {header};\n"));
+        self.finish(&header)
     }
 
     fn kernel(mut self) -> String {

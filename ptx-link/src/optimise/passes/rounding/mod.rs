@@ -29,15 +29,21 @@ use crate::optimise::ir::{Emitter, Op, Routine, Term, verify};
 /// The factors that a multiplication can apply to its own result before it rounds.
 const SCALES: [f64; 6] = [0.125, 0.25, 0.5, 2.0, 4.0, 8.0];
 
-/// Prepares a routine as it was lifted. Sets `has_unknown_rounding` where that cannot be done.
-pub(in crate::optimise) fn pin_rounding(routine: &mut Routine, context: &mut Context) {
+/// Prepares a routine as it was lifted, in which ptxas fuses if it `contracts`. Sets
+/// `has_unknown_rounding` where that cannot be done.
+pub(in crate::optimise) fn pin_rounding(
+    routine: &mut Routine,
+    contracts: bool,
+    context: &mut Context,
+) {
     if !context.is_aggressive && routine.ops().any(is_arithmetic) {
-        routine.has_unknown_rounding = pin(routine, context).is_none();
+        routine.has_unknown_rounding =
+            pin(routine, contracts && !context.is_debug, context).is_none();
         verify(routine, "pinning", context);
     }
 }
 
-fn pin(routine: &mut Routine, context: &mut Context) -> Option<()> {
+fn pin(routine: &mut Routine, contracts: bool, context: &mut Context) -> Option<()> {
     if !context.is_debug {
         // Uses are counted, so what ptxas removes has to go, and what it keeps has to stay.
         dead_code::remove_unless(routine, blocks::has_slow_path);
@@ -45,12 +51,12 @@ fn pin(routine: &mut Routine, context: &mut Context) -> Option<()> {
     let values = Values::new(routine, context);
     let loops = Loops::new(routine, context);
     let constancy = Constancy::new(routine, &loops, &values);
-    let contraction = match context.contracts {
+    let contraction = match contracts {
         true => Contraction::predict(routine, &loops, &constancy, &values, context)?,
         false => Contraction::default(),
     };
     opaque::mark_operands(routine, &constancy)?;
-    if context.contracts {
+    if contracts {
         spell_out(routine, &contraction, context);
         dead_code::remove(routine);
     }
