@@ -5,7 +5,7 @@ use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
 use fastrand::Rng;
-use ptx_link::{Input, Linker, Outcome};
+use ptx_link::{Input, Linker, Outcome, Reason};
 use testsuite::{CommandExt, Release, Trial, is_full_sweep, test};
 
 const HEADER: &str = ".version 8.8\n.target sm_90\n.address_size 64\n";
@@ -38,6 +38,13 @@ const SINGLE: [&str; 12] = [
     "ex2.approx.ftz.T m, a; rcp.approx.ftz.T r, m;",
     "mov.B m, 0x3faf5c29; sin.approx.T s, m; mul.T m, s, s; add.T r, m, a;",
 ];
+/// Bodies in which it depends on what ptxas unrolls or removes, or on the GPU.
+const DOUBTFUL: [&str; 4] = [
+    "mov.B r, c; L: add.T s, r, d; mul.T r, s, b; LOOP_END",
+    "mul.T m, a, b; shfl.sync.bfly.b32 s, c, 1, 31, -1; add.T r, m, s;",
+    "mul.T m, a, b; mov.b32 n, 3; setp.eq.u32 p, n, 0; @p bra L; add.u32 n, n, 1; L: add.T r, m, n;",
+    "mov.b32 n, 3; L: cvt.rn.T.u32 s, n; sin.approx.T s, s; add.T a, a, s; LOOP_END mov.B r, a;",
+];
 /// The bodies of a callee, and of its caller before and after the call, which takes `a` to `d` and gives `r`.
 const ACROSS: [[&str; 3]; 11] = [
     ["add.T r, a, c;", "mul.T a, a, b;", ""],
@@ -60,6 +67,7 @@ pub(crate) fn tests() -> Vec<Trial> {
         tests.push(test(name("same_bits"), move || same_bits(release)));
         tests.push(test(name("same_instructions"), move || same_instructions(release)));
     }
+    tests.push(test("contraction::calls_stay_in_doubt", calls_stay_in_doubt));
     tests
 }
 
@@ -222,6 +230,21 @@ fn same_instructions(release: Release) -> Result<()> {
         }
     }
     ensure!(faults.is_empty(), "{}", faults.join("\n"));
+    Ok(())
+}
+
+fn calls_stay_in_doubt() -> Result<()> {
+    for body in DOUBTFUL {
+        let modules = Case::alone(".f32", body)
+            .texts(0)
+            .map(|it| Input::from_text("m.ptx", HEADER.to_owned() + &it));
+        for (aggressive, outcome) in
+            [(false, Outcome::Kept(Reason::Rounding)), (true, Outcome::Inlined)]
+        {
+            let linked = Linker::new().relocatable(true).aggressive(aggressive).link(&modules)?;
+            ensure!(linked.decisions[0].outcome == outcome, "{body}: {}", linked.decisions[0]);
+        }
+    }
     Ok(())
 }
 

@@ -22,6 +22,7 @@ pub(super) use self::lift::lift;
 pub(super) use self::locals::{Frame, Id, Kind, Local, Locals};
 pub(super) use self::locations::{LocationId, Locations, Nesting};
 pub(super) use self::lower::{lower, mark_length};
+pub(super) use self::registers::isolate_values;
 pub(super) use self::term::{Brackets, Ref, Term, View};
 pub(super) use self::verify::verify;
 

@@ -5,7 +5,7 @@ use ptx_parser::flow::{Cfg, Effects, Webs};
 use ptx_parser::scope::Bindings;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Id, Local, Routine};
+use super::{Emitter, Id, Local, Node, Ref, Routine};
 use crate::optimise::context::Context;
 
 /// Returns the operands that get a new register. The first web of each keeps the old one.
@@ -44,4 +44,45 @@ pub(super) fn split_registers(
         moved.extend((register != declared).then_some((access.operand, register)));
     }
     moved
+}
+
+/// Gives a value that is written to a merged register one of its own too, for the reads up to the next label.
+pub(in crate::optimise) fn isolate_values(routine: &mut Routine, context: &mut Context) {
+    let signature = FxHashSet::from_iter(routine.signature());
+    let is_used = routine.used();
+    let mut current = FxHashMap::default();
+    let mut seen = 0;
+    Emitter::rewrite(routine, context, |emitter, _, mut op| {
+        if emitter.code[seen..]
+            .iter()
+            .any(|it| matches!(it, Node::Label(label) if is_used[label.index()]))
+        {
+            current = FxHashMap::default();
+        }
+        let mut written = Vec::new();
+        op.each_written(&mut |id| written.push(id));
+        let read =
+            op.operands.iter_mut().enumerate().filter(|(at, _)| op.writes >> at.min(&31) & 1 == 0);
+        for term in op.guard.iter_mut().chain(read.map(|(_, term)| term)) {
+            term.map_locals(&|id| Ref::Local(current.get(&id).copied().unwrap_or(id)));
+        }
+        written.iter().for_each(|id| _ = current.remove(id));
+        let is_merged = |id: &Id| !emitter.locals[*id].is_ssa && !signature.contains(id);
+        match op
+            .destination(emitter.locals)
+            .filter(is_merged)
+            .filter(|_| op.facts.is_pure && op.guard.is_none())
+        {
+            Some(merged) => {
+                let ty = emitter.locals[merged].ty;
+                let own = emitter.locals.add(Local { is_ssa: true, ..Local::register(ty) });
+                op.operands[0] = own.into();
+                emitter.keep(op);
+                emitter.copy(None, ty.bits(), merged.into(), own.into());
+                current.insert(merged, own);
+            }
+            None => emitter.keep(op),
+        }
+        seen = emitter.code.len();
+    });
 }

@@ -24,7 +24,7 @@ use super::dead_code;
 use super::lattice::Value;
 use super::values::Values;
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Emitter, Op, Routine, Term, verify};
+use crate::optimise::ir::{Emitter, Op, Routine, Term, isolate_values, verify};
 
 /// The factors that a multiplication can apply to its own result before it rounds.
 const SCALES: [f64; 6] = [0.125, 0.25, 0.5, 2.0, 4.0, 8.0];
@@ -44,6 +44,10 @@ pub(in crate::optimise) fn pin_rounding(
 }
 
 fn pin(routine: &mut Routine, contracts: bool, context: &mut Context) -> Option<()> {
+    let has_webs = routine.locals.iter().any(|(_, local)| local.is_ssa);
+    if has_webs {
+        isolate_values(routine, context);
+    }
     if !context.is_debug {
         // Uses are counted, so what ptxas removes has to go, and what it keeps has to stay.
         dead_code::remove_unless(routine, blocks::has_slow_path);
