@@ -39,7 +39,8 @@ const SINGLE: [&str; 12] = [
     "mov.B m, 0x3faf5c29; sin.approx.T s, m; mul.T m, s, s; add.T r, m, a;",
 ];
 /// Bodies in which it depends on what ptxas unrolls or removes, or on the GPU.
-const DOUBTFUL: [&str; 4] = [
+const DOUBTFUL: [&str; 5] = [
+    "mul.T m, a, b; L: .pragma \"nounroll\"; sub.T r, m, c; st.global.B [out], r; LOOP_END",
     "mov.B r, c; L: add.T s, r, d; mul.T r, s, b; LOOP_END",
     "mul.T m, a, b; shfl.sync.bfly.b32 s, c, 1, 31, -1; add.T r, m, s;",
     "mul.T m, a, b; mov.b32 n, 3; setp.eq.u32 p, n, 0; @p bra L; add.u32 n, n, 1; L: add.T r, m, n;",

@@ -16,6 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::blocks::{Blocks, End};
 use super::constancy::{Constancy, Known};
 use super::loops::Loops;
+use super::sources::variants;
 use super::uses::{Kind, Use, Uses};
 use super::{SCALES, can_scale, is_quotient, is_unrounded, number};
 use crate::optimise::context::Context;
@@ -53,6 +54,7 @@ struct Predictor<'a, 'm> {
     uses: Uses<'a, 'm>,
     /// The registers that hold a kernel's parameter, which ptxas reads in place.
     parameters: FxHashSet<Id>,
+    variants: Vec<bool>,
     has_ssa: bool,
     /// Whether a merge of values may vanish anywhere in the routine.
     may_lose_merges: bool,
@@ -77,6 +79,7 @@ impl Contraction {
             blocks: Blocks::new(routine, loops, constancy),
             uses: Uses::new(routine, constancy, values, context),
             parameters: parameters(routine),
+            variants: variants(routine),
             has_ssa: routine.locals.iter().any(|(_, it)| it.is_ssa),
             may_lose_merges: guards.any(|it| constancy.of(it) != Known::Never),
         };
@@ -190,12 +193,26 @@ impl Predictor<'_, '_> {
         match (uses.iter().all(is_addend), self.constant_factor(op)) {
             (true, _) if uses.iter().all(is_near) => Some(true),
             (true, Known::Always) => Some(true),
+            (_, Known::Never)
+                if uses.iter().any(|it| is_addend(it) && !is_near(it) && self.is_hoisted(it)) =>
+            {
+                None
+            }
             (_, Known::Never) => (self.blocks.end_after(at) == End::Certain).then_some(false),
             (true, Known::Perhaps) => None,
             (false, _) => {
                 (!self.may_lose_merges && self.loops.around(at).is_none()).then_some(false)
             }
         }
+    }
+
+    /// Whether an addition may move out of its loop, and so to its product.
+    fn is_hoisted(&self, sum: &Use) -> bool {
+        let (Kind::Addend(operand), Some(op)) = (sum.kind, self.routine.code[sum.at].op()) else {
+            return false;
+        };
+        let varies = op.operands[3 - operand].local().is_some_and(|id| self.variants[id.index()]);
+        self.loops.hoists_from(sum.at) && !varies
     }
 
     /// Whether one factor needs no register.

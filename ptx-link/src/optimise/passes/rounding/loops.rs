@@ -23,13 +23,16 @@ pub(super) struct Loops {
     loops: Vec<Loop>,
     /// For each position, the innermost loop around it.
     innermost: Vec<Option<u32>>,
+    /// The start of each loop without calls, `nounroll` or not, and the furthest end of those so far.
+    reaches: Vec<(usize, usize)>,
 }
 
 impl Loops {
     pub(super) fn new(routine: &Routine, context: &Context) -> Self {
         let nodes = routine.code.iter().enumerate();
         let labels = nodes.filter_map(|(at, node)| Some((node.label()?, at))).collect();
-        let mut this = Self { labels, loops: Vec::new(), innermost: Vec::new() };
+        let mut this =
+            Self { labels, loops: Vec::new(), innermost: Vec::new(), reaches: Vec::new() };
         let (mut ends, mut calls, mut tests) = (BTreeMap::new(), Vec::new(), Vec::new());
         for (at, op) in routine.numbered_ops() {
             calls.extend((op.facts.operation == Operation::Call).then_some(at));
@@ -44,6 +47,8 @@ impl Loops {
             });
             let has_call =
                 calls.get(calls.partition_point(|&at| at < start)).is_some_and(|&at| at < end);
+            let furthest = this.reaches.last().map_or(end, |it| it.1.max(end));
+            this.reaches.extend((!has_call).then_some((start, furthest)));
             if !has_call && !header.into_iter().any(|node| node.is_nounroll(context.names)) {
                 let within = &tests[tests.partition_point(|it| it.0 < start)
                     ..tests.partition_point(|it| it.0 <= end)];
@@ -59,6 +64,13 @@ impl Loops {
             this.innermost.push(open.last().copied());
         }
         this
+    }
+
+    /// Whether this position is in a loop from which ptxas lifts what does not change.
+    pub(super) fn hoists_from(&self, at: usize) -> bool {
+        self.reaches[..self.reaches.partition_point(|it| it.0 < at)]
+            .last()
+            .is_some_and(|it| at < it.1)
     }
 
     pub(super) fn around(&self, at: usize) -> Option<&Loop> {

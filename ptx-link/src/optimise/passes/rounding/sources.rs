@@ -64,6 +64,16 @@ pub(super) fn results(
     })
 }
 
+/// The registers that may change from one trip of a loop to the next.
+pub(super) fn variants(routine: &Routine) -> Vec<bool> {
+    spread(routine, |op, found| {
+        let is_ssa = op.destination(&routine.locals).is_some_and(|id| routine.locals[id].is_ssa);
+        let mut varies = !op.facts.is_param() && !(op.facts.is_pure && is_ssa);
+        op.each_read(&mut |id| varies |= found[id.index()]);
+        varies
+    })
+}
+
 /// The registers that some instruction writes of which `holds` is true, given those found so far.
 fn spread(routine: &Routine, holds: impl Fn(&Op, &[bool]) -> bool) -> Vec<bool> {
     let readers = OpIndex::new(routine, |op, mut visit| op.each_read(&mut visit));
