@@ -5,8 +5,10 @@ use crate::error::{damaged, refuse};
 
 /// Attributes in `.nv.info` and `.nv.info.<function>`.
 pub(crate) mod info {
+    pub(crate) const MAX_THREADS: u8 = 0x05;
     pub(crate) const PARAMETER_BANK: u8 = 0x0a;
     pub(crate) const EXTERNS: u8 = 0x0f;
+    pub(crate) const REQUIRED_THREADS: u8 = 0x10;
     pub(crate) const FRAME_SIZE: u8 = 0x11;
     pub(crate) const STACK_SIZE: u8 = 0x12;
     pub(crate) const PARAMETER: u8 = 0x17;
@@ -15,7 +17,9 @@ pub(crate) mod info {
     pub(crate) const CONTROL_STACK_SIZE: u8 = 0x1e;
     pub(crate) const MAX_STACK_SIZE: u8 = 0x23;
     pub(crate) const REGISTERS: u8 = 0x2f;
+    pub(crate) const TOOLKIT: u8 = 0x37;
     pub(crate) const MBARRIERS: u8 = 0x38;
+    pub(crate) const CLUSTER: u8 = 0x3d;
     /// Replaces `PARAMETER` in kernels with more than 4 KB of parameters.
     pub(crate) const LARGE_PARAMETER: u8 = 0x45;
     pub(crate) const VIRTUAL_RESOURCES: u8 = 0x4a;
@@ -27,6 +31,9 @@ pub(crate) mod info {
     /// A set of bits whose meaning is unknown.
     pub(crate) const FEATURE_MASK: u8 = 0x68;
 }
+
+/// Recorded as the stack size of a kernel that may recurse.
+pub(crate) const UNKNOWN_SIZE: u32 = u32::MAX;
 
 /// Attributes in `.nv.compat`.
 pub(crate) mod compat {

@@ -21,11 +21,15 @@ mod object;
 mod output;
 mod resolve;
 mod resources;
+mod summary;
 
+pub use self::elf::is_cubin;
 pub use self::error::{Aspect, Error, Warning};
 pub use self::lines::relocate_lines;
 pub use self::link::{Linked, Options, link};
 pub use self::object::{Binding, Kind, Object, Reference, Space, Symbol};
 pub use self::resources::{Resources, Usage, resources};
+
+pub use self::summary::{Kernel, Parameter, Summary};
 
 type Result<T, E = Error> = std::result::Result<T, E>;

@@ -128,10 +128,6 @@ impl Error {
         Self::Fatbin { offset, reason: reason.into() }
     }
 
-    pub(crate) fn cubin(reason: impl Into<String>) -> Self {
-        Self::Cubin(reason.into())
-    }
-
     pub(crate) fn spelling(text: &str, what: &'static str, expected: &'static str) -> Self {
         Self::Spelling { text: text.to_owned(), what, expected }
     }

@@ -37,9 +37,9 @@ mod gpu;
 mod host;
 mod parallel;
 
+pub use self::cubin::{Cubin, Kernel, Parameter};
 pub use arch::{ArchRequest, Architectures, CubinRequest, PtxRequest};
 pub use compression::Compression;
-pub use cubin::{Cubin, Kernel, Parameter};
 pub use driver::{CudaVersion, Driver};
 pub use error::Error;
 pub use fatbin::{Container, Entry, EntryKind, FatbinWriter, Image};

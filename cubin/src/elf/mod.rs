@@ -22,6 +22,9 @@ pub(crate) const OLD_OS_ABI: u8 = 0x33;
 pub(crate) const OLD_ABI_ARCH_SPECIFIC: u32 = 0x800;
 /// CUDA 12 only: CUDA 13 says this in `.nv.compat`.
 pub(crate) const NEW_ABI_ARCH_SPECIFIC: u32 = 0x8;
+/// CUDA 12 keeps a function's number of barriers in these flags of its section.
+pub(crate) const BARRIER_FLAGS: u64 = 0x7f << BARRIER_SHIFT;
+pub(crate) const BARRIER_SHIFT: u32 = 20;
 /// Marks the sections of Mercury, the second form of the code that cubins have from sm_100.
 pub(crate) const MERCURY_FLAG: u64 = 0x1000_0000;
 
@@ -44,6 +47,10 @@ pub(crate) struct Section<'a> {
 impl<'a> Section<'a> {
     pub(crate) fn is_mercury(&self) -> bool {
         self.flags & MERCURY_FLAG != 0
+    }
+
+    pub(crate) fn barriers(&self) -> u16 {
+        ((self.flags & BARRIER_FLAGS) >> BARRIER_SHIFT) as u16
     }
 
     pub(crate) fn relocation_size(&self) -> usize {
@@ -106,6 +113,11 @@ fn broken(part: &'static str) -> impl Fn(object::Error) -> Error {
     move |_| damaged(format!("its {part} is cut short or lies outside the file"))
 }
 
+/// From sm_90 the system's share of shared memory is laid out as part of each linked kernel's.
+pub(crate) fn reserved_shared(sm: u16) -> u64 {
+    if sm >= 90 { 1024 } else { 0 }
+}
+
 /// Checks an alignment, for which 0 means 1.
 pub(crate) fn alignment(bytes: u64) -> Result<u64> {
     Some(bytes.max(1))
@@ -114,7 +126,7 @@ pub(crate) fn alignment(bytes: u64) -> Result<u64> {
 }
 
 /// Whether `bytes` start like an ELF file for an NVIDIA GPU.
-pub(crate) fn is_cubin(bytes: &[u8]) -> bool {
+pub fn is_cubin(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\x7fELF") && bytes.get(18..20) == Some(&elf::EM_CUDA.0.to_le_bytes())
 }
 
@@ -173,6 +185,15 @@ impl<'a> Elf<'a> {
     /// The contents of the first section that has `role`, or nothing.
     pub(crate) fn data_of(&self, role: Role) -> &'a [u8] {
         self.with_role(role).next().map_or(&[], |section| section.data)
+    }
+
+    /// The size of the file without any padding after its last part.
+    pub(crate) fn extent(&self) -> usize {
+        let segments = self.header.program_headers(Le, self.bytes).unwrap_or_default();
+        let tables = [self.section_table, object::pod::bytes_of_slice(segments)];
+        let parts = self.sections.iter().map(|section| section.data).chain(tables);
+        let end = |part: &[u8]| part.as_ptr_range().end.addr() - self.bytes.as_ptr().addr();
+        parts.filter(|part| !part.is_empty()).map(end).fold(size_of::<Header>(), usize::max)
     }
 
     pub(crate) fn has_old_abi(&self) -> bool {

@@ -134,7 +134,8 @@ pub(super) fn for_driver(kind: u32) -> Option<u32> {
         0x1_003e => Some(MERCURY_ABS32_LO),
         0x1_003f => Some(MERCURY_ABS32_HI),
         MERCURY_G64 | MERCURY_ABS64 | MERCURY_ABS32_LO | MERCURY_ABS32_HI => Some(kind),
-        0x1_0028 | 0x1_0029 | 0x1_003d => Some(kind), // addresses within a function
+        0x1_000f | 0x1_0018..=0x1_001f => Some(kind), // a kernel, and the bytes of a generic address
+0x1_0028 | 0x1_0029 | 0x1_003d => Some(kind), // addresses within a function
         _ => None,
     }
 }

@@ -52,16 +52,19 @@ pub(super) fn add<'a>(program: &Program<'_, 'a>, sections: &mut Sections<'a>) ->
         return Ok(Identity { os_abi, abi_version, version: toolkit, flags, is_relocatable });
     }
 
-    let note = |name, role, flags| Section {
+    let section = |name, role, flags| Section {
         flags,
         ..Section::new([name, b""], role, section_type::NOTE, 4)
     };
-    let tools = sections.file.add(note(b".note.nv.tkinfo", Role::ToolNote, 0x200_0000));
+    let tools = sections.file.add(section(b".note.nv.tkinfo", Role::ToolNote, 0x200_0000));
     let mut seen = FxHashSet::default();
     for text in files().map(|it| it.data_of(Role::ToolNote)).filter(|&it| seen.insert(it)) {
         sections.file[tools].append(text, 4);
     }
-    let mut cuda = note(b".note.nv.cuinfo", Role::CudaNote, 0x100_0000);
+    if objects.is_empty() {
+        sections.file[tools].append(tool_note(), 4);
+    }
+    let mut cuda = section(b".note.nv.cuinfo", Role::CudaNote, 0x100_0000);
     cuda.link = Link::Section(tools);
     cuda.append(cuda_note(ptx_sm, toolkit), 4);
     if options.sm >= 90 {
@@ -81,19 +84,21 @@ pub(super) fn add<'a>(program: &Program<'_, 'a>, sections: &mut Sections<'a>) ->
     })
 }
 
-fn cuda_note(ptx_sm: u16, toolkit: u32) -> Vec<u8> {
+fn note(kind: u32, contents: &[u8]) -> Vec<u8> {
     const OWNER: &[u8; 12] = b"NVIDIA Corp\0";
-    const NOTE_TYPE: u32 = 1000;
+    let head = [OWNER.len() as u32, contents.len() as u32, kind].map(u32::to_le_bytes);
+    [head.as_flattened(), OWNER, contents].concat()
+}
+
+fn cuda_note(ptx_sm: u16, toolkit: u32) -> Vec<u8> {
     const FORMAT: u16 = 2;
-    let head = [OWNER.len() as u32, 8, NOTE_TYPE].map(u32::to_le_bytes);
-    [
-        head.as_flattened(),
-        OWNER,
-        &FORMAT.to_le_bytes(),
-        &ptx_sm.to_le_bytes(),
-        &toolkit.to_le_bytes(),
-    ]
-    .concat()
+    note(1000, &[&FORMAT.to_le_bytes()[..], &ptx_sm.to_le_bytes(), &toolkit.to_le_bytes()].concat())
+}
+
+/// NVIDIA's tools want at least one. After its format come the offsets of a file's name, and of
+/// a tool's name, version, branch and arguments.
+fn tool_note() -> Vec<u8> {
+    note(2000, &[[2, 0, 1, 0, 0, 0].map(u32::to_le_bytes).as_flattened(), b"\0ptxkit\0"].concat())
 }
 
 fn check(file: &Elf<'_>) -> Result<()> {
@@ -115,9 +120,8 @@ fn check(file: &Elf<'_>) -> Result<()> {
     if flags != expected {
         refuse!("the ELF flags {:#x} are not understood", file.flags());
     }
-    let note = file.data_of(Role::CudaNote);
     let own = file.ptx_sm().zip(file.toolkit()).map(|(ptx_sm, toolkit)| cuda_note(ptx_sm, toolkit));
-    if !file.has_old_abi() && own.as_deref() != Some(note) {
+    if !file.has_old_abi() && own.as_deref() != Some(file.data_of(Role::CudaNote)) {
         refuse!("the note about the CUDA release is not understood");
     }
     Ok(())

@@ -4,12 +4,12 @@ use rustc_hash::FxHashSet;
 
 use super::header::has_old_abi;
 use super::mercury::Mercury;
-use super::needs::{BARRIER_FLAGS, BARRIER_SHIFT, INHERITED_FLAGS, Needs};
+use super::needs::{INHERITED_FLAGS, Needs};
 use super::program::Program;
 use super::sections::{INFO_LINK, Sections};
 use super::symbols::Symbols;
-use crate::attributes::{Record, format, info, records, write_short, write_words};
-use crate::elf::{Home, Role, section_type};
+use crate::attributes::{Record, UNKNOWN_SIZE, format, info, records, write_short, write_words};
+use crate::elf::{BARRIER_FLAGS, BARRIER_SHIFT, Home, Role, section_type};
 use crate::error::refuse;
 use crate::output::{File, Link, Section};
 use crate::resolve::Id;
@@ -20,7 +20,7 @@ const LAST_KNOWN: u8 = 0x6d;
 /// Attributes that name symbols or that nvlink works on, in ways that are not known.
 const NOT_UNDERSTOOD: [u8; 12] =
     [0x02, 0x06, 0x07, 0x08, 0x09, 0x0d, 0x13, 0x14, 0x26, 0x3b, 0x4f, 0x64];
-const UNKNOWN_SIZE: u32 = u32::MAX;
+
 /// In the mask of sparse multiplications: there may be others.
 const INCOMPLETE_MASK: u16 = 0x8000;
 
@@ -199,13 +199,13 @@ impl Writer<'_, '_, '_> {
         }
         let mbarriers = (needs.contributors.successors(kernel).iter())
             .fold(0, |sum: u16, &it| sum.saturating_add(needs.own[it as usize].mbarriers));
-        let sparse = total.sparse_mma_mask.filter(|_| total.lacks_sparse_mma_mask);
-        let resources = total.virtual_resources.filter(|_| own.demand.virtual_resources.is_none());
+        let incomplete = if total.lacks_sparse_mma_mask { INCOMPLETE_MASK } else { 0 };
+        let sparse = total.sparse_mma_mask.map(|mask| mask | incomplete);
         for (format, attribute, value) in [
             (format::HALF, info::MBARRIERS, Some(mbarriers).filter(|&it| it != own.mbarriers)),
             (format::HALF, info::FEATURE_MASK, total.feature_mask),
-            (format::HALF, info::SPARSE_MMA_MASK, sparse.map(|mask| mask | INCOMPLETE_MASK)),
-            (format::BYTE, info::VIRTUAL_RESOURCES, resources),
+            (format::HALF, info::SPARSE_MMA_MASK, sparse),
+            (format::BYTE, info::VIRTUAL_RESOURCES, total.virtual_resources),
         ] {
             if let Some(value) = value {
                 write_short(&mut out, format, attribute, value);

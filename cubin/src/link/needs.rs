@@ -10,9 +10,6 @@ use crate::{Error, Kind, Result, Warning};
 /// Attributes without a value that a kernel takes from its callees. The first says that it reads
 /// `%ctaid.z`; the others stand for features of sm_90 and later.
 pub(super) const INHERITED_FLAGS: [u8; 6] = [0x04, 0x41, 0x51, 0x52, 0x54, 0x62];
-/// CUDA 12 keeps a function's number of barriers in these flags of its section.
-pub(super) const BARRIER_FLAGS: u64 = 0x7f << BARRIER_SHIFT;
-pub(super) const BARRIER_SHIFT: u32 = 20;
 
 /// The needs that do not depend on how often or by which path a function is reached.
 #[derive(Clone, Copy, Default)]
@@ -75,8 +72,7 @@ impl<'a> Own<'a> {
         let demand = &mut own.demand;
         demand.registers = (program.symbol(id).registers, id);
         if let Some(code) = parts.code {
-            demand.barriers =
-                ((program.section(id, code).flags & BARRIER_FLAGS) >> BARRIER_SHIFT) as u16;
+            demand.barriers = program.section(id, code).barriers();
         }
         for record in records(parts.info.map_or(&[], |info| program.section(id, info).data)) {
             let record = record?;

@@ -37,12 +37,12 @@ impl Image {
         let header = EntryHeader {
             kind: kind::CUBIN,
             major: 1,
-            minor: cubin.abi_version.into(),
+            minor: cubin.0.abi_version.into(),
             flags: if is_recent { flag::CUBIN_FROM_SM_100 } else { 0 },
             ..EntryHeader::default()
         };
         let target = cubin.target();
-        let options = cubin.compat.filter(|_| is_recent);
+        let options = cubin.0.features.filter(|_| is_recent);
         Ok(Self {
             kind: EntryKind::Cubin,
             target,

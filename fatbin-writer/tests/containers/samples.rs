@@ -53,7 +53,8 @@ pub(crate) fn cubin(target: &str, toolkit: u32) -> Vec<u8> {
     elf(8, number << 8, sections)
 }
 
-/// The first section is the string table that every other one links to. The size is not a multiple of 8.
+/// The first section is the string table that every other one links to, and stands for the code
+/// that they belong to. The size is not a multiple of 8.
 fn elf(abi: u8, flags: u32, mut sections: Vec<(&str, u32, Vec<u8>)>) -> Vec<u8> {
     sections.push((".shstrtab", 3, Vec::new()));
     let names = sections.iter().flat_map(|(name, ..)| name.bytes().chain([0]));
@@ -63,7 +64,7 @@ fn elf(abi: u8, flags: u32, mut sections: Vec<(&str, u32, Vec<u8>)>) -> Vec<u8> 
     let (mut file, mut table, mut name_offset) = (vec![0; 64], vec![0; 64], 1);
     for (name, kind, data) in &sections {
         let (offset, size) = (file.len() as u32, data.len() as u32);
-        let header = [name_offset, *kind, 0, 0, 0, 0, offset, 0, size, 0, 1, 0, 1, 0, 0, 0];
+        let header = [name_offset, *kind, 0, 0, 0, 0, offset, 0, size, 0, 1, 1, 1, 0, 0, 0];
         table.extend(header.map(u32::to_le_bytes).as_flattened());
         file.extend(data);
         name_offset += name.len() as u32 + 1;
@@ -85,7 +86,17 @@ fn elf(abi: u8, flags: u32, mut sections: Vec<(&str, u32, Vec<u8>)>) -> Vec<u8> 
         64 << 16,
         (count + 1) | count << 16,
     ];
-    file[..9].copy_from_slice(&[0x7f, b'E', b'L', b'F', 2, 1, 1, 0x41, abi]);
+    file[..9].copy_from_slice(&[
+        0x7f,
+        b'E',
+        b'L',
+        b'F',
+        2,
+        1,
+        1,
+        if abi == 7 { 0x33 } else { 0x41 },
+        abi,
+    ]);
     file[16..64].copy_from_slice(header.map(u32::to_le_bytes).as_flattened());
     [file, table].concat()
 }

@@ -6,6 +6,7 @@ mod builder;
 mod constants;
 mod containers;
 mod contraction;
+mod cubin_link;
 mod diff;
 mod editor;
 mod front_end;
@@ -28,6 +29,7 @@ fn main() -> std::process::ExitCode {
         builder::tests(),
         constants::tests(),
         containers::tests(),
+        cubin_link::tests(),
         contraction::tests(),
         diff::tests(),
         editor::tests(),

@@ -78,7 +78,7 @@ impl Layout<'_, '_, '_> {
         for slot in slots {
             let offset =
                 end.next_multiple_of(slot.iter().map(|&it| self.alignment(it)).fold(1, u64::max));
-            end = offset + self.program.symbol(slot[0]).size;
+            end = offset + slot.iter().map(|&it| self.program.symbol(it).size).fold(0, u64::max);
             slot.into_iter().for_each(|variable| self.put(variable, offset));
         }
         end

@@ -12,8 +12,8 @@ use self::homes::{give_homes, keep_relocatable, module_section};
 use self::layout::{Block, Layout, merge_sort};
 use super::program::Program;
 use super::sections::{INFO_LINK, Sections};
-use crate::elf::{Home, Role, section_type};
-use crate::error::refuse;
+use crate::elf::{Home, Role, reserved_shared, section_type};
+
 use crate::graph::Graph;
 use crate::output::Section;
 use crate::resolve::Id;
@@ -36,7 +36,7 @@ pub(super) fn lay_out<'a>(
     sections: &mut Sections<'a>,
 ) -> Result<Shared> {
     let (count, options) = (program.names.len(), program.options);
-    let reserved = if options.sm >= 90 { 1024 } else { 0 };
+    let reserved = reserved_shared(options.sm);
     if options.relocatable {
         keep_relocatable(program, sections);
         return Ok(Shared { offsets: Vec::new(), dynamic_starts: Vec::new(), reserved });
@@ -45,19 +45,17 @@ pub(super) fn lay_out<'a>(
     let reached = program.reached(|id| program.uses.successors(id).iter().any(is_shared));
     let variables = in_order_of_definition(program);
     let users = users(program, &reached, &variables);
-    if let Some(&id) =
-        variables.iter().find(|&&it| is_in_kernel(program, it) && users.successors(it).len() > 1)
-    {
-        refuse!("several kernels use `{}`, which one of them declares", program.symbol(id).name);
-    }
     let offsets = vec![0; count];
     let mut layout = Layout { program, users, offsets, blocks: vec![Block::default(); count] };
 
-    let own = variables.into_iter().filter(|&id| is_in_kernel(program, id));
+    let own: Vec<_> = variables.into_iter().filter(|&id| is_in_kernel(program, id)).collect();
     let of_module = module_variables_by_size(program);
     let user_count = |id: &Id| layout.users.successors(*id).len();
-    let of_several: Vec<_> = of_module.iter().copied().filter(|id| user_count(id) > 1).collect();
-    let of_one: Vec<_> = own.chain(of_module).filter(|id| user_count(id) == 1).collect();
+    // ptxas makes one variable of those that kernels declare under one name on one line.
+    let of_several: Vec<_> =
+        of_module.iter().chain(&own).copied().filter(|id| user_count(id) > 1).collect();
+    let of_one: Vec<_> =
+        own.into_iter().chain(of_module).filter(|id| user_count(id) == 1).collect();
     let module_size = layout.overlap(&of_several);
     layout.append(&of_one);
     let dynamic_starts = layout.add_dynamic(&reached);

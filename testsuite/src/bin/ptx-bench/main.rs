@@ -3,6 +3,7 @@
 mod build_dependency;
 mod build_time;
 mod builder;
+mod cubin_link;
 mod editor;
 mod inspect;
 mod kernels;
@@ -22,6 +23,8 @@ enum Benchmark {
     Builder,
     /// Type into the largest corpus file through `ptx lsp`, beside `ptx lint`
     Editor,
+    /// Link 800 and 8,000 cubins, beside nvlink
+    CubinLink(cubin_link::Args),
     /// List and extract the device code of two libraries, beside cuobjdump
     Inspect,
     /// Time kernels that call into other modules, beside nvlink and nvcc -dlto
@@ -52,6 +55,7 @@ fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
         Benchmark::Builder => builder::run(),
         Benchmark::Editor => editor::run(),
+        Benchmark::CubinLink(args) => cubin_link::run(&args),
         Benchmark::Inspect => inspect::run(),
         Benchmark::Kernels(args) => kernels::run(&args),
         Benchmark::Rebuild => rebuild::run(),
