@@ -15,6 +15,8 @@ const NEW_OS_ABI: u8 = 0x41;
 const NEW_ABI_VERSION: u8 = 8;
 /// Unified texture mode and 64-bit addresses.
 const OLD_ABI_FLAGS: u32 = 0x500;
+/// nvlink calls the mode unified whatever the inputs say.
+const TEXTURE_MODE: u32 = 0x300;
 
 /// Tells drivers that do not know the relocation 0x73 which bits it fills.
 const RELOCATION_ACTIONS: [u8; 16] = [0x73, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x11, 0x25, 0, 5, 0x36];
@@ -105,8 +107,8 @@ fn check(file: &Elf<'_>) -> Result<()> {
     let (version, flags, expected) = match file.has_old_abi() {
         true => (
             OLD_ABI_VERSION,
-            file.flags() & 0xff00_ff00 & !elf::OLD_ABI_ARCH_SPECIFIC,
-            OLD_ABI_FLAGS,
+            file.flags() & 0xff00_ff00 & !(elf::OLD_ABI_ARCH_SPECIFIC | TEXTURE_MODE),
+            OLD_ABI_FLAGS & !TEXTURE_MODE,
         ),
         false => (
             NEW_ABI_VERSION,
