@@ -18,6 +18,8 @@ pub(super) fn inputs(objects: &[Object<'_>], options: &Options<'_>) -> Result<()
         let sm = object.sm();
         let runs_on_target = match object.is_arch_specific() {
             true => options.is_arch_specific && sm == options.sm,
+            // The small GPUs of these generations run only their own code.
+            false if matches!(options.sm, 53 | 62 | 72) => sm == options.sm,
             false => sm / 10 == options.sm / 10 && sm <= options.sm,
         };
         if !runs_on_target {

@@ -34,7 +34,7 @@ pub(super) fn tests() -> Vec<Trial> {
         );
     }
     // On sm_90, nvlink 12.9 alone takes the first weak function and not the one with fewest registers.
-    targets.extend(["sm_53", "sm_61", "sm_70", "sm_86"].map(|arch| Target(Release::V12_9, arch)));
+    targets.extend(["sm_52", "sm_61", "sm_70", "sm_86"].map(|arch| Target(Release::V12_9, arch)));
     type Sweep = fn(Target) -> Result<Tally>;
     let sweeps: [(&str, Sweep); _] = [
         ("cases", cases),
@@ -46,7 +46,13 @@ pub(super) fn tests() -> Vec<Trial> {
     ];
     let mut trials = Vec::new();
     for (name, sweep) in sweeps {
-        for &target in targets.iter().filter(|it| name != "nvshmem" || it.0 == Release::V13_0) {
+        let applies = |target: &&Target| match name {
+            "nvshmem" => target.0 == Release::V13_0,
+            // They have 16-bit floats.
+            "random" => target.sm() > 52,
+            _ => true,
+        };
+        for &target in targets.iter().filter(applies) {
             let trial = test(format!("cubin_link::{name}::{}", target.name()), move || {
                 sweep(target)?.judge(name, target)
             });
@@ -166,7 +172,7 @@ fn random(target: Target) -> Result<Tally> {
 
         modules.extend((target.sm() < 100).then(|| Library::generate(pack, 4).ptx));
         let modules: Vec<_> = modules.iter().map(|text| retargeted(text, target)).collect();
-        let inputs = target.assemble(&modules, if pack % 4 == 3 { &["-O0"] } else { &[] })?;
+        let Some(inputs) = assembled(target, &modules)? else { continue };
         tally.add(&format!("pack {pack}"), target, &inputs, false)?;
     }
     Ok(tally)
@@ -174,11 +180,11 @@ fn random(target: Target) -> Result<Tally> {
 
 fn cubins_in(library: &Path, target: Target) -> Result<Vec<Vec<u8>>> {
     let bytes = fs::read(library).with_context(|| library.display().to_string())?;
-    // No library has code for sm_53 itself.
-    let sm = if target.sm() == 53 { 52 } else { target.sm() };
+
     let containers = find_device_code(&bytes)?;
     let entries = containers.iter().flat_map(|container| container.entries());
-    let entries = entries.filter(|it| it.kind() == EntryKind::Cubin && it.target().number() == sm);
+    let entries =
+        entries.filter(|it| it.kind() == EntryKind::Cubin && it.target().number() == target.sm());
     entries.map(|entry| Ok(entry.contents()?.into_owned())).collect()
 }
 
