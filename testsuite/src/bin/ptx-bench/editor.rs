@@ -22,8 +22,8 @@ const GAP: Duration = Duration::from_millis(40);
 const PATIENCE: Duration = Duration::from_secs(60);
 /// Only the check of the whole text finds that nothing calls this.
 const UNUSED: &str = "// ptx-lint: warn(unused-symbol)\n.func unused_in_the_benchmark() { ret; }\n";
-/// An error, which a semicolon before its last character turns into a finding of a rule.
-const TYPED: &str = "{ .reg .b32 unset; .reg .b64 at; mov.b64 at, 0; st.global.u32 [at], unset }";
+/// An error, which a semicolon before its last character turns into a finding, even in unreachable code.
+const TYPED: &str = "/* ptx-lint: warn(unused-variable) */ { .reg .b32 spare }";
 
 /// A test of the codes that are published.
 type Awaited = fn(&[&str]) -> bool;
@@ -66,9 +66,9 @@ pub(crate) fn run() -> Result<()> {
         for _ in 0..PLACES {
             let (line, end) = (lines[random.usize(..lines.len())], TYPED.len() - 1);
             errors.push(editor.edit([line, 0], [line, 0], TYPED, |codes| codes == ["syntax"])?);
-            rules.push(editor.edit([line, end], [line, end], ";", |codes| {
-                codes == ["uninitialised-register"]
-            })?);
+            rules.push(
+                editor.edit([line, end], [line, end], ";", |codes| codes == ["unused-variable"])?,
+            );
             errors.push(
                 editor.edit([line, end], [line, end + 1], "", |codes| codes.contains(&"syntax"))?,
             );
