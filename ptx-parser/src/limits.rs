@@ -36,7 +36,10 @@ pub(crate) const ANALYSIS_ENTRIES: usize = 4;
 /// The functions in a table or list that each indirect call is compared with. The rest is left to ptxas.
 pub(crate) const COMPARED_CALLEES: usize = 256;
 /// The steps that the simulation of a kernel takes: these for each instruction that it can reach, and these at least.
+#[cfg(feature = "lint")]
 pub(crate) const SIMULATED_STEPS: usize = 6;
+#[cfg(feature = "lint")]
 pub(crate) const SIMULATED_STEPS_AT_LEAST: usize = 20_000;
 /// The different functions of the thread index that a simulation keeps.
+#[cfg(feature = "lint")]
 pub(crate) const SIMULATED_VECTORS: usize = 4_096;
