@@ -206,7 +206,7 @@ impl<S: Services> Selector<'_, S> {
         let mut range_variables = 0;
         for (unit, summary) in units.iter_mut().zip(summaries) {
             unit.summary =
-                summary.map_err(|error| self.diagnostics.push(error)).unwrap_or_default();
+                summary.map_err(|error| self.diagnostics.push(*error)).unwrap_or_default();
             range_variables = unit.summary.range_variables
                 + if unit.member.follows_another { range_variables } else { 0 };
             if range_variables > limits::RANGE_VARIABLES {

@@ -33,20 +33,19 @@ pub(super) struct Made {
     pub(super) optimised: BTreeSet<String>,
 }
 
+impl Made {
+    fn whole(cubin: Vec<u8>) -> Self {
+        Self { cubin, restraints: Restraints::default(), optimised: BTreeSet::new() }
+    }
+}
+
 /// Returns one for each link.
 pub(super) fn make(links: &[Link<'_>], session: &mut Session<'_>) -> Result<Vec<Made>, Error> {
     let mut restraints = vec![Restraints::default(); links.len()];
     let mut made = Vec::new();
     for link in links {
-        let whole = link
-            .inlining
-            .lacks_abi()
-            .map(|why| whole::assemble(link, &Restraints::default(), why, session));
-        made.push(whole.transpose()?.map(|cubin| Made {
-            cubin,
-            restraints: Restraints::default(),
-            optimised: BTreeSet::new(),
-        }));
+        let whole = link.inlining.lacks_abi().map(|why| whole::assemble(link, None, why, session));
+        made.push(whole.transpose()?.map(Made::whole));
     }
     let mut workshop = Workshop::default();
     // Each round that does not finish a link restrains it further, so they come to an end.
@@ -60,8 +59,10 @@ pub(super) fn make(links: &[Link<'_>], session: &mut Session<'_>) -> Result<Vec<
             |(&at, plan): (&usize, _)| links[at].order(plan, session, |part| has_roots(part, plan));
         let mut orders = Vec::from_iter(pending.iter().zip(&plans).map(order));
         if let Some(refused) = workshop.assemble(&mut orders, session)? {
-            let order = refused.order;
-            recover(refused, &plans[order], &mut restraints[pending[order]])?;
+            let (plan, at) = (&plans[refused.order], pending[refused.order]);
+            if let Err(error) = recover(refused, plan, &mut restraints[at]) {
+                made[at] = Some(Made::whole(whole::after_refusal(&links[at], error, session)?));
+            }
             continue;
         }
         let before = restraints.clone();

@@ -83,9 +83,10 @@ pub(super) fn parse<'a>(
             .in_file(resolution.units[file.unit].name())
     };
     let files = Vec::from_iter(files);
-    let objects = threads
-        .map(&files, |&file| Object::parse(&file.bytes).map_err(|error| damaged(file, error)));
-    Ok(objects.into_iter().collect::<Result<_, _>>()?)
+    let objects = threads.map(&files, |&file| {
+        Object::parse(&file.bytes).map_err(|error| Error::from(damaged(file, error)))
+    });
+    objects.into_iter().collect()
 }
 
 pub(super) fn link(

@@ -30,10 +30,10 @@ fn resolve(
     )
 }
 
-/// `why` ends a sentence after "because".
+/// `why` ends a sentence after "because". Without `restraints`, no parts have shown what inlining does to the launches.
 pub(super) fn assemble(
     link: &Link<'_>,
-    restraints: &Restraints,
+    restraints: Option<&Restraints>,
     why: &str,
     session: &mut Session<'_>,
 ) -> Result<Vec<u8>, Error> {
@@ -51,9 +51,11 @@ pub(super) fn assemble(
         .map_err(|[one, other]| cannot(format!("{one} and {other} differ in their options")))?;
     let ptxas = link.ptxas.as_ref().ok_or_else(|| Error::environment(session.no_ptxas(target)))?;
 
+    let unmeasured = Launches::Guaranteed { is_relocatable: false };
+    let launches = restraints.map_or(unmeasured, Launches::Measured);
     let mut warnings = Vec::new();
     let Whole { mut module, decisions, .. } =
-        merge::whole(&inlining, Launches::Measured(restraints), Some(target), &mut warnings)?;
+        merge::whole(&inlining, launches, Some(target), &mut warnings)?;
     session.report.warn(warnings);
     session.report.decide(if build.report_inlining { decisions } else { Vec::new() });
     module.header.version = module.version().min(link.newest_version.unwrap_or(module.version()));
@@ -108,7 +110,12 @@ pub(super) fn instead_of_nvlink(
     session: &mut Session<'_>,
 ) -> Result<Vec<u8>, Error> {
     let Some(obstacle) = obstacle(link, &session.build.user_options()) else {
-        return assemble(link, restraints, &format!("there is no nvlink, and {reason}"), session);
+        return assemble(
+            link,
+            Some(restraints),
+            &format!("there is no nvlink, and {reason}"),
+            session,
+        );
     };
     let message = format!(
         "{} needs nvlink, because {reason}, and none was found that suits ptxas",
@@ -120,6 +127,25 @@ pub(super) fn instead_of_nvlink(
             "`ptx toolchain install` fetches ptxas with nvlink, or set CUDA_HOME to a toolkit",
         );
     Err(Error::environment(error))
+}
+
+/// ptxas takes some code only as a whole program, such as the pragma `enable_smem_spilling`. If it does not
+/// take this either, `error` stands.
+pub(super) fn after_refusal(
+    link: &Link<'_>,
+    error: Error,
+    session: &mut Session<'_>,
+) -> Result<Vec<u8>, Error> {
+    let (None, Some(refusal)) =
+        (obstacle(link, &session.build.user_options()), error.diagnostics().first())
+    else {
+        return Err(error);
+    };
+    let why = format!("`ptxas -c` refuses it: {}", refusal.message);
+    match assemble(link, None, &why, session) {
+        Err(Error::Input(_)) => Err(error),
+        result => result,
+    }
 }
 
 /// Another cubin, if in this one static shared memory pushes dynamic memory off the alignment that it asks for.
@@ -145,7 +171,7 @@ pub(super) fn to_align(
         demangle::quoted(resolution.name(kernel))
     );
     let Some(obstacle) = obstacle(link, &session.build.user_options()) else {
-        return assemble(link, restraints, &why, session).map(Some);
+        return assemble(link, Some(restraints), &why, session).map(Some);
     };
     let warning = Diagnostic::warning(
         &codes::CUBIN_LINK,

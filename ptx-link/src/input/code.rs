@@ -166,9 +166,9 @@ pub(crate) struct MachineCode {
     pub(super) name: String,
     pub(super) stored: Stored,
     /// `None` inside if the entry is not compressed.
-    decompressed: OnceLock<Result<Option<Vec<u8>>, Diagnostic>>,
+    decompressed: OnceLock<Result<Option<Vec<u8>>, Box<Diagnostic>>>,
     source_target: OnceLock<Option<Target>>,
-    summary: OnceLock<Result<Arc<Summary>, Diagnostic>>,
+    summary: OnceLock<Result<Arc<Summary>, Box<Diagnostic>>>,
 }
 
 impl MachineCode {
@@ -181,9 +181,9 @@ impl MachineCode {
         self.stored.entry().target()
     }
 
-    pub(crate) fn bytes(&self) -> Result<&[u8], Diagnostic> {
+    pub(crate) fn bytes(&self) -> Result<&[u8], Box<Diagnostic>> {
         let contents =
-            || self.stored.entry().contents().map_err(|error| invalid(&self.name, error));
+            || self.stored.entry().contents().map_err(|error| Box::new(invalid(&self.name, error)));
         let owned = |contents| if let Cow::Owned(bytes) = contents { Some(bytes) } else { None };
         match self.decompressed.get_or_init(|| contents().map(owned)) {
             Ok(Some(bytes)) => Ok(bytes),
@@ -208,7 +208,7 @@ impl MachineCode {
             || object().is_some_and(|object| object.is_relocatable())
     }
 
-    pub(super) fn summary(&self) -> Result<Arc<Summary>, Diagnostic> {
+    pub(super) fn summary(&self) -> Result<Arc<Summary>, Box<Diagnostic>> {
         let summarise = || {
             let object =
                 cubin::Object::parse(self.bytes()?).map_err(|it| invalid(&self.name, it))?;

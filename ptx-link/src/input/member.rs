@@ -35,7 +35,7 @@ impl Member {
         name: &str,
         file: &Arc<File>,
         is_ignored_by_nvlink: bool,
-    ) -> Result<Vec<Arc<Self>>, Diagnostic> {
+    ) -> Result<Vec<Arc<Self>>, Box<Diagnostic>> {
         // Beside `nvcc -dc` code, the rest is linked already.
         let has_relocatable = file.containers().iter().any(Container::is_relocatable);
         let is_linked =
@@ -48,7 +48,7 @@ impl Member {
         if text > limits::SOURCE_BYTES as u64 {
             let message =
                 format!("it holds more than the limit of {} bytes of PTX", limits::SOURCE_BYTES);
-            return Err(Diagnostic::error(&LINK_TOO_LARGE, message).in_file(name));
+            return Err(Diagnostic::error(&LINK_TOO_LARGE, message).in_file(name).into());
         }
 
         let member = |(at, container): (usize, &Container)| {

@@ -74,7 +74,7 @@ impl Unit {
     pub(crate) fn summarise(
         &self,
         store: Option<&dyn SummaryStore>,
-    ) -> Result<Arc<Summary>, Diagnostic> {
+    ) -> Result<Arc<Summary>, Box<Diagnostic>> {
         match (&self.ptx, &self.cubin) {
             (Some(ptx), _) => Ok(ptx.summary(self.validation, store).clone()),
             (None, Some(cubin)) => cubin.summary(),

@@ -21,6 +21,7 @@ pub(super) fn tests() -> Vec<Trial> {
             "parts::dynamic_shared_memory_gets_its_alignment",
             dynamic_shared_memory_gets_its_alignment,
         ),
+        test("parts::what_cannot_be_relocatable_is_assembled_whole", what_cannot_be_relocatable),
         test("parts::without_nvlink_only_a_plain_program_is_assembled_whole", without_nvlink),
     ]
 }
@@ -140,6 +141,18 @@ fn dynamic_shared_memory_gets_its_alignment() -> Result<()> {
     let kernel = ".extern .shared .align 1024 .b8 tile[];
         .visible .entry k() { .shared .u32 own[5]; st.volatile.shared.u32 [own], 1; st.volatile.shared.u32 [tile], 2; }";
     ensure!(cubin(&build(&[text(kernel)], "90-real")?)?.kernels()[0].shared == 1024);
+    Ok(())
+}
+
+fn what_cannot_be_relocatable() -> Result<()> {
+    for (code, cause) in [
+        (".visible .entry k() { .pragma \"enable_smem_spilling\"; ret; }", "enable_smem_spilling"),
+        (".func (.reg .b32 %a, .reg .b32 %b) two() { ret; } .visible .entry k() {}", "results"),
+    ] {
+        let built = build(&[text(code)], "90-real")?;
+        let reason = &built.assemblies()[0].whole_because;
+        ensure!(reason.as_ref().is_some_and(|it| it.contains(cause)), "{reason:?}");
+    }
     Ok(())
 }
 
