@@ -68,7 +68,7 @@ pub(super) fn results(
 pub(super) fn variants(routine: &Routine) -> Vec<bool> {
     spread(routine, |op, found| {
         let is_ssa = op.destination(&routine.locals).is_some_and(|id| routine.locals[id].is_ssa);
-        let mut varies = !op.facts.is_param() && !(op.facts.is_pure && is_ssa);
+        let mut varies = !(op.facts.is_param() || op.facts.is_pure && is_ssa);
         op.each_read(&mut |id| varies |= found[id.index()]);
         varies
     })
