@@ -42,7 +42,8 @@ pub(super) fn lay_out<'a>(program: &Program<'_, 'a>, sections: &mut Sections<'a>
             add(program, sections, (object, index), &variables, is_tight)?;
         }
     }
-    let bytes = constants.map_or(0, |bank| sections.file[bank].size);
+    sections.constants_size = constants.map(|bank| sections.file[bank].size);
+    let bytes = sections.constants_size.unwrap_or(0);
     if bytes > BANK_SIZE {
         return Err(Error::ConstantLimit { bytes, limit: BANK_SIZE });
     }

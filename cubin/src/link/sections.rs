@@ -41,6 +41,8 @@ pub(super) struct Sections<'a> {
     pub(super) homes: Vec<Option<Place>>,
     /// By id, the offset of a texture's or surface's handle in bank 0.
     pub(super) handles: FxHashMap<Id, u64>,
+    /// The bytes in the bank of constant variables, if there is one.
+    pub(super) constants_size: Option<u64>,
     /// The sections that all objects contribute to.
     merged: FxHashMap<&'a [u8], SectionId>,
     is_relocatable: bool,
@@ -61,6 +63,7 @@ impl<'a> Sections<'a> {
             places: vec![None; count],
             homes: vec![None; program.names.len()],
             handles: FxHashMap::default(),
+            constants_size: None,
             merged: FxHashMap::default(),
             is_relocatable: program.options.relocatable,
         }

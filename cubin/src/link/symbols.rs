@@ -12,8 +12,8 @@ use crate::{Kind, Result, Space};
 
 /// Undefined symbols with which the driver says where the system's shared memory lies.
 const RESERVED_SHARED: &[u8] = b".nv.reservedSmem.";
-/// What `isspacep` compares with, to tell a kernel's parameters from global memory.
-pub(super) const PARAMETER_BANK_SIZE: &[u8] = b".nv.ptx.const0.size";
+/// What `isspacep` compares with, to tell the constant variables from global memory.
+pub(super) const CONSTANTS_SIZE: &[u8] = b".nv.ptx.const0.size";
 /// Below sm_90 the top byte of a code section's `sh_info` counts its registers.
 const REGISTER_BITS: u32 = 0xff00_0000;
 
@@ -24,7 +24,7 @@ pub(super) fn is_unified_table(name: &[u8]) -> bool {
 
 /// Whether the assembler declares it for its own use, and no input defines it.
 pub(super) fn is_from_driver(name: &[u8]) -> bool {
-    is_unified_table(name) || name.starts_with(RESERVED_SHARED) || name == PARAMETER_BANK_SIZE
+    is_unified_table(name) || name.starts_with(RESERVED_SHARED) || name == CONSTANTS_SIZE
 }
 
 pub(super) struct Symbols<'a> {

@@ -10,7 +10,7 @@ use crate::error::refuse;
 use crate::link::fields::Field;
 use crate::link::program::Program;
 use crate::link::sections::Sections;
-use crate::link::symbols::PARAMETER_BANK_SIZE;
+use crate::link::symbols::CONSTANTS_SIZE;
 use crate::output::Patch;
 use crate::resolve::Id;
 use crate::{Kind, Space};
@@ -41,9 +41,7 @@ pub(super) fn patches(
             object.listed(symbol).map(|it| program.names.id(program.origin(function).object, it));
         let is_applied = match id.map(|id| program.symbol(id).kind) {
             Some(kind) => matches!(kind, Kind::Variable(Space::Constant | Space::Shared)),
-            None => {
-                object.table.get(symbol as usize).is_some_and(|it| it.name == PARAMETER_BANK_SIZE)
-            }
+            None => object.table.get(symbol as usize).is_some_and(|it| it.name == CONSTANTS_SIZE),
         };
         let Some(field) = Field::of(kind).filter(|_| is_applied) else { continue };
         let opcode = code

@@ -5,7 +5,7 @@ use crate::elf::{self, Home, Relocation, Role, symbol_type};
 use crate::error::{damaged, refuse};
 use crate::link::fields::{self, Field};
 use crate::link::sections::Copy;
-use crate::link::symbols::{PARAMETER_BANK_SIZE, is_unified_table};
+use crate::link::symbols::{CONSTANTS_SIZE, is_unified_table};
 use crate::resolve::Id;
 use crate::{Kind, Result, Space};
 
@@ -89,8 +89,10 @@ impl Relocator<'_, '_, '_> {
             None if is_final && is_unified_table(raw.name) => {
                 matches!(kind, fields::ABS56_16_34 | fields::MERCURY_ABS64).then_some(Action::Drop)
             }
-            // nvlink leaves the size unknown.
-            None if is_final && raw.name == PARAMETER_BANK_SIZE => Some(apply(u64::MAX)),
+            // Without constant variables, nvlink writes all ones.
+            None if is_final && raw.name == CONSTANTS_SIZE => {
+                Some(apply(self.sections.constants_size.unwrap_or(u64::MAX)))
+            }
             Some((Role::ReservedShared, Some(place))) if !patched.is_mercury() => {
                 Some(apply(place.offset))
             }

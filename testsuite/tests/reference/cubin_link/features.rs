@@ -18,6 +18,7 @@ pub(super) fn tests() -> Vec<Trial> {
         ("resources", resources),
         ("drops", drops),
         ("tight_constants", tight_constants),
+        ("end_of_constants", end_of_constants),
         ("strictest_alignment", strictest_alignment),
         ("inherited_attributes", inherited_attributes),
         ("textures", textures),
@@ -176,6 +177,20 @@ fn tight_constants() -> Result<()> {
 }
 
 /// nvlink takes the first input's word for an alignment or a size, which leaves the others wrong.
+/// `isspacep` compares with the end of all inputs' constant variables.
+fn end_of_constants() -> Result<()> {
+    let asks = ".entry k() BEGIN .reg .pred %p; isspacep.const %p, %a; @%p st.u32 [%a], %x; }";
+    let data = [".visible .const .u32 c[4];", ".visible .const .align 8 .b8 odd[13];"];
+    for target in [SM_80, SM_90] {
+        for modules in
+            [&[asks][..], &[asks, data[0]], &[data[1], asks, data[0]], &[data[0], data[1], asks]]
+        {
+            target.expect_linked(&objects(target, modules)?, false)?;
+        }
+    }
+    Ok(())
+}
+
 fn strictest_alignment() -> Result<()> {
     let module = |name: &str, alignment: u32, sized: &str| {
         format!(
