@@ -43,8 +43,9 @@ pub(crate) fn tests() -> Vec<Trial> {
 }
 
 fn sanitizer(flag: &str) -> Result<()> {
+    let arch = Gpu::open()?.arch()?;
     let sanitizer = Tool::any("compute-sanitizer")?;
-    check(flag, |kernel, _| {
+    check(flag, &arch, |kernel, _| {
         let mut command = sanitizer.command();
         command.args(["./host", kernel]);
         command
@@ -52,8 +53,9 @@ fn sanitizer(flag: &str) -> Result<()> {
 }
 
 fn debugger(flag: &str) -> Result<()> {
+    let arch = Gpu::open()?.arch()?;
     let debugger = Tool::any("cuda-gdb")?;
-    check(flag, |kernel, place| {
+    check(flag, &arch, |kernel, place| {
         let mut command = debugger.command();
         let steps = ["set breakpoint pending on", &format!("break {place}"), "run"];
         command.arg("-batch").args(steps.iter().flat_map(|step| ["-ex", step]));
@@ -63,8 +65,7 @@ fn debugger(flag: &str) -> Result<()> {
 }
 
 /// `watch` runs a kernel under a tool, which has to report it at the given place.
-fn check(flag: &str, watch: impl Fn(&str, &str) -> Command) -> Result<()> {
-    let arch = Gpu::open()?.arch()?;
+fn check(flag: &str, arch: &str, watch: impl Fn(&str, &str) -> Command) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let folder = folder.path();
     for (name, text) in [("library.cu", LIBRARY), ("k.cu", KERNELS), ("host.cu", HOST)] {
@@ -72,10 +73,10 @@ fn check(flag: &str, watch: impl Fn(&str, &str) -> Command) -> Result<()> {
     }
     Tool::any("nvcc")?.command().current_dir(folder).args(["host.cu", "-o", "host"]).run()?;
 
-    build(folder, flag, &arch, "warm")?;
+    build(folder, flag, arch, "warm")?;
     fs::write(folder.join("k.cu"), KERNELS.replace("= 1;\n", "= 1;\n\n\n    out[1] = 4;\n"))?;
-    let cold = build(folder, flag, &arch, "cold")?;
-    ensure!(build(folder, flag, &arch, "warm")? == cold, "the cache changes the cubin");
+    let cold = build(folder, flag, arch, "cold")?;
+    ensure!(build(folder, flag, arch, "warm")? == cold, "the cache changes the cubin");
 
     for (kernel, place) in [("direct", "k.cu:9"), ("through_call", "library.cu:2")] {
         let output = watch(kernel, place).current_dir(folder).output()?;
