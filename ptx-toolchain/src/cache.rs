@@ -1,8 +1,8 @@
 //! The content-addressed cache.
 //!
-//! An entry is the file `entries-v1/XX/REST`, named by its key. It holds a checksum of the key and
+//! An entry is the file `entries-v2/XX/REST`, named by its key. It holds a checksum of the key and
 //! the body, then the body: parts, each after its length as a little-endian u64. Entries are
-//! renamed into place, so readers need no lock. `entries-v1/size` counts the bytes stored, under
+//! renamed into place, so readers need no lock. `entries-v2/size` counts the bytes stored, under
 //! a file lock, so that the entries are listed only when some have to go.
 
 use std::fs::{self, File};
@@ -13,8 +13,10 @@ use std::time::SystemTime;
 use super::{Digest, Env, Hasher, ToolError};
 use crate::files::write_file;
 
-/// A new format takes a new folder, so that releases can share a cache without misreading it.
-const ENTRIES: &str = "entries-v1";
+/// A new format takes a new folder, so that no release misreads another's.
+const ENTRIES: &str = "entries-v2";
+/// Nothing reads these any more.
+const OUTDATED_ENTRIES: &str = "entries-v1";
 const SIZE_FILE: &str = "size";
 const DEFAULT_LIMIT: u64 = 2 << 30;
 
@@ -79,7 +81,11 @@ impl Cache {
     /// # Errors
     /// If an entry cannot be removed.
     pub fn clear(&self) -> io::Result<()> {
-        match fs::remove_dir_all(self.folder.join(ENTRIES)) {
+        self.remove(OUTDATED_ENTRIES).and(self.remove(ENTRIES))
+    }
+
+    fn remove(&self, entries: &str) -> io::Result<()> {
+        match fs::remove_dir_all(self.folder.join(entries)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
             result => result,
         }
@@ -158,6 +164,7 @@ impl Cache {
 
     /// Removes the least recently used files until at most `goal` bytes are left, and counts those.
     fn evict_to(&self, goal: u64) -> u64 {
+        let _ = self.remove(OUTDATED_ENTRIES);
         let mut files = self.files();
         files.sort_by_key(|file| file.used);
         let mut total = files.iter().map(|file| file.bytes).sum();

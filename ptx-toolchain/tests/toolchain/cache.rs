@@ -73,9 +73,20 @@ fn what_a_killed_writer_left_is_evicted() {
     cache.put(key(0), &[b""]);
     let leftover = file_of(&cache, 0).with_file_name(".ptxkit-left");
     fs::write(&leftover, [0; 2500]).unwrap();
-    fs::write(cache.folder().join("entries-v1/size"), "cut").unwrap();
+    fs::write(cache.folder().join("entries-v2/size"), "cut").unwrap();
     cache.put(key(1), &[&[1; 1000]]);
     assert!(!leftover.exists() && cache.get(key(1)).is_some());
+}
+
+#[test]
+fn entries_of_the_earlier_format_are_deleted() {
+    let machine = Machine::new();
+    let cache = machine.cache().unwrap();
+    let old = cache.folder().join("entries-v1");
+    fs::create_dir_all(old.join("ab")).unwrap();
+    fs::write(old.join("ab/cd"), "cubin").unwrap();
+    cache.put(key(0), &[b""]);
+    assert!(!old.exists() && cache.get(key(0)).is_some());
 }
 
 #[test]

@@ -81,7 +81,7 @@ fn a_damaged_or_unwritable_cache_does_no_harm() -> Result<()> {
     let mut project = Project::new()?;
     project.build(BUILD)?;
     let expected = project.read("k.fatbin")?;
-    for shard in fs::read_dir(project.path("home/.cache/ptxkit/entries-v1"))? {
+    for shard in fs::read_dir(project.path("home/.cache/ptxkit/entries-v2"))? {
         for entry in fs::read_dir(shard?.path()).into_iter().flatten() {
             let path = entry?.path();
             let mut bytes = fs::read(&path)?;
