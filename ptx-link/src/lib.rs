@@ -31,7 +31,7 @@ pub use demangle::demangled;
 pub use error::Error;
 /// The crate that codecs, hosts and lists of architectures come from, and that reads what a build makes.
 pub use fatbin_writer;
-pub use input::Input;
+pub use input::{Input, InputCache};
 pub use linker::{Linked, Linker};
 pub use optimise::{Decision, Inline, Outcome, ParseInlineError, Reason};
 pub use plan::Split;

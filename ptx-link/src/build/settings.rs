@@ -12,10 +12,10 @@ use ptx_toolchain::{Cache, Cancel, CudaOptions, Env, Package, Progress};
 
 use super::files::{Destination, FileOptions};
 use super::pipeline::{self, Caller};
-use super::sources::{Listed, Memory, Origin};
+use super::sources::{Listed, Origin};
 use super::{Built, cargo};
 use crate::input::PtxasOptions;
-use crate::{Error, Inline, Linker, Split};
+use crate::{Error, Inline, InputCache, Linker, Split};
 
 /// Links PTX and CUDA sources, assembles them for each target and packs a fatbin.
 ///
@@ -68,7 +68,7 @@ pub struct Build {
     pub(super) listener: Listener,
     pub(super) files: FileOptions,
     pub(super) mistakes: Vec<String>,
-    pub(super) memory: Memory,
+    pub(super) input_cache: InputCache,
 }
 
 /// Something that a running [`Build`] tells its caller.
@@ -381,6 +381,12 @@ impl Build {
     /// ```
     pub fn cache(&mut self, cache: Option<Cache>) -> &mut Self {
         self.cache = Some(cache);
+        self
+    }
+
+    /// Keeps parsed inputs in `cache`, which other builds and links can share.
+    pub fn input_cache(&mut self, cache: InputCache) -> &mut Self {
+        self.input_cache = cache;
         self
     }
 

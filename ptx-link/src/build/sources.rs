@@ -1,13 +1,11 @@
 //! The inputs of a build: listed, read, and parsed or compiled.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use ptx_parser::{Module, Target};
-use ptx_toolchain::{Compiled, Digest, Nvcc, Tool, ToolError, has_extension, is_hidden_or_built};
-use rustc_hash::FxHashMap;
+use ptx_toolchain::{Compiled, Nvcc, Tool, ToolError, has_extension, is_hidden_or_built};
 use walkdir::WalkDir;
 
 use super::nvcc_messages;
@@ -15,16 +13,6 @@ use super::session::Session;
 use super::targets::Entries;
 use crate::input::{self, Bytes, Ptx, PtxasOptions};
 use crate::{Error, Input};
-
-/// The inputs of the last run, by name and contents, with all that has been parsed of them.
-#[derive(Clone, Default)]
-pub(super) struct Memory(Arc<Mutex<FxHashMap<(String, Digest), Input>>>);
-
-impl fmt::Debug for Memory {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Memory")
-    }
-}
 
 /// An input as the user gave it.
 #[derive(Clone, Debug)]
@@ -138,33 +126,20 @@ pub(super) fn read(
     sources: &[Listed],
     session: &mut Session<'_>,
 ) -> Result<Vec<Option<Input>>, Error> {
-    let memory = || session.build.memory.0.lock().unwrap_or_else(PoisonError::into_inner);
-    let earlier = std::mem::take(&mut *memory());
-    let open = |name: String, bytes: Bytes| {
-        let key = (name, Digest::of(&bytes));
-        let input = earlier
-            .get(&key)
-            .cloned()
-            .map_or_else(|| Input::from_shared(key.0.clone(), bytes), Ok)?;
-        input
-            .members()
-            .iter()
-            .filter_map(|it| it.lone_ptx())
-            .for_each(|it| it.assume_digest(key.1));
-        memory().insert(key, input.clone());
-        Ok(input)
-    };
+    let cache = &session.build.input_cache;
     let inputs = session.runner.try_map(sources, |source| {
         session.runner.check_cancelled()?;
         match &source.origin {
             Origin::Path(_) if source.cuda_source().is_some() => Ok(None),
-            Origin::Path(path) => Input::read_with(path, &open).map(Some),
-            Origin::Bytes { name, bytes } => open(name.clone(), bytes.clone()).map(Some),
+            Origin::Path(path) => cache.read(path).map(Some),
+            Origin::Bytes { name, bytes } => cache.open(name.clone(), bytes.clone()).map(Some),
             Origin::Module { name, module } => {
                 Ok(Some(Input::from_module(name, Module::clone(module))))
             }
         }
-    })?;
+    });
+    cache.trim();
+    let inputs = inputs?;
     inputs
         .iter()
         .flatten()

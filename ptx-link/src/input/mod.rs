@@ -1,5 +1,6 @@
 //! What the linker reads: PTX, cubins, and files that hold them.
 
+mod cache;
 mod code;
 mod declarations;
 mod file;
@@ -17,6 +18,7 @@ use fatbin_writer::{FileKind, HostInfo, PassedOver};
 use ptx_parser::{Diagnostic, Module, Source};
 use ptx_toolchain::{Digest, Hasher, ToolError, read_file};
 
+pub use self::cache::InputCache;
 pub(crate) use self::code::{Origin, Provenance, Ptx, SummaryStore};
 pub(crate) use self::declarations::declaration_of;
 use self::file::File;
@@ -88,7 +90,7 @@ impl Input {
     }
 
     /// [`Input::read`], in which `open` makes the input of each file's name and contents.
-    pub(crate) fn read_with(
+    fn read_with(
         path: &Path,
         open: &dyn Fn(String, Bytes) -> Result<Self, Error>,
     ) -> Result<Self, Error> {
