@@ -299,7 +299,7 @@ impl Toolchain {
         Some(self.install_folder()?.join(package.name())).filter(|folder| folder.is_dir())
     }
 
-    /// Downloads `package` with pip into the user's cache, unless it is there, and returns its folder.
+    /// Downloads `package` with pip or uv into the user's cache, unless it is there, and returns its folder.
     ///
     /// The files are NVIDIA's, under [`Package::LICENCE`]. Nothing else in this crate uses the network.
     pub fn install(&self, package: Package) -> Result<PathBuf, ToolError> {
@@ -321,7 +321,7 @@ impl Toolchain {
     fn locate(&self, path: &Path, tool: Tool, found_by: &str) -> Result<PathBuf, ToolError> {
         let on_path = || {
             let name = path.to_str().filter(|_| path.components().count() == 1)?;
-            self.env.paths("PATH").iter().find_map(|folder| places::program_in(folder, name))
+            places::on_path(&self.env, name)
         };
         let file = Some(path.to_owned()).filter(|path| path.is_file());
         let found = file.or_else(|| places::program_in(path, tool.name())).or_else(on_path);

@@ -1,4 +1,4 @@
-//! Fetching NVIDIA's own wheels with pip.
+//! Fetching NVIDIA's own wheels with pip or uv.
 
 use std::fmt;
 use std::fs;
@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use super::{Env, Runner, ToolError, cache, places};
 
-/// A set of NVIDIA's wheels, at pinned versions, that a build may fetch with pip.
+/// A set of NVIDIA's wheels, at pinned versions, that a build may fetch with pip or uv.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Package {
     tool: &'static str,
@@ -117,17 +117,22 @@ pub(super) fn fetch(package: Package, env: &Env, runner: &Runner) -> Result<Path
         |problem: &str| ToolError::Setting(format!("cannot install {package}: {problem}"));
     let parent =
         folder(env).ok_or_else(|| setting("there is no home folder; set PTX_CACHE_DIR"))?;
-    let python = places::python(env)
-        .ok_or_else(|| setting("it takes Python with pip, and none is on PATH"))?;
+    let parent = std::path::absolute(&parent).map_err(ToolError::io("create", &parent))?;
     fs::create_dir_all(&parent).map_err(ToolError::io("create", &parent))?;
     let staging = tempfile::TempDir::with_prefix_in(".installing-", &parent);
     let staging = staging.map_err(ToolError::io("write", &parent))?;
-    let unpacked = staging.path().join("package");
+    let (unpacked, list) = (staging.path().join("package"), staging.path().join("wheels.txt"));
+    fs::write(&list, requirements(package)).map_err(ToolError::io("write", &list))?;
 
-    runner.run(pip_install(&python, package, &unpacked, staging.path()))?;
+    let mut install = installer(env, runner, staging.path())?
+        .ok_or_else(|| setting("it takes Python or uv, and neither is on PATH"))?;
+    install.args(["--quiet", "--no-deps", "--only-binary", ":all:", "--require-hashes"]);
+    install.arg("--target").arg(&unpacked).arg("-r").arg(&list);
+    let program = install.get_program().into();
+    runner.run(install)?;
     if !unpacked.join("nvidia").is_dir() {
-        let problem = format!("ran pip, which reported success but did not install {package}");
-        return Err(ToolError::BadOutput { program: python, problem });
+        let problem = format!("reported success but did not install {package}");
+        return Err(ToolError::BadOutput { program, problem });
     }
     let destination = parent.join(package.name());
     match fs::rename(&unpacked, &destination) {
@@ -137,11 +142,40 @@ pub(super) fn fetch(package: Package, env: &Env, runner: &Runner) -> Result<Path
     }
 }
 
-fn pip_install(python: &Path, package: Package, target: &Path, temporary: &Path) -> Command {
-    let mut command = Command::new(python);
-    command.args(["-m", "pip", "install", "--quiet", "--no-input", "--disable-pip-version-check"]);
-    command.args(["--no-deps", "--no-user", "--no-compile", "--only-binary", ":all:", "--target"]);
-    command.arg(target).args(package.wheels);
-    command.env("TMPDIR", temporary).env("PIP_REQUIRE_VIRTUALENV", "0");
-    command
+/// The lines of a requirements file, with which pip and uv refuse any file but NVIDIA's own.
+fn requirements(package: Package) -> String {
+    let is_wanted =
+        |line: &&str| line.split(' ').next().is_some_and(|it| package.wheels.contains(&it));
+    Vec::from_iter(include_str!("wheels.txt").lines().filter(is_wanted)).join("\n")
+}
+
+/// `pip install`, or what stands for it: the environments that uv makes have no pip.
+fn installer(env: &Env, runner: &Runner, staging: &Path) -> Result<Option<Command>, ToolError> {
+    let command = |program: &Path, arguments: &[&str]| {
+        let mut command = Command::new(program);
+        // `-m` would take a `pip.py` in the current folder for pip.
+        command.args(arguments).env("PYTHONSAFEPATH", "1").env("TMPDIR", staging);
+        command
+    };
+    let pip = |python: &Path| {
+        let mut pip = command(python, &["-m", "pip", "install", "--no-input", "--no-user"]);
+        pip.args(["--disable-pip-version-check", "--no-compile"]);
+        pip.env("PIP_REQUIRE_VIRTUALENV", "0");
+        pip
+    };
+    let python = places::python(env);
+    let has_pip = |python: &&PathBuf| runner.run(command(python, &["-c", "import pip"])).is_ok();
+    if let Some(python) = python.as_ref().filter(has_pip) {
+        return Ok(Some(pip(python)));
+    }
+    // `uv run` and `uvx` name their program in `UV`.
+    if let Some(uv) = env.untracked().path("UV").or_else(|| places::on_path(env, "uv")) {
+        let arguments = ["pip", "install", "--no-python-downloads", "--link-mode", "copy"];
+        return Ok(Some(command(&uv, &arguments)));
+    }
+    let Some(python) = python else { return Ok(None) };
+    let (environment, mut venv) = (staging.join("venv"), command(&python, &["-m", "venv"]));
+    venv.arg(&environment);
+    runner.run(venv)?;
+    Ok(Some(pip(&environment.join(if cfg!(windows) { "Scripts/python" } else { "bin/python" }))))
 }

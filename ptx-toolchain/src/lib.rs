@@ -35,6 +35,7 @@ pub use install::Package;
 pub use message::Message;
 pub use nvcc::{Compiled, CudaOptions, Nvcc, NvccError};
 pub use nvlink::{Nvlink, NvlinkJob};
+pub use places::set_python_path;
 pub use ptxas::{Ptxas, Release};
 pub use runner::Runner;
 pub use source_lines::{LineTable, SourceFiles};

@@ -5,6 +5,7 @@ use std::env::consts::EXE_SUFFIX;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 
 use super::{Env, Runner, install};
 
@@ -35,6 +36,20 @@ pub(super) const SEARCH_ORDER: [Place; 8] = [
 
 /// Where NVIDIA's wheels put programs, under `site-packages`.
 const WHEEL_BIN: &str = "nvidia/*/bin";
+
+/// `sys.path`, if this process is Python.
+static OWN_PYTHON_PATH: Mutex<Option<Vec<PathBuf>>> = Mutex::new(None);
+
+/// For a Python extension module: looks for NVIDIA's wheels in these folders, which are its `sys.path`, before
+/// any other wheels. No other Python is asked for its folders then.
+pub fn set_python_path(folders: impl IntoIterator<Item = PathBuf>) {
+    let folders = folders.into_iter().filter(|folder| folder.is_absolute()).collect();
+    *OWN_PYTHON_PATH.lock().unwrap_or_else(PoisonError::into_inner) = Some(folders);
+}
+
+fn own_python_path() -> Option<Vec<PathBuf>> {
+    OWN_PYTHON_PATH.lock().unwrap_or_else(PoisonError::into_inner).clone()
+}
 
 /// A folder of programs: a literal start, then components in which a final `*` stands for the rest of a name.
 #[derive(Debug)]
@@ -84,9 +99,27 @@ fn wheel_patterns(env: &Env) -> Vec<Pattern> {
     let site = if cfg!(windows) { "Lib/site-packages" } else { "lib/python3*/site-packages" };
     let user = if cfg!(windows) { None } else { env.path("HOME").map(|home| home.join(".local")) };
     let prefixes = [env.path("VIRTUAL_ENV"), env.path("CONDA_PREFIX"), user];
-    let mut patterns = under(env.paths("PYTHONPATH"), WHEEL_BIN);
+    let own = own_python_path().unwrap_or_else(|| own_site_packages().into_iter().collect());
+    let mut patterns = under(own.into_iter().chain(env.paths("PYTHONPATH")), WHEEL_BIN);
     patterns.extend(under(prefixes.into_iter().flatten(), &format!("{site}/{WHEEL_BIN}")));
     patterns
+}
+
+/// The folder of packages that this program was installed with, if it came in ptxkit's wheel. Its environment
+/// need not be active, and under pipx or `uv tool` it never is.
+fn own_site_packages() -> Option<PathBuf> {
+    // The last is the layout of `pip install --target`.
+    const LAYOUTS: [&str; 5] = [
+        "lib*/python*/site-packages",
+        "lib*/python*/dist-packages",
+        "Lib/site-packages",
+        "site-packages",
+        "",
+    ];
+    let program = std::env::current_exe().and_then(fs::canonicalize).ok()?;
+    let prefix = program.parent()?.parent()?;
+    let layouts = LAYOUTS.iter().flat_map(|layout| under([prefix.to_owned()], layout));
+    layouts.flat_map(|it| it.folders()).find(|site| site.join("ptxkit/__init__.py").is_file())
 }
 
 fn standard_patterns(env: &Env) -> Vec<Pattern> {
@@ -107,12 +140,17 @@ fn standard_patterns(env: &Env) -> Vec<Pattern> {
 /// The first Python on `PATH`.
 pub(super) fn python(env: &Env) -> Option<PathBuf> {
     let names = if cfg!(windows) { ["py", "python"] } else { ["python3", "python"] };
-    let folders = env.paths("PATH");
-    names.iter().find_map(|name| folders.iter().find_map(|folder| program_in(folder, name)))
+    names.iter().find_map(|name| on_path(env, name))
+}
+
+pub(super) fn on_path(env: &Env, name: &str) -> Option<PathBuf> {
+    env.paths("PATH").iter().find_map(|folder| program_in(folder, name))
 }
 
 fn python_path(env: &Env, runner: &Runner) -> Vec<PathBuf> {
-    let Some(python) = python(env) else { return Vec::new() };
+    let Some(python) = python(env).filter(|_| own_python_path().is_none()) else {
+        return Vec::new();
+    };
     let mut command = Command::new(python);
     command.args(["-c", "import sys; print('\\n'.join(sys.path))"]);
     let listing = runner.run(command).unwrap_or_default();

@@ -23,7 +23,7 @@ pub(crate) struct Args {
 enum Action {
     /// Show the tools that builds would use, best first, and the packages that can be installed
     List,
-    /// Download NVIDIA's own wheels with pip into your cache, under NVIDIA's licence
+    /// Download NVIDIA's own wheels with pip or uv into your cache, under NVIDIA's licence
     Install {
         /// `ptxas` (13.5), `12.9` (ptxas for sm_50 to sm_72 and older drivers), `nvvm` (for
         /// --libdevice) or `nvcc` (for .cu inputs)
@@ -48,7 +48,7 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
 }
 
 pub(super) fn licence_notice(package: Package) -> String {
-    format!("Downloading {} with pip.\nLicence: {}", package.wheels().join(", "), Package::LICENCE)
+    format!("Downloading {}.\nLicence: {}", package.wheels().join(", "), Package::LICENCE)
 }
 
 fn install(toolchain: &Toolchain, package: Package, reporter: &mut Reporter) -> Outcome {

@@ -20,7 +20,7 @@ impl Machine {
     pub(crate) fn new() -> Self {
         let root = tempfile::tempdir().unwrap();
         let unset = "PTXAS NVCC NVLINK CUDA_HOME CUDA_PATH PATH CONDA_PREFIX VIRTUAL_ENV PYTHONPATH \
-                     PTX_CACHE_DIR PTX_CACHE_SIZE PTX_NO_CACHE XDG_CACHE_HOME NUM_JOBS";
+                     PTX_CACHE_DIR PTX_CACHE_SIZE PTX_NO_CACHE XDG_CACHE_HOME NUM_JOBS UV";
         let env = unset.split_whitespace().fold(Env::process(), |env, name| env.with(name, ""));
         Self { env: env.with("HOME", root.path().join("home")), root }
     }

@@ -4,16 +4,19 @@ use ptx_toolchain::Package;
 
 use crate::fake::{ASSEMBLE, Machine};
 
-/// A machine whose pip puts a ptxas under `--target` and then runs `ending`.
+/// A script for pip or uv that puts a ptxas and its requirements under `--target`, and then runs `ending`.
+fn installer(machine: &Machine, ending: &str) -> String {
+    let ptxas = machine.ptxas("wheel/ptxas", "13.5.37", ASSEMBLE);
+    format!(
+        r#"[ "$1" != -c ] || exit 0; while [ "$1" != --target ]; do shift; done
+        mkdir -p "$2/nvidia/cu13/bin"; cp '{}' "$2/nvidia/cu13/bin"; cp "$4" "$2/asked"; {ending}"#,
+        ptxas.display()
+    )
+}
+
 fn with_pip(ending: &str) -> Machine {
     let mut machine = Machine::new();
-    let ptxas = machine.ptxas("wheel/ptxas", "13.5.37", ASSEMBLE);
-    let body = format!(
-        r#"[ "$1" = -m ] || exit; while [ "$1" != --target ]; do shift; done
-        mkdir -p "$2/nvidia/cu13/bin"; cp '{}' "$2/nvidia/cu13/bin"; {ending}"#,
-        ptxas.display()
-    );
-    machine.script("bin/python3", &body);
+    machine.script("bin/python3", &installer(&machine, ending));
     machine.set("PATH", "bin");
     machine
 }
@@ -23,10 +26,56 @@ fn the_pinned_wheel_is_fetched_once_and_then_found() {
     let machine = with_pip("");
     let toolchain = machine.toolchain();
     let folder = toolchain.install(Package::PTXAS).unwrap();
+    assert!(machine.calls().last().unwrap().contains(" --require-hashes "));
     assert_eq!(toolchain.install(Package::PTXAS).unwrap(), folder);
-    let calls = machine.calls();
-    assert!(calls.len() == 1 && calls[0].ends_with(" nvidia-cuda-nvcc==13.5.37"), "{calls:?}");
+    assert_eq!(machine.calls(), [""; 0]);
     assert!(toolchain.find_ptxas(|_| true).unwrap().unwrap().path().starts_with(folder));
+}
+
+#[test]
+fn every_wheel_is_asked_for_by_its_hashes() {
+    let machine = with_pip("");
+    for &package in Package::ALL {
+        let folder = machine.toolchain().install(package).unwrap();
+        let asked = fs::read_to_string(folder.join("asked")).unwrap();
+        let mut pinned =
+            Vec::from_iter(asked.lines().map(|it| it.split_once(" --hash=sha256:").unwrap().0));
+        let mut wheels = package.wheels().to_vec();
+        pinned.sort_unstable();
+        wheels.sort_unstable();
+        assert_eq!(pinned, wheels);
+    }
+}
+
+#[test]
+fn without_pip_uv_installs() {
+    let mut machine = Machine::new();
+    machine.script("bin/python3", "exit 1");
+    machine.script("bin/uv", &installer(&machine, ""));
+    machine.set("PATH", "bin");
+    assert!(machine.toolchain().install(Package::PTXAS).unwrap().join("nvidia").is_dir());
+    assert!(machine.calls().last().unwrap().starts_with("pip install --no-python-downloads "));
+}
+
+#[test]
+fn without_pip_and_uv_a_temporary_environment_installs() {
+    let mut machine = Machine::new();
+    let with_pip = machine.script("python with pip", &installer(&machine, ""));
+    let venv = format!(
+        r#"[ "$2" = venv ] && mkdir -p "$3/bin" && ln -s '{}' "$3/bin/python""#,
+        with_pip.display()
+    );
+    machine.script("bin/python3", &venv);
+    machine.set("PATH", "bin");
+    let folder = machine.toolchain().install(Package::PTXAS).unwrap();
+    assert!(folder.join("nvidia").is_dir());
+    assert_eq!(fs::read_dir(folder.parent().unwrap()).unwrap().count(), 1);
+}
+
+#[test]
+fn without_python_and_uv_the_error_names_both() {
+    let error = Machine::new().toolchain().install(Package::PTXAS).unwrap_err();
+    assert!(error.to_string().contains("Python or uv"), "{error}");
 }
 
 #[test]
