@@ -25,7 +25,8 @@ pub(crate) fn io(verb: &'static str, path: &Path, error: io::Error) -> Error {
     ToolError::io(verb, path)(error).into()
 }
 
-pub(crate) fn of_workspace(error: ptx_workspace::Error) -> Error {
+/// A folder that cannot be searched, or a wrong `ptx.toml`, as the command reports it.
+pub fn of_workspace(error: ptx_workspace::Error) -> Error {
     match error {
         ptx_workspace::Error::Io(error) => error.into(),
         ptx_workspace::Error::Config(diagnostic) => Error::Environment((*diagnostic).into()),

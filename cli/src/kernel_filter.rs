@@ -9,7 +9,7 @@ use wildmatch::WildMatch;
 
 use crate::codes;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub(crate) struct KernelFilter {
     /// Take only the kernels that have this in their name, mangled or not; `*` and `?` are wildcards
     #[arg(short, long = "kernel", value_name = "NAME", value_parser = Pattern::new)]

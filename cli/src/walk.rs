@@ -83,7 +83,7 @@ impl Paths {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub(crate) struct Jobs {
     /// How many files to work on at once [default: one for each core]
     #[arg(short, long, value_name = "N")]

@@ -119,7 +119,14 @@ impl Config {
     }
 }
 
-/// The lists have no order among them, so the narrower name wins: a rule over a group, and a group over all.
+/// The order in which to set levels that have none among them: a rule wins over a group, and a group over all.
+pub fn narrowness(name: &str) -> u8 {
+    match name {
+        "all" | "warnings" => 0,
+        _ => 1 + u8::from(rules().iter().any(|rule| rule.name() == name)),
+    }
+}
+
 fn levels(table: &LintTable) -> Result<Levels, Fault> {
     let lists =
         [(&table.allow, Level::Allow), (&table.warn, Level::Warn), (&table.deny, Level::Deny)];
@@ -127,10 +134,7 @@ fn levels(table: &LintTable) -> Result<Levels, Fault> {
         .iter()
         .flat_map(|&(names, level)| names.iter().map(move |name| (name, level)))
         .collect();
-    settings.sort_by_key(|(name, _)| match name.get_ref().as_str() {
-        "all" | "warnings" => 0,
-        name => 1 + u8::from(rules().iter().any(|rule| rule.name() == name)),
-    });
+    settings.sort_by_key(|(name, _)| narrowness(name.get_ref()));
     let mut levels = Levels::default();
     for (name, level) in settings {
         levels.set(name.get_ref(), level).map_err(|error| (name.span(), error.to_string()))?;

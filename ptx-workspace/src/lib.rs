@@ -24,7 +24,7 @@ mod linter;
 mod origin;
 mod search;
 
-pub use config::{Config, known_target};
+pub use config::{Config, known_target, narrowness};
 pub use discovery::{CONFIG_FILE, ConfigChoice, Configs};
 pub use error::Error;
 pub use linter::{Fixed, Linted, Linter};

@@ -81,6 +81,11 @@ impl<'a> Location<'a> {
     }
 }
 
+/// The object that `--format json` prints for a diagnostic.
+pub fn diagnostic_record(diagnostic: &Diagnostic) -> serde_json::Value {
+    serde_json::json!(Record::new(diagnostic))
+}
+
 /// The position just after a place.
 pub(super) fn end_of(place: &Place) -> Place {
     place.source().place(place.range().end..place.range().end)

@@ -1,7 +1,7 @@
 //! Everything that `ptx` prints goes through the [`Reporter`].
 
 mod github;
-mod json;
+pub(crate) mod json;
 pub(crate) mod patch;
 mod sarif;
 mod stream;

@@ -22,6 +22,10 @@ pub(crate) fn open(path: &Path, name: &str) -> Outcome<(FileKind, Bytes)> {
         Some(mapped) => Box::new(mapped),
         None => Box::new(files::read(path)?),
     };
+    recognise(bytes, name)
+}
+
+pub(super) fn recognise(bytes: Bytes, name: &str) -> Outcome<(FileKind, Bytes)> {
     if let Some(kind) = FileKind::of(&bytes) {
         return Ok((kind, bytes));
     }

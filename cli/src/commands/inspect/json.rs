@@ -4,20 +4,19 @@ use fatbin_writer::{CoverageRow, Cubin, Driver, Entry, EntryKind, Gpu, Kernel, L
 use serde_json::{Value, json};
 
 use super::{Listed, Report, is_same};
-use crate::report::Reporter;
 
 /// Prints an object for each entry, then, if a machine was asked about, one for each GPU.
-pub(super) fn print(report: &Report<'_>, with_gpus: bool, reporter: &mut Reporter) {
+pub(super) fn print(report: &Report<'_>, with_gpus: bool, mut emit: impl FnMut(Value)) {
     for entries in report.containers() {
         let container = entries[0].container;
         let choices: Vec<_> =
             Gpu::known().map(|gpu| (gpu, container.entry_for(gpu, report.driver))).collect();
         for listed in entries {
-            reporter.json(&entry(report, listed, &choices));
+            emit(entry(report, listed, &choices));
         }
     }
     if let Some(coverage) = report.coverage.as_ref().filter(|_| with_gpus) {
-        coverage.rows().iter().for_each(|row| reporter.json(&gpu(row)));
+        coverage.rows().iter().for_each(|row| emit(gpu(row)));
     }
 }
 

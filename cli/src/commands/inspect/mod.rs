@@ -3,6 +3,7 @@
 pub(super) mod declared;
 mod extract;
 mod human;
+pub(crate) mod in_process;
 pub(super) mod input;
 pub(super) mod json;
 
@@ -115,8 +116,29 @@ impl<'a> Report<'a> {
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     let name = &files::display_name(&args.file);
     let (kind, bytes) = input::open(&args.file, name)?;
+    let findings = examine(args, name, kind, &bytes, |report| {
+        if reporter.is_json() {
+            let with_gpus = args.gpu.is_some() || args.driver.is_some();
+            json::print(report, with_gpus, |record| reporter.json(&record));
+        } else {
+            reporter.text(&human::render(report));
+        }
+        Ok(())
+    })?;
+    reporter.diagnostics(&findings);
+    Ok(())
+}
+
+/// Gives `show` the report on a file, and returns what is wrong with its entries.
+fn examine(
+    args: &Args,
+    name: &str,
+    kind: FileKind,
+    bytes: &[u8],
+    show: impl FnOnce(&Report<'_>) -> Outcome,
+) -> Outcome<Vec<Diagnostic>> {
     let in_file = |error| Diagnostic::from(error).in_file(name);
-    let containers = fatbin_writer::find_device_code(&bytes).map_err(in_file)?;
+    let containers = fatbin_writer::find_device_code(bytes).map_err(in_file)?;
     let gpu = if let Some(Gpus::One(gpu)) = args.gpu { Some(gpu) } else { None };
     let mut entries = list(&containers, gpu, args.driver);
     if entries.is_empty() {
@@ -135,16 +157,11 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     });
     let report =
         Report { name, kind, entries, coverage, gpu, driver: args.driver, filter: &args.filter };
-    if reporter.is_json() {
-        json::print(&report, args.gpu.is_some() || args.driver.is_some(), reporter);
-    } else {
-        reporter.text(&human::render(&report));
-    }
+    show(&report)?;
     findings.extend(args.filter.unused().into_iter().map(|error| error.in_file(name)));
     findings.sort_by_key(|finding| !finding.is_error());
     findings.truncate(ptx_parser::limits::DIAGNOSTICS);
-    reporter.diagnostics(&findings);
-    Ok(())
+    Ok(findings)
 }
 
 /// Details the entries that `gpu` loads, or else the cubins, and PTX only where there are none.

@@ -13,7 +13,7 @@ use ptx_workspace::Linter;
 use super::compile_commands::{Databases, Flags};
 use crate::failure::{self, Outcome};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "CUDA source")]
 pub(super) struct CudaArgs {
     /// Look for headers here. `-D NAME=VALUE` and `-D UPPER_CASE` define macros

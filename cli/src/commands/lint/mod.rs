@@ -3,6 +3,7 @@
 mod compile_commands;
 mod cuda;
 mod embedded;
+pub(crate) mod in_process;
 mod levels;
 
 use std::path::Path;
@@ -167,7 +168,8 @@ fn is_cuda(path: &Path) -> bool {
     ptx_toolchain::has_extension(path, &["cu"])
 }
 
-fn nothing_found(linter: &Linter, path: &Path) -> Vec<Diagnostic> {
+/// What `ptx lint` says of a folder or binary without PTX.
+pub fn nothing_found(linter: &Linter, path: &Path) -> Vec<Diagnostic> {
     let warning = Diagnostic::warning(&codes::NOTHING_TO_CHECK, "there is no PTX to check here");
     let mut diagnostics = vec![warning.in_file(files::display_name(path))];
     linter.levels.apply(&mut diagnostics);
