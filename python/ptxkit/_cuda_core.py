@@ -141,7 +141,7 @@ class Linker:
             self._inputs(),
             arch=self._arch(),
             aggressive=self._aggressive,
-            kernels_used=self._options.kernels_used or (),
+            kernels_used=self._options.kernels_used,
             min_driver=_driver_before_cuda_13(),
             ptxas_options=_ptxas_options(self._options),
             cache=not self._options.no_cache,
@@ -186,7 +186,7 @@ def _ptxas_options(options: LinkerOptions) -> list[str]:
     return [
         *(flag for flag, is_on in flags.items() if is_on),
         *(f"{name}{value}" for name, value in values.items() if value is not None),
-        *words(options.ptxas_options or ()),
+        *words(options.ptxas_options),
     ]
 
 

@@ -20,12 +20,12 @@ class Source:
 Input: TypeAlias = StrPath | Contents | Source
 """A path, PTX text, the bytes of any file that `ptx` reads, or a `Source`.
 
-A `str` is text if it has a line break or starts with `.version`, and otherwise a path.
+A `str` is text if it has a line break or a `.version` directive, and otherwise a path.
 """
 
 Inputs: TypeAlias = Input | Iterable[Input]
-Words: TypeAlias = str | Iterable[str]
-Paths: TypeAlias = StrPath | Iterable[StrPath]
+Words: TypeAlias = str | Iterable[str] | None
+Paths: TypeAlias = StrPath | Iterable[StrPath] | None
 Packed: TypeAlias = tuple[str, bytes | None]
 
 _SINGLE = (str, bytes, bytearray, memoryview, os.PathLike, Source)
@@ -51,15 +51,20 @@ def pack(given: Input, name: str = "<input>") -> Packed:
 
 
 def words(given: Words) -> list[str]:
-    return [given] if isinstance(given, str) else list(given)
+    if given is None:
+        return []
+    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(word, str) for word in listed):
+        raise TypeError(f"expected a str or a list of str, not {given!r}")
+    return listed
 
 
 def paths(given: Paths) -> list[StrPath]:
-    return [given] if isinstance(given, str | os.PathLike) else list(given)
+    return [given] if isinstance(given, str | os.PathLike) else list(given or ())
 
 
 def _is_text(text: str) -> bool:
-    return not text or "\n" in text or text.lstrip("\ufeff \t").startswith(".version")
+    return not text or "\n" in text or ".version " in text
 
 
 def _to_bytes(contents: object) -> bytes:

@@ -62,9 +62,9 @@ def link(
     arch: str | None = None,
     relocatable: bool = False,
     inline: Inline | None = None,
-    no_inline: Words = (),
+    no_inline: Words = None,
     aggressive: bool = False,
-    keep: Words = (),
+    keep: Words = None,
     libdevice: bool = False,
 ) -> Linked:
     """Links modules into one PTX module, inlining across them. It needs no CUDA.
@@ -93,18 +93,18 @@ def link(
 def build(
     inputs: Inputs,
     *,
-    arch: Words = (),
+    arch: Words = None,
     inline: Inline | None = None,
-    no_inline: Words = (),
+    no_inline: Words = None,
     aggressive: bool = False,
-    keep: Words = (),
+    keep: Words = None,
     libdevice: bool = False,
     inline_report: bool = False,
     min_driver: str | int | None = None,
     compress: Literal["none", "lz4", "zstd"] = "lz4",
-    ptxas: Paths = (),
-    ptxas_options: Words = (),
-    nvcc_options: Words = (),
+    ptxas: Paths = None,
+    ptxas_options: Words = None,
+    nvcc_options: Words = None,
     jobs: int | None = None,
     cache: bool = True,
 ) -> Built:
@@ -155,7 +155,7 @@ def build_cubin(
     cache: bool,
 ) -> Built:
     """`build` for `Linker`, which needs one cubin and no PTX for later GPUs."""
-    linking = _linking(None, (), aggressive, (), False) | {"kernels_used": words(kernels_used)}
+    linking = _linking(None, None, aggressive, None, False) | {"kernels_used": words(kernels_used)}
     options = {
         "arch": [arch],
         "min_driver": min_driver,
@@ -200,4 +200,4 @@ def _linking(
 
 
 def _arguments(given: Words) -> list[str]:
-    return shlex.split(given) if isinstance(given, str) else list(given)
+    return shlex.split(given) if isinstance(given, str) else words(given)

@@ -10,10 +10,10 @@ from ._inputs import Inputs, StrPath, Words, pack_all, words
 def lint(
     inputs: Inputs,
     *,
-    arch: Words = (),
-    allow: Words = (),
-    warn: Words = (),
-    deny: Words = (),
+    arch: Words = None,
+    allow: Words = None,
+    warn: Words = None,
+    deny: Words = None,
     config: StrPath | bool = True,
 ) -> list[Diagnostic]:
     """Returns what ptxas would refuse, and faults that it lets through. PTX needs no CUDA.

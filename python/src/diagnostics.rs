@@ -14,7 +14,7 @@ use serde_json::Value;
 pub(crate) fn records(diagnostics: &[Diagnostic]) -> Value {
     let record = |diagnostic| {
         let mut record = ptx_cli::diagnostic_record(diagnostic);
-        record["rendered"] = diagnostic.render(Style::Plain).into();
+        record["rendered"] = diagnostic.render(Style::Plain).trim_end().into();
         record
     };
     diagnostics.iter().map(record).collect()

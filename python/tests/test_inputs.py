@@ -41,6 +41,12 @@ def test_other_types_are_refused(given):
         ptxkit.link(given)
 
 
+@pytest.mark.parametrize("arch", [90, (9, 0), b"sm_90"])
+def test_a_target_is_text(arch, library):
+    with pytest.raises(TypeError, match="a str or a list of str"):
+        ptxkit.build(library, arch=arch)
+
+
 @pytest.mark.parametrize("call", [ptxkit.lint, ptxkit.link, ptxkit.build, ptxkit.inspect])
 def test_a_missing_file_is_named(call):
     with pytest.raises(ptxkit.SetupError, match=r"absent\.ptx"):
