@@ -64,6 +64,8 @@ pub(super) fn find(function: &FunctionFacts) -> Vec<MemoryAccess> {
         .filter_map(|&(statement, address)| {
             let space = match address.space? {
                 "generic" => None,
+                // The table says where the memory has to be, also if the address is generic.
+                "shared" if !function.mnemonic(statement).contains(".shared") => None,
                 name => Some(Space::of_modifier(name)?),
             };
             let (bytes, alignment) = extent(function, statement, address, space).unwrap_or((0, 1));
