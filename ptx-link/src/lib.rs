@@ -26,7 +26,7 @@ mod select;
 mod summary;
 mod timings;
 
-pub use build::{Assembly, Build, BuildEvent, Built, Kernel, Parameter};
+pub use build::{Assembly, Build, BuildEvent, Built, Jit, Kernel, Parameter};
 pub use demangle::demangled;
 pub use error::Error;
 /// The crate that codecs, hosts and lists of architectures come from, and that reads what a build makes.

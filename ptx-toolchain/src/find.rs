@@ -112,6 +112,8 @@ pub struct Toolchain {
     ptxas_paths: Vec<PathBuf>,
     patterns: [OnceLock<Vec<Pattern>>; SEARCH_ORDER.len()],
     probed: Mutex<HashMap<PathBuf, Arc<Ptxas>>>,
+    stand_ins: Mutex<HashMap<PathBuf, bool>>,
+    native: Mutex<Vec<Target>>,
 }
 
 /// A program, and what led to it.
@@ -127,6 +129,8 @@ impl Toolchain {
             ptxas_paths: Vec::new(),
             patterns: Default::default(),
             probed: Mutex::default(),
+            stand_ins: Mutex::default(),
+            native: Mutex::default(),
         }
     }
 
@@ -252,7 +256,9 @@ impl Toolchain {
     fn is_stand_in(&self, program: &Path) -> bool {
         let mut command = Command::new(program);
         command.arg("--version").env(STAND_IN_QUERY, "1");
-        self.runner.run(command).is_ok_and(|answer| answer.contains(STAND_IN_QUERY))
+        let ask = || self.runner.run(command).is_ok_and(|answer| answer.contains(STAND_IN_QUERY));
+        let mut known = self.stand_ins.lock().unwrap_or_else(PoisonError::into_inner);
+        *known.entry(program.to_owned()).or_insert_with(ask)
     }
 
     /// libnvvm and libdevice, from the first installation that has both.
@@ -266,6 +272,14 @@ impl Toolchain {
 
     /// The targets of this machine's GPUs, as `nvidia-smi` reports them. Nothing else probes a GPU.
     pub fn native_targets(&self) -> Result<Vec<Target>, ToolError> {
+        let mut known = self.native.lock().unwrap_or_else(PoisonError::into_inner);
+        if known.is_empty() {
+            *known = self.ask_for_gpus()?;
+        }
+        Ok(known.clone())
+    }
+
+    fn ask_for_gpus(&self) -> Result<Vec<Target>, ToolError> {
         let no_gpu = |reason: String| {
             ToolError::Setting(format!(
                 "`native` needs a GPU and its driver, and {reason}; name the targets instead, as in `sm_90`"

@@ -10,6 +10,7 @@ pub(crate) mod codes;
 mod cubins;
 mod depfile;
 mod files;
+mod jit;
 mod kernel;
 mod launches;
 mod messages;
@@ -29,5 +30,6 @@ mod versions;
 mod whole;
 
 pub use built::{Assembly, Built};
+pub use jit::Jit;
 pub use kernel::{Kernel, Parameter};
 pub use settings::{Build, BuildEvent};

@@ -27,7 +27,7 @@ pub(super) struct Session<'a> {
     pub(super) env: &'a Env,
     pub(super) runner: Runner,
     pub(super) cache: Option<Cache>,
-    pub(super) toolchain: Toolchain,
+    pub(super) toolchain: Arc<Toolchain>,
     pub(super) report: Report,
     pub(super) stopwatch: Stopwatch,
     /// The PTX that nvcc has made, which the user has never seen.
@@ -55,6 +55,7 @@ impl<'a> Session<'a> {
         let cache = build.cache.clone().map_or_else(|| Cache::from_env(env), Ok)?;
         let toolchain = Toolchain::new(env, &runner).cache(cache.clone());
         let toolchain = build.ptxas_paths.iter().fold(toolchain, Toolchain::ptxas_path);
+        let toolchain = build.toolchain.clone().unwrap_or_else(|| toolchain.into());
         Ok(Self {
             build,
             caller,

@@ -69,6 +69,8 @@ pub struct Build {
     pub(super) files: FileOptions,
     pub(super) mistakes: Vec<String>,
     pub(super) input_cache: InputCache,
+    /// The tools of a [`Jit`](super::Jit). Any other build searches anew on each run.
+    pub(super) toolchain: Option<Arc<ptx_toolchain::Toolchain>>,
 }
 
 /// Something that a running [`Build`] tells its caller.

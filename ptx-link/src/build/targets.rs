@@ -189,8 +189,10 @@ pub(super) fn follow_inputs(
             .iter()
             .flat_map(Input::members)
             .filter(|it| !it.is_device_runtime());
-        let labels =
-            members.flat_map(|it| it.labels()).filter(|it| it.number() == entry.target.number());
+        // A `Jit` has one target for all its modules, of which only some may need the suffix.
+        let is_jit = session.build.toolchain.is_some();
+        let labels = members.flat_map(|it| it.labels().chain(it.lowest_ptx().filter(|_| is_jit)));
+        let labels = labels.filter(|it| it.number() == entry.target.number());
         if let Some(best) =
             labels.max_by_key(|it| it.suffix()).filter(|it| it.suffix() > entry.target.suffix())
         {
