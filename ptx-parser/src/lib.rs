@@ -23,7 +23,7 @@
 //! |---|---|---|
 //! | `lint` | on | [`lint`] |
 //! | `format` | on | [`format()`] |
-//! | `builder` | on | [`builder`] and [`isa::typed`] |
+//! | `builder` | on | [`builder`] and [`isa::typed`], and the feature `lint` |
 //! | `serde` | off | `Serialize` for [`Module`] |
 
 pub mod ast;

@@ -73,6 +73,17 @@ impl Gpu {
     pub fn address<T>(&self, buffer: &CudaSlice<T>) -> u64 {
         buffer.device_ptr(&self.stream).0
     }
+
+    /// The time in microseconds of what `enqueue` puts on the stream: the median over batches of calls.
+    pub fn time(&self, enqueue: impl Fn() -> Result<()>) -> Result<f64> {
+        let mark = || self.stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
+        let batch = |_| {
+            let start = mark()?;
+            (0..LAUNCHES_PER_BATCH).try_for_each(|_| enqueue())?;
+            Ok(f64::from(start.elapsed_ms(&mark()?)?) * 1e3 / f64::from(LAUNCHES_PER_BATCH))
+        };
+        Ok(median((0..TIMED_BATCHES).map(batch).collect::<Result<_>>()?))
+    }
 }
 
 fn first_context() -> Result<Arc<CudaContext>, Missing> {
@@ -119,13 +130,7 @@ impl Program<'_> {
     pub fn time(&self, kernel: &str, shape: Launch, arguments: &[u64]) -> Result<f64> {
         self.launch(kernel, shape, arguments)?;
         let kernel = self.kernel(kernel)?;
-        let mark = || self.gpu.stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
-        let batch = |_| {
-            let start = mark()?;
-            (0..LAUNCHES_PER_BATCH).try_for_each(|_| self.enqueue(&kernel, shape, arguments))?;
-            Ok(f64::from(start.elapsed_ms(&mark()?)?) * 1e3 / f64::from(LAUNCHES_PER_BATCH))
-        };
-        Ok(median((0..TIMED_BATCHES).map(batch).collect::<Result<_>>()?))
+        self.gpu.time(|| self.enqueue(&kernel, shape, arguments))
     }
 
     /// Runs `test(out)` as the link cases ask, and returns the 128 words of `out`.

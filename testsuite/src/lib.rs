@@ -6,6 +6,7 @@
 pub mod corpus;
 pub mod data;
 pub mod drop_in;
+pub mod generated;
 pub mod gpu;
 mod harness;
 pub mod inlining;

@@ -1,19 +1,36 @@
-//! Arithmetic, logic, comparison and conversion, with the meaning that Rust gives them.
+//! Arithmetic, logic and comparison, with the meaning that Rust gives them.
 
 use super::function::{FunctionBuilder, Op};
-use super::scalar::{Bits, Element, Float, Integer, Number, Scalar, untyped};
-use super::value::{Reg, Value};
+use super::scalar::sealed::Format;
+use super::scalar::{Arithmetic, Bits, Comparable, Float, Integer, Number, Scalar, held, untyped};
+use super::value::{Arg, Reg, Value};
 use crate::ast::Type;
 
 /// Declares methods with operands of one type, given the mnemonic for integers and the one for floats.
 macro_rules! operations {
-    ($($(#[$doc:meta])* $name:ident<$bound:ident>($($operand:ident),+) -> $result:ty = $integer:literal, $float:literal;)+) => {$(
+    ($($(#[$doc:meta])* $name:ident<$bound:ident>($($operand:ident),+) = $integer:literal, $float:literal;)+) => {$(
         $(#[$doc])*
         #[inline]
         #[track_caller]
-        pub fn $name<T: $bound>(&mut self, $($operand: impl Into<Value<T>>),+) -> Reg<$result> {
-            let start = if T::TYPE.is_float() { $float } else { $integer };
-            self.compute(Op::typed(start, T::TYPE), [$($operand.into().0),+])
+        pub fn $name<T: $bound>(&mut self, $($operand: impl Into<Value<T>>),+) -> Reg<T> {
+            self.operate($integer, $float, [$($operand.into()),+])
+        }
+    )+};
+}
+
+/// Declares comparisons, likewise.
+macro_rules! comparisons {
+    ($($(#[$doc:meta])* $name:ident = $integer:literal, $float:literal;)+) => {$(
+        $(#[$doc])*
+        #[inline]
+        #[track_caller]
+        pub fn $name<T: Comparable>(&mut self, a: impl Into<Value<T>>, b: impl Into<Value<T>>) -> Reg<bool> {
+            if self.has_only_fma::<T>() {
+                let (a, b) = (self.in_register(a.into()), self.in_register(b.into()));
+                let (a, b) = (self.convert::<f32>(a), self.convert::<f32>(b));
+                return self.$name(a, b);
+            }
+            self.operate($integer, $float, [a.into(), b.into()])
         }
     )+};
 }
@@ -30,40 +47,95 @@ macro_rules! logic {
     )+};
 }
 
+/// # Arithmetic
+///
 /// Integers wrap. Floats round to nearest, and ptxas fuses no multiply with an add: [`mul_add`](Self::mul_add) does.
 /// Dividing an integer by zero gives an unspecified number.
 impl FunctionBuilder<'_> {
+    /// `a + b`
+    #[inline]
+    #[track_caller]
+    pub fn add<T: Arithmetic>(&mut self, a: impl Into<Value<T>>, b: impl Into<Value<T>>) -> Reg<T> {
+        if self.has_only_fma::<T>() {
+            return self.mul_add(a, bfloat_lanes(1.0), b);
+        }
+        self.operate("add", "add.rn", [a.into(), b.into()])
+    }
+
+    /// `a - b`
+    #[inline]
+    #[track_caller]
+    pub fn sub<T: Arithmetic>(&mut self, a: impl Into<Value<T>>, b: impl Into<Value<T>>) -> Reg<T> {
+        if self.has_only_fma::<T>() {
+            return self.mul_add(b, bfloat_lanes(-1.0), a);
+        }
+        self.operate("sub", "sub.rn", [a.into(), b.into()])
+    }
+
+    /// `a * b`
+    #[inline]
+    #[track_caller]
+    pub fn mul<T: Arithmetic>(&mut self, a: impl Into<Value<T>>, b: impl Into<Value<T>>) -> Reg<T> {
+        if self.has_only_fma::<T>() {
+            return self.mul_add(a, b, bfloat_lanes(-0.0));
+        }
+        self.operate("mul.lo", "mul.rn", [a.into(), b.into()])
+    }
+
+    /// `a / b`
+    #[inline]
+    #[track_caller]
+    pub fn div<T: Number>(&mut self, a: impl Into<Value<T>>, b: impl Into<Value<T>>) -> Reg<T> {
+        let (a, b) = (a.into(), b.into());
+        match exponent(b) {
+            Some(bits) => self.compute(Op::typed("shr", T::TYPE), [a.0, bits.into()]),
+            None => self.operate("div", "div.rn", [a, b]),
+        }
+    }
+
+    /// `a % b`
+    #[inline]
+    #[track_caller]
+    pub fn rem<T: Integer>(&mut self, a: impl Into<Value<T>>, b: impl Into<Value<T>>) -> Reg<T> {
+        let (a, b) = (a.into(), b.into());
+        match exponent(b) {
+            Some(bits) => self.and(a, Value::of_integer(!(-1 << bits))),
+            None => self.operate("rem", "rem", [a, b]),
+        }
+    }
+
+    /// The whole product of two 32-bit numbers.
+    #[track_caller]
+    pub fn mul_wide(&mut self, a: impl Into<Value<u32>>, b: impl Into<Value<u32>>) -> Reg<u64> {
+        self.compute(Op::typed("mul.wide", Type::U32), [a.into().0, b.into().0])
+    }
+
     operations! {
-        /// `a + b`
-        add<Number>(a, b) -> T = "add", "add.rn";
-        /// `a - b`
-        sub<Number>(a, b) -> T = "sub", "sub.rn";
-        /// `a * b`
-        mul<Number>(a, b) -> T = "mul.lo", "mul.rn";
-        /// `a / b`
-        div<Number>(a, b) -> T = "div", "div.rn";
-        /// `a % b`
-        rem<Integer>(a, b) -> T = "rem", "rem";
+        /// The upper half of `a * b`.
+        mul_high<Integer>(a, b) = "mul.hi", "mul.hi";
         /// `a * b + c`, for floats with one rounding.
-        mul_add<Number>(a, b, c) -> T = "mad.lo", "fma.rn";
+        mul_add<Arithmetic>(a, b, c) = "mad.lo", "fma.rn";
         /// The smaller one. A NaN loses to a number.
-        min<Number>(a, b) -> T = "min", "min";
+        min<Arithmetic>(a, b) = "min", "min";
         /// The larger one. A NaN loses to a number.
-        max<Number>(a, b) -> T = "max", "max";
+        max<Arithmetic>(a, b) = "max", "max";
         /// The square root.
-        sqrt<Float>(a) -> T = "sqrt.rn", "sqrt.rn";
+        sqrt<Float>(a) = "sqrt.rn", "sqrt.rn";
+    }
+
+    comparisons! {
         /// `a == b`
-        eq<Number>(a, b) -> bool = "setp.eq", "setp.eq";
+        eq = "setp.eq", "setp.eq";
         /// `a != b`, which holds if either is NaN.
-        ne<Number>(a, b) -> bool = "setp.ne", "setp.neu";
+        ne = "setp.ne", "setp.neu";
         /// `a < b`
-        lt<Number>(a, b) -> bool = "setp.lt", "setp.lt";
+        lt = "setp.lt", "setp.lt";
         /// `a <= b`
-        le<Number>(a, b) -> bool = "setp.le", "setp.le";
+        le = "setp.le", "setp.le";
         /// `a > b`
-        gt<Number>(a, b) -> bool = "setp.gt", "setp.gt";
+        gt = "setp.gt", "setp.gt";
         /// `a >= b`
-        ge<Number>(a, b) -> bool = "setp.ge", "setp.ge";
+        ge = "setp.ge", "setp.ge";
     }
 
     logic! {
@@ -79,17 +151,28 @@ impl FunctionBuilder<'_> {
 
     /// `-a`
     #[track_caller]
-    pub fn neg<T: Number>(&mut self, a: impl Into<Value<T>>) -> Reg<T> {
-        self.compute(Op::typed("neg", signed(T::TYPE)), [a.into().0])
+    pub fn neg<T: Arithmetic>(&mut self, a: impl Into<Value<T>>) -> Reg<T> {
+        let a = self.arithmetic_operand(a.into());
+        self.compute(Op::typed("neg", signed(T::FORMAT)), [a])
     }
 
     /// The absolute value.
     #[track_caller]
-    pub fn abs<T: Number>(&mut self, a: impl Into<Value<T>>) -> Reg<T> {
-        self.compute(
-            Op::typed(if signed(T::TYPE) == T::TYPE { "abs" } else { "mov" }, T::TYPE),
-            [a.into().0],
-        )
+    pub fn abs<T: Arithmetic>(&mut self, a: impl Into<Value<T>>) -> Reg<T> {
+        let start = if signed(T::FORMAT) == T::FORMAT { "abs" } else { "mov" };
+        self.operate(start, start, [a.into()])
+    }
+
+    /// How many of 32 or 64 bits are set.
+    #[track_caller]
+    pub fn count_ones<T: Integer>(&mut self, a: Reg<T>) -> Reg<u32> {
+        self.compute(Op::typed("popc", untyped(T::TYPE)), [a.into()])
+    }
+
+    /// How many of 32 or 64 bits stand above the highest that is set.
+    #[track_caller]
+    pub fn leading_zeros<T: Integer>(&mut self, a: Reg<T>) -> Reg<u32> {
+        self.compute(Op::typed("clz", untyped(T::TYPE)), [a.into()])
     }
 
     /// `a << bits`. Shifting by the width or more gives 0.
@@ -114,55 +197,71 @@ impl FunctionBuilder<'_> {
 
     /// `if condition { yes } else { no }`, without a branch.
     #[track_caller]
-    pub fn select<T: Number>(
+    pub fn select<T: Scalar>(
         &mut self,
         condition: impl Into<Value<bool>>,
         yes: impl Into<Value<T>>,
         no: impl Into<Value<T>>,
     ) -> Reg<T> {
-        self.compute(Op::typed("selp", T::TYPE), [yes.into().0, no.into().0, condition.into().0])
+        let (condition, yes, no) = (condition.into(), yes.into().0, no.into().0);
+        if T::TYPE == Type::Pred {
+            let (yes, no) =
+                (self.and(condition, Value::new(yes)), self.and(!condition, Value::new(no)));
+            return self.or::<bool>(yes, no).retyped();
+        }
+        self.compute(Op::typed("selp", held(T::TYPE)), [yes, no, condition.0])
     }
 
-    /// `a as U`: to a float it rounds to nearest, and from a float to an integer it truncates and saturates.
-    ///
-    /// Unlike in Rust, a NaN becomes 0 only if both types have 32 bits or fewer. Otherwise just the top bit is set.
+    /// The value as an instruction on its type takes it.
+    #[inline]
     #[track_caller]
-    pub fn convert<U: Element>(&mut self, a: Reg<impl Element>) -> Reg<U> {
-        fn type_of<T: Scalar>(_: Reg<T>) -> Type {
-            T::TYPE
-        }
-        let (from, to) = (type_of(a), U::TYPE);
-        let start = match (from.is_float(), to.is_float()) {
-            (true, false) => "cvt.rzi",
-            (false, true) => "cvt.rn",
-            (true, true) if to.bits() < from.bits() => "cvt.rn",
-            _ => "cvt",
-        };
-        self.compute(Op::typed(start, to).converting(from), [a.into()])
+    pub(super) fn arithmetic_operand<T: Scalar>(&mut self, value: Value<T>) -> Arg {
+        if T::FORMAT.is_half() { self.in_register(value).arg() } else { value.0 }
     }
 
-    /// The same bits as another type of the same width, such as `f32` as `u32`.
+    #[inline(always)]
     #[track_caller]
-    pub fn reinterpret<U: Element>(&mut self, a: Reg<impl Element>) -> Reg<U> {
-        let a = a.arg();
-        if a.ty.map(Type::bits) != Some(U::TYPE.bits()) {
-            self.builder.misuse(format!(
-                "only a value of {} bits can be reinterpreted as `{}`",
-                U::TYPE.bits(),
-                U::TYPE
-            ));
-            return self.register();
+    fn operate<T: Scalar, U: Scalar, const N: usize>(
+        &mut self,
+        integer: &'static str,
+        float: &'static str,
+        values: [Value<T>; N],
+    ) -> Reg<U> {
+        let mut operands = [Arg::SINK; N];
+        for (operand, value) in operands.iter_mut().zip(values) {
+            *operand = self.arithmetic_operand(value);
         }
-        let ty = if U::TYPE.bits() == 8 { Type::B16 } else { untyped(U::TYPE) };
-        self.compute(Op::typed("mov", ty), [a])
+        self.compute(
+            Op::typed(if T::FORMAT.is_float() { float } else { integer }, T::FORMAT),
+            operands,
+        )
+    }
+
+    /// Before sm_90, that is all the arithmetic there is for `.bf16`.
+    #[inline]
+    fn has_only_fma<T: Scalar>(&self) -> bool {
+        matches!(T::FORMAT, Format::Bf16 | Format::Bf16x2) && self.sm() < 90
     }
 }
 
-fn signed(ty: Type) -> Type {
-    match ty {
-        Type::U16 => Type::S16,
-        Type::U32 => Type::S32,
-        Type::U64 => Type::S64,
+/// A `.bf16` constant, or a pair of it.
+fn bfloat_lanes<T: Scalar>(value: f32) -> Value<T> {
+    let lane = i64::from(value.to_bits() >> 16);
+    Value::of_integer(if T::FORMAT == Format::Bf16 { lane } else { lane << 16 | lane })
+}
+
+/// The `n` of an unsigned divisor that is the constant 2ⁿ. ptxas would go through a reciprocal even for that.
+#[inline]
+fn exponent<T: Scalar>(divisor: Value<T>) -> Option<u32> {
+    let divisor = divisor.integer().filter(|_| !T::TYPE.is_signed())?.cast_unsigned();
+    divisor.is_power_of_two().then(|| divisor.ilog2())
+}
+
+fn signed(format: Format) -> Format {
+    match format {
+        Format::Plain(Type::U16) => Type::S16.into(),
+        Format::Plain(Type::U32) => Type::S32.into(),
+        Format::Plain(Type::U64) => Type::S64.into(),
         other => other,
     }
 }

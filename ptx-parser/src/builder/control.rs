@@ -25,6 +25,7 @@ impl From<Label> for Arg {
     }
 }
 
+/// # Control flow
 impl FunctionBuilder<'_> {
     /// A new label.
     pub fn label(&mut self) -> Label {

@@ -1,5 +1,6 @@
 //! A function while it is being built.
 
+use super::found::Cursor;
 use super::names::Stems;
 use super::scalar::CLASSES;
 use super::value::Owner;
@@ -19,6 +20,7 @@ pub(super) struct Draft {
     /// How many registers of each class there are.
     pub(super) registers: [u32; CLASSES.len()],
     pub(super) labels: u32,
+    pub(super) cursor: Cursor,
     /// The statements that need validating. Each of the others differs from an earlier one only in ways that
     /// cannot make it invalid.
     novel: Vec<usize>,
@@ -36,6 +38,7 @@ impl Draft {
             locals: Vec::new(),
             registers,
             labels: 0,
+            cursor: Cursor::default(),
             novel: Vec::new(),
         }
     }

@@ -4,16 +4,22 @@ use rustc_hash::FxHashSet;
 
 use super::control::guard;
 use super::draft::copied;
-use super::function::FunctionBuilder;
+use super::function::{FunctionBuilder, set_spans};
 use super::names::first_hiding;
+use super::pointer::Address;
+use super::scalar::class;
 use super::value::{Arg, Value};
-use crate::ast::{Body, Item, Name, Names, Operand, Operands, Rewrite, StatementKind};
+use crate::ast::{Body, Item, Name, Names, Operand, Operands, Rewrite, StatementKind, Type};
 use crate::isa::typed::Instruction;
 use crate::source::Span;
 use crate::{Source, parse};
 
+/// # Any other instruction
 impl FunctionBuilder<'_> {
     /// Adds any instruction of the ISA. [`ModuleBuilder::finish`](super::ModuleBuilder::finish) checks its operands.
+    ///
+    /// An instruction that names no state space gets that of its pointer. One that names a space, or has no form for the
+    /// pointer's, gets the pointer converted.
     ///
     /// ```
     /// use ptx_parser::isa::typed::{Popc, modifier::Type};
@@ -39,19 +45,23 @@ impl FunctionBuilder<'_> {
     ) {
         let Some(guard) = guard(condition.into()) else { return };
         let instruction = instruction.into();
-        if !self.check_owners(instruction.operands().map(|(_, _, arg)| arg)) {
+        let args: Vec<_> = instruction.operands().map(|(_, _, arg)| arg).collect();
+        if !self.check_owners(args.iter().copied()) {
             return;
         }
+        let instruction = self.with_space_of_pointers(instruction);
         let span = self.builder.caller();
         let pool = &mut self.builder.drafts[self.index].body.operands;
-        let first_new = pool.len();
         let instruction = instruction.map(|arg| with_own_children(arg.operand, pool));
         let encoded = self.builder.codec.encode(&instruction, &mut self.builder.module.names, pool);
-        pool.edit(pool.since(first_new), |_, own| *own = span);
         match encoded {
             Ok(mut encoded) => {
+                set_spans(pool, encoded.operands, span);
+                self.fit_pointers(&encoded, &args);
                 if let Some(guard) = guard {
-                    encoded.guard = Some(self.pooled(guard));
+                    let guard = self.pooled(guard);
+                    set_spans(&mut self.draft().body.operands, guard.into(), span);
+                    encoded.guard = Some(guard);
                 }
                 self.statement(StatementKind::Instruction(encoded));
             }
@@ -67,6 +77,7 @@ impl FunctionBuilder<'_> {
             if !element.operand.children().is_empty() {
                 self.builder.misuse("a vector holds registers and constants only");
             } else if self.check_owner(element.owner) {
+                Address::of(element).inspect(|&address| self.builder.arrays.lose_track(address));
                 operands.push(element.operand);
             }
         }
@@ -76,7 +87,8 @@ impl FunctionBuilder<'_> {
 
     /// Adds PTX statements, in a scope of their own. The names `$0`, `$1` and so on stand for `args`.
     ///
-    /// The text is parsed and the operands are put into the tree, so nothing is pasted as text.
+    /// The text is parsed and the operands are put into the tree, so nothing is pasted as text. A pointer that is
+    /// used as an address is converted to the state space that the instruction names.
     ///
     /// ```
     /// # let mut module = ptx_parser::builder::ModuleBuilder::new(ptx_parser::Target::sm(80));
@@ -92,21 +104,13 @@ impl FunctionBuilder<'_> {
             return;
         }
         let span = self.builder.caller();
-        if let Err(fault) =
-            self.parse_statements(text, span).and_then(|body| self.splice(&body, args))
-        {
+        let outcome = match self.parse_statements(text, span) {
+            Ok(body) => self.splice(&body, args),
+            Err(fault) => Err(fault),
+        };
+        if let Err(fault) = outcome {
             self.builder.misuse(format!("in this PTX text, {fault}"));
         }
-    }
-
-    /// A compound operand of another function refers to that function's pool, so it must not be looked into.
-    #[track_caller]
-    fn check_owners(&mut self, args: impl Iterator<Item = Arg>) -> bool {
-        let mut are_ours = true;
-        for arg in args {
-            are_ours &= self.check_owner(arg.owner);
-        }
-        are_ours
     }
 
     fn parse_statements(&mut self, text: &str, span: Span) -> Result<Body, String> {
@@ -123,6 +127,7 @@ impl FunctionBuilder<'_> {
         Ok(function.body.take().unwrap_or_default())
     }
 
+    #[track_caller]
     fn splice(&mut self, raw: &Body, args: &[Arg]) -> Result<(), String> {
         let (names, draft) = (&self.builder.module.names, &mut self.builder.drafts[self.index]);
         let pool = &draft.body.operands;
@@ -131,11 +136,6 @@ impl FunctionBuilder<'_> {
             passed.extend(arg.operand.name());
             pool.walk(arg.operand.children(), &mut |_, part| passed.extend(part.name()));
         }
-        if let Some(name) = first_hiding(&[], raw, &passed) {
-            let name = names.display(name);
-            return Err(format!("`{name}` would hide an operand: give it another name"));
-        }
-
         let mut substituted = raw.operands.clone();
         for id in raw.operands.all().iter() {
             if let Some(arg) = raw.operands.get(id).name().and_then(|name| placeholder(name, names))
@@ -147,11 +147,24 @@ impl FunctionBuilder<'_> {
                 substituted.set(id, fitted.ok_or("an operand does not fit its place")?);
             }
         }
+        let first_new = draft.registers[class(Type::U64)];
         for statement in &raw.statements {
-            let statement = copied(statement, &substituted, &mut draft.body.operands);
-            draft.push(statement, false);
+            let pool = &mut self.draft().body.operands;
+            let statement = copied(statement, &substituted, pool);
+            if let Some(instruction) = statement.instruction() {
+                set_spans(pool, instruction.operands, statement.span);
+                self.fit_pointers(instruction, args);
+            }
+            self.draft().push(statement, false);
         }
-        Ok(())
+        // Converted pointers are operands too.
+        let numbers = first_new..self.draft().registers[class(Type::U64)];
+        let stem = self.draft().stems.registers[class(Type::U64)];
+        passed.extend(numbers.map(|number| stem.numbered(number)));
+        first_hiding(&[], raw, &passed).map_or(Ok(()), |name| {
+            let name = self.builder.module.names.display(name);
+            Err(format!("`{name}` would hide an operand: give it another name"))
+        })
     }
 }
 

@@ -1,16 +1,16 @@
-//! The function being built: registers, parameters, and the one way that instructions are added.
+//! The function being built: its registers, and the one way that instructions are added.
 
-use std::marker::PhantomData;
 use std::panic::Location;
 
 use super::draft::Draft;
 use super::module::ModuleBuilder;
-use super::names::legal_name;
-use super::scalar::{Element, Scalar, class, stored, untyped};
-use super::value::{Arg, Owner, Ptr, Reg, Value};
+use super::pointer::Window;
+use super::scalar::sealed::Format;
+use super::scalar::{Scalar, class, held};
+use super::value::{Arg, Owner, Reg, Value};
 use crate::ast::{
-    Directive, DirectiveKind, Instruction, Operand, OperandId, Position, Space, Statement,
-    StatementKind, Symbol, Type, Variable,
+    Directive, DirectiveKind, Instruction, Operand, OperandId, OperandList, Operands, Position,
+    Statement, StatementKind, Symbol,
 };
 use crate::source::Span;
 
@@ -28,34 +28,34 @@ pub struct FunctionBuilder<'m> {
 #[derive(Clone, Copy)]
 pub(super) struct Op {
     start: &'static str,
-    space: Option<Space>,
-    types: [Option<Type>; 2],
+    window: Window,
+    types: [Option<Format>; 2],
 }
 
 impl Op {
     #[inline]
     pub(super) const fn bare(start: &'static str) -> Self {
-        Self { start, space: None, types: [None; 2] }
+        Self { start, window: Window::Generic, types: [None; 2] }
     }
 
     #[inline]
-    pub(super) const fn typed(start: &'static str, ty: Type) -> Self {
-        Self { start, space: None, types: [Some(ty), None] }
+    pub(super) fn typed(start: &'static str, ty: impl Into<Format>) -> Self {
+        Self { types: [Some(ty.into()), None], ..Self::bare(start) }
     }
 
     #[inline]
-    pub(super) const fn within(self, space: Option<Space>) -> Self {
-        Self { space, ..self }
+    pub(super) const fn within(self, window: Window) -> Self {
+        Self { window, ..self }
     }
 
     #[inline]
-    pub(super) const fn converting(self, source: Type) -> Self {
-        Self { types: [self.types[0], Some(source)], ..self }
+    pub(super) fn converting(self, source: impl Into<Format>) -> Self {
+        Self { types: [self.types[0], Some(source.into())], ..self }
     }
 
     fn text(self) -> String {
-        let types = self.types.into_iter().flatten().map(Type::keyword);
-        [self.start].into_iter().chain(self.space.map(Space::keyword)).chain(types).collect()
+        let types = self.types.into_iter().flatten().map(Format::keyword);
+        [self.start, self.window.keyword()].into_iter().chain(types).collect()
     }
 }
 
@@ -72,36 +72,6 @@ impl FunctionBuilder<'_> {
     /// The module, for declaring variables and functions on the way.
     pub fn module(&mut self) -> &mut ModuleBuilder {
         self.builder
-    }
-
-    /// Adds a parameter to a kernel, and loads it.
-    #[track_caller]
-    pub fn param<T: Element>(&mut self, name: &str) -> Reg<T> {
-        let draft = self.draft();
-        let (position, is_kernel) =
-            (draft.function.signature.parameters.len(), draft.function.is_kernel());
-        if !is_kernel {
-            self.builder
-                .misuse("only a kernel gains parameters; a function reads its own with `argument`");
-        }
-        let name = self.builder.module.names.name(&format!("%arg{position}_{}", legal_name(name)));
-        let span = self.builder.caller();
-        let parameter = Variable {
-            span,
-            name_span: span,
-            ..Variable::new(Space::Param, stored(T::TYPE), name)
-        };
-        self.draft().function.signature.parameters.push(parameter);
-        let owner = self.draft().owner;
-        self.load(Ptr::to_variable(name, Space::Param, owner))
-    }
-
-    /// Adds a parameter to a kernel that points to global memory, and loads it.
-    #[track_caller]
-    pub fn pointer_param<T: Element>(&mut self, name: &str) -> Ptr<T> {
-        let generic = self.param::<u64>(name);
-        let global = self.compute(Op::typed("cvta.to.global", Type::U64), [generic.into()]);
-        Ptr::in_register(global, Some(Space::Global))
     }
 
     /// Adds a directive such as `.maxntid 256`.
@@ -125,7 +95,7 @@ impl FunctionBuilder<'_> {
         let (class, draft) = (class(T::TYPE), &mut self.builder.drafts[self.index]);
         draft.registers[class] += 1;
         let name = draft.stems.registers[class].numbered(draft.registers[class] - 1);
-        Reg { name, owner: draft.owner, ty: PhantomData }
+        Reg::named(name, draft.owner)
     }
 
     /// A new register with a first value.
@@ -139,12 +109,26 @@ impl FunctionBuilder<'_> {
     /// Gives a register another value.
     #[track_caller]
     pub fn assign<T: Scalar>(&mut self, register: Reg<T>, value: impl Into<Value<T>>) {
-        let ty = match T::TYPE {
-            Type::U8 | Type::S8 | Type::F16 => Type::B16,
-            ty if ty.is_float() => ty,
-            ty => untyped(ty),
-        };
-        self.instruction(Op::typed("mov", ty), None, &[register.into(), value.into().0]);
+        self.instruction(Op::typed("mov", held(T::TYPE)), None, &[register.into(), value.into().0]);
+    }
+
+    pub(super) fn registers<T: Scalar>(&mut self, count: usize) -> Vec<Reg<T>> {
+        (0..count).map(|_| self.register()).collect()
+    }
+
+    /// The value's own register, or a new one.
+    #[inline]
+    #[track_caller]
+    pub(super) fn in_register<T: Scalar>(&mut self, value: Value<T>) -> Reg<T> {
+        match value.0.operand {
+            Operand::Name(name) => Reg::named(name, value.0.owner),
+            _ => self.variable(value),
+        }
+    }
+
+    /// The number of the module's target, such as 90.
+    pub(super) fn sm(&self) -> u16 {
+        self.builder.module.target().number()
     }
 
     #[inline]
@@ -181,15 +165,9 @@ impl FunctionBuilder<'_> {
             is_typed &= arg.ty.is_some();
             details = details << 1 | u64::from(matches!(arg.operand, Operand::Name(_)));
         }
-        let parts = [
-            op.space.map(|space| space as u64),
-            op.types[0].map(|ty| ty as u64),
-            op.types[1].map(|ty| ty as u64),
-        ];
-        let details =
-            parts.into_iter().fold(details << 8 | op.start.len() as u64, |details, part| {
-                details << 8 | part.map_or(0, |part| part + 1)
-            });
+        let [first, second] = op.types.map(|ty| ty.map_or(0, Format::code));
+        let parts = [op.start.len() as u8, op.window as u8, first, second];
+        let details = parts.into_iter().fold(details, |all, part| all << 8 | u64::from(part));
         let spelling = Spelling {
             addresses: [std::ptr::from_ref(Location::caller()).addr(), op.start.as_ptr().addr()],
             details,
@@ -200,17 +178,40 @@ impl FunctionBuilder<'_> {
             Some(known) => known,
             None => self.spell(op, spelling),
         };
+        self.push(mnemonic, span, guard, operands, known.is_some() && is_typed);
+    }
+
+    /// Adds an instruction that is always validated: its mnemonic is put together, or its constants have limits.
+    #[track_caller]
+    pub(super) fn spelled(&mut self, mnemonic: &str, operands: &[Arg]) {
+        if self.check_owners(operands.iter().copied()) {
+            let (mnemonic, span) =
+                (self.builder.module.names.symbol(mnemonic), self.builder.caller());
+            self.push(mnemonic, span, None, operands, false);
+        }
+    }
+
+    #[inline(always)]
+    fn push(
+        &mut self,
+        mnemonic: Symbol,
+        span: Span,
+        guard: Option<Arg>,
+        operands: &[Arg],
+        is_repeat: bool,
+    ) {
         let draft = self.draft();
+        for inside in operands.iter().map(|arg| arg.operand.children()).filter(|it| !it.is_empty())
+        {
+            set_spans(&mut draft.body.operands, inside, span);
+        }
         let guard = guard.map(|guard| draft.body.operands.push(guard.operand, span));
         let mut instruction = Instruction::new(
             mnemonic,
             draft.body.operands.spanned_list(operands.iter().map(|arg| (arg.operand, span))),
         );
         instruction.guard = guard;
-        draft.push(
-            Statement { kind: StatementKind::Instruction(instruction), span },
-            known.is_some() && is_typed,
-        );
+        draft.push(Statement { kind: StatementKind::Instruction(instruction), span }, is_repeat);
     }
 
     #[cold]
@@ -244,5 +245,26 @@ impl FunctionBuilder<'_> {
             self.builder.misuse("this register, label or pointer belongs to another function");
         }
         is_ours
+    }
+
+    /// A compound operand of another function refers to that function's pool, so it must not be looked into.
+    #[track_caller]
+    pub(super) fn check_owners(&mut self, args: impl Iterator<Item = Arg>) -> bool {
+        let mut are_ours = true;
+        for arg in args {
+            are_ours &= self.check_owner(arg.owner);
+        }
+        are_ours
+    }
+}
+
+/// Gives operands, and all that is inside them, the place that a finding about them points at.
+pub(super) fn set_spans(pool: &mut Operands, list: OperandList, span: Span) {
+    for id in list.iter() {
+        let operand = pool.get(id);
+        pool.replace(id, operand, span);
+        if !operand.children().is_empty() {
+            set_spans(pool, operand.children(), span);
+        }
     }
 }

@@ -1,8 +1,8 @@
 //! Builds PTX from Rust, for authors of code generators.
 //!
 //! The builder declares registers, loads parameters, writes call sequences and picks the lowest `.version`.
-//! Registers are typed, and what types cannot catch, [`ModuleBuilder::finish`] reports at your own line. No
-//! method panics or returns an error before that.
+//! Registers are typed, and what types cannot catch, [`ModuleBuilder::finish`] reports at your own line, the
+//! findings of the lint rules included. No method panics or returns an error before that.
 //!
 //! ```
 //! use ptx_parser::Target;
@@ -57,29 +57,67 @@
 //! let n = k.param::<u32>("n");
 //! k.sqrt(n);
 //! ```
+//!
+//! A tensor map takes a coordinate for each dimension, and a box of its own type:
+//!
+//! ```compile_fail,E0308
+//! # use ptx_parser::builder::{BF16, F16, ModuleBuilder};
+//! # let mut module = ModuleBuilder::new(ptx_parser::Target::sm(90));
+//! let halves = module.shared::<F16>("halves", 4096);
+//! let mut k = module.kernel("k");
+//! let map = k.tensor_map_param::<BF16, 2>("map");
+//! k.tma_store(map, [0, 0], halves);
+//! ```
 
+mod addressing;
+mod approximate;
 mod arithmetic;
+mod arrays;
 mod calls;
 pub(crate) mod codes;
 mod control;
+mod conversion;
+mod copies;
 mod draft;
 mod escape;
+mod findings;
+mod found;
 mod function;
+mod mbarrier;
 mod memory;
+mod mma;
 mod module;
 mod names;
+mod parameters;
+mod pointer;
 mod rewrite;
 mod scalar;
+mod signatures;
 mod sites;
+mod spaces;
 mod threads;
+mod tile;
+mod tma;
 mod value;
+mod warp;
+mod wgmma;
 
-pub use calls::Func;
 pub use control::Label;
+pub use found::{Access, Found, OperandKind, SourceLocation};
 pub use function::FunctionBuilder;
+pub use mbarrier::Mbarrier;
+pub use mma::{FragmentA, FragmentB, MatrixInput};
 pub use module::ModuleBuilder;
 pub use names::legal_name;
-pub use rewrite::{Found, Placement};
-pub use scalar::{Bits, Element, F16, Float, Integer, Number, Scalar};
-pub use threads::{Axis, Shuffle};
-pub use value::{Arg, Ptr, Reg, Value};
+pub use pointer::{Order, Ptr, Scope};
+pub use rewrite::Placement;
+pub use scalar::{
+    Approximable, Arithmetic, BF16, BF16x2, Bits, Comparable, E4M3, E4M3x2, E5M2, E5M2x2, Element,
+    F16, F16x2, Float, Integer, Number, Pair, Pointee, Scalar, TF32,
+};
+pub use signatures::{Func, Passed};
+pub use threads::Axis;
+pub use tile::{Swizzle, Tile};
+pub use tma::TensorMap;
+pub use value::{Arg, Reg, Value};
+pub use warp::Shuffle;

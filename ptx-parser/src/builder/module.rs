@@ -1,25 +1,25 @@
-//! The module being built: its variables, its functions, and the final check.
+//! The module being built: its functions, and the final check.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::calls::Declared;
+use super::arrays::Arrays;
 use super::codes::BUILDER_MISUSE;
 use super::draft::Draft;
+use super::findings;
 use super::function::{FunctionBuilder, Spelling};
 use super::names::{Stems, legal_name, legal_path};
-use super::scalar::{Element, stored};
+use super::signatures::Declared;
 use super::sites::Sites;
-use super::value::{Owner, Ptr};
+use super::value::Owner;
 use crate::ast::{
-    File, Function, FunctionKind, Initial, Instruction, Item, Linkage, Module, Name, OperandList,
-    Space, Statement, StatementKind, Symbol, Variable,
+    File, Function, FunctionKind, Instruction, Item, Linkage, Module, Name, OperandList, Statement,
+    StatementKind, Symbol,
 };
+use crate::isa::Mnemonics;
 use crate::isa::typed::Codec;
+use crate::lint::Levels;
 use crate::source::Span;
 use crate::{CheckOptions, Diagnostic, Diagnostics, Requirements, Target, Version, validate};
-
-/// Arrays are aligned for the widest vector access.
-const ARRAY_ALIGNMENT: u32 = 16;
 
 /// Builds a module. See the [module's documentation](super) for an example.
 ///
@@ -30,7 +30,7 @@ pub struct ModuleBuilder {
     pub(super) module: Module,
     pub(super) owner: Owner,
     pub(super) stems: Stems,
-    pub(super) variables: Vec<Variable>,
+    pub(super) arrays: Arrays,
     pub(super) declared: Vec<Declared>,
     /// The names of the variables and functions that were added.
     pub(super) new_names: FxHashSet<Name>,
@@ -38,7 +38,11 @@ pub struct ModuleBuilder {
     /// The mnemonic and span of each kind of instruction at each line of the generator.
     pub(super) spellings: FxHashMap<Spelling, (Symbol, Span)>,
     pub(super) codec: Codec,
+    pub(super) mnemonics: Mnemonics,
     pub(super) errors: Vec<Diagnostic>,
+    pub(super) levels: Levels,
+    /// The module that is being extended, whose own findings are not the generator's.
+    original: Option<Module>,
     sites: Sites,
     files: FxHashMap<Symbol, u32>,
     last_file: u32,
@@ -60,13 +64,16 @@ impl ModuleBuilder {
         Self {
             owner: Owner::new(),
             stems,
-            variables: Vec::new(),
+            arrays: Arrays::default(),
             declared: Vec::new(),
             new_names: FxHashSet::default(),
             drafts: Vec::new(),
             spellings: FxHashMap::default(),
             codec: Codec::default(),
+            mnemonics: Mnemonics::default(),
             errors: Vec::new(),
+            levels: Levels::default(),
+            original: (!module.items.is_empty()).then(|| module.clone()),
             sites: Sites::default(),
             last_file: files.clone().map(|(_, index)| index).max().unwrap_or(0),
             files: files.collect(),
@@ -87,49 +94,21 @@ impl ModuleBuilder {
         self.start(kernel)
     }
 
-    /// A `.global` array with these first values, which host code can look up.
-    #[track_caller]
-    pub fn global<T: Element>(&mut self, name: &str, values: &[T]) -> Ptr<T> {
-        self.initialised(Space::Global, name, values)
-    }
-
-    /// A `.const` array, which host code can look up.
-    #[track_caller]
-    pub fn constant<T: Element>(&mut self, name: &str, values: &[T]) -> Ptr<T> {
-        self.initialised(Space::Const, name, values)
-    }
-
-    /// A `.global` array that another module defines.
-    #[track_caller]
-    pub fn extern_global<T: Element>(&mut self, name: &str) -> Ptr<T> {
-        self.variable(Space::Global, Some(Linkage::Extern), name, None)
-    }
-
-    /// A `.shared` array of `length` elements.
-    #[track_caller]
-    pub fn shared<T: Element>(&mut self, name: &str, length: u32) -> Ptr<T> {
-        self.variable(Space::Shared, None, name, Some(length.into()))
-    }
-
-    /// The shared memory whose size the launch gives.
-    #[track_caller]
-    pub fn dynamic_shared<T: Element>(&mut self, name: &str) -> Ptr<T> {
-        self.variable(Space::Shared, Some(Linkage::Extern), name, None)
-    }
-
-    /// Completes the module and validates it.
+    /// Completes the module, validates it and runs the default lint rules on it.
     ///
     /// # Errors
     ///
-    /// If ptxas would refuse the module, or a call of the builder had no meaning. Each error points at the Rust
-    /// call that made the guilty code.
+    /// If ptxas would refuse the module, a call of the builder had no meaning, or a rule that is not
+    /// [allowed](Self::allow) has a finding. Each error points at the Rust call that made the guilty code. What the
+    /// rules found already in the module given to [`from_module`](Self::from_module) is left out.
     pub fn finish(mut self) -> Result<Module, Diagnostics> {
         // Code is missing after a misuse, so validating would only add errors that follow from it.
         if !self.errors.is_empty() {
             return Err(self.errors.into());
         }
         let ret = Instruction::new(self.module.names.symbol("ret"), OperandList::EMPTY);
-        let Self { mut module, variables, declared, mut drafts, lowest_version, .. } = self;
+        let Self { mut module, arrays, declared, mut drafts, lowest_version, .. } = self;
+        let variables = arrays.into_variables();
         let prototypes = declared.into_iter().map(|declared| Item::Function(declared.prototype()));
         module.items.splice(0..0, variables.into_iter().map(Item::Variable).chain(prototypes));
 
@@ -145,6 +124,7 @@ impl ModuleBuilder {
         settle_version(&mut module)?;
         let functions = drafts.into_iter().map(Draft::into_function).map(Item::Function);
         module.items.splice(first_body.., functions);
+        findings::check(&module, self.original.as_ref(), &self.levels)?;
         Ok(module)
     }
 
@@ -164,7 +144,7 @@ impl ModuleBuilder {
         }
     }
 
-    fn new_name(&mut self, text: &str) -> Name {
+    pub(super) fn new_name(&mut self, text: &str) -> Name {
         let name = self.module.names.name(&legal_name(text));
         self.new_names.insert(name);
         name
@@ -179,9 +159,10 @@ impl ModuleBuilder {
     #[track_caller]
     pub(super) fn misuse(&mut self, message: impl Into<String>) {
         let span = self.caller();
-        if self.errors.len() < crate::limits::DIAGNOSTICS {
-            self.errors
-                .push(Diagnostic::error(&BUILDER_MISUSE, message).at(self.module.place(span), ""));
+        let error = Diagnostic::error(&BUILDER_MISUSE, message).at(self.module.place(span), "");
+        // One call can make many instructions, each with the same fault.
+        if self.errors.len() < crate::limits::DIAGNOSTICS && self.errors.last() != Some(&error) {
+            self.errors.push(error);
         }
     }
 
@@ -195,48 +176,6 @@ impl ModuleBuilder {
         self.files.insert(path, self.last_file);
         self.module.items.push(Item::File(File::new(self.last_file, path)));
         self.last_file
-    }
-
-    #[track_caller]
-    pub(super) fn array<T: Element>(
-        &mut self,
-        space: Space,
-        name: Name,
-        length: Option<u64>,
-    ) -> Variable {
-        let (align, span) = (Some(ARRAY_ALIGNMENT), self.caller());
-        Variable {
-            align,
-            dimensions: vec![length],
-            span,
-            name_span: span,
-            ..Variable::new(space, stored(T::TYPE), name)
-        }
-    }
-
-    #[track_caller]
-    fn variable<T: Element>(
-        &mut self,
-        space: Space,
-        linkage: Option<Linkage>,
-        name: &str,
-        length: Option<u64>,
-    ) -> Ptr<T> {
-        let name = self.new_name(name);
-        let variable = Variable { linkage, ..self.array::<T>(space, name, length) };
-        self.variables.push(variable);
-        Ptr::to_variable(name, space, self.owner)
-    }
-
-    #[track_caller]
-    fn initialised<T: Element>(&mut self, space: Space, name: &str, values: &[T]) -> Ptr<T> {
-        let pointer = self.variable(space, Some(Linkage::Visible), name, Some(values.len() as u64));
-        let values = values.iter().map(|value| Initial::Constant(value.constant()));
-        if let Some(variable) = self.variables.last_mut() {
-            variable.initialiser =
-                [Initial::Open].into_iter().chain(values).chain([Initial::Close]).collect();
-        }
-        pointer
     }
 }
 

@@ -1,24 +1,23 @@
 //! Inserting, replacing and removing instructions in an existing module.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
 use super::draft::Draft;
+use super::found::{Access, Found, Meaning, SourceLocation};
 use super::function::FunctionBuilder;
 use super::module::ModuleBuilder;
 use super::names::{Stems, first_hiding};
+use super::pointer::Window;
+use super::spaces::address_window;
 use super::value::{Arg, Value};
-use crate::ast::{self, Function, FunctionKind, Item, Operand, Signature, Statement, Type};
-use crate::isa::{Mnemonic, Mnemonics, typed};
-
-/// An instruction of the module that is being rewritten. Its operands can be used in new instructions.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Found {
-    /// Its opcode and modifiers.
-    pub mnemonic: Mnemonic,
-    /// The instruction with named operands, unless the ISA table does not have it.
-    pub instruction: Option<typed::Instruction<Arg>>,
-    /// Whether it runs: its guard, or `true`.
-    pub condition: Value<bool>,
-}
+use crate::ast::{
+    self, Function, FunctionKind, Item, Module, Operand, Signature, Space, Statement,
+    StatementKind, Type, Variable,
+};
+use crate::scope::{Binding, Bindings, Declaration, Globals};
+use crate::source::Span;
 
 /// Where the code that a rewrite added goes, relative to the instruction that it was shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,6 +31,7 @@ pub enum Placement {
     Instead,
 }
 
+/// # Rewriting
 impl ModuleBuilder {
     /// Shows `edit` each instruction of the module given to [`ModuleBuilder::from_module`], to add code at it.
     ///
@@ -55,8 +55,12 @@ impl ModuleBuilder {
     pub fn rewrite(&mut self, mut edit: impl FnMut(&mut FunctionBuilder<'_>, &Found) -> Placement) {
         // An earlier pass has declared its registers in these functions.
         self.stems = Stems::new(&mut self.module.names);
-        let mut mnemonics = Mnemonics::default();
+        let (globals, paths) = (Globals::new(&self.module), paths(&self.module));
         for at in 0..self.module.items.len() {
+            let Item::Function(function) = &self.module.items[at] else { continue };
+            let name = self.module.names.string(function.name).into();
+            let mut walk =
+                Walk { name, meanings: meanings(function, &self.module, &globals), source: None };
             let Item::Function(function) = &mut self.module.items[at] else { continue };
             let Some(body) = function.body.take() else { continue };
             let head =
@@ -65,7 +69,12 @@ impl ModuleBuilder {
             let first_new = body.operands.len();
             builder.draft().body.operands = body.operands;
             for statement in body.statements {
-                builder.edit(statement, &mut mnemonics, &mut edit);
+                if let StatementKind::Loc(ast::Position { file, line, column }, _) = statement.kind
+                {
+                    let path = paths.get(&file).filter(|_| line > 0).cloned();
+                    walk.source = path.map(|path| SourceLocation { path, line, column });
+                }
+                builder.edit(statement, &walk, &mut edit);
             }
             builder.check_captures(first_new);
             let index = builder.index;
@@ -74,27 +83,84 @@ impl ModuleBuilder {
     }
 }
 
+/// What is known on the way through one function.
+struct Walk {
+    name: Arc<str>,
+    /// By the index of the operand.
+    meanings: Vec<Option<Meaning>>,
+    source: Option<SourceLocation>,
+}
+
+fn paths(module: &Module) -> FxHashMap<u32, Arc<str>> {
+    let files = module.items.iter().filter_map(|item| match item {
+        Item::File(file) => Some((file.index, module.names.text(file.path).into())),
+        _ => None,
+    });
+    files.collect()
+}
+
+/// What the name in each operand of a function means.
+fn meanings(function: &Function, module: &Module, globals: &Globals) -> Vec<Option<Meaning>> {
+    let Some(body) = &function.body else { return Vec::new() };
+    let bindings = Bindings::new(function, globals, &module.names);
+    let of_variable = |variable: &Variable, window: Option<Window>| match variable.space {
+        Space::Reg => Meaning::Register(variable.ty),
+        space => {
+            let window = window.or(Window::of(space)).unwrap_or(Window::Generic);
+            Meaning::Variable(window, variable.stride().unwrap_or(1))
+        }
+    };
+    let meaning = |id| match bindings[id] {
+        Binding::Unbound => None,
+        Binding::Label(_) => Some(Meaning::Label),
+        Binding::Prototype(_) => Some(Meaning::Function),
+        Binding::Register(local) => Some(Meaning::Register(bindings[local].ty)),
+        Binding::Variable(local) => {
+            let declaration = bindings[local].declaration;
+            let variable = declaration.variable(function)?;
+            Some(match (variable.space, declaration) {
+                (Space::Param, Declaration::Parameter(_)) => {
+                    of_variable(variable, (!function.is_kernel()).then_some(Window::Argument))
+                }
+                (Space::Param, _) => Meaning::Slot,
+                _ => of_variable(variable, None),
+            })
+        }
+        Binding::Global(global) => {
+            let variable = globals[global].item(module).variable();
+            Some(variable.map_or(Meaning::Function, |variable| of_variable(variable, None)))
+        }
+    };
+    body.operands.all().iter().map(meaning).collect()
+}
+
 impl FunctionBuilder<'_> {
     fn edit(
         &mut self,
         statement: Statement,
-        mnemonics: &mut Mnemonics,
+        walk: &Walk,
         edit: &mut impl FnMut(&mut Self, &Found) -> Placement,
     ) {
-        let position = self.draft().body.statements.len();
+        let Draft { body, cursor, .. } = self.draft();
+        cursor.position = body.statements.len();
+        statement.kind.walk_operands(&body.operands, &mut |id, operand| {
+            match (operand.name(), walk.meanings[id.index()]) {
+                (Some(name), Some(meaning)) => cursor.meanings.insert(name, meaning),
+                (name, _) => name.and_then(|name| cursor.meanings.remove(&name)),
+            };
+        });
         let placement = match statement.instruction() {
             Some(instruction) => {
-                let found = self.describe(instruction, mnemonics);
+                let found = self.describe(instruction, statement.span, walk);
                 edit(self, &found)
             }
             None => Placement::Before,
         };
-        let draft = self.draft();
-        if placement != Placement::Instead {
-            draft.body.statements.push(statement);
-        }
-        if placement == Placement::After {
-            draft.body.statements[position..].rotate_right(1);
+        let Draft { body, cursor, .. } = self.draft();
+        match placement {
+            Placement::Before => body.statements.push(statement),
+            Placement::After => body.statements.insert(cursor.position, statement),
+            Placement::Instead => {}
         }
     }
 
@@ -115,16 +181,34 @@ impl FunctionBuilder<'_> {
         }
     }
 
-    fn describe(&mut self, instruction: &ast::Instruction, mnemonics: &mut Mnemonics) -> Found {
+    fn describe(&mut self, instruction: &ast::Instruction, span: Span, walk: &Walk) -> Found {
         let (names, draft) = (&self.builder.module.names, &self.builder.drafts[self.index]);
-        let arg = |id| Arg::untyped(draft.body.operands.get(id), draft.owner);
-        let decoded = self.builder.codec.decode(instruction, names, &draft.body.operands);
+        let pool = &draft.body.operands;
+        let arg = |id| Arg::untyped(pool.get(id), draft.owner);
+        let decoded = self.builder.codec.decode(instruction, names, pool);
+        let mnemonic = self.builder.mnemonics.resolve(names, instruction.mnemonic).clone();
+        let mut accesses = Vec::new();
+        mnemonic.operands(pool, instruction, |used| {
+            accesses.extend(address_window(&mnemonic, used).map(|window| Access {
+                role: used.role,
+                space: window.space(),
+                bytes: self.access_bytes(instruction, used),
+                operand: arg(used.id),
+                window,
+            }));
+        });
         Found {
-            mnemonic: mnemonics.resolve(names, instruction.mnemonic).clone(),
+            mnemonic,
             instruction: decoded.map(|decoded| decoded.map(arg)),
+            operands: instruction.operands.iter().map(arg).collect(),
             condition: instruction.guard.map_or(true.into(), |guard| {
                 Value::new(Arg { ty: Some(Type::Pred), ..arg(guard) })
             }),
+            accesses,
+            function: walk.name.clone(),
+            is_in_kernel: draft.function.is_kernel(),
+            place: self.builder.module.place(span),
+            source: walk.source.clone(),
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::function::{FunctionBuilder, Op};
 use super::scalar::Number;
 use super::value::{Arg, Owner, Reg, Value};
-use crate::ast::{Operand, Type};
+use crate::ast::Operand;
 
 /// A dimension of a block or of the grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,20 +14,7 @@ pub enum Axis {
     Z,
 }
 
-/// Which lane a [`shuffle`](FunctionBuilder::shuffle) reads from, given its number `n`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Shuffle {
-    /// The lane `n` below. The lowest lanes keep their own value.
-    Up,
-    /// The lane `n` above. The highest lanes keep their own value.
-    Down,
-    /// The lane whose number differs in the bits of `n`.
-    Xor,
-    /// Lane `n`.
-    Lane,
-}
-
+/// # Threads and blocks
 impl FunctionBuilder<'_> {
     /// `threadIdx`
     #[track_caller]
@@ -85,28 +72,27 @@ impl FunctionBuilder<'_> {
         self.instruction(Op::bare("bar.sync"), None, &[0_u32.into()]);
     }
 
-    /// The 32-bit `value` of another lane. All 32 lanes of the warp must take part.
+    /// Waits at one of the barriers 1 to 15 until so many threads, in whole warps, have come to it.
     #[track_caller]
-    pub fn shuffle<T: Number>(
+    pub fn named_barrier(&mut self, number: impl Into<Value<u32>>, threads: impl Into<Value<u32>>) {
+        self.spelled("bar.sync", &[number.into().0, threads.into().0]);
+    }
+
+    /// Counts as having come to a [`named_barrier`](Self::named_barrier), without waiting.
+    #[track_caller]
+    pub fn named_barrier_arrive(
         &mut self,
-        mode: Shuffle,
-        value: Reg<T>,
-        n: impl Into<Value<u32>>,
-    ) -> Reg<T> {
-        if T::TYPE.bits() != 32 {
-            self.builder.misuse(format!("a shuffle moves 32 bits, not a `{}`", T::TYPE));
-            return value;
-        }
-        let (start, last_lane) = match mode {
-            Shuffle::Up => ("shfl.sync.up", 0_u32),
-            Shuffle::Down => ("shfl.sync.down", 31),
-            Shuffle::Xor => ("shfl.sync.bfly", 31),
-            Shuffle::Lane => ("shfl.sync.idx", 31),
-        };
-        self.compute(
-            Op::typed(start, Type::B32),
-            [value.into(), n.into().0, last_lane.into(), u32::MAX.into()],
-        )
+        number: impl Into<Value<u32>>,
+        threads: impl Into<Value<u32>>,
+    ) {
+        self.spelled("bar.arrive", &[number.into().0, threads.into().0]);
+    }
+
+    /// Waits for all threads of the cluster, and makes their writes visible.
+    #[track_caller]
+    pub fn cluster_barrier(&mut self) {
+        self.spelled("barrier.cluster.arrive", &[]);
+        self.spelled("barrier.cluster.wait", &[]);
     }
 
     #[track_caller]

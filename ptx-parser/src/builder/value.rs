@@ -4,8 +4,9 @@ use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::ops::Not;
 
-use super::scalar::{Element, Scalar};
-use crate::ast::{Name, Operand, Space};
+use super::pointer::Facts;
+use super::scalar::Scalar;
+use crate::ast::{Constant, Name, Operand};
 
 /// The function that a handle belongs to. It is unique in the process, so a handle of another module is noticed too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,19 +35,6 @@ pub struct Reg<T> {
 #[derive(Clone, Copy, Debug)]
 pub struct Value<T>(pub(super) Arg, PhantomData<T>);
 
-/// The address of a `T`, in a state space that the builder tracks.
-#[derive(Clone, Copy, Debug)]
-pub struct Ptr<T> {
-    /// A 64-bit register, or a variable.
-    pub(super) base: Name,
-    pub(super) is_variable: bool,
-    pub(super) offset: i64,
-    /// `None` for a generic address.
-    pub(super) space: Option<Space>,
-    pub(super) owner: Owner,
-    ty: PhantomData<T>,
-}
-
 /// An operand without a Rust type, for [`emit`](super::FunctionBuilder::emit),
 /// [`raw`](super::FunctionBuilder::raw) and calls. Every handle and every scalar converts to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,6 +43,8 @@ pub struct Arg {
     pub(super) owner: Owner,
     /// The type of the register or constant, if it came from a typed handle.
     pub(super) ty: Option<crate::ast::Type>,
+    /// What is known of the address, if it came from a pointer.
+    pub(super) pointer: Option<Facts>,
 }
 
 impl Arg {
@@ -63,7 +53,7 @@ impl Arg {
 
     #[inline]
     pub(super) const fn untyped(operand: Operand, owner: Owner) -> Self {
-        Self { operand, owner, ty: None }
+        Self { operand, owner, ty: None, pointer: None }
     }
 }
 
@@ -71,6 +61,25 @@ impl<T: Scalar> Reg<T> {
     /// The register as an untyped operand.
     pub fn arg(self) -> Arg {
         self.into()
+    }
+
+    #[inline]
+    pub(super) fn named(name: Name, owner: Owner) -> Self {
+        Self { name, owner, ty: PhantomData }
+    }
+
+    /// The same register, for a type that the same kind of register holds.
+    #[inline]
+    pub(super) fn retyped<U: Scalar>(self) -> Reg<U> {
+        Reg::named(self.name, self.owner)
+    }
+}
+
+impl<T: Scalar> Value<T> {
+    /// The constant with these bits.
+    pub(super) fn of_integer(bits: i64) -> Self {
+        let operand = Operand::Constant(Constant::Signed(bits));
+        Self::new(Arg { ty: Some(T::TYPE), ..Arg::untyped(operand, Owner::ANY) })
     }
 }
 
@@ -83,53 +92,11 @@ impl<T> Value<T> {
     pub(super) fn new(arg: Arg) -> Self {
         Self(arg, PhantomData)
     }
-}
 
-impl<T: Element> Ptr<T> {
-    /// A generic pointer, from the address in a register. It moves when that register is assigned to.
-    pub fn generic(address: Reg<u64>) -> Self {
-        Self::in_register(address, None)
-    }
-
-    /// The address `elements` further on, which costs no instruction.
-    #[must_use]
-    pub fn offset(self, elements: i32) -> Self {
-        Self {
-            offset: self.offset.wrapping_add(i64::from(elements) * T::TYPE.bytes().cast_signed()),
-            ..self
-        }
-    }
-
-    /// The same address, for another type.
-    #[must_use]
-    pub fn cast<U: Element>(self) -> Ptr<U> {
-        let Self { base, is_variable, offset, space, owner, .. } = self;
-        Ptr { base, is_variable, offset, space, owner, ty: PhantomData }
-    }
-
-    /// The state space; `None` for a generic pointer.
-    pub fn space(self) -> Option<Space> {
-        self.space
-    }
-
-    /// The address as an untyped operand, without its brackets.
-    pub fn arg(self) -> Arg {
-        self.into()
-    }
-
-    pub(super) fn in_register(address: Reg<u64>, space: Option<Space>) -> Self {
-        Self {
-            base: address.name,
-            is_variable: false,
-            offset: 0,
-            space,
-            owner: address.owner,
-            ty: PhantomData,
-        }
-    }
-
-    pub(super) fn to_variable(base: Name, space: Space, owner: Owner) -> Self {
-        Self { base, is_variable: true, offset: 0, space: Some(space), owner, ty: PhantomData }
+    /// The value of a constant that is written as an integer.
+    #[inline]
+    pub(super) fn integer(self) -> Option<i64> {
+        if let Operand::Constant(constant) = self.0.operand { constant.integer() } else { None }
     }
 }
 
@@ -157,7 +124,6 @@ macro_rules! compare_by {
 compare_by! {
     Reg: |register| (register.name, register.owner);
     Value: |value| value.0;
-    Ptr: |pointer| (pointer.base, pointer.offset, pointer.space, pointer.owner);
 }
 
 impl Not for Reg<bool> {
@@ -198,7 +164,7 @@ impl<T: Scalar> From<T> for Value<T> {
 impl<T: Scalar> From<Reg<T>> for Arg {
     #[inline]
     fn from(register: Reg<T>) -> Self {
-        Self { operand: Operand::Name(register.name), owner: register.owner, ty: Some(T::TYPE) }
+        Self { ty: Some(T::TYPE), ..Self::untyped(Operand::Name(register.name), register.owner) }
     }
 }
 
@@ -206,9 +172,8 @@ impl<T: Scalar> From<T> for Arg {
     #[inline]
     fn from(constant: T) -> Self {
         Self {
-            operand: Operand::Constant(constant.constant()),
-            owner: Owner::ANY,
             ty: Some(T::TYPE),
+            ..Self::untyped(Operand::Constant(constant.constant()), Owner::ANY)
         }
     }
 }
@@ -217,16 +182,5 @@ impl<T: Scalar> From<Value<T>> for Arg {
     #[inline]
     fn from(value: Value<T>) -> Self {
         value.0
-    }
-}
-
-impl<T: Element> From<Ptr<T>> for Arg {
-    #[inline]
-    fn from(pointer: Ptr<T>) -> Self {
-        let Ptr { base, offset, owner, .. } = pointer;
-        Self::untyped(
-            if offset == 0 { Operand::Name(base) } else { Operand::Offset(base, offset) },
-            owner,
-        )
     }
 }

@@ -2,6 +2,8 @@
 
 mod examples;
 mod mistakes;
+mod pointers;
+mod rewriting;
 
 use std::collections::HashSet;
 
@@ -88,31 +90,6 @@ fn a_rewrite_inserts_replaces_and_removes() {
         _ => Placement::Before,
     });
     insta::assert_snapshot!(text(module));
-}
-
-#[test]
-fn a_rewrite_reports_a_new_name_that_the_function_hides() {
-    let errors = |kernel: &str, name: &str| {
-        let text = format!(".version 8.0 .target sm_80 .address_size 64 .entry k{kernel}");
-        let mut module = ModuleBuilder::from_module(parse(&Source::new("k.ptx", text)).module);
-        let counter = module.global::<u32>(name, &[0]);
-        module.rewrite(|k, found| {
-            if found.mnemonic.opcode() == Some("brkpt") {
-                k.atomic_add(counter, 1);
-            }
-            Placement::Before
-        });
-        module.finish().err().map(|errors| errors.to_string()).unwrap_or_default()
-    };
-    for (kernel, name) in [
-        ("() { .reg .u64 count; brkpt; }", "count"),
-        ("() { { .reg .u64 count<3>; brkpt; } }", "count2"),
-        ("(.param .u64 count) { brkpt; }", "count"),
-    ] {
-        assert!(errors(kernel, name).contains("`k` has its own `count`"), "{kernel}");
-        assert_eq!(errors(kernel, "other"), "");
-        assert_eq!(errors(&kernel.replace("brkpt", "ret"), name), "");
-    }
 }
 
 #[test]

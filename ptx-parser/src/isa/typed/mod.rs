@@ -65,6 +65,15 @@ impl<O: Copy> Instruction<O> {
         fields.filter_map(|(&(name, role), operand)| Some((name, role, operand?)))
     }
 
+    /// The same instruction with `word` in a slot; `None` unless it has that slot, empty, and the word is for it.
+    pub(crate) fn with_default(&self, slot: &str, word: &str) -> Option<Self> {
+        let mut parts = self.parts();
+        let slots = parts.schema().modifiers.iter().zip(&mut parts.key.modifiers);
+        let ((_, words), code) = { slots }.find(|(it, code)| it.0 == slot && **code == 0)?;
+        *code = words.iter().position(|it| *it == word)? as u16 + 1;
+        Self::from_parts(&parts)
+    }
+
     /// The same instruction with each operand passed through `change`.
     #[must_use]
     pub fn map<P: Copy>(&self, mut change: impl FnMut(O) -> P) -> Instruction<P> {

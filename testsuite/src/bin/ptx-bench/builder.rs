@@ -1,35 +1,76 @@
-//! Building, validating and printing a million instructions, beside writing the same text with `write!`.
+//! Building, checking and printing a million instructions, beside writing the same text with `write!`; and taking
+//! small modules to cubins, beside ptxas alone.
 
 use std::fmt::Write;
 use std::hint::black_box;
 
 use anyhow::{Result, ensure};
-use ptx_parser::Target;
+use ptx_link::Build;
 use ptx_parser::builder::ModuleBuilder;
+use ptx_parser::{Module, Target};
+use testsuite::Tool;
 use testsuite::measure::{median, seconds};
 
 /// Each round is five instructions.
 const ROUNDS: u32 = 200_000;
+const SMALL_MODULES: u32 = 24;
 
 pub(crate) fn run() -> Result<()> {
-    ensure!(built()? == written()?, "the two texts differ");
-    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
-    for _ in 0..11 {
-        ours.push(seconds(|| built().map(black_box).map(drop))?);
+    ensure!(built(ROUNDS, false)?.to_string() == written()?, "the two texts differ");
+    let (mut linted, mut validated, mut theirs) = (Vec::new(), Vec::new(), Vec::new());
+    for _ in 0..5 {
+        for (times, lints) in [(&mut linted, true), (&mut validated, false)] {
+            times.push(seconds(|| built(ROUNDS, lints).map(|it| drop(black_box(it.to_string()))))?);
+        }
         theirs.push(seconds(|| written().map(black_box).map(drop))?);
     }
-    let (ours, theirs) = (median(ours), median(theirs));
-    println!("| Builder, ms | `write!`, ms | Ratio |\n|---|---|---|");
-    println!("| {:.0} | {:.0} | {:.2} |", ours * 1e3, theirs * 1e3, ours / theirs);
+    println!("| A million instructions | ms | Against `write!` |\n|---|--:|--:|");
+    let rows = [("`write!`", theirs), ("Builder", linted), ("With `allow(\"all\")`", validated)];
+    print_rows(&rows.map(|(name, times)| (name, median(times))));
+    to_cubins()
+}
+
+/// The cache is off, so that each module is assembled.
+fn to_cubins() -> Result<()> {
+    let modules: Vec<_> = (1..=SMALL_MODULES).map(|it| built(it, true)).collect::<Result<_>>()?;
+    let (ptxas, mut build) = (Tool::any("ptxas")?, Build::new());
+    let jit = build.arch("sm_90").ptxas(ptxas.path()).cache(None).jit()?;
+    let each = |make: &dyn Fn(Module) -> Result<()>| {
+        seconds(|| modules.iter().cloned().try_for_each(make))
+    };
+    let together = || {
+        let named = modules.iter().map(|module| ("k", module.clone()));
+        Ok(build.jit()?.cubins(named).into_iter().try_for_each(|it| it.map(drop))?)
+    };
+    println!("\n| {SMALL_MODULES} small modules to cubins | ms | Against ptxas |\n|---|--:|--:|");
+    print_rows(&[
+        ("ptxas alone", each(&|it| ptxas.assemble(it.to_string(), "sm_90", &[]).map(drop))?),
+        (
+            "`Build::build_cubin`",
+            each(&|it| Ok(build.clone().module("k", it).build_cubin().map(drop)?))?,
+        ),
+        ("`Jit::cubin`", each(&|it| Ok(jit.cubin("k", it).map(drop)?))?),
+        ("`Jit::cubins`", seconds(together)?),
+    ]);
     Ok(())
 }
 
-fn built() -> Result<String> {
+/// Each row is a name with its seconds, and the first is the peer's.
+fn print_rows(rows: &[(&str, f64)]) {
+    for (name, time) in rows {
+        println!("| {name} | {:.0} | {:.2} |", time * 1e3, time / rows[0].1);
+    }
+}
+
+fn built(rounds: u32, lints: bool) -> Result<Module> {
     let mut module = ModuleBuilder::new(Target::sm(80));
+    if !lints {
+        module.allow("all");
+    }
     let mut k = module.kernel("k");
     let data = k.pointer_param::<f32>("data");
     let (mut sum, mut count) = (k.variable(0.0_f32), k.variable(0_u32));
-    for round in 0..black_box(ROUNDS) {
+    for round in 0..black_box(rounds) {
         let place = data.offset(round.cast_signed() + 1);
         let value = k.load(place);
         let scaled = k.mul(value, round as f32);
@@ -37,7 +78,7 @@ fn built() -> Result<String> {
         count = k.add(count, round);
         k.store(place, sum);
     }
-    Ok(module.finish()?.to_string())
+    Ok(module.finish()?)
 }
 
 fn written() -> Result<String> {

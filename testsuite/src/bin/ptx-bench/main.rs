@@ -5,6 +5,7 @@ mod build_time;
 mod builder;
 mod cubin_link;
 mod editor;
+mod generated;
 mod inspect;
 mod kernels;
 mod link;
@@ -19,8 +20,10 @@ use clap::Parser;
 /// Measures ptxkit beside NVIDIA's tools
 #[derive(Parser)]
 enum Benchmark {
-    /// Build and print a million instructions, beside `write!`
+    /// Build and print a million instructions, beside `write!`, and take small modules to cubins, beside ptxas
     Builder,
+    /// Time the examples softmax and hopper_gemm, beside CUDA C++ and cuBLAS
+    Generated,
     /// Type into the largest corpus file through `ptx lsp`, beside `ptx lint`
     Editor,
     /// Link 800 and 8,000 cubins, beside nvlink
@@ -54,6 +57,7 @@ enum Benchmark {
 fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
         Benchmark::Builder => builder::run(),
+        Benchmark::Generated => generated::run(),
         Benchmark::Editor => editor::run(),
         Benchmark::CubinLink(args) => cubin_link::run(&args),
         Benchmark::Inspect => inspect::run(),
