@@ -25,7 +25,9 @@ def test_tritons_double_precision_is_found(capsys, monkeypatch, folder):
     pytest.importorskip("triton")
     monkeypatch.setenv("TRITON_CACHE_DIR", str(folder))
     runpy.run_path(PYTHON / "examples/lint_triton.py")
-    assert capsys.readouterr().out.startswith("warning[double-precision]")
+    printed = capsys.readouterr().out
+    assert printed.startswith("warning[double-precision]")
+    assert "tl.float64" in printed
 
 
 def test_the_manual_runs_up_to_where_it_needs_a_gpu(capsys):
