@@ -1,7 +1,6 @@
 """Times Numba kernels that call a C++ library, which comes as PTX or as LTO IR. It needs a GPU."""
 
 import argparse
-import statistics
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -94,8 +93,8 @@ def main() -> None:
         runs = [
             (each[THREADS // BLOCK, BLOCK], cuda.device_array_like(values)) for each in versions
         ]
-        rounds = [[microseconds(kernel, values, out) for kernel, out in runs] for _ in range(7)]
-        plain, lto, ours = map(statistics.median, zip(*rounds, strict=True))
+        rounds = [[microseconds(kernel, values, out) for kernel, out in runs] for _ in range(15)]
+        plain, lto, ours = map(min, zip(*rounds, strict=True))
         expected, _, actual = (out.copy_to_host().tobytes() for _, out in runs)
         output = "same" if actual == expected else "differs"
         print(f"| {name} | {plain:.1f} | {lto:.1f} | {ours:.1f} | {ours / lto:.3f} | {output} |")
