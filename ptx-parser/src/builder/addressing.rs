@@ -45,7 +45,9 @@ impl FunctionBuilder<'_> {
         self.check_same_mode(yes.0, no.0);
         let (mut yes, mut no) = (self.base_register(yes.0).1, self.base_register(no.0).1);
         if yes.facts.window != no.facts.window {
-            (yes, no) = (self.reach(yes, Window::Generic), self.reach(no, Window::Generic));
+            let are_shared = yes.facts.window.space() == no.facts.window.space();
+            let common = if are_shared { Window::Cluster } else { Window::Generic };
+            (yes, no) = (self.reach(yes, common), self.reach(no, common));
         }
         let (first, second) = (self.untracked(yes), self.untracked(no));
         let chosen = self.select(condition, first, second);

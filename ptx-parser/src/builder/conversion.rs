@@ -136,6 +136,7 @@ impl FunctionBuilder<'_> {
         let cvt = |start| Op::typed(start, U::FORMAT).converting(T::FORMAT);
         match (T::FORMAT, U::FORMAT) {
             (E4m3x2 | E5m2x2, Plain(Type::F16x2)) => self.compute(cvt("cvt.rn"), [a.into()]),
+            (from, to) if from == to && is_pair(from) => self.reinterpret(a),
             (from, to) if is_pair(from) || is_pair(to) => self.convert_pair(a),
             (Plain(from), Plain(to)) => {
                 let start = match (from.is_float(), to.is_float()) {

@@ -2,7 +2,7 @@
 
 use super::arrays::SWIZZLE_ALIGNMENT;
 use super::function::FunctionBuilder;
-use super::pointer::{Address, Window};
+use super::pointer::{Address, Mode, Window};
 use super::value::Arg;
 use crate::ast::{self, Operand, OperandId, Operands, Space};
 use crate::isa::{Mnemonic, OperandUse, Role, Semantics, typed};
@@ -65,6 +65,9 @@ impl FunctionBuilder<'_> {
             if matches!(used.role, Role::Store | Role::Modify) {
                 self.check_writable(address);
             }
+            if used.role.is_address() && matches!(opcode, "ld" | "ldu" | "st" | "atom" | "red") {
+                self.check_order_is_named(instruction, address);
+            }
             let must_be_shared = used.space == Some("shared") || used.name == "mbar";
             if must_be_shared && address.facts.window != Window::Generic {
                 self.reach(address, Window::Cluster);
@@ -79,6 +82,20 @@ impl FunctionBuilder<'_> {
                 None => continue,
             };
             self.draft().body.operands.set(id, fitted);
+        }
+    }
+
+    #[track_caller]
+    fn check_order_is_named(&mut self, instruction: &ast::Instruction, address: Address) {
+        let text = self.builder.module.names.text(instruction.mnemonic);
+        let is_needed = match address.facts.mode {
+            Mode::Plain | Mode::ReadOnly => false,
+            Mode::Volatile => text.starts_with("ld") || text.starts_with("st"),
+            Mode::Ordered(..) => true,
+        };
+        if is_needed && !Semantics::of(text).is_ordered {
+            let message = format!("this pointer is `volatile` or `ordered`, and `{text}` is not");
+            self.builder.misuse(message);
         }
     }
 

@@ -192,7 +192,7 @@ fn a_pointer_into_another_space() {
 }
 
 #[test]
-fn a_pointer_that_must_not_change() {
+fn an_access_that_the_pointer_does_not_allow() {
     assert_blames("`pointer_variable`", |k| {
         let out = k.pointer_param::<u32>("out");
         here!(k.assign_pointer(out, out.offset(1)))
@@ -200,6 +200,10 @@ fn a_pointer_that_must_not_change() {
     assert_blames("read_only", |k| {
         let input = k.pointer_param::<u32>("input").read_only();
         here!(k.atomic_or(input, 1))
+    });
+    assert_blames("`st.global.u32` is not", |k| {
+        let flag = k.pointer_param::<u32>("flag").volatile();
+        here!(k.emit(St::new(Type::U32, flag.arg(), 1_u32.into())))
     });
     assert_blames("`.param` memory cannot be written", |k| {
         let (array, at) = (k.array_param::<u32>("array", 4), k.thread_index(Axis::X));

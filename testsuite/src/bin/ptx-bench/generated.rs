@@ -14,7 +14,7 @@ use testsuite::{CommandExt, Tool, data};
 /// Both sides are timed this often, in turn, so that they share any change of the clock.
 const TURNS: usize = 3;
 /// The first is bound by memory, and the second fits the L2 cache.
-const SOFTMAX_SHAPES: [(u32, u32); 2] = [(16_384, 4096), (1024, 4096)];
+const SOFTMAX_SHAPES: [(u32, u32); 2] = [(16_384, 4096), (2048, 4096)];
 const GEMM_SIZE: u32 = 4096;
 
 pub(crate) fn run() -> Result<()> {

@@ -1,7 +1,7 @@
 //! Vectors, pointers, the spaces that `emit` and `raw` take from them, and asynchronous copies.
 
 use anyhow::Result;
-use ptx_parser::ast::Space;
+use ptx_parser::ast::{DirectiveKind, Space};
 use ptx_parser::builder::{Element, F16, FunctionBuilder, Mbarrier, ModuleBuilder, Ptr, Swizzle};
 use ptx_parser::isa::typed::modifier::{self, Type};
 use ptx_parser::isa::typed::{Ld, St};
@@ -17,6 +17,7 @@ pub(super) fn tests() -> Vec<Trial> {
         test("examples::memory::pointers", pointers),
         test("examples::memory::cp_async", cp_async),
         test("examples::memory::bulk", bulk),
+        test("examples::memory::multicast", multicast),
     ];
     for swizzle in [Swizzle::None, Swizzle::Bytes32, Swizzle::Bytes64, Swizzle::Bytes128] {
         tests.push(test(format!("examples::memory::tma::{swizzle:?}"), move || tma(swizzle)));
@@ -202,4 +203,36 @@ fn tma(swizzle: Swizzle) -> Result<()> {
         expected.copy_within(from..from + columns as usize, ((32 + row) * WIDTH) as usize);
     }
     compare(&gpu.download(&matrix)?, &expected)
+}
+
+/// One copy fills the shared memory of both blocks of a cluster.
+fn multicast() -> Result<()> {
+    let mut module = ModuleBuilder::new("sm_90".parse()?);
+    let (barrier, stage) =
+        (module.shared::<Mbarrier>("barrier", 1), module.shared::<u16>("stage", 32));
+    let mut k = module.kernel("test");
+    k.directive(DirectiveKind::ReqNCtaPerCluster, [2]);
+    k.directive(DirectiveKind::ReqNTid, [32]);
+    let map = k.tensor_map_param::<u16, 2>("map");
+    let mut checks = Checks::new(&mut k, 64);
+    let (lane, is_elected, is_first) = (k.lane_index(), k.elect(), k.eq(checks.thread, 0));
+    k.if_then(is_elected, |k| {
+        k.mbarrier_init(barrier, 1);
+        k.mbarrier_arrive_expect(barrier, 64);
+    });
+    k.cluster_barrier();
+    k.if_then(is_first, |k| k.tma_load_multicast(stage, map, [0, 1], barrier, 0b11));
+    k.mbarrier_wait(barrier, 0);
+    let place = k.index(stage, lane);
+    let value = k.load(place);
+    checks.number(&mut k, value, |at| 8 + at % 32);
+    k.cluster_barrier();
+
+    let (cubin, gpu) = (cubin(module.finish()?)?, Gpu::open()?);
+    let (kernel, matrix) = (gpu.load(&cubin)?.kernel("test")?, gpu.upload(&Vec::from_iter(0..64))?);
+    let (map, shape) = (
+        tensor_map(&gpu, &matrix, 8, 4, Swizzle::None)?,
+        Launch { blocks: 2, threads: 32, shared_bytes: 0 },
+    );
+    checks.compare(&gpu, |output| enqueue(&gpu, &kernel, shape, &[map], &[output]))
 }

@@ -17,6 +17,7 @@ pub(super) fn tests() -> Vec<Trial> {
         test("examples::threads::warps::sm_90", || warps("sm_90")),
         test("examples::threads::atomics", atomics),
         test("examples::threads::cluster", cluster),
+        test("examples::threads::roles", roles),
     ]
 }
 
@@ -128,6 +129,7 @@ fn cluster() -> Result<()> {
         (module.shared::<u32>("inbox", 32), module.shared::<Mbarrier>("barrier", 1));
     let mut k = module.kernel("test");
     k.directive(DirectiveKind::ReqNCtaPerCluster, [2]);
+    k.directive(DirectiveKind::ReqNTid, [32]);
     let mut checks = Checks::new(&mut k, 64);
     let (rank, lane, is_first) = (k.special::<u32>("%cluster_ctarank"), k.lane_index(), k.elect());
     k.if_then(is_first, |k| k.mbarrier_init(barrier, 32));
@@ -140,8 +142,44 @@ fn cluster() -> Result<()> {
     let received = k.load(own);
     checks.number(&mut k, received, |at| at ^ 32);
     k.cluster_barrier();
+    let is_low = k.lt(lane, 16);
+    let either = k.select_pointer(is_low, own, remote);
+    let chosen = k.load(either);
+    checks.number(&mut k, chosen, |at| if at % 32 < 16 { at ^ 32 } else { at });
+    k.if_then(is_first, |k| k.mbarrier_invalidate(barrier));
+    k.cluster_barrier();
 
     let (cubin, gpu) = (cubin(module.finish()?)?, Gpu::open()?);
     let shape = Launch { blocks: 2, threads: 32, shared_bytes: 0 };
     checks.compare(&gpu, |output| gpu.load(&cubin)?.launch("test", shape, &[output]))
+}
+
+/// One warpgroup hands a value and some registers to the other.
+fn roles() -> Result<()> {
+    check("sm_90a", 256, &[0_u8], |k, _, checks| {
+        k.directive(DirectiveKind::MaxNReg, [128]);
+        let (mailbox, own) = (k.module().shared::<u32>("mailbox", 128), k.rem(checks.thread, 128));
+        let (place, warp, value) = (k.index(mailbox, own), k.warp_index(), k.variable(0_u32));
+        let gives = k.lt(warp, 4);
+        k.if_else(
+            gives,
+            |k| {
+                k.shrink_registers(64);
+                k.store(place, own);
+                k.named_barrier_arrive(1, 256);
+            },
+            |k| {
+                k.grow_registers(192);
+                k.named_barrier(1, 256);
+                let received = k.load(place);
+                k.assign(value, received);
+            },
+        );
+        checks.number(k, value, |at| at.saturating_sub(128));
+        k.warp_barrier();
+        let (active, lane) = (k.active_lanes(), k.lane_index());
+        let shifted = k.shr(active, lane);
+        let is_active = k.and(shifted, 1);
+        checks.number(k, is_active, |_| 1);
+    })
 }
