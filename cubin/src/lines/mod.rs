@@ -19,7 +19,7 @@ const SECTION_OFFSET: usize = 24;
 ///
 /// - **No line number occurs in two files.** ptxas leaves out a row whose line equals that of the
 ///   row before, whatever their files. So number the pairs of file and line 1, 2, 3 and so on,
-///   across all files.
+///   across all files. This is not checked, since ptxas at times gives a row the file of the row before.
 /// - Its files are numbered 1, 2, 3 and so on, without a gap.
 ///
 /// The `path` is as `.file` gave it, except that the table does not record whether its last

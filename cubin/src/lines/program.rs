@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
 use crate::Result;
 use crate::error::{damaged, refuse};
 
@@ -153,7 +151,6 @@ impl Table {
         let mut out = Vec::with_capacity(2 * old.len());
         out.extend_from_slice(&old[..cursor.at]);
         let mut kept = vec![(0..cursor.at, 0)];
-        let mut files_of_lines = FxHashMap::default();
         let (mut file, mut old_line, mut new_line) = (1, 1i64, 1i64);
         while cursor.at < old.len() {
             let (start, opcode) = (cursor.at, cursor.byte()?);
@@ -195,9 +192,6 @@ impl Table {
             let path = file.checked_sub(1).and_then(|index| header.paths.get(index));
             let line = match (u32::try_from(old_line), path) {
                 (Ok(0), _) => 0,
-                (Ok(line), Some(_)) if *files_of_lines.entry(line).or_insert(file) != file => {
-                    refuse!("line {line} occurs in two files, so ptxas may have left out rows")
-                }
                 (Ok(line), Some(path)) => i64::from(real_line(path, line)),
                 _ => refuse!("the line table names a file or line that does not exist"),
             };

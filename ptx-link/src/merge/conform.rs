@@ -69,15 +69,20 @@ fn loosen_signedness(merger: &mut Merger<'_>) {
         let others =
             others.map(|site| resolution.global(site)).filter(|it| it.is_used && !it.is_kernel());
         for signature in others.filter_map(|it| it.function()?.signature.as_ref()) {
-            let slots =
-                signature.iter().flatten().enumerate().filter(|(_, slot)| slot.ty.is_untyped());
+            // From the end, since a caller may leave out the results.
+            let slots = signature
+                .iter()
+                .flatten()
+                .rev()
+                .enumerate()
+                .filter(|(_, slot)| slot.ty.is_untyped());
             untyped.extend(slots.map(|(at, slot)| ((resolution.with_body(id), at), slot.ty)));
         }
     }
     for &id in ids.iter().filter(|_| !untyped.is_empty()) {
         let Item::Function(leader) = merger.leader_mut(id) else { continue };
         let Signature { results, parameters, .. } = &mut leader.signature;
-        for (at, slot) in results.iter_mut().chain(parameters).enumerate() {
+        for (at, slot) in results.iter_mut().chain(parameters).rev().enumerate() {
             slot.ty = untyped.get(&(resolution.with_body(id), at)).copied().unwrap_or(slot.ty);
         }
     }

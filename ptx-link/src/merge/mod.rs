@@ -12,6 +12,7 @@ mod optimised;
 mod part;
 mod piece;
 mod rename;
+mod results;
 mod sweep;
 mod whole;
 
@@ -85,6 +86,7 @@ fn merge(
             }
         }
     }
+    results::supply_ignored(&mut merger);
     conform::conform(&mut merger, form, warnings);
     stop_on_error(warnings)?;
 

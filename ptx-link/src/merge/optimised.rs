@@ -1,6 +1,6 @@
 //! Runs the optimiser on a merged module, and answers its questions from the whole program.
 
-use ptx_parser::ast::{Directive, DirectiveKind, Function, Name};
+use ptx_parser::ast::{Directive, DirectiveKind, Function, Name, Variable};
 use rustc_hash::FxHashMap;
 
 use super::Merged;
@@ -101,6 +101,14 @@ impl Program for View<'_> {
     fn refusal(&self, caller: Name, callee: Name, is_revealed: bool) -> Option<Reason> {
         let Some(&callee) = self.symbols.get(&callee) else { return Some(Reason::Undefined) };
         self.inlining.refusal(self.symbols[&caller], callee, is_revealed)
+    }
+
+    fn constant_table(&self, name: Name) -> Option<&Variable> {
+        let id =
+            *self.symbols.get(&name).filter(|id| self.inlining.constant_tables.contains(id))?;
+        let site = self.inlining.resolution[id].chosen;
+        let loaded = self.inlining.resolution.units[site.unit].loaded()?;
+        loaded.globals[loaded.ids[site.global]].item(&loaded.module).variable()
     }
 
     fn may_change(&self, function: Name) -> bool {

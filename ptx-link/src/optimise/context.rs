@@ -29,6 +29,8 @@ pub(super) struct Context<'m> {
     pub(super) has_wide_addresses: bool,
     /// The space of each variable at module scope, and `None` for each function.
     pub(super) spaces: FxHashMap<Name, Option<Space>>,
+    /// The bytes of each variable that nothing can write.
+    pub(super) tables: FxHashMap<Name, Vec<u8>>,
     has_inlined_at: bool,
     mark_length: usize,
     /// The functions that `.loc` directives name, with their labels in `.debug_str`.
@@ -58,6 +60,7 @@ impl<'m> Context<'m> {
             is_aggressive: false,
             has_wide_addresses: header.address_size != Some(32),
             spaces,
+            tables: FxHashMap::default(),
             has_inlined_at: version >= INLINED_AT_SINCE,
             mark_length: mark_length.unwrap_or(1),
             described: Vec::new(),

@@ -10,7 +10,7 @@ mod inline;
 mod ir;
 mod passes;
 
-use ptx_parser::ast::{Item, Module, Name};
+use ptx_parser::ast::{Item, Module, Name, Variable};
 use ptx_parser::scope::Globals;
 
 use self::context::Context;
@@ -37,6 +37,8 @@ pub(crate) trait Program {
     /// Why a call must stay, whatever the callee's body. `is_revealed` says that it is through a
     /// pointer, in code that has been changed since its compiler saw it.
     fn refusal(&self, caller: Name, callee: Name, is_revealed: bool) -> Option<Reason>;
+    /// The definition of a variable that nothing can write, the host included.
+    fn constant_table(&self, name: Name) -> Option<&Variable>;
     /// Whether a function's text may be replaced. Improved copies of it are inlined in any case.
     fn may_change(&self, function: Name) -> bool;
 }
@@ -57,6 +59,9 @@ pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> 
     let globals = Globals::new(module);
     let (mut context, items) = Context::new(module, &globals);
     context.is_aggressive = request.aggressive;
+    let table =
+        |&name: &Name| Some((name, passes::bytes_of(request.program.constant_table(name)?)?));
+    context.tables = context.spaces.keys().filter_map(table).collect();
     let inlined = inline::inline(items, request, &mut context);
     for (at, mut routine) in inlined.routines {
         if let Item::Function(function) = &mut items[at] {

@@ -5,6 +5,7 @@ use ptx_parser::scope::UseKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::CallGraph;
+use super::tables::constant_tables;
 use crate::input::{PtxasOptions, Unit};
 use crate::optimise::MOST_TARGETS;
 use crate::resolve::{Resolution, SymbolId};
@@ -25,6 +26,8 @@ pub(crate) struct Inlining<'r> {
     is_debug: Vec<bool>,
     /// For each unit, whether ptxas fuses multiplications with additions.
     pub(crate) contracts: Vec<bool>,
+    /// The variables that always hold their initial values.
+    pub(crate) constant_tables: FxHashSet<SymbolId>,
 }
 
 /// What has to agree for code to mean the same in another unit.
@@ -107,6 +110,7 @@ impl<'r> Inlining<'r> {
                 .iter()
                 .any(|unit| unit.summary.header.as_ref().is_some_and(|it| it.has_lines)),
             contracts: resolution.units.iter().map(contracts).collect(),
+            constant_tables: constant_tables(resolution),
             classes,
             is_debug,
         }

@@ -67,6 +67,11 @@ impl Plan<'_> {
     fn hash_decisions(&self, id: SymbolId, hash: &mut Hasher) {
         let inlining = self.inlining;
         hash.field([u8::from(inlining.graph.has_unbounded_stack(id))]);
+        let used = inlining.resolution.uses(id).map(|edge| inlining.resolution.id(edge.to));
+        for table in used.filter(|it| inlining.constant_tables.contains(it)) {
+            hash.field(inlining.resolution.name(table))
+                .digest(inlining.resolution.chosen(table).definition);
+        }
         for (callee, _) in inlining.candidates(id) {
             hash.field(inlining.resolution.name(callee));
             hash.field(

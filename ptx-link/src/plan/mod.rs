@@ -9,6 +9,7 @@ mod groups;
 mod hazards;
 mod inlining;
 mod keys;
+mod tables;
 mod worth_parsing;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use ptx_parser::ast::Linkage;
+use ptx_parser::scope::UseKind;
 use ptx_parser::{Diagnostic, Target, limits};
 
 use super::{Site, SymbolId, Table, noun};
@@ -67,8 +68,10 @@ fn conflict(table: &Table, id: SymbolId, other: Site) -> Option<Diagnostic> {
         (Kind::Function(kept), Kind::Function(function)) => {
             let provenance = table.units[chosen.unit].ptx.as_ref()?.provenance;
             let (own, kept) = (function.signature.as_ref()?, kept.signature.as_ref()?);
-            (!same_shape(own, kept, provenance != Provenance::Libdevice))
-                .then(|| (describe(own), describe(kept)))
+            let fits =
+                |at: usize| same_shape(&own[at], &kept[at], provenance != Provenance::Libdevice);
+            let ignores_result = || own[0].is_empty() && may_ignore_result(table, other, chosen);
+            (!(fits(1) && (fits(0) || ignores_result()))).then(|| (describe(own), describe(kept)))
         }
         _ => variable_difference(global, kept),
     };
@@ -83,6 +86,15 @@ fn conflict(table: &Table, id: SymbolId, other: Site) -> Option<Diagnostic> {
         Diagnostic::error(&SYMBOL_MISMATCH, message).in_file(table.units[other.unit].name());
     let error = error.at(table.place(other), format!("{} as {here}", verb(other)));
     Some(error.with_related(table.place(chosen), format!("{} as {there}", verb(chosen))))
+}
+
+/// Numba gives every function a result, which callers in C++ do not declare. Each call by name can be
+/// given one. A call through a pointer cannot.
+fn may_ignore_result(table: &Table, declaration: Site, definition: Site) -> bool {
+    let edges = table.sites_of(declaration.unit).flat_map(|site| table.edges(site));
+    table.global(definition).is_defined
+        && !table.global(declaration).is_defined
+        && edges.filter(|edge| edge.to == declaration).all(|edge| edge.kind == UseKind::Call)
 }
 
 fn duplicate(table: &Table, id: SymbolId, second: Site) -> Diagnostic {
@@ -131,7 +143,7 @@ fn variable_difference(variable: &Global, kept: &Global) -> Option<(String, Stri
 /// Signedness, `.reg` or `.param`, and alignment make no difference to the calling convention.
 ///
 /// nvlink tells floats from bits. libdevice is spared that, as libnvvm writes bits where its documentation has floats.
-fn same_shape(a: &[Vec<Slot>; 2], b: &[Vec<Slot>; 2], compares_floats: bool) -> bool {
+fn same_shape(a: &[Slot], b: &[Slot], compares_floats: bool) -> bool {
     let shape = |slot: &Slot| {
         (
             compares_floats && slot.ty.is_float(),
@@ -140,7 +152,7 @@ fn same_shape(a: &[Vec<Slot>; 2], b: &[Vec<Slot>; 2], compares_floats: bool) -> 
             slot.size,
         )
     };
-    a.iter().zip(b).all(|(a, b)| a.iter().map(shape).eq(b.iter().map(shape)))
+    a.iter().map(shape).eq(b.iter().map(shape))
 }
 
 /// Such as `` `(.b32, .b8[8]) -> (.f32)` ``.

@@ -5,7 +5,7 @@ use ptx_parser::scope::UseKind;
 use ptx_parser::{Target, Version};
 use ptx_toolchain::Digest;
 
-use super::{Data, Function, Global, Header, Kind, Shape, Slot, Summary, Use};
+use super::{Argument, Data, Function, Global, Header, Kind, Reader, Shape, Slot, Summary, Use};
 
 impl Summary {
     pub(crate) fn encode(&self) -> Vec<u8> {
@@ -48,9 +48,11 @@ structs! {
     Global { name, linkage, is_defined, is_used, kind, uses, declaration, definition }
     Function {
         is_kernel, is_alias, signature, shape, indirect_calls, statements, pressure, uses_alloca,
-        has_launch_bounds, has_register_limit, has_shared, lines
+        has_launch_bounds, has_register_limit, has_shared, lines, readers
     }
-    Data { space, opaque, size, alignment, is_managed, is_initialised }
+    Data { space, opaque, size, alignment, is_managed, is_initialised, is_table }
+    Reader { is_parameter, index, passes_to }
+    Argument { callee, position }
     Slot { ty, vector, dimensions, size, alignment }
     Use { target, kind, count }
 }

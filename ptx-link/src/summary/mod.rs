@@ -4,6 +4,7 @@ mod canonical;
 mod encoding;
 mod of_cubin;
 mod of_ptx;
+mod readers;
 
 use std::hash::{Hash, Hasher};
 
@@ -97,6 +98,24 @@ pub(crate) struct Function {
     pub(crate) has_shared: bool,
     /// The source lines of its `.loc` directives, in the order in which [`Canonical`] numbers them.
     pub(crate) lines: Vec<u32>,
+    /// The addresses that it neither writes through nor keeps.
+    pub(crate) readers: Vec<Reader>,
+}
+
+/// An address that a function only loads from, or hands to its callees.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Reader {
+    pub(crate) is_parameter: bool,
+    /// The position of the parameter, or else the index of a table in [`Summary::globals`].
+    pub(crate) index: u32,
+    pub(crate) passes_to: Vec<Argument>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Argument {
+    /// An index into [`Summary::globals`].
+    pub(crate) callee: u32,
+    pub(crate) position: u32,
 }
 
 /// A variable.
@@ -110,6 +129,8 @@ pub(crate) struct Data {
     pub(crate) alignment: u64,
     pub(crate) is_managed: bool,
     pub(crate) is_initialised: bool,
+    /// Whether it has a value from the start, and only its own module's code can reach it.
+    pub(crate) is_table: bool,
 }
 
 /// A parameter or result.

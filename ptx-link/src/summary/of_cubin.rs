@@ -64,5 +64,13 @@ fn data(symbol: &Symbol<'_>, space: cubin::Space) -> Data {
         cubin::Space::Surface => (Space::Global, Some(Type::SurfRef)),
     };
     let size = opaque.map(Type::bytes).or(Some(symbol.size).filter(|&size| size > 0));
-    Data { space, opaque, size, alignment: 1, is_managed: symbol.is_managed, is_initialised: false }
+    Data {
+        space,
+        opaque,
+        size,
+        alignment: 1,
+        is_managed: symbol.is_managed,
+        is_initialised: false,
+        is_table: false,
+    }
 }

@@ -7,9 +7,10 @@ use ptx_parser::print::Printer;
 use ptx_parser::scope::{Binding, Bindings, GlobalId};
 use ptx_parser::{Target, Version};
 use ptx_toolchain::{Digest, Hasher};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::canonical::Renames;
+use super::readers::{Readers, is_table};
 use super::{
     Canonical, Data, Function, Global, Header, Kind, Shape, Slot, Summary, Use, flushes_denormals,
     has_dwarf,
@@ -24,6 +25,7 @@ struct Summariser<'l> {
     header: Header,
     /// Has the module's names, and those that hashing makes up.
     scratch: Module,
+    readers: Readers,
 }
 
 impl Summary {
@@ -31,7 +33,8 @@ impl Summary {
         let module = &loaded.module;
         let mut scratch = Module::new(Version::LATEST, Target::sm(75));
         scratch.names = module.names.clone();
-        let mut this = Summariser { loaded, header: header(module), scratch };
+        let mut this =
+            Summariser { loaded, header: header(module), scratch, readers: Readers::default() };
         let mut globals = Vec::from_iter(loaded.globals.iter().map(|(id, _)| this.global(id)));
         for at in 0..globals.len() {
             for index in 0..globals[at].uses.len() {
@@ -113,9 +116,11 @@ impl Summariser<'_> {
             Item::Function(function) => Kind::Function(Box::new(Function {
                 is_alias: matches!(definition, Some(Item::Alias(_))),
                 lines: lines.unwrap_or_default(),
-                ..self.function(function)
+                ..self.function(id, function)
             })),
-            Item::Variable(variable) => Kind::Variable(data(variable)),
+            Item::Variable(variable) => {
+                Kind::Variable(data(variable, &module.names.string(variable.name)))
+            }
             // An alias without a prototype, which validation has refused.
             _ => Kind::Function(Box::default()),
         };
@@ -172,8 +177,8 @@ impl Summariser<'_> {
         printer.finish().text
     }
 
-    fn function(&mut self, function: &ast::Function) -> Function {
-        let Loaded { module, globals, .. } = self.loaded;
+    fn function(&mut self, id: GlobalId, function: &ast::Function) -> Function {
+        let Loaded { module, globals, references, .. } = self.loaded;
         let signature = &function.signature;
         let has = |kind| signature.directive(kind).is_some();
         let mut summary = Function {
@@ -197,6 +202,9 @@ impl Summariser<'_> {
         summary.statements = body.instructions().count() as u32;
         summary.has_shared = body.variables().any(|it| it.space == Space::Shared);
         summary.pressure = pressure(body, &bindings);
+        let mut seen = FxHashSet::default();
+        let used = references.uses(id).iter().map(|it| it.target).filter(|&it| seen.insert(it));
+        summary.readers = self.readers.of(function, &bindings, used, self.loaded);
         for statement in &body.statements {
             match &statement.kind {
                 StatementKind::Loc(..) => self.header.has_lines = true,
@@ -276,7 +284,7 @@ fn slot(variable: &Variable) -> Slot {
     }
 }
 
-fn data(variable: &Variable) -> Data {
+fn data(variable: &Variable, name: &str) -> Data {
     Data {
         space: variable.space,
         opaque: Some(variable.ty).filter(|ty| ty.is_opaque()),
@@ -284,6 +292,7 @@ fn data(variable: &Variable) -> Data {
         alignment: variable.alignment(),
         is_managed: variable.is_managed(),
         is_initialised: !variable.initialiser.is_empty(),
+        is_table: is_table(variable, name),
     }
 }
 

@@ -250,3 +250,38 @@ fn the_callers_line_returns_after_the_callee() {
         [".loc 2 3", "membar.gl;", ".loc 2 0", "trap;"]
     );
 }
+
+#[test]
+fn a_table_is_read_only_where_no_other_code_can_write_it() {
+    let is_folded = |name: &str, linkage: &str, other: &str| {
+        let user = format!(
+            ".extern .func f(); {linkage} .global .u32 {name}[1] = {{77}};
+            .entry k(.param .u64 p) {{ .reg .b32 r; .reg .b64 a; call f;
+                ld.global.u32 r, [{name}]; ld.param.u64 a, [p]; st.u32 [a], r; }}
+            .entry other() {{ .reg .b32 r; .reg .b64 a; mov.u64 a, {name}; {other} }}"
+        );
+        let linked = link(&Linker::new(), &[&user, ".visible .func f() { ret; }"]);
+        !linked.module.to_string().contains(&format!("[{name}]"))
+    };
+    assert!(is_folded("_ZZ1kE1t", "", "ld.global.u32 r, [a+0];"));
+    assert!(!is_folded("_ZZ1kE1t", "", "add.u64 a, a, 0; red.global.add.u32 [a], 1;"));
+    assert!(!is_folded("_ZZ1kE1t", ".weak", ""));
+    assert!(!is_folded("the_host_can_name_this", "", ""));
+}
+
+#[test]
+fn a_caller_may_ignore_a_result_unless_it_takes_the_address() {
+    let callee =
+        ".visible .func (.param .u64 r) f(.param .u32 x) { st.param.u64 [r], 0; membar.gl; }";
+    let caller = |more: &str| {
+        format!(
+            ".extern .func f(.param .b32 x); .entry k() {{ .reg .b64 a; .param .b32 x; call f, (x); {more} }}"
+        )
+    };
+    assert_outcome(&Linker::new(), &[&caller(""), callee], "inlined");
+    let merged =
+        link(Linker::new().inline(Inline::None), &[&caller(""), callee]).module.to_string();
+    assert!(merged.contains("(ignored_0), f"), "{merged}");
+    let error = Linker::new().link(&modules(&[&caller("mov.u64 a, f;"), callee])).unwrap_err();
+    assert!(error.to_string().contains("`(.u32) -> (.u64)`"), "{error}");
+}

@@ -82,6 +82,9 @@ fn decides_as_stated(shape: &Shape) -> Result<()> {
     for wanted in shape.stated("has") {
         ensure!(text.contains(wanted), "`{wanted}` is missing from\n{text}");
     }
+    for single in shape.stated("once") {
+        ensure!(text.matches(single).count() == 1, "`{single}` is not there once in\n{text}");
+    }
     for unwanted in shape.stated("lacks") {
         ensure!(!text.contains(unwanted), "`{unwanted}` is in\n{text}");
     }

@@ -10,6 +10,8 @@ use crate::optimise::ir::{Node, Op, Routine};
 
 /// A callee of at most this many instructions costs about as much as calling it.
 const SMALL: usize = 40;
+/// Beside a callee of this many instructions, the jumps to and from a shared copy cost little.
+const SHARED_SIZE: usize = 200;
 /// The instructions that all copies of one larger callee may add to one caller.
 const COPIES: usize = 8_000;
 /// The instructions that larger callees may add to one caller, and that all callees may.
@@ -60,6 +62,10 @@ impl Size {
         let instructions = routine.ops().filter(|op| !is_free(op)).count();
         let instructions = instructions.max(statements / STATEMENTS_PER_INSTRUCTION);
         Self { instructions, statements, depth }
+    }
+
+    pub(super) fn is_worth_sharing(self) -> bool {
+        self.instructions >= SHARED_SIZE
     }
 
     pub(super) fn is_worth_a_guard(self) -> bool {

@@ -3,6 +3,8 @@
 //! Every `.param` variable involved becomes a stack slot, which is right whatever its shape. The
 //! promotion pass then turns the slots into registers.
 
+use std::collections::BTreeSet;
+
 use ptx_parser::ast::{Name, Space, StatementKind, Type};
 use ptx_parser::isa::Operation;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -11,7 +13,7 @@ use super::callee::{Callee, is_indirect_parameter_access};
 use super::parameters::{copy_step, moves_to_copy};
 use crate::optimise::context::Context;
 use crate::optimise::ir::{
-    Call, Emitter, Frame, Id, Kind, Local, Nesting, Node, Op, Ref, Routine, Term, View,
+    Call, Emitter, Frame, Id, Kind, Local, Locals, Nesting, Node, Op, Ref, Routine, Term, View,
 };
 
 /// A function to copy in.
@@ -25,6 +27,8 @@ pub(super) struct Target<'a> {
 /// What replaces one call.
 pub(super) enum Expansion<'a> {
     Direct(Target<'a>),
+    /// A jump to the one copy that serves all such calls of the target, and a label to come back to.
+    Shared(Target<'a>),
     /// A test of the function pointer against each target, and then the call itself.
     Guard(Vec<Target<'a>>),
 }
@@ -32,10 +36,22 @@ pub(super) enum Expansion<'a> {
 impl<'a> Expansion<'a> {
     pub(super) fn targets(&self) -> &[Target<'a>] {
         match self {
-            Self::Direct(target) => std::slice::from_ref(target),
+            Self::Direct(target) | Self::Shared(target) => std::slice::from_ref(target),
             Self::Guard(targets) => targets,
         }
     }
+}
+
+/// The copy that several calls share. It stands in the place of the first.
+struct SharedCopy {
+    start: Id,
+    /// The register that says which call is running.
+    selector: Id,
+    /// The results, and then the arguments.
+    carriers: Vec<Term>,
+    /// Where each call goes on, and how many of those labels have been placed.
+    returns: Vec<Id>,
+    placed: usize,
 }
 
 /// Carries out the expansions, which are keyed by position in the code.
@@ -51,12 +67,20 @@ pub(super) fn expand(
         make_slot(&mut routine.locals[id]);
     }
     let reads_carry = routine.ops().any(|op| op.facts.semantics.reads_carry);
+    let mut shared = FxHashMap::default();
+    for at in expansions.keys().copied().collect::<BTreeSet<_>>() {
+        if let Expansion::Shared(target) = &expansions[&at] {
+            let locals = &mut routine.locals;
+            let copy = shared.entry(target.name).or_insert_with(|| SharedCopy::new(target, locals));
+            copy.returns.push(locals.add(Local::label()));
+        }
+    }
     Emitter::rewrite(routine, context, |emitter, at, mut op| match expansions.get(&at) {
         Some(expansion) => {
             let loses_carry =
                 reads_carry && expansion.targets().iter().any(|it| it.callee.sets_carry);
             let carry = loses_carry.then(|| save_carry(emitter));
-            replace_call(op, expansion, Frame { round, call: at }, emitter);
+            replace_call(op, expansion, Frame { round, call: at }, &mut shared, emitter);
             carry.into_iter().for_each(|carry| restore_carry(carry, emitter));
         }
         None if op.facts.operation == Operation::Call => keep_call(op, emitter),
@@ -139,11 +163,22 @@ fn restore_carry(carry: Id, emitter: &mut Emitter) {
     emitter.emit(None, "add.cc.u32", [carry.into(), carry.into(), Term::integer(-1)]);
 }
 
-fn replace_call(mut op: Op, expansion: &Expansion, frame: Frame, emitter: &mut Emitter) {
+fn replace_call(
+    mut op: Op,
+    expansion: &Expansion,
+    frame: Frame,
+    shared: &mut FxHashMap<Name, SharedCopy>,
+    emitter: &mut Emitter,
+) {
     let after = skip(&mut op, emitter);
     let Some(call) = op.call() else { return };
     match expansion {
         Expansion::Direct(target) => copy_in(target, &op, call, frame, emitter),
+        Expansion::Shared(target) => {
+            shared
+                .entry(target.name)
+                .and_modify(|copy| copy.enter(target, &op, call, frame, emitter));
+        }
         Expansion::Guard(targets) => {
             for target in targets {
                 let next = emitter.label();
@@ -156,6 +191,41 @@ fn replace_call(mut op: Op, expansion: &Expansion, frame: Frame, emitter: &mut E
         }
     }
     emitter.code.push(Node::Label(after));
+}
+
+impl SharedCopy {
+    fn new(target: &Target, locals: &mut Locals) -> Self {
+        let carrier = |id| locals.add(copy_of(id, target, None)).into();
+        let carriers = target.routine.signature().map(carrier).collect();
+        let (start, selector) =
+            (locals.add(Local::label()), locals.add(Local::register(Type::B32)));
+        Self { start, selector, carriers, returns: Vec::new(), placed: 0 }
+    }
+
+    /// Writes the next call.
+    fn enter(&mut self, target: &Target, op: &Op, call: Call, frame: Frame, emitter: &mut Emitter) {
+        let (results, arguments) = self.carriers.split_at(call.results.len());
+        arguments.iter().zip(call.arguments).for_each(|(to, from)| assign(to, from, emitter));
+        emitter.copy(None, 32, self.selector.into(), Term::integer(self.placed as i64));
+        if self.placed == 0 {
+            emitter.code.push(Node::Label(self.start));
+            copy_in(target, op, Call { results, arguments, ..call }, frame, emitter);
+            for (number, &label) in (0..).zip(&self.returns).skip(1) {
+                let is_due = Term::from(emitter.register(Type::Pred));
+                emitter.emit(
+                    None,
+                    "setp.eq.b32",
+                    [is_due.clone(), self.selector.into(), Term::integer(number)],
+                );
+                emitter.emit(Some(&is_due), "bra", [label.into()]);
+            }
+        } else {
+            emitter.emit(None, "bra", [self.start.into()]);
+        }
+        emitter.code.push(Node::Label(self.returns[self.placed]));
+        self.placed += 1;
+        call.results.iter().zip(results).for_each(|(to, from)| assign(to, from, emitter));
+    }
 }
 
 fn branch_unless_target(pointer: &Term, function: Name, label: Id, emitter: &mut Emitter) {
@@ -189,22 +259,23 @@ fn declare(target: &Target, call: Call, frame: Frame, emitter: &mut Emitter) -> 
             && !callee.usages.of(formal).is_address_taken;
         meanings[formal.index()] = Some(Ref::Local(match slot {
             Some(slot) if is_direct && taken.insert(slot) => slot,
-            _ => emitter.locals.add(copy_of(formal, target, frame)),
+            _ => emitter.locals.add(copy_of(formal, target, Some(frame))),
         }));
     }
     for (id, _) in routine.locals.iter().filter(|(id, _)| callee.is_used[id.index()]) {
-        meanings[id.index()]
-            .get_or_insert_with(|| Ref::Local(emitter.locals.add(copy_of(id, target, frame))));
+        meanings[id.index()].get_or_insert_with(|| {
+            Ref::Local(emitter.locals.add(copy_of(id, target, Some(frame))))
+        });
     }
     meanings
 }
 
-fn copy_of(id: Id, target: &Target, frame: Frame) -> Local {
+fn copy_of(id: Id, target: &Target, frame: Option<Frame>) -> Local {
     let local = &target.routine.locals[id];
     if !matches!(local.kind, Kind::Formal | Kind::Slot) {
         return Local { name: None, ..local.clone() };
     }
-    let mut slot = Local { frame: Some(frame), ..moved(local, Kind::Slot, Space::Local) };
+    let mut slot = Local { frame, ..moved(local, Kind::Slot, Space::Local) };
     // A parameter may be accessed more widely than it is aligned, which memory would not allow.
     let widest = target.callee.usages.of(id).widest.max(local.ty.bytes());
     let alignment = local.alignment().max(widest);

@@ -7,6 +7,7 @@ mod expand;
 mod parameters;
 mod planner;
 mod report;
+mod sharing;
 
 use ptx_parser::ast::Item;
 use ptx_parser::isa::Operation;

@@ -1,5 +1,7 @@
 //! Decides what becomes of each call in one routine.
 
+use std::cell::OnceCell;
+
 use ptx_parser::ast::Name;
 use rustc_hash::FxHashMap;
 
@@ -9,6 +11,7 @@ use super::cost::{Budget, guarded_targets};
 use super::expand::{Expansion, Target};
 use super::parameters::Usages;
 use super::report::Report;
+use super::sharing::Sharing;
 use crate::optimise::context::Context;
 use crate::optimise::ir::{Call, Id, Node, Ref, Routine, Term};
 use crate::optimise::passes::{Value, Values};
@@ -60,16 +63,29 @@ impl<'a, 'p> Planner<'a, 'p> {
         let values = self.open_calls().any(is_indirect).then(|| Values::new(self.routine, context));
         let known = |(at, call)| Some((at, call, self.only_target(call, values.as_ref())?));
         let calls = Vec::from_iter(self.open_calls().filter_map(known));
-        let mut sites = FxHashMap::<Name, usize>::default();
-        calls.iter().for_each(|&(.., name)| *sites.entry(name).or_default() += 1);
+        let mut sites = FxHashMap::<Name, Vec<usize>>::default();
+        calls.iter().for_each(|&(at, _, name)| sites.entry(name).or_default().push(at));
+        let (sharing, mut shares) = (OnceCell::new(), FxHashMap::default());
         let mut expansions = Expansions::default();
         for (at, call, name) in calls {
-            let admitted = self
-                .admit(call, name, false)
-                .and_then(|target| budget.spend(target.callee.size, sites[&name]).map(|()| target));
+            let sites = &sites[&name];
+            let admitted = self.admit(call, name, false).and_then(|target| {
+                let size = target.callee.size;
+                let is_shared = *shares.entry(name).or_insert_with(|| {
+                    Sharing::may_apply(sites.len())
+                        && size.is_worth_sharing()
+                        && target.callee.is_per_thread
+                        && sharing.get_or_init(|| Sharing::new(self.routine, context)).suits(sites)
+                        && budget.spend(size, 1).is_ok()
+                });
+                match is_shared {
+                    true => Ok(Expansion::Shared(target)),
+                    false => budget.spend(size, sites.len()).map(|()| Expansion::Direct(target)),
+                }
+            });
             let outcome = match admitted {
-                Ok(target) => {
-                    expansions.by_position.insert(at, Expansion::Direct(target));
+                Ok(expansion) => {
+                    expansions.by_position.insert(at, expansion);
                     if is_indirect((at, call)) { Outcome::Resolved } else { Outcome::Inlined }
                 }
                 Err(reason) => {

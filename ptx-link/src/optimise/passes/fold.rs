@@ -1,5 +1,5 @@
 //! Carries constant arguments through an inlined body: folds arithmetic and branches, and unrolls
-//! loops that would keep an array on the stack.
+//! loops that would keep an array on the stack, or that walk through a constant table.
 //!
 //! The walk goes down the code once. Between labels it knows exactly what each register holds; at a
 //! label that something still jumps to, it falls back on what [`Values`] knows for the whole routine.
@@ -8,12 +8,15 @@ use ptx_parser::ast::Space;
 use ptx_parser::isa::Operation;
 
 use super::lattice::Value;
+use super::tables;
 use super::values::Values;
 use crate::optimise::context::Context;
 use crate::optimise::ir::{Access, Id, Kind, Locals, Node, Op, Ref, Routine, Term, View};
 
 /// Compilers mark the remainder of a loop that they have unrolled as `nounroll`.
 const NOUNROLL_TRIPS: usize = 8;
+/// The most instructions that a loop over a table may become. More would crowd the instruction cache.
+const TABLE_LOOP_SIZE: usize = 600;
 
 /// Unrolls for as long as `fuel` statements last. Returns whether another round may find more.
 pub(super) fn fold(routine: &mut Routine, fuel: usize, context: &mut Context) -> bool {
@@ -124,15 +127,25 @@ impl Folder<'_, '_> {
         (!self.context.is_debug).then(|| &code[..=last])
     }
 
-    /// Writes out every trip of a loop over a slot, or nothing if their number is not known.
+    /// Writes out every trip of a loop over a slot or a table, or nothing if their number is not known.
     fn unroll(&mut self, label: Id, body: &[Node]) -> bool {
         let is_in_slot =
             |id| matches!(self.values.of_local(id), Value::Pointer(it) if it.slot.is_some());
-        let bases = body.iter().filter_map(|node| node.op()?.address());
-        if !bases.into_iter().any(|(base, _)| matches!(base, Ref::Local(id) if is_in_slot(id))) {
+        let ops = || body.iter().filter_map(Node::op);
+        let has_slot =
+            ops().any(|op| matches!(op.address(), Some((Ref::Local(id), _)) if is_in_slot(id)));
+        let table_loads =
+            ops().filter(|op| tables::place(op, &self.values, self.context).is_some()).count();
+        if !has_slot && table_loads == 0 {
             return false;
         }
         let Some(ops) = self.trips(label, body) else { return false };
+        let is_named = |op: &&Op| matches!(op.address(), Some((Ref::Global(it), _)) if self.context.tables.contains_key(&it));
+        if !has_slot
+            && (ops.len() > TABLE_LOOP_SIZE || ops.iter().filter(is_named).count() < table_loads)
+        {
+            return false;
+        }
         ops.into_iter().for_each(|op| self.write(op));
         true
     }
@@ -170,6 +183,8 @@ impl Folder<'_, '_> {
         let mut op = (guard != Some(false)).then(|| op.clone())?;
         op.guard.take_if(|_| guard.is_some());
         self.address_directly(&mut op);
+        self.has_progressed |=
+            tables::address_directly(&mut op, &self.values, self.routine, self.context);
         let (result, locals) =
             (self.values.result(&op, self.routine, self.context), &self.routine.locals);
         op.each_written(&mut |id| {

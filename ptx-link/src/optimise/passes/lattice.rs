@@ -1,6 +1,6 @@
 //! What a register can hold: a number, a function, or a pointer of known origin.
 
-use ptx_parser::ast::{Name, Space};
+use ptx_parser::ast::{Constant, Name, Space};
 
 use crate::optimise::ir::Id;
 
@@ -22,12 +22,14 @@ pub(in crate::optimise) struct Pointer {
     pub(in crate::optimise) is_generic: bool,
     /// The slot or formal that it points into.
     pub(super) slot: Option<Id>,
+    /// The constant table that it points into.
+    pub(super) table: Option<Name>,
     pub(super) offset: Option<i64>,
 }
 
 impl Pointer {
     pub(super) fn into_space(space: Space, is_generic: bool) -> Self {
-        Self { space, is_generic, slot: None, offset: None }
+        Self { space, is_generic, slot: None, table: None, offset: None }
     }
 
     pub(super) fn moved(self, by: Option<u64>) -> Self {
@@ -37,6 +39,25 @@ impl Pointer {
 }
 
 impl Value {
+    /// The bits as they are written, whatever type an instruction would give them.
+    pub(in crate::optimise) fn of_constant(constant: Constant) -> Self {
+        Self::Number(match constant {
+            Constant::F32(bits) => Some(bits.into()),
+            Constant::F64(bits) => Some(bits),
+            _ => constant.integer().map(i64::cast_unsigned),
+        })
+    }
+
+    /// Whether it is one number or function, or points into one slot or table.
+    pub(in crate::optimise) fn is_specific(self) -> bool {
+        match self {
+            Self::Number(bits) => bits.is_some(),
+            Self::Function(_) => true,
+            Self::Pointer(it) => it.slot.is_some() || it.table.is_some(),
+            Self::Unset | Self::Unknown => false,
+        }
+    }
+
     pub(super) fn join(self, other: Self) -> Self {
         match (self, other) {
             (Self::Unset, only) | (only, Self::Unset) => only,
@@ -47,6 +68,7 @@ impl Value {
             {
                 Self::Pointer(Pointer {
                     slot: a.slot.filter(|_| a.slot == b.slot),
+                    table: a.table.filter(|_| a.table == b.table),
                     offset: None,
                     ..a
                 })

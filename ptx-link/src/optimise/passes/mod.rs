@@ -10,6 +10,7 @@ mod mem2reg;
 mod op_index;
 mod provenance;
 mod rounding;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -19,6 +20,7 @@ mod values;
 pub(super) use self::lattice::Value;
 pub(super) use self::mem2reg::promote_slots;
 pub(super) use self::rounding::{hide_operands, pin_rounding};
+pub(super) use self::tables::bytes_of;
 pub(super) use self::transfer::{Transfer, is_exact};
 pub(super) use self::values::Values;
 use super::context::Context;
@@ -36,16 +38,19 @@ const UNROLL_MOST: usize = 20_000;
 pub(super) fn simplify(routine: &mut Routine, context: &mut Context) {
     verify(routine, "inlining", context);
     promote_and_fold(routine, context);
-    if !fold::has_indexed_slot(routine, context) {
+    let table_loads = tables::indexed_loads(routine, context);
+    if table_loads == 0 && !fold::has_indexed_slot(routine, context) {
         return;
     }
-    // ptxas unrolls for speed by itself, so unrolled code is kept only if it frees a slot.
+    // ptxas unrolls for speed by itself, so unrolled code is kept only if it frees a slot or folds a table.
     let mut unrolled = routine.clone();
     let fuel = (UNROLL_START + UNROLL_FACTOR * routine.code.len()).min(UNROLL_MOST);
     fold::fold(&mut unrolled, fuel, context);
     verify(&unrolled, "unrolling", context);
     promote_and_fold(&mut unrolled, context);
-    if slots_in_use(&unrolled) < slots_in_use(routine) {
+    if slots_in_use(&unrolled) < slots_in_use(routine)
+        || tables::indexed_loads(&unrolled, context) < table_loads
+    {
         *routine = unrolled;
     }
 }
@@ -56,9 +61,11 @@ fn promote_and_fold(routine: &mut Routine, context: &mut Context) {
         verify(routine, "mem2reg", context);
         let has_folded = fold::fold(routine, 0, context);
         verify(routine, "folding", context);
+        let has_read = tables::fold_loads(routine, context);
+        verify(routine, "reading tables", context);
         dead_code::remove(routine);
         verify(routine, "dead-code removal", context);
-        if !has_promoted && !has_folded {
+        if !(has_promoted || has_folded || has_read) {
             break;
         }
     }

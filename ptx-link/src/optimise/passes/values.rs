@@ -93,6 +93,10 @@ impl Values {
             Ref::Local(id) => self.of_local(id),
             Ref::Global(name) => match context.spaces.get(&name) {
                 Some(None) => Value::Function(name),
+                _ if context.tables.contains_key(&name) => {
+                    let start = Pointer::into_space(Space::Global, false);
+                    Value::Pointer(Pointer { table: Some(name), offset: Some(0), ..start })
+                }
                 Some(&Some(space)) => address_in(space),
                 None => Value::Unknown,
             },
@@ -199,7 +203,7 @@ fn object(value: Value, routine: &Routine) -> Option<Option<Id>> {
     }
 }
 
-fn bits_of(constant: Constant, ty: Type) -> Option<u64> {
+pub(super) fn bits_of(constant: Constant, ty: Type) -> Option<u64> {
     match constant {
         Constant::F32(bits) => is_exact(constant, ty).then_some(bits.into()),
         Constant::F64(bits) if ty == Type::F32 => {
@@ -214,7 +218,8 @@ fn bits_of(constant: Constant, ty: Type) -> Option<u64> {
 
 fn initial(routine: &Routine, id: Id) -> Value {
     let local = &routine.locals[id];
-    let slot = Pointer { space: Space::Local, is_generic: false, slot: Some(id), offset: Some(0) };
+    let slot =
+        Pointer { slot: Some(id), offset: Some(0), ..Pointer::into_space(Space::Local, false) };
     match local.kind {
         Kind::Register if local.vector.is_none() => Value::Unset,
         Kind::Slot => Value::Pointer(slot),

@@ -10,8 +10,8 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use ptx_parser::ast::{
-    Body, Call, Constant, Function, Instruction, Module, Operand, OperandId, Space, StatementKind,
-    Type, Variable,
+    Body, Call, Constant, Function, Initial, Instruction, Module, Operand, OperandId, Space,
+    StatementKind, Type, Variable,
 };
 use ptx_parser::scope::{Binding, Bindings, Declaration, Globals, LocalId};
 
@@ -91,12 +91,32 @@ struct Launch {
 impl Launch {
     fn address(&mut self, key: (usize, Option<usize>), variable: &Variable) -> u64 {
         let (size, align) = (variable.size().unwrap_or(0), variable.alignment());
-        let mut allocate = || self.memory.allocate(variable.space, size, align);
+        let mut allocate = || {
+            let start = self.memory.allocate(variable.space, size, align);
+            if let Ok(bytes) = self.memory.range(Some(variable.space), start, size) {
+                bytes.iter_mut().zip(initial_bytes(variable)).for_each(|(to, byte)| *to = byte);
+            }
+            start
+        };
         match variable.space {
             Space::Local | Space::Param => allocate(),
             _ => *self.statics.entry(key).or_insert_with(allocate),
         }
     }
+}
+
+/// Of a list of numbers.
+fn initial_bytes(variable: &Variable) -> impl Iterator<Item = u8> {
+    let numbers = variable.initialiser.iter().filter_map(|it| match *it {
+        Initial::Constant(Constant::F32(bits)) => Some(bits.into()),
+        Initial::Constant(Constant::F64(bits)) if variable.ty == Type::F32 => {
+            Some((f64::from_bits(bits) as f32).to_bits().into())
+        }
+        Initial::Constant(Constant::F64(bits)) => Some(bits),
+        Initial::Constant(constant) => constant.integer().map(i64::cast_unsigned),
+        _ => None,
+    });
+    numbers.flat_map(|bits: u64| bits.to_le_bytes().into_iter().take(variable.ty.bytes() as usize))
 }
 
 struct Frame<'a> {

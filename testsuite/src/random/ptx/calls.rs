@@ -71,6 +71,35 @@ impl Writer<'_> {
         }
     }
 
+    /// A loop around a call, unrolled four times, and its remainder. Threads differ in their trips.
+    pub(super) fn unrolled_calls(&mut self) {
+        let callee = self.callees.iter().rfind(|it| !it.signature.collective);
+        let Some(callee) = callee.filter(|_| self.calls_left > 1) else { return };
+        self.calls_left = 0;
+        // Each call draws the same numbers, so it may not make an array for its pointers.
+        self.pointer();
+        let (left, done, draws) = (self.fresh(32), self.fresh(1), self.rng.fork());
+        let (converged, floats) =
+            (std::mem::replace(&mut self.converged, false), self.floats.len());
+        emit!(self, "shr.u32 {left}, {}, 29;", self.state());
+        for copies in [4, 1] {
+            let (top, end) = (self.name("$L"), self.name("$L"));
+            emit!(self, "{top}:\nsetp.lt.u32 {done}, {left}, {copies};\n@{done} bra {end};");
+            for _ in 0..copies {
+                let tables = self.tables.len();
+                self.rng = draws.clone();
+                self.call(callee);
+                self.merge_floats(floats);
+                // The first call has declared any table of functions.
+                if self.tables[..tables].contains(&self.tables[tables..]) {
+                    self.tables.truncate(tables);
+                }
+            }
+            emit!(self, "sub.u32 {left}, {left}, {copies};\nbra {top};\n{end}:");
+        }
+        self.converged = converged;
+    }
+
     /// Calls the function being written, the first few times that a thread comes here. Threads differ in how few.
     pub(super) fn recurse(&mut self, function: &Function) {
         let (address, count, deep) = (self.fresh(64), self.fresh(32), self.fresh(1));

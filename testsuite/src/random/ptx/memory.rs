@@ -71,6 +71,22 @@ impl Writer<'_> {
         self.add_views(region);
     }
 
+    /// Reads a table that nothing writes, under the name of a function's static variable.
+    pub(super) fn constant_table(&mut self) {
+        let (name, base) =
+            (format!("_ZZ{}E{}", self.kernel.name, self.rng.u32(..)), self.fresh(64));
+        let bytes = Vec::from_iter((0..self.rng.u32(20..=32)).map(|_| self.rng.u8(..).to_string()));
+        self.tables += &format!(".global .align 16 .b8 {name}[32] = {{{}}};\n", bytes.join(", "));
+        let (opcode, space) = pick(&mut self.rng, &[("mov", ".global"), ("cvta.global", "")]);
+        emit!(self, "{opcode}.u64 {base}, {name};");
+        let region = Region::whole(&base, space);
+        match self.rng.u32(..3) {
+            0 => self.walk(&region, false),
+            1 => self.read_all(&region),
+            _ => self.touch(&region, false),
+        }
+    }
+
     /// Makes a region usable both in its own state space and through a generic pointer.
     pub(super) fn add_views(&mut self, region: Region) {
         let generic = self.fresh(64);
@@ -124,14 +140,14 @@ impl Writer<'_> {
     }
 
     /// Walks a pointer over a region, which gives one register many values.
-    pub(super) fn walk(&mut self, region: &Region) {
+    pub(super) fn walk(&mut self, region: &Region, writable: bool) {
         let (cursor, end, more) = (self.fresh(64), self.fresh(64), self.fresh(1));
         let label = self.name("$L");
         emit!(self, "mov.b64 {cursor}, {};", region.base);
         emit!(self, "add.s64 {end}, {cursor}, {};\n{label}:", region.size);
         let access = Access { offset: 0, element: region.align.min(8), lanes: 1 };
         self.load(&Region { base: cursor.clone(), ..region.clone() }, access, "");
-        if self.rng.bool() {
+        if writable && self.rng.bool() {
             self.store(&Region { base: cursor.clone(), ..region.clone() }, access, "");
         }
         emit!(self, "add.s64 {cursor}, {cursor}, {};", access.size());

@@ -28,13 +28,13 @@ impl Writer<'_> {
 
     fn statement(&mut self) {
         let may_nest = self.depth < DEEPEST;
-        match self.rng.u32(..27) {
+        match self.rng.u32(..29) {
             _ if self.format.is_some() && one_in(&mut self.rng, 4) => self.float_arithmetic(),
             0..=5 => self.random_call(),
             6..=10 if !self.regions.is_empty() => {
                 let region = pick(&mut self.rng, &self.regions);
                 if one_in(&mut self.rng, 5) {
-                    self.walk(&region)
+                    self.walk(&region, true)
                 } else {
                     self.touch(&region, true)
                 }
@@ -52,6 +52,8 @@ impl Writer<'_> {
             20 | 25 if self.converged => self.exchange(),
             21 if self.depth == 0 && self.is_leaf && self.rng.bool() => self.late_array(),
             22..=24 => self.constants(),
+            27 => self.constant_table(),
+            28 if self.depth == 0 && self.rng.bool() => self.unrolled_calls(),
             _ => self.arithmetic(),
         }
     }

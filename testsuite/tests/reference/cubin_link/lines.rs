@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::{Result, ensure};
-use cubin::{Error, relocate_lines};
+use cubin::relocate_lines;
 use gimli::{DebugLine, DebugLineOffset, LittleEndian};
 use testsuite::{CommandExt, Release, Trial, test};
 
@@ -21,8 +21,7 @@ pub(super) fn tests() -> Vec<Trial> {
     let trial = |target: Target| {
         test(format!("cubin_link::lines::{}", target.name()), move || real_lines(target))
     };
-    let collision = test("cubin_link::lines::one_number_in_two_files", one_number_in_two_files);
-    targets.into_iter().map(trial).chain([collision]).collect()
+    targets.into_iter().map(trial).collect()
 }
 
 fn module(line: impl Fn(usize) -> u32) -> String {
@@ -95,11 +94,5 @@ fn real_lines(target: Target) -> Result<()> {
     let expected = listing(&cubins[0])?;
     ensure!(expected.iter().any(|line| line.contains("line 51 inlined at")), "{expected:?}");
     assert_eq!(listing(&relocated)?, expected);
-    Ok(())
-}
-
-fn one_number_in_two_files() -> Result<()> {
-    let cubins = SM_90.assemble(&[module(|place| place as u32 % 3 + 1)], &["-lineinfo"])?;
-    assert!(matches!(relocate_lines(&cubins[0], |_, line| line), Err(Error::Unsupported(_))));
     Ok(())
 }

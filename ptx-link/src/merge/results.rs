@@ -1,0 +1,77 @@
+//! Gives a result to the calls whose prototype leaves it out, since ptxas wants every call to match.
+
+use ptx_parser::ast::{Body, Call, Item, Name, Names, Operand, Statement, StatementKind, Variable};
+use ptx_parser::scope::{Binding, Bindings, GlobalId};
+use rustc_hash::FxHashMap;
+
+use super::Merger;
+
+pub(super) fn supply_ignored(merger: &mut Merger<'_>) {
+    let mut stem = None;
+    for index in 0..merger.pieces.len() {
+        let piece = &merger.pieces[index];
+        let ignored = piece.entries().filter_map(|(global, site)| {
+            let declared = piece.items[piece.position(global)].function()?;
+            let results = &merger.leader(merger.resolution.id(site)).function()?.signature.results;
+            (declared.signature.results.len() < results.len()).then(|| (global, results.clone()))
+        });
+        let mut ignored = FxHashMap::from_iter(ignored);
+        if ignored.is_empty() {
+            continue;
+        }
+        let (piece, names) = (&mut merger.pieces[index], &mut merger.module.names);
+        let stem = *stem.get_or_insert_with(|| unused_stem(names));
+        for (&global, results) in &mut ignored {
+            (0..).zip(&mut *results).for_each(|(number, it)| it.name = stem.numbered(number));
+            let position = piece.position(global);
+            if let Item::Function(declared) = &mut piece.items[position] {
+                declared.signature.results = results.clone();
+            }
+        }
+        for item in &mut piece.items {
+            let Item::Function(function) = item else { continue };
+            let bindings = Bindings::new(function, &piece.globals, names);
+            function.body.iter_mut().for_each(|body| add_results(body, &bindings, &ignored, names));
+        }
+    }
+}
+
+fn unused_stem(names: &mut Names) -> Name {
+    let mut stem = "ignored_".to_owned();
+    while names.find_symbol(&stem).is_some() {
+        stem.push('_');
+    }
+    names.name(&stem)
+}
+
+/// Each call gets a block of its own, which declares the results.
+fn add_results(
+    body: &mut Body,
+    bindings: &Bindings,
+    ignored: &FxHashMap<GlobalId, Vec<Variable>>,
+    names: &Names,
+) {
+    for mut statement in std::mem::take(&mut body.statements) {
+        let StatementKind::Instruction(instruction) = &mut statement.kind else {
+            body.statements.push(statement);
+            continue;
+        };
+        let call = Call::of(instruction, &body.operands, names);
+        let Some((call, results)) = call.and_then(|call| match bindings[call.callee] {
+            Binding::Global(callee) => Some((call, ignored.get(&callee)?)),
+            _ => None,
+        }) else {
+            body.statements.push(statement);
+            continue;
+        };
+        let list = body.operands.list(results.iter().map(|it| Operand::Name(it.name)));
+        let operands =
+            [Operand::List(list), body.operands.get(call.callee), Operand::List(call.arguments)];
+        instruction.operands = body.operands.list(operands);
+        let declarations = results.iter().map(|it| StatementKind::Variable(Box::new(it.clone())));
+        body.statements.extend(
+            [StatementKind::OpenScope].into_iter().chain(declarations).map(Statement::from),
+        );
+        body.statements.extend([statement, StatementKind::CloseScope.into()]);
+    }
+}
