@@ -25,7 +25,7 @@ mod summary;
 
 pub use self::elf::is_cubin;
 pub use self::error::{Aspect, Error, Warning};
-pub use self::lines::relocate_lines;
+pub use self::lines::{Stamp, relocate_lines};
 pub use self::link::{Linked, Options, link};
 pub use self::object::{Binding, Kind, Object, Reference, Space, Symbol};
 pub use self::resources::{Resources, Usage, resources};

@@ -8,7 +8,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let files: Vec<_> = starts.take(4).map(|at| &bytes[at..]).collect();
     let objects: Vec<_> = files.iter().filter_map(|file| Object::parse(file).ok()).collect();
     let Some(first) = objects.first() else { return };
-    _ = relocate_lines(files[0], |_, line| line.wrapping_mul(77));
+    _ = relocate_lines(files[0], |_, line| line.wrapping_mul(77), |_| Default::default());
     resources(&objects);
 
     let mode = bytes[bytes.len() - 1];

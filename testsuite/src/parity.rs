@@ -110,7 +110,10 @@ impl Prepared<'_> {
             .case
             .ours
             .replace("--arch sm_90 -o ours.cubin", "--arch compute_90 -o entry.fatbin");
-        line.contains(" a.ptx").then(|| self.run(&line)).transpose()
+        match line.contains(" a.ptx").then(|| self.run(&line)).transpose() {
+            Err(error) if error.to_string().contains("error[no-ptx-entry]") => Ok(None),
+            entry => entry,
+        }
     }
 
     /// Returns the file that the command's last word names.

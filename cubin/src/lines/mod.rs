@@ -13,7 +13,17 @@ const SECTION_HEADER_SIZE: usize = 64;
 const TABLE_OFFSET: usize = 40;
 const SECTION_OFFSET: usize = 24;
 
-/// Returns `cubin` with each line of its source line tables replaced by `real_line(path, line)`.
+/// What a line table records of a source file, so that a profiler can tell whether that has changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stamp {
+    /// In seconds since 1970.
+    pub modified: u64,
+    /// In bytes.
+    pub size: u64,
+}
+
+/// Returns `cubin` with each line of its source line tables replaced by `real_line(path, line)`, and with
+/// `stamp(path)` for each file.
 ///
 /// Two things must hold for the PTX, or ptxas writes a table from which the real one cannot be made:
 ///
@@ -28,7 +38,11 @@ const SECTION_OFFSET: usize = 24;
 ///
 /// # Errors
 /// If the cubin is damaged or linked, or has a table that is not understood.
-pub fn relocate_lines(cubin: &[u8], real_line: impl Fn(&str, u32) -> u32) -> Result<Vec<u8>> {
+pub fn relocate_lines(
+    cubin: &[u8],
+    real_line: impl Fn(&str, u32) -> u32,
+    stamp: impl Fn(&str) -> Stamp,
+) -> Result<Vec<u8>> {
     let file = Elf::parse(cubin)?;
     if !file.is_relocatable() {
         refuse!("the cubin is linked already");
@@ -44,7 +58,7 @@ pub fn relocate_lines(cubin: &[u8], real_line: impl Fn(&str, u32) -> u32) -> Res
         {
             continue;
         }
-        let table = Table::rewrite(section.data, &real_line)?;
+        let table = Table::rewrite(section.data, &real_line, &stamp)?;
         for list in
             file.sections.iter().filter(|it| it.role.is_relocations() && it.info as usize == index)
         {
@@ -53,7 +67,7 @@ pub fn relocate_lines(cubin: &[u8], real_line: impl Fn(&str, u32) -> u32) -> Res
                 out[field..][..8].copy_from_slice(&table.moved(relocation.offset)?.to_le_bytes());
             }
         }
-        // The old table stays, unused, so that nothing else moves.
+        // The old table's room stays, unused, so that nothing else moves.
         out.resize(out.len().next_multiple_of(8), 0);
         let place = [out.len() as u64, table.bytes.len() as u64].map(u64::to_le_bytes);
         headers[index * SECTION_HEADER_SIZE + SECTION_OFFSET..][..16]

@@ -2,8 +2,12 @@
 
 use std::ops::Range;
 
+use super::Stamp;
 use crate::Result;
 use crate::error::{damaged, refuse};
+
+/// Where a table says how long the rest of its header is.
+const HEADER_LENGTH: Range<usize> = 6..10;
 
 const EXTENDED: u8 = 0;
 const COPY: u8 = 1;
@@ -31,6 +35,8 @@ struct Header {
     /// The number of operands of each standard opcode from 1. Later opcodes are special.
     operands: Vec<u8>,
     paths: Vec<String>,
+    /// Where the table has the time and size of each path's file.
+    stamps: Vec<Range<usize>>,
     /// The bytes that follow the paths.
     rest: usize,
 }
@@ -104,6 +110,7 @@ impl Header {
             refuse!("the line table is not a single one of version 2 or 3");
         }
         let length = cursor.number(4)?;
+        let start = cursor.at;
         let mut header = Cursor { bytes: cursor.take(length)?, at: 0 };
         let [_instruction_size, _is_statement] = [header.byte()?, header.byte()?];
         let (line_base, line_range) = (header.byte()?.cast_signed(), header.byte()?);
@@ -116,10 +123,11 @@ impl Header {
         while let Some(folder) = header.string()? {
             folders.push(folder);
         }
-        let (mut paths, mut size) = (Vec::new(), 0);
+        let (mut paths, mut stamps, mut size) = (Vec::new(), Vec::new(), 0);
         while let Some(name) = header.string()? {
-            let [folder, _time, _size] =
-                [header.unsigned()?, header.unsigned()?, header.unsigned()?];
+            let (folder, stamp) = (header.unsigned()?, start + header.at);
+            let [_time, _size] = [header.leb()?, header.leb()?];
+            stamps.push(stamp..start + header.at);
             let path = match folder.checked_sub(1).map(|index| folders.get(index)) {
                 None => name.to_owned(),
                 Some(Some(folder)) => format!("{folder}/{name}"),
@@ -131,7 +139,7 @@ impl Header {
             }
             paths.push(path);
         }
-        Ok(Self { line_base, line_range, operands, paths, rest: length - header.at })
+        Ok(Self { line_base, line_range, operands, paths, stamps, rest: length - header.at })
     }
 }
 
@@ -145,12 +153,27 @@ pub(crate) fn name_offset_field(table: &[u8]) -> Option<(u64, u64)> {
 }
 
 impl Table {
-    pub(super) fn rewrite(old: &[u8], real_line: impl Fn(&str, u32) -> u32) -> Result<Self> {
+    pub(super) fn rewrite(
+        old: &[u8],
+        real_line: impl Fn(&str, u32) -> u32,
+        stamp: impl Fn(&str) -> Stamp,
+    ) -> Result<Self> {
         let mut cursor = Cursor { bytes: old, at: 0 };
         let header = Header::read(&mut cursor)?;
         let mut out = Vec::with_capacity(2 * old.len());
-        out.extend_from_slice(&old[..cursor.at]);
-        let mut kept = vec![(0..cursor.at, 0)];
+        let mut copied = 0;
+        for (path, field) in header.paths.iter().zip(&header.stamps) {
+            out.extend_from_slice(&old[copied..field.start]);
+            let Stamp { modified, size } = stamp(path);
+            [modified, size]
+                .into_iter()
+                .for_each(|it| write_leb(&mut out, it.min(1 << 56).cast_signed()));
+            copied = field.end;
+        }
+        let mut kept = vec![(copied..cursor.at, out.len())];
+        out.extend_from_slice(&old[copied..cursor.at]);
+        let header_length = (out.len() - HEADER_LENGTH.end) as u32;
+        out[HEADER_LENGTH].copy_from_slice(&header_length.to_le_bytes());
         let (mut file, mut old_line, mut new_line) = (1, 1i64, 1i64);
         while cursor.at < old.len() {
             let (start, opcode) = (cursor.at, cursor.byte()?);

@@ -51,7 +51,12 @@ stack whose size cannot be known because of recursion. nvlink says the same.";
     NO_PTX_ENTRY = "no-ptx-entry", "The fatbin has no PTX, so it loads only on the GPUs that it has cubins for.
 
 The entry is the whole program as one module, with one set of options. That cannot be made if an input has only \
-machine code, or if the inputs differ in options that change the code, such as `-maxrregcount`, `-fmad` or `-G`. \
+machine code, or if the inputs differ in options that change the code, such as `-maxrregcount`, `-fmad` or `-G`.
+
+The driver also compiles the entry as a whole program. With recursion, function pointers and a few other things, that \
+can overflow the stack, break barriers or refuse a launch that works after nvlink. `--aggressive` keeps such an entry, \
+as `nvcc -dlto` would.
+
 It is an error if the build makes no cubin either.";
     KERNEL_SIGNATURES_DIFFER = "kernel-signatures-differ", "A kernel takes different parameters on different targets.
 

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 use std::num::NonZero;
+use std::path::Path;
+use std::time::UNIX_EPOCH;
 
 use cubin::Object;
 use fatbin_writer::Parallel;
@@ -50,7 +52,7 @@ pub(super) fn files<'a>(
             restores_lines.then(|| plan.line_table(part)).flatten().filter(|it| it.is_pending());
         let bytes = match table {
             Some(table) => {
-                Cow::Owned(cubin::relocate_lines(cubin, |_, line| table.real(line)).ok()?)
+                Cow::Owned(cubin::relocate_lines(cubin, |_, line| table.real(line), stamp).ok()?)
             }
             None => Cow::Borrowed(&cubin[..]),
         };
@@ -71,6 +73,17 @@ pub(super) fn files<'a>(
     }
     files.sort_by_key(|file| file.unit);
     Ok(Some(files))
+}
+
+/// What ptxas would record of a source file now. A cached part has it as it was before the last edit.
+fn stamp(path: &str) -> cubin::Stamp {
+    let read = || {
+        // ptxas runs in a scratch folder, where it finds no relative path.
+        let file = Some(Path::new(path)).filter(|it| it.is_absolute())?.metadata().ok()?;
+        let modified = file.modified().ok()?.duration_since(UNIX_EPOCH).ok()?.as_secs();
+        Some(cubin::Stamp { modified, size: file.len() })
+    };
+    read().unwrap_or_default()
 }
 
 pub(super) fn parse<'a>(

@@ -130,28 +130,31 @@ impl Writer<'_> {
     ) -> Result<Option<Image>, Error> {
         let (resolution, target, build) = (&it.resolution, it.entry.target, self.build);
         let inlining = Inlining::of_whole(resolution, &build.linker, &build.user_options());
+        let mut leave_out = |reason: String, help: &str| {
+            let mut left_out = left_out(target, &reason);
+            if self.has_cubins {
+                report.warn([left_out]);
+                return Ok(None);
+            }
+            left_out.severity = Severity::Error;
+            Err(left_out.with_help(help).into())
+        };
         let options = match inlining.common_options(&build.user_options()) {
             Ok(options) => options,
             Err([one, other]) => {
-                let mut left_out = left_out(
-                    target,
-                    &format!("{one} and {other} differ in their options for ptxas, or in `-G`"),
-                );
-                if self.has_cubins {
-                    report.warn([left_out]);
-                    return Ok(None);
-                }
-                left_out.severity = Severity::Error;
-                return Err(left_out.with_help("build cubins, or compile the inputs alike").into());
+                let reason =
+                    format!("{one} and {other} differ in their options for ptxas, or in `-G`");
+                return leave_out(reason, "build cubins, or compile the inputs alike");
             }
         };
-        let mut arguments = ptxas_arguments(&options, false, &build.ptxas_options);
-        if let Some(why) = inlining.needs_relocatable() {
-            report.choose(format!(
-                "the driver compiles the PTX for {target} as relocatable code, because {why}"
-            ));
-            arguments.push("--compile-only".to_owned());
+        // The driver does so even if the entry asks for `--compile-only`.
+        if let Some(why) = inlining.needs_relocatable().filter(|_| !inlining.is_aggressive) {
+            let reason = format!(
+                "{why}, and the driver would compile it as a whole program, which can change its results"
+            );
+            return leave_out(reason, "build cubins, or take that risk with `--aggressive`");
         }
+        let arguments = ptxas_arguments(&options, false, &build.ptxas_options);
 
         let restraints = measured.map(|made| {
             let unmeasured =
@@ -184,10 +187,8 @@ impl Writer<'_> {
         if let Some(text) = place.and_then(|(cache, key)| cache.get(key)?.pop()) {
             return Ok(text);
         }
-        let unmeasured =
-            Launches::Guaranteed { is_relocatable: inlining.needs_relocatable().is_some() };
         let (launches, mut warnings) =
-            (restraints.map_or(unmeasured, Launches::Measured), Vec::new());
+            (restraints.map_or(Launches::Guaranteed, Launches::Measured), Vec::new());
         let Whole { mut module, decisions, .. } =
             merge::whole(inlining, launches, Some(it.entry.target), &mut warnings)?;
         report.decide(if self.build.report_inlining && !self.has_cubins {

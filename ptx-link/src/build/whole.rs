@@ -51,7 +51,7 @@ pub(super) fn assemble(
         .map_err(|[one, other]| cannot(format!("{one} and {other} differ in their options")))?;
     let ptxas = link.ptxas.as_ref().ok_or_else(|| Error::environment(session.no_ptxas(target)))?;
 
-    let unmeasured = Launches::Guaranteed { is_relocatable: false };
+    let unmeasured = Launches::Guaranteed;
     let launches = restraints.map_or(unmeasured, Launches::Measured);
     let mut warnings = Vec::new();
     let Whole { mut module, decisions, .. } =

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fatbin_writer::Parallel;
-use ptx_parser::ast::{Data, Item, Name};
+use ptx_parser::ast::{Data, Item, Name, Symbol, Type};
 use ptx_parser::print::Printed;
 use ptx_parser::scope::{Globals, References};
 use ptx_parser::source::SourceMap;
@@ -46,6 +46,8 @@ pub(super) struct Batch {
     pub(super) strings: FxHashMap<Name, Data>,
     /// The stem of the names that parameters of prototypes get.
     pub(super) parameter: Name,
+    /// The mnemonic that takes an address, and the type of that.
+    pub(super) address_move: (Symbol, Type),
 }
 
 /// `wanted` are indices into the plan's parts.
@@ -113,6 +115,8 @@ impl Batch {
         }
 
         let parameter = merged.module.names.name("$L__parameter_");
+        let ty = if merged.module.header.address_size == Some(64) { Type::B64 } else { Type::B32 };
+        let address_move = (merged.module.names.symbol(&format!("mov{ty}")), ty);
         let module = &merged.module;
         let globals = Globals::new(module);
         let sections = module
@@ -136,6 +140,7 @@ impl Batch {
                 .collect(),
             strings: strings.collect(),
             parameter,
+            address_move,
             merged,
         };
         Ok((batch, made))

@@ -43,7 +43,7 @@ impl Merged {
 }
 
 /// Reports that a caller keeps its calls after all.
-pub(super) fn withdraw(decision: &mut Decision) {
+fn withdraw(decision: &mut Decision) {
     if !matches!(decision.outcome, Outcome::Kept(_)) {
         decision.outcome = Outcome::Kept(Reason::Resources);
     }

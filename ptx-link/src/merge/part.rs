@@ -2,7 +2,8 @@
 
 use ptx_parser::Span;
 use ptx_parser::ast::{
-    Base, Data, File, Function, Item, Linkage, Position, Section, SectionEntry, StatementKind,
+    Base, Body, Data, File, Function, Instruction, Item, Linkage, Name, Operand, OperandList,
+    Position, Section, SectionEntry, Space, Statement, StatementKind, Variable,
 };
 use ptx_parser::print::Printer;
 use ptx_parser::scope::GlobalId;
@@ -56,6 +57,11 @@ impl Batch {
                 _ => {}
             }
         }
+        let is_foreign = |name| self.globals.find(name).is_some_and(|it| !own.contains(&it));
+        bodies
+            .iter_mut()
+            .flat_map(|it| &mut it.body)
+            .for_each(|it| self.mention_targets(it, &is_foreign));
         let unnamed = || self.unnamed.iter().map(|&at| &module.items[at]);
         let debug = match resolution.units[part.unit].has_dwarf() {
             true => unnamed().filter(|it| !matches!(it, Item::Pragma(_))).cloned().collect(),
@@ -80,6 +86,32 @@ impl Batch {
             definitions: members.iter().map(definition).collect(),
             uses: foreign.iter().map(|&it| module.names.string(self.globals[it].name)).collect(),
         }
+    }
+
+    /// ptxas leaves an `.extern` function of a `.calltargets` list out of the call graph unless something else
+    /// names it. The kernel would then lack that function's registers, stack and shared memory.
+    fn mention_targets(&self, body: &mut Body, is_foreign: &dyn Fn(Name) -> bool) {
+        let lists = body.statements.iter().filter_map(|it| match it.kind {
+            StatementKind::CallTargets(_, list) => Some(list),
+            _ => None,
+        });
+        let mut seen = FxHashSet::default();
+        let targets =
+            lists.flat_map(OperandList::iter).filter_map(|id| body.operands.get(id).name());
+        let targets = Vec::from_iter(targets.filter(|&name| is_foreign(name) && seen.insert(name)));
+        if targets.is_empty() {
+            return;
+        }
+        let ((mnemonic, ty), register) = (self.address_move, self.parameter);
+        let declaration =
+            StatementKind::Variable(Box::new(Variable::new(Space::Reg, ty, register)));
+        let mut mentions = vec![StatementKind::OpenScope, declaration];
+        for target in targets {
+            let operands = body.operands.list([register, target].map(Operand::Name));
+            mentions.push(StatementKind::Instruction(Instruction::new(mnemonic, operands)));
+        }
+        mentions.push(StatementKind::CloseScope);
+        body.statements.splice(..0, mentions.into_iter().map(Statement::from));
     }
 
     fn declaration(&self, global: GlobalId, plan: &Plan<'_>) -> Item {

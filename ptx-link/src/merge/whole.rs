@@ -5,7 +5,7 @@ use ptx_parser::scope::{Globals, References};
 use ptx_parser::{Diagnostic, Module, Target, is_driver_function, memory_limits};
 use rustc_hash::FxHashSet;
 
-use super::optimised::{limit_registers, withdraw};
+use super::optimised::limit_registers;
 use super::{Form, Merged, combine_headers, merge, sweep};
 use crate::error::stop_on_error;
 use crate::plan::{Inlining, Restraints};
@@ -20,9 +20,8 @@ const ANY_BLOCK_REGISTERS: u32 = 64;
 pub(crate) enum Launches<'a> {
     /// ptxas has shown what that takes.
     Measured(&'a Restraints),
-    /// No ptxas has seen the code. Only kernels are changed, and each gets a limit on its registers. In
-    /// relocatable code that does not cover calls, so a kernel that would keep one is left as it was.
-    Guaranteed { is_relocatable: bool },
+    /// No ptxas has seen the code. Only kernels are changed, and each gets a limit on its registers.
+    Guaranteed,
     /// Any function may be changed, and a kernel that is left without calls gets the same limit.
     Limited,
 }
@@ -96,8 +95,7 @@ fn inline(
         return decisions;
     }
 
-    let is_guaranteed = matches!(launches, Launches::Guaranteed { .. });
-    let covers_calls = matches!(launches, Launches::Guaranteed { is_relocatable: false });
+    let is_guaranteed = matches!(launches, Launches::Guaranteed);
     let is_bounded = |id| resolution.chosen(id).function().is_some_and(|it| it.has_launch_bounds);
     let may_change = |id| match resolution.chosen(id).is_kernel() {
         _ if graph.shares_unbounded_stack(id) => false,
@@ -105,27 +103,18 @@ fn inline(
         true => is_bounded(id) || graph.pressure(id) <= ANY_BLOCK_REGISTERS,
         false => !is_guaranteed,
     };
-    let originals = kernels(merged).map(|(id, kernel, _)| {
-        (is_guaranteed && !covers_calls && inlining.gains(id)).then(|| kernel.clone())
-    });
-    let originals = Vec::from_iter(originals);
-    let mut decisions = merged.optimise(inlining, roots, &may_change);
+    let decisions = merged.optimise(inlining, roots, &may_change);
 
     let changed = decisions.iter().filter(|it| !matches!(it.outcome, Outcome::Kept(_)));
     let changed = FxHashSet::from_iter(changed.map(|it| it.caller.as_str()));
-    let mut restored = FxHashSet::default();
-    for ((id, kernel, names), original) in kernels(merged).zip(originals) {
-        if !changed.contains(resolution.name(id)) || is_bounded(id) {
-            continue;
-        }
-        if covers_calls || !has_calls(kernel, names) {
+    for (id, kernel, names) in kernels(merged) {
+        if changed.contains(resolution.name(id))
+            && !is_bounded(id)
+            && (is_guaranteed || !has_calls(kernel, names))
+        {
             limit_registers(kernel, ANY_BLOCK_REGISTERS);
-        } else if let Some(original) = original {
-            *kernel = original;
-            restored.insert(resolution.name(id));
         }
     }
-    decisions.iter_mut().filter(|it| restored.contains(it.caller.as_str())).for_each(withdraw);
     decisions
 }
 

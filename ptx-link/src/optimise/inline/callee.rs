@@ -83,6 +83,8 @@ fn check_directives(
     };
     let is_portable = |node: &Node| match node {
         Node::Verbatim(StatementKind::Pragma(pragma)) => pragma.strings.iter().all(is_local),
+        // A table of targets has to be defined beside the call.
+        Node::Op(op) => op.call().and_then(|it| it.prototype).is_none_or(|it| it.local().is_some()),
         _ => true,
     };
     let has_pragma = function.signature.directive(DirectiveKind::Pragma).is_some();

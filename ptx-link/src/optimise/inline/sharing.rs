@@ -11,7 +11,7 @@ use crate::optimise::ir::{Id, Kind, Op, Ref, Routine, Term};
 use crate::optimise::passes::{Value, Values};
 
 /// The fewest calls in one loop that show it to be unrolled.
-const UNROLLED: usize = 4;
+const UNROLLED: usize = 2;
 /// The most calls that share a copy. Each adds a test to the way back from it.
 const MOST_CALLS: usize = 16;
 

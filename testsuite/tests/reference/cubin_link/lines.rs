@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::{Result, ensure};
-use cubin::relocate_lines;
+use cubin::{Stamp, relocate_lines};
 use gimli::{DebugLine, DebugLineOffset, LittleEndian};
 use testsuite::{CommandExt, Release, Trial, test};
 
@@ -74,11 +74,15 @@ fn tables(cubin: &[u8]) -> Result<Vec<String>> {
 fn real_lines(target: Target) -> Result<()> {
     let modules = [module(|place| PLACES[place].1), module(|place| place as u32 + 1)];
     let cubins = target.assemble(&modules, &["-lineinfo"])?;
-    let relocated = relocate_lines(&cubins[1], |path, number| {
-        let (file, line) = PLACES[number as usize - 1];
-        assert_eq!(path, PATHS[file - 1]);
-        line
-    })?;
+    let relocated = relocate_lines(
+        &cubins[1],
+        |path, number| {
+            let (file, line) = PLACES[number as usize - 1];
+            assert_eq!(path, PATHS[file - 1]);
+            line
+        },
+        |_| Stamp { modified: 1 << 31, size: 70_000 },
+    )?;
     ensure!(tables(&cubins[1])? != tables(&cubins[0])?, "the stand-ins change nothing");
     assert_eq!(tables(&relocated)?, tables(&cubins[0])?);
     if target.0 == Release::V12_9 {

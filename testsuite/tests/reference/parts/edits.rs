@@ -14,6 +14,10 @@ pub(super) fn tests() -> Vec<Trial> {
         test("parts::an_edit_starts_one_ptxas_among_ten_times_the_kernels", || {
             an_edit_starts_one_ptxas(240)
         }),
+        test(
+            "parts::cached_parts_describe_the_edited_source",
+            cached_parts_describe_the_edited_source,
+        ),
         test("parts::shifted_lines_cost_no_ptxas", shifted_lines_cost_no_ptxas),
         test("parts::an_edit_costs_what_inlined_it", an_edit_costs_what_inlined_it),
         test("parts::a_function_in_a_table_is_edited_alone", a_function_in_a_table_is_edited_alone),
@@ -209,5 +213,30 @@ fn a_debug_build_is_edited_by_module() -> Result<()> {
         |factor| [debug(callers(1)), debug(module("library.cu", [function("scale", 7, factor)]))];
     let (runs, _) = runs_after_edits([&program(3), &program(5)])?;
     ensure!(runs == [1], "ptxas ran {runs:?} times");
+    Ok(())
+}
+
+/// ptxas records the size and time of each source file that it finds.
+fn cached_parts_describe_the_edited_source() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let source = folder.path().join("kernels.cu");
+    let text = module(&source.to_string_lossy(), [kernel("a", 1, "")]);
+    let build = |cache: &str| {
+        let mut build = Build::new();
+        build
+            .text("k.ptx", text.as_str())
+            .arch("90-real")
+            .ptxas(Release::REFERENCE.tool("ptxas")?.path());
+        anyhow::Ok(build.cache(Some(Cache::new(folder.path().join(cache)))).build()?)
+    };
+    fs::write(&source, "short")?;
+    let before = build("warm")?;
+    fs::write(&source, "long".repeat(100))?;
+    let (warm, cold) = (build("warm")?, build("cold")?);
+    ensure!(
+        warm.ptxas_runs() == 0
+            && warm.fatbin() == cold.fatbin()
+            && warm.fatbin() != before.fatbin()
+    );
     Ok(())
 }

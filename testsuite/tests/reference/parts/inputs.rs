@@ -1,8 +1,8 @@
 //! Which code a build takes from each input, and with which options.
 
 use anyhow::{Context, Result, ensure};
-use fatbin_writer::{Compression, Container, Cubin, FatbinWriter, Image};
-use ptx_link::{Build, Built, Outcome, Reason};
+use fatbin_writer::{Compression, Container, Cubin, EntryKind, FatbinWriter, Image};
+use ptx_link::{Build, Built, Linker, Outcome, Reason, Split};
 use testsuite::{Release, Trial, test};
 
 pub(super) fn tests() -> Vec<Trial> {
@@ -21,6 +21,8 @@ pub(super) fn tests() -> Vec<Trial> {
             "parts::dynamic_shared_memory_gets_its_alignment",
             dynamic_shared_memory_gets_its_alignment,
         ),
+        test("parts::targets_in_other_parts_count", targets_in_other_parts_count),
+        test("parts::a_hazard_leaves_out_the_ptx_entry", a_hazard_leaves_out_the_ptx_entry),
         test("parts::what_cannot_be_relocatable_is_assembled_whole", what_cannot_be_relocatable),
         test("parts::without_nvlink_only_a_plain_program_is_assembled_whole", without_nvlink),
     ]
@@ -167,5 +169,49 @@ fn without_nvlink() -> Result<()> {
         .err()
         .context("a recursion was assembled whole")?;
     ensure!(refusal.diagnostics()[0].help[0].contains("`f` is recursive"), "{refusal:?}");
+    Ok(())
+}
+
+/// The kernel needs the shared memory of a function that only a list or a table of targets names.
+fn targets_in_other_parts_count() -> Result<()> {
+    let target = ".visible .func g() { .shared .b32 s[250]; st.volatile.shared.b32 [s], 1; }";
+    for (table, list) in [("hook", ""), ("list", "list: .calltargets g;")] {
+        let call =
+            format!("{{ .reg .b64 a; ld.global.u64 a, [hook]; {list} call a, (), {table}; }}");
+        let shared = |inputs: &[String]| {
+            let mut build = build_of(
+                &Vec::from_iter(inputs.iter().map(|it| text(it))),
+                "90-real",
+                Release::REFERENCE,
+            )?;
+            let built =
+                build.split(Split::Always).linker(Linker::new().no_inline("g").clone()).build()?;
+            anyhow::Ok(cubin(&built)?.kernels()[0].shared)
+        };
+        let library = format!("{target} .global .u64 hook[1] = {{g}};");
+        ensure!(shared(&[format!("{library} .visible .entry k() {call}")])? >= 1000, "{table}");
+        ensure!(
+            shared(&[format!("{library} .visible .func f() {call}"), CALLER.into()])? >= 1000,
+            "inlined {table}"
+        );
+    }
+    Ok(())
+}
+
+fn a_hazard_leaves_out_the_ptx_entry() -> Result<()> {
+    let inputs = [text(CALLER), text(".visible .func f() { call f; }")];
+    let has_ptx = |built: Built| {
+        anyhow::Ok(
+            Container::parse(built.fatbin())?
+                .entries()
+                .iter()
+                .any(|it| it.kind() == EntryKind::Ptx),
+        )
+    };
+    let built = build(&inputs, "sm_90,compute_90")?;
+    ensure!(built.warnings().iter().any(|it| it.code.name() == "no-ptx-entry") && !has_ptx(built)?);
+    let mut only_ptx = build_of(&inputs, "compute_90", Release::REFERENCE)?;
+    ensure!(only_ptx.build().is_err_and(|it| it.to_string().contains("`f` is recursive")));
+    ensure!(has_ptx(only_ptx.linker(Linker::new().aggressive(true).clone()).build()?)?);
     Ok(())
 }
