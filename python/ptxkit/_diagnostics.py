@@ -82,7 +82,7 @@ class Error(Exception):
     def _from_json(cls, text: str) -> "Error":
         """Called by the native module."""
         diagnostics = diagnostics_from(json.loads(text))
-        return cls("\n".join(map(str, diagnostics)), diagnostics)
+        return cls("\n\n".join(map(str, diagnostics)), diagnostics)
 
 
 class InputError(Error):

@@ -63,12 +63,14 @@ def test_ptxas_runs_only_for_what_has_changed(library):
     assert ptxkit.build(BOTH, arch="sm_90").cubin != before
 
 
-def test_an_exception_prints_as_the_command_does(ptx):
+def test_an_exception_prints_as_the_command_does(ptx, kernel):
+    Path("other.ptx").write_text(kernel.replace("saxpy", "other").replace("scale_and", "absent"))
+    inputs = ["saxpy.ptx", "other.ptx"]
     with pytest.raises(ptxkit.InputError) as raised:
-        ptxkit.build("saxpy.ptx", arch="sm_90")
+        ptxkit.build(inputs, arch="sm_90")
     error = raised.value
-    assert f"{error}\n" == ptx("build", "saxpy.ptx", "--arch", "sm_90", "-o", "out.cubin").stderr
-    assert [each.code for each in error.diagnostics] == ["undefined-symbol"]
+    assert str(error) == ptx("build", *inputs, "--arch", "sm_90", "-o", "out.cubin").stderr.rstrip()
+    assert [each.code for each in error.diagnostics] == ["undefined-symbol"] * 2
     assert traceback.format_exception_only(error)[0].startswith("ptxkit.InputError: error[")
     copy = pickle.loads(pickle.dumps(error))
     assert (str(copy), copy.diagnostics) == (str(error), error.diagnostics)
