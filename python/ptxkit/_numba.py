@@ -8,7 +8,6 @@ import functools
 import inspect
 import re
 import threading
-from importlib import metadata
 from typing import Any
 
 from ._cuda_core import Linker, holds_lto_ir
@@ -60,6 +59,8 @@ def _restore() -> None:
 
 
 def _numba_internals() -> tuple[Any, Any]:
+    from importlib import metadata  # It is slow to import.
+
     known = "{}.{} to {}.{}".format(*_OLDEST, *_NEWEST)
     try:
         version = metadata.version("numba-cuda")

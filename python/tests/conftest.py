@@ -47,6 +47,20 @@ def ptx():
 
 
 @pytest.fixture(scope="session")
+def lto_fatbin(tmp_path_factory):
+    """The library functions of the tests, as both PTX and LTO IR."""
+    source = tmp_path_factory.mktemp("fatbin") / "library.cu"
+    source.write_text("""extern "C" {
+        __device__ float scale_and_add(float a, float x, float y) { return a * x + y; }
+        __device__ int twice(float* out, float x) { *out = 2 * x; return 0; }
+    }""")
+    fatbin = source.with_suffix(".fatbin")
+    flags = ["-fatbin", "-rdc=true", "-gencode=arch=compute_90,code=[compute_90,lto_90]"]
+    subprocess.run([_program(), "nvcc", *flags, source, "-o", fatbin], check=True)
+    return fatbin
+
+
+@pytest.fixture(scope="session")
 def nvrtc_without_driver():
     """cuda.core asks for the driver's version when it makes PTX, only to warn if that is old."""
     with pytest.MonkeyPatch.context() as patch:

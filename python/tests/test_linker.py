@@ -72,6 +72,14 @@ def test_lto_ir_goes_to_nvjitlink(codes, library):
     assert "mine.ltoir holds LTO IR" in ours.get_info_log()
 
 
+@pytest.mark.parametrize("lto", [False, True])
+def test_lto_ir_in_a_fatbin_counts_if_lto_is_on(codes, lto_fatbin, lto):
+    inputs = [codes["ptx"][0], core.ObjectCode.from_fatbin(lto_fatbin.read_bytes())]
+    linking = linker(inputs, link_time_optimization=lto)
+    assert "first" in kernels(linking.link("cubin"))
+    assert ("handed over" in linking.get_info_log()) == lto
+
+
 def test_an_option_that_ptxkit_lacks_goes_to_nvjitlink(codes):
     if not hasattr(core.LinkerOptions, "incremental"):
         pytest.skip("needs a cuda.core with incremental links")

@@ -71,6 +71,14 @@ def test_only_lto_ir_is_handed_over(link, form, is_file, folder):
     assert ("handed over" in log) == (form == "ltoir")
 
 
+def test_a_fatbin_with_lto_ir_keeps_its_lto(link, lto_fatbin):
+    ptxkit.patch_numba()
+    for file in [str(lto_fatbin), cuda.Fatbin(lto_fatbin.read_bytes())]:
+        cubin, log = link(file)
+        assert b".text.twice" not in cubin
+        assert "handed over" in log
+
+
 def test_a_debug_kernel_keeps_the_variables_that_numba_looks_up(link):
     ptxkit.patch_numba()
     cubin, _ = link(library("ptx"), debug=True, opt=False, lto=False)
