@@ -20,5 +20,5 @@ The protocol asks for the exit status 1 then. Nothing is lost, since the server 
     UNFORMATTED = "unformatted", "`ptx fmt --check` found a file that `ptx fmt` would change.";
     UNDECODABLE = "undecodable", "A file would lose bytes if it were rewritten.
 
-It has bytes that are not UTF-8, probably in a comment, so `ptx fmt` and `--fix` leave it alone. Convert it \
+It has bytes that are not UTF-8, probably in a comment, and the rewrite would change those. Convert it \
 with `iconv`.";}

@@ -1,22 +1,69 @@
-//! Ctrl-C, for the commands that start tools.
+//! Ctrl-C, SIGTERM and SIGHUP: end the tools, remove the temporary files, and then end by the signal.
+//!
+//! That is done on a thread of its own, so it does not wait for the work at hand.
+
+use std::sync::{LazyLock, Mutex, OnceLock};
 
 use ptx_link::Cancel;
 
-/// What shells report for a program that Ctrl-C ended.
-pub(crate) const EXIT_STATUS: u8 = 130;
+static TOOLS: LazyLock<Cancel> = LazyLock::new(Cancel::new);
+static CHILD: OnceLock<u32> = OnceLock::new();
+/// Held from the arrival of a signal to the end of the process.
+static ENDING: Mutex<()> = Mutex::new(());
 
-/// A handle that Ctrl-C, SIGTERM and SIGHUP cancel, so that the command ends its tools and removes its
-/// temporary files. A second signal ends the process at once.
-pub(crate) fn cancel_on_signal() -> Option<Cancel> {
-    let cancel = Cancel::new();
-    let handle = cancel.clone();
-    let handler = move || {
-        if handle.is_cancelled() {
-            std::process::exit(EXIT_STATUS.into());
-        }
-        handle.cancel();
+/// The handle under which tools have to run to be ended.
+pub(crate) fn tools() -> Cancel {
+    TOOLS.clone()
+}
+
+/// Has a signal sent on to a child that cleans up by itself.
+pub(crate) fn pass_on_to(child: &std::process::Child) {
+    _ = CHILD.set(child.id());
+}
+
+/// Keeps the main thread from reporting, or exiting with, a failure that a signal has caused.
+pub(crate) fn wait_if_ending() {
+    drop(ENDING.lock());
+}
+
+#[cfg(unix)]
+pub(crate) fn handle_signals() {
+    use rustix::process::{Pid, Signal, kill_process};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+    let end_by = |signal| {
+        std::mem::forget(ENDING.lock());
+        TOOLS.cancel();
+        let child = CHILD.get().and_then(|&id| Pid::from_raw(id.cast_signed()));
+        child
+            .zip(Signal::from_named_raw(signal))
+            .map(|(child, signal)| kill_process(child, signal));
+        ptx_toolchain::Temporary::remove_all();
+        _ = signal_hook::low_level::emulate_default_handler(signal);
     };
-    // Under `nohup` there is no handler, which would undo it.
-    // Without a handler the tools must stay in our process group, where the terminal reaches them.
-    ctrlc::try_set_handler(handler).ok().map(|()| cancel)
+    let (sender, ready) = std::sync::mpsc::channel::<()>();
+    // The handlers are set by the thread, since without one they would swallow the signals.
+    _ = std::thread::Builder::new().spawn(move || {
+        let wanted = [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|&it| !is_ignored(it));
+        let signals = signal_hook::iterator::Signals::new(wanted);
+        drop(sender);
+        signals.ok().and_then(|mut it| it.forever().next()).map(end_by)
+    });
+    _ = ready.recv();
+}
+
+/// A Windows console ends the tools with us.
+#[cfg(not(unix))]
+pub(crate) fn handle_signals() {}
+
+/// As under `nohup`, or in a shell's background.
+#[cfg(unix)]
+#[allow(unsafe_code, reason = "calls sigaction")]
+fn is_ignored(signal: libc::c_int) -> bool {
+    let mut action = std::mem::MaybeUninit::<libc::sigaction>::zeroed();
+    // SAFETY: with no new action the call only fills in the old one, for which zeros are valid too.
+    unsafe {
+        libc::sigaction(signal, std::ptr::null(), action.as_mut_ptr());
+        action.assume_init().sa_sigaction == libc::SIG_IGN
+    }
 }

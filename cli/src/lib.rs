@@ -57,6 +57,13 @@ struct Cli {
 
 /// Runs the command with the arguments of this process.
 pub fn main() -> ExitCode {
+    interrupt::handle_signals();
+    let status = run();
+    interrupt::wait_if_ending();
+    status
+}
+
+fn run() -> ExitCode {
     if let Some(status) = stand_in::run(std::env::args_os().collect()) {
         return status;
     }

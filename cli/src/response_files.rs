@@ -1,7 +1,7 @@
 //! `@file` arguments, which stand for the words in a file.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ptx_link::Error;
 use ptx_parser::Source;
@@ -23,6 +23,12 @@ pub(crate) fn expand(mut arguments: impl Iterator<Item = OsString>) -> Outcome<V
     }
     expanded.extend(arguments);
     Ok(expanded)
+}
+
+/// The files that the arguments of this process name.
+pub(crate) fn paths() -> Vec<PathBuf> {
+    let arguments = std::env::args_os().skip(1).take_while(|it| it != "--");
+    arguments.filter_map(|it| Some(it.to_str()?.strip_prefix('@')?.into())).collect()
 }
 
 fn words(path: &Path) -> Outcome<impl Iterator<Item = OsString> + use<>> {

@@ -99,7 +99,10 @@ impl Jobs {
         items: &[T],
         work: impl Fn(&T) -> R + Sync,
     ) -> impl Iterator<Item = R> {
-        let runner = self.jobs.into_iter().fold(Runner::new(&Env::process()), Runner::jobs);
+        let runner = self.jobs.into_iter().fold(
+            Runner::new(&Env::process()).cancel_with(crate::interrupt::tools()),
+            Runner::jobs,
+        );
         let batch = if runner.width() > 1 { BATCH.saturating_mul(runner.width()) } else { 1 };
         items.chunks(batch).flat_map(move |batch| {
             let Ok(results) = runner.try_map(batch, |item| Ok::<_, Infallible>(work(item)));

@@ -50,9 +50,7 @@ pub(crate) fn failed(why: String) -> Error {
 fn address_takers(wanted: &[&str]) -> String {
     let mut ir = String::from(
         "target triple = \"nvptx64-nvidia-cuda\"\n\
-         target datalayout = \"e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64\"\n\
-         !nvvmir.version = !{!0}\n\
-         !0 = !{i32 2, i32 0}\n",
+         target datalayout = \"e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64\"\n",
     );
     for (number, name) in wanted.iter().enumerate() {
         // Writing to a string cannot fail.

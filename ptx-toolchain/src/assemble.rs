@@ -253,7 +253,7 @@ impl Assembler {
         }
         let progress = Mutex::new(start);
         self.runner.try_map(misses, |&(index, key)| {
-            let threads = self.threads_for(size(index), total_bytes);
+            let (threads, _tokens) = self.threads_for(&jobs[index], total_bytes);
             let (cubin, log) =
                 self.run(&jobs[index], threads).map_err(|error| JobError { job: index, error })?;
             if let Some(cache) = &self.cache {
@@ -268,12 +268,19 @@ impl Assembler {
     }
 
     /// One digit, so that [`forget_threads`] can overwrite it. 0 stands for every core.
-    fn threads_for(&self, bytes: u64, total_bytes: u64) -> usize {
-        let share =
-            (self.runner.width() as u64 * bytes).div_ceil(total_bytes.max(1)).max(1) as usize;
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    fn threads_for(&self, job: &Job<'_>, total_bytes: u64) -> (usize, Vec<jobserver::Acquired>) {
+        const MOST: usize = 9;
+        let share = (self.runner.width() as u64 * job.ptx.len() as u64)
+            .div_ceil(total_bytes.max(1))
+            .max(1) as usize;
         // A launcher caches by command line, which must then be the same on every machine.
-        if share >= cores || !self.launcher.is_empty() { 0 } else { share.min(9) }
+        let is_fixed = !self.launcher.is_empty();
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let wanted = if is_fixed || !job.multithreaded { 0 } else { share.min(MOST) - 1 };
+        match self.runner.spare_tokens(wanted) {
+            Some(tokens) => (1 + tokens.len(), tokens),
+            None => (if share >= cores || is_fixed { 0 } else { share.min(MOST) }, Vec::new()),
+        }
     }
 
     fn run(&self, job: &Job<'_>, threads: usize) -> Result<(Vec<u8>, String), ToolError> {

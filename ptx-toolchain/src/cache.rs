@@ -5,10 +5,10 @@
 //! renamed into place, so readers need no lock. `entries-v2/size` counts the bytes stored, under
 //! a file lock, so that the entries are listed only when some have to go.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
 use super::{Digest, Env, Hasher, ToolError};
 use crate::files::write_file;
@@ -18,6 +18,8 @@ const ENTRIES: &str = "entries-v2";
 /// Nothing reads these any more.
 const OUTDATED_ENTRIES: &str = "entries-v1";
 const SIZE_FILE: &str = "size";
+const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+const LOCK_INTERVAL: Duration = Duration::from_micros(200);
 const DEFAULT_LIMIT: u64 = 2 << 30;
 
 /// A folder of results, each stored under a hash of all that went into it.
@@ -145,11 +147,7 @@ impl Cache {
 
     /// Makes room for `bytes` more. The count stays locked for as long as the result lives.
     fn reserve(&self, bytes: u64) -> io::Result<File> {
-        let path = self.folder.join(ENTRIES).join(SIZE_FILE);
-        let mut file =
-            File::options().read(true).write(true).create(true).truncate(false).open(path)?;
-        // Some network file systems have no locks. The count is then approximate.
-        let _ = file.lock();
+        let mut file = lock(&self.folder.join(ENTRIES).join(SIZE_FILE))?;
         let mut count = [0; 8];
         let stored = file.read_exact(&mut count).ok().map(|()| u64::from_le_bytes(count));
         let total = match stored.and_then(|stored| stored.checked_add(bytes)) {
@@ -190,6 +188,22 @@ impl Cache {
         let shards = children(self.folder.join(ENTRIES));
         shards.flat_map(|shard| children(shard.path())).filter_map(describe).collect()
     }
+}
+
+/// Opens and locks a file. One whose holder seems to be suspended is replaced by an empty one.
+fn lock(path: &Path) -> io::Result<File> {
+    let open = || File::options().read(true).write(true).create(true).truncate(false).open(path);
+    let (mut file, start) = (open()?, Instant::now());
+    // Some network file systems have no locks. The count is then approximate.
+    while let Err(TryLockError::WouldBlock) = file.try_lock() {
+        if start.elapsed() > LOCK_PATIENCE {
+            fs::remove_file(path)?;
+            return open();
+        }
+        std::thread::sleep(LOCK_INTERVAL);
+        file = open()?;
+    }
+    Ok(file)
 }
 
 /// The folder that holds the user's cache and installed toolchains.
@@ -245,7 +259,17 @@ fn parse_size(text: &str) -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
-    use super::parse_size;
+    use super::*;
+
+    #[test]
+    fn a_lock_that_is_never_released_stops_no_store() {
+        let folder = tempfile::tempdir().unwrap();
+        let (cache, keys) = (Cache::new(folder.path()), [b"a", b"b"].map(|it| Digest::of(it)));
+        cache.put(keys[0], &[b"first"]);
+        let _held = cache.reserve(0).unwrap();
+        cache.put(keys[1], &[b"second"]);
+        assert!(keys.iter().all(|&key| cache.get(key).is_some()));
+    }
 
     #[test]
     fn sizes() {

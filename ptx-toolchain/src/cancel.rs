@@ -1,22 +1,23 @@
 //! Stopping a build, and the tools it started, from another thread.
 
-use std::collections::BTreeSet;
 use std::io;
 use std::process::{Child, Command};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 /// A handle that stops work, for a Ctrl-C handler or a "stop" button. Clones are the same handle.
 ///
-/// On Unix, tools that are started under a `Cancel` each get a process group of their own, so that
-/// what they start in turn can be ended too. The terminal's Ctrl-C then no longer reaches them:
-/// whoever supplies the handle should call [`cancel`](Self::cancel) on that signal.
+/// On Unix, the tools that are started under a `Cancel` share a process group of their own, so that
+/// what they start in turn can be ended too. They also end if this process is killed. The terminal's
+/// Ctrl-C no longer reaches them: whoever supplies the handle should call [`cancel`](Self::cancel) on
+/// that signal.
 #[derive(Clone, Debug, Default)]
 pub struct Cancel(Arc<Mutex<State>>);
 
 #[derive(Debug, Default)]
 struct State {
     cancelled: bool,
-    running: BTreeSet<u32>,
+    /// It lives for as long as any tool runs.
+    group: Weak<Group>,
 }
 
 impl Cancel {
@@ -30,7 +31,7 @@ impl Cancel {
     pub fn cancel(&self) {
         let mut state = self.state();
         state.cancelled = true;
-        state.running.iter().copied().for_each(kill_group);
+        state.group.upgrade().iter().for_each(|group| group.kill());
     }
 
     /// Whether [`cancel`](Self::cancel) was called.
@@ -38,22 +39,17 @@ impl Cancel {
         self.state().cancelled
     }
 
-    /// Starts a tool that `cancel` will end, until it is passed to [`release`](Self::release).
-    pub(super) fn spawn(&self, command: &mut Command) -> io::Result<Child> {
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(command, 0);
-        let child = command.spawn()?;
+    /// Starts a tool that `cancel` will end, for as long as the group is held.
+    pub(super) fn spawn(&self, command: &mut Command) -> io::Result<(Child, Arc<Group>)> {
         let mut state = self.state();
-        if state.cancelled {
-            kill_group(child.id());
+        let group = state.group.upgrade().map_or_else(|| Group::new().map(Arc::new), Ok)?;
+        state.group = Arc::downgrade(&group);
+        drop(state);
+        let child = group.add(command).spawn()?;
+        if self.is_cancelled() {
+            group.kill();
         }
-        state.running.insert(child.id());
-        Ok(child)
-    }
-
-    /// Call this before waiting for the child, after which its id may be given to another process.
-    pub(super) fn release(&self, child: &Child) {
-        self.state().running.remove(&child.id());
+        Ok((child, group))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -61,15 +57,53 @@ impl Cancel {
     }
 }
 
+/// A process group. Its leader kills it when its input ends, as it does when this process dies.
 #[cfg(unix)]
-fn kill_group(leader: u32) {
-    use rustix::process::{Pid, Signal, kill_process_group};
-    if let Some(leader) = leader.try_into().ok().and_then(Pid::from_raw) {
-        // It fails only if the group has ended by itself.
-        let _ = kill_process_group(leader, Signal::KILL);
+#[derive(Debug)]
+pub(super) struct Group(Child);
+
+#[cfg(unix)]
+impl Group {
+    fn new() -> io::Result<Self> {
+        use std::os::unix::process::CommandExt;
+        use std::process::Stdio;
+        let mut leader = Command::new("/bin/sh");
+        leader.args(["-c", "read -r line; kill -s KILL 0"]).env_clear().process_group(0);
+        leader.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
+    }
+
+    fn add<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        std::os::unix::process::CommandExt::process_group(command, self.0.id().cast_signed())
+    }
+
+    fn kill(&self) {
+        use rustix::process::{Pid, Signal, kill_process_group};
+        _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+    }
+}
+
+/// What a tool has left running on purpose, such as a launcher's server, stays.
+#[cfg(unix)]
+impl Drop for Group {
+    fn drop(&mut self) {
+        _ = self.0.kill().and_then(|()| self.0.wait());
     }
 }
 
 /// A Windows console sends Ctrl-C to every process attached to it, the tools included.
 #[cfg(not(unix))]
-fn kill_group(_leader: u32) {}
+#[derive(Debug)]
+pub(super) struct Group;
+
+#[cfg(not(unix))]
+impl Group {
+    fn new() -> io::Result<Self> {
+        Ok(Self)
+    }
+
+    fn add<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        command
+    }
+
+    fn kill(&self) {}
+}

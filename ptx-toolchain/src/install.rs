@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::str::FromStr;
 
-use super::{Env, Runner, ToolError, cache, places};
+use super::{Env, Runner, Temporary, ToolError, cache, places};
 
 /// A set of NVIDIA's wheels, at pinned versions, that a build may fetch with pip or uv.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -119,12 +119,12 @@ pub(super) fn fetch(package: Package, env: &Env, runner: &Runner) -> Result<Path
         folder(env).ok_or_else(|| setting("there is no home folder; set PTX_CACHE_DIR"))?;
     let parent = std::path::absolute(&parent).map_err(ToolError::io("create", &parent))?;
     fs::create_dir_all(&parent).map_err(ToolError::io("create", &parent))?;
-    let staging = tempfile::TempDir::with_prefix_in(".installing-", &parent);
-    let staging = staging.map_err(ToolError::io("write", &parent))?;
-    let (unpacked, list) = (staging.path().join("package"), staging.path().join("wheels.txt"));
+    let staging = Temporary::folder(&parent).map_err(ToolError::io("write", &parent))?;
+    let staging = staging.as_ref();
+    let (unpacked, list) = (staging.join("package"), staging.join("wheels.txt"));
     fs::write(&list, requirements(package)).map_err(ToolError::io("write", &list))?;
 
-    let mut install = installer(env, runner, staging.path())?
+    let mut install = installer(env, runner, staging)?
         .ok_or_else(|| setting("it takes Python or uv, and neither is on PATH"))?;
     install.args(["--quiet", "--no-deps", "--only-binary", ":all:", "--require-hashes"]);
     install.arg("--target").arg(&unpacked).arg("-r").arg(&list);

@@ -11,13 +11,15 @@ use crate::Libdevice;
 
 type Handle = *mut c_void;
 type Create = unsafe extern "C" fn(*mut Handle) -> c_int;
+type IrVersion = unsafe extern "C" fn(*mut c_int, *mut c_int, *mut c_int, *mut c_int) -> c_int;
 type AddModule = unsafe extern "C" fn(Handle, *const u8, usize, *const c_char) -> c_int;
 type Compile = unsafe extern "C" fn(Handle, c_int, *const *const c_char) -> c_int;
 type TextSize = unsafe extern "C" fn(Handle, *mut usize) -> c_int;
 type Text = unsafe extern "C" fn(Handle, *mut u8) -> c_int;
 
 impl Libdevice {
-    /// Compiles NVVM IR to PTX, with what it needs of libdevice.
+    /// Compiles NVVM IR to PTX, with what it needs of libdevice. The IR gets the version that libnvvm reads, and
+    /// must have no metadata of its own.
     ///
     /// # Errors
     /// What libnvvm or the system said.
@@ -31,6 +33,8 @@ impl Libdevice {
 
 fn compile(libnvvm: &Path, ir: &str, library: &[u8], option: &CStr) -> Result<Vec<u8>, String> {
     let program = Program::new(libnvvm)?;
+    let [major, minor] = program.ir_version()?;
+    let ir = format!("{ir}!nvvmir.version = !{{!0}}\n!0 = !{{i32 {major}, i32 {minor}}}\n");
     program.add("nvvmAddModuleToProgram", ir.as_bytes())?;
     program.add("nvvmLazyAddModuleToProgram", library)?;
     let compile: Compile = function(program.library, "nvvmCompileProgram")?;
@@ -59,6 +63,16 @@ impl Program {
         // SAFETY: the function writes one handle through the pointer.
         succeeded("nvvmCreateProgram", unsafe { create(&raw mut handle) })?;
         Ok(Self { library, handle })
+    }
+
+    fn ir_version(&self) -> Result<[c_int; 2], String> {
+        let get: IrVersion = function(self.library, "nvvmIRVersion")?;
+        let [mut major, mut minor, mut debug_major, mut debug_minor] = [0; 4];
+        // SAFETY: the function writes one number through each pointer.
+        let status = unsafe {
+            get(&raw mut major, &raw mut minor, &raw mut debug_major, &raw mut debug_minor)
+        };
+        succeeded("nvvmIRVersion", status).map(|()| [major, minor])
     }
 
     fn add(&self, name: &str, module: &[u8]) -> Result<(), String> {

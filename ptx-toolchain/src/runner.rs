@@ -4,15 +4,14 @@ use std::convert::Infallible;
 use std::io::{self, Read};
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock, mpsc};
 use std::thread;
 
 use fatbin_writer::Parallel;
-use tempfile::TempDir;
 
-use super::{Cancel, Env, ToolError};
+use super::{Cancel, Env, Temporary, ToolError};
 
 /// More than this of a tool's messages is read and dropped.
 const MAX_LOG_BYTES: u64 = 16 << 20;
@@ -60,11 +59,16 @@ impl Runner {
         self.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get)
     }
 
+    /// Asks for up to `wanted` further threads for a tool. `None` if no jobserver meters them.
+    pub(super) fn spare_tokens(&self, wanted: usize) -> Option<Vec<jobserver::Acquired>> {
+        let client = inherited_jobserver()?;
+        Some((0..wanted).map_while(|_| client.try_acquire().ok()?).collect())
+    }
+
     /// A new folder for a tool's files, removed when it is dropped.
-    pub fn scratch(&self) -> Result<impl AsRef<std::path::Path> + Send + Sync + use<>, ToolError> {
+    pub fn scratch(&self) -> Result<Temporary, ToolError> {
         let parent = self.scratch.clone().unwrap_or_else(std::env::temp_dir);
-        let create = || TempDir::with_prefix_in("ptxkit-", std::path::absolute(&parent)?);
-        create().map_err(ToolError::io("create a temporary folder", &parent))
+        Temporary::folder(&parent).map_err(ToolError::io("create a temporary folder", &parent))
     }
 
     /// Fails with [`ToolError::Cancelled`] once the work has been cancelled.
@@ -80,7 +84,7 @@ impl Runner {
         self.check_cancelled()?;
         let (program, line) = (PathBuf::from(command.get_program()), command_line(&command));
         self.env.apply_to(&mut command);
-        let outcome = self.start(command).and_then(|(child, log)| self.finish(child, log));
+        let outcome = self.run_logged(command);
         self.check_cancelled()?;
         match outcome {
             Ok((status, log)) if status.success() => Ok(log),
@@ -97,27 +101,19 @@ impl Runner {
     }
 
     /// Takes the command by value: it holds the pipe's writing end, which must close for the log to end.
-    fn start(&self, mut command: Command) -> io::Result<(Child, io::PipeReader)> {
-        let (reader, writer) = io::pipe()?;
+    fn run_logged(&self, mut command: Command) -> io::Result<(ExitStatus, String)> {
+        let (mut pipe, writer) = io::pipe()?;
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        let child = match &self.cancel {
-            Some(cancel) => cancel.spawn(&mut command)?,
-            None => command.spawn()?,
+        let (mut child, _group) = match &self.cancel {
+            Some(cancel) => {
+                cancel.spawn(&mut command).map(|(child, group)| (child, Some(group)))?
+            }
+            None => (command.spawn()?, None),
         };
-        Ok((child, reader))
-    }
-
-    fn finish(
-        &self,
-        mut child: Child,
-        mut pipe: io::PipeReader,
-    ) -> io::Result<(ExitStatus, String)> {
+        drop(command);
         let mut log = Vec::new();
         let kept = pipe.by_ref().take(MAX_LOG_BYTES).read_to_end(&mut log);
         let drained = kept.and_then(|_| io::copy(&mut pipe, &mut io::sink()));
-        if let Some(cancel) = &self.cancel {
-            cancel.release(&child);
-        }
         let status = child.wait()?;
         drained.map(|_| (status, String::from_utf8_lossy(&log).into_owned()))
     }

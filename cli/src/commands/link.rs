@@ -43,6 +43,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     check_output(args, reporter)?;
     files::check_report_name("--map", args.map.as_deref())?;
+    files::check_unlisted_inputs([&args.output].into_iter().chain(&args.map), &args.inputs)?;
     let mut linker = args.link.linker();
     linker.relocatable(args.relocatable);
     if let Some(arch) = args.arch {

@@ -74,6 +74,7 @@ fn check_output(args: &Args, reporter: &Reporter) -> Outcome<bool> {
     if files::is_standard_stream(&args.output) {
         reporter.check_stdout_takes("the fatbin")?;
     }
+    files::check_unlisted_inputs([&args.output], &args.inputs)?;
     let is_host_file = has_extension(&args.output, &["o", "a"]);
     let problem = if has_extension(&args.output, &["ptx", "cubin"]) {
         "`pack` writes a fatbin, so the output cannot end in .ptx or .cubin"

@@ -34,10 +34,7 @@ enum Action {
 
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     let env = Env::process();
-    let mut runner = Runner::new(&env);
-    if let Some(cancel) = interrupt::cancel_on_signal() {
-        runner = runner.cancel_with(cancel);
-    }
+    let runner = Runner::new(&env).cancel_with(interrupt::tools());
     let toolchain = Toolchain::new(&env, &runner).cache(Cache::from_env(&env)?);
     match &args.action {
         Action::List => list(&toolchain, reporter),

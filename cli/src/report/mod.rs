@@ -111,6 +111,7 @@ impl Reporter {
 
     /// Reports a failure and lets the command go on, as with one unreadable file of many.
     pub(crate) fn failure(&mut self, failure: Error) {
+        crate::interrupt::wait_if_ending();
         match failure {
             Error::Input(diagnostics) => self.diagnostics(&diagnostics),
             Error::Cancelled => self.notice("interrupted"),
@@ -163,7 +164,6 @@ impl Reporter {
     }
 
     pub(crate) fn finish(mut self, outcome: Outcome) -> ExitCode {
-        let is_interrupted = matches!(outcome, Err(Error::Cancelled));
         if let Err(failure) = outcome {
             self.failure(failure);
         }
@@ -175,9 +175,6 @@ impl Reporter {
             self.environment_failed |= !self.has_delivered;
             let severity = if self.has_delivered { Severity::Warning } else { Severity::Error };
             self.stderr.line(&format!("{severity}: cannot write to standard output: {error}"));
-        }
-        if is_interrupted {
-            return ExitCode::from(crate::interrupt::EXIT_STATUS);
         }
         ExitCode::from(if self.environment_failed { 2 } else { u8::from(self.errors > 0) })
     }

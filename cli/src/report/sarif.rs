@@ -1,5 +1,7 @@
 //! Diagnostics as a SARIF 2.1.0 log, which code-scanning services read.
 
+use std::path::Path;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ptx_parser::{Code, Diagnostic, Place};
 use serde_json::{Value, json};
@@ -30,15 +32,15 @@ impl Log {
             .chain(help.iter().map(|help| format!("help: {help}")))
             .collect();
         let own = match primary {
-            Some(label) => Some(location(&label.place)),
-            None => {
-                diagnostic.file_name().map(|file| json!({ "artifactLocation": artifact(file) }))
-            }
+            Some(label) => Some(location(label.place.source().name(), Some(&label.place))),
+            None => diagnostic.file_name().map(|file| location(file, None)),
         };
         let related = related.iter().enumerate().map(|(id, label)| {
-            json!({ "id": id, "physicalLocation": location(&label.place), "message": text(&label.message) })
+            let mut related = location(label.place.source().name(), Some(&label.place));
+            (related["id"], related["message"]) = (id.into(), text(&label.message));
+            related
         });
-        let fixes = fix.iter().map(|fix| {
+        let fixes = fix.iter().filter(|fix| is_file(fix.place.source().name())).map(|fix| {
             let replacement = json!({ "deletedRegion": region(&fix.place), "insertedContent": { "text": fix.replacement } });
             let file = artifact(fix.place.source().name());
             json!({ "artifactChanges": [{ "artifactLocation": file, "replacements": [replacement] }] })
@@ -48,7 +50,7 @@ impl Log {
             "ruleIndex": rule,
             "level": severity.to_string(),
             "message": text(&lines.join("\n")),
-            "locations": Vec::from_iter(own.map(|own| json!({ "physicalLocation": own }))),
+            "locations": Vec::from_iter(own),
             "relatedLocations": related.collect::<Vec<_>>(),
             "fixes": fixes.collect::<Vec<_>>(),
         }));
@@ -61,6 +63,7 @@ impl Log {
             json!({
                 "id": code.name(),
                 "shortDescription": { "text": escape_braces(code.summary()) },
+                "fullDescription": { "text": explanation },
                 "help": { "text": explanation, "markdown": explanation },
             })
         });
@@ -91,15 +94,33 @@ fn text(message: &str) -> Value {
     json!({ "text": text })
 }
 
-fn location(place: &Place) -> Value {
-    json!({ "artifactLocation": artifact(place.source().name()), "region": region(place) })
+/// Standard input and the entries of containers have names that are no paths.
+fn is_file(name: &str) -> bool {
+    Path::new(name).is_file() || !name.ends_with(['>', ')', ']'])
+}
+
+/// A place in an entry is given as the container's file, with the entry as a logical location.
+fn location(name: &str, place: Option<&Place>) -> Value {
+    if is_file(name) {
+        let mut location = json!({ "physicalLocation": { "artifactLocation": artifact(name) } });
+        place.inspect(|it| location["physicalLocation"]["region"] = region(it));
+        return location;
+    }
+    let line = place.map_or(String::new(), |it| format!(":{}:{}", it.line(), it.column()));
+    let mut location =
+        json!({ "logicalLocations": [{ "fullyQualifiedName": format!("{name}{line}") }] });
+    let mut containers = name.match_indices(['(', '[']).map(|(at, _)| &name[..at]);
+    if let Some(container) = containers.find(|it| Path::new(it).is_file()) {
+        location["physicalLocation"] = json!({ "artifactLocation": artifact(container) });
+    }
+    location
 }
 
 fn artifact(file: &str) -> Value {
     let path = file.replace(std::path::MAIN_SEPARATOR, "/");
     let encoded =
         utf8_percent_encode(path.trim_start_matches("./").trim_start_matches('/'), ESCAPED);
-    let scheme = if std::path::Path::new(file).is_absolute() { "file:///" } else { "" };
+    let scheme = if Path::new(file).is_absolute() { "file:///" } else { "" };
     json!({ "uri": format!("{scheme}{encoded}") })
 }
 

@@ -16,7 +16,7 @@ use ptx_toolchain::{Env, Runner, STAND_IN_QUERY, Tool, ToolError, Toolchain};
 
 use crate::failure::{self, Outcome};
 use crate::report::{Format, Reporter};
-use crate::{codes, exec, interrupt};
+use crate::{codes, exec};
 
 /// How NVIDIA's tools end after errors in the code. After any other failure their status is 1.
 const ERRORS_STATUS: u8 = 255;
@@ -57,11 +57,7 @@ pub(crate) fn run(words: Vec<OsString>) -> Option<ExitCode> {
         _ => fatbinary::run(&call, &mut reporter),
     };
     Some(outcome.unwrap_or_else(|error| {
-        let status = match error {
-            Error::Input(_) => ERRORS_STATUS,
-            Error::Cancelled => interrupt::EXIT_STATUS,
-            _ => 1,
-        };
+        let status = if let Error::Input(_) = error { ERRORS_STATUS } else { 1 };
         reporter.failure(error);
         status.into()
     }))

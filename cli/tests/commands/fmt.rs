@@ -9,15 +9,19 @@ const MESSY: &str = ".visible .entry k(){ret ;}";
 #[test]
 fn fmt_rewrites_only_what_it_can_read() {
     let project = Project::with(&[("messy.ptx", MESSY), ("syntax.ptx", ".entry k(){ret}")]);
-    project.write("latin1.ptx", [HEADER.as_bytes(), b"  // caf\xE9\n"].concat());
-    let before = ["messy.ptx", "syntax.ptx", "latin1.ptx"].map(|name| project.read(name));
+    project.write("latin1.ptx", [HEADER.as_bytes(), b"  // caf\xE9 \xBC\xC6\xCB\xA0\n"].concat());
+    let before = ["messy.ptx", "syntax.ptx"].map(|name| project.read(name));
     assert!(
         project.ptx("fmt --check messy.ptx").status == 1 && project.read("messy.ptx") == before[0]
     );
 
     assert_eq!(project.ptx("fmt .").status, 1);
     assert_eq!(project.read("messy.ptx"), format!("{HEADER}{CLEAN}").as_bytes());
-    assert_eq!([project.read("syntax.ptx"), project.read("latin1.ptx")], before[1..]);
+    assert_eq!(project.read("syntax.ptx"), before[1]);
+    assert_eq!(
+        project.read("latin1.ptx"),
+        [HEADER.as_bytes(), b"// caf\xE9 \xBC\xC6\xCB\xA0\n"].concat()
+    );
     assert_eq!(project.ptx("fmt --check messy.ptx").status, 0);
     assert_eq!(run(project.command("fmt -"), &before[0]).stdout, format!("{HEADER}{CLEAN}"));
 }

@@ -83,3 +83,20 @@ fn link_and_build_report_the_same_inlining() {
         );
     }
 }
+
+#[test]
+fn an_output_replaces_nothing_that_the_user_wrote() {
+    let project = Project::with(&[("k.ptx", CLEAN), ("k.cu", "source"), ("words", "k.ptx")]);
+    let before = ["k.ptx", "k.cu", "words"].map(|it| project.read(it));
+    for arguments in [
+        "link k.ptx -o k.cu",
+        "pack k.ptx -o k.cu",
+        "link @words -o words",
+        "link @words -o o.ptx --map words",
+    ] {
+        assert_eq!(project.ptx(arguments).status, 2, "{arguments}");
+    }
+    #[cfg(target_os = "linux")]
+    assert_eq!(project.ptx_after("exec <k.ptx", "link - -o k.ptx").status, 2);
+    assert_eq!(["k.ptx", "k.cu", "words"].map(|it| project.read(it)), before);
+}

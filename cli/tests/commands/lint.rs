@@ -235,3 +235,24 @@ fn an_annotation_is_one_line_whatever_its_file_is_called() {
     command.arg("k\n::error::.ptx");
     assert_eq!(run(command, project.read("s.ptx")).stdout.lines().count(), 1);
 }
+
+#[test]
+fn sarif_names_only_files_as_artifacts() {
+    let project = Project::with(&[("k.ptx", BROKEN)]);
+    let log = |ran: crate::project::Ran| {
+        serde_json::from_str::<serde_json::Value>(&ran.stdout).unwrap()["runs"][0].take()
+    };
+    let piped = log(run(project.command("lint - --format sarif"), project.read("k.ptx")));
+    assert!(piped["tool"]["driver"]["rules"][0]["fullDescription"]["text"].is_string());
+    assert!(piped["results"][0]["locations"][0]["physicalLocation"].is_null());
+
+    let mut writer = fatbin_writer::FatbinWriter::new(fatbin_writer::Compression::Lz4);
+    writer.add(fatbin_writer::Image::ptx_unchecked(project.read("k.ptx")).unwrap()).unwrap();
+    project.write("k.fatbin", writer.finish().unwrap());
+    let location =
+        log(project.ptx("lint k.fatbin --format sarif"))["results"][0]["locations"][0].take();
+    assert_eq!(
+        location["physicalLocation"],
+        serde_json::json!({ "artifactLocation": { "uri": "k.fatbin" } })
+    );
+}

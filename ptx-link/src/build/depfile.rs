@@ -8,21 +8,30 @@ use crate::Error;
 /// rebuilds rather than fails when one is deleted.
 pub(super) fn write(output: &Path, inputs: &[PathBuf]) -> Result<String, Error> {
     let inputs = inputs.iter().map(|path| escape(path)).collect::<Result<Vec<_>, _>>()?;
-    let mut text = escape(output)? + ":";
+    // With `%`, a rule would be one for a pattern, and Ninja does not read the escape for that.
+    let mut text =
+        Some(escape(output)?).filter(|it| !it.contains('%')).ok_or_else(|| unspellable(output))?
+            + ":";
     inputs.iter().for_each(|input| text.extend([" \\\n  ", input]));
     text.push('\n');
-    inputs.iter().for_each(|input| text.extend(["\n", input, ":\n"]));
+    inputs
+        .iter()
+        .filter(|it| !it.contains('%'))
+        .for_each(|input| text.extend(["\n", input, ":\n"]));
     Ok(text)
 }
 
 fn escape(path: &Path) -> Result<String, Error> {
-    // Make reads these as the start of a recipe, an assignment or order-only prerequisites, and
-    // they have no escape that Ninja shares.
-    let is_syntax = |c: char| c.is_control() || matches!(c, ';' | '=' | '|');
+    // Make reads the first three as a recipe, an assignment and order-only prerequisites, and a final `(x)` as a
+    // member of an archive. Ninja ends a name at the others. No escape suits both.
+    let is_syntax = |c: char| c.is_control() || ";=|*<>^`".contains(c);
     let name = path.to_str().map(|name| name.replace(std::path::MAIN_SEPARATOR, "/"));
-    let Some(name) = name.filter(|name| !name.contains(is_syntax) && !name.ends_with('\\')) else {
-        return Err(Error::setting(format!("a depfile has no way to spell the name {path:?}")));
-    };
+    let name = name.filter(|it| !it.contains(is_syntax) && !it.ends_with(['\\', ')']));
+    let name = name.ok_or_else(|| unspellable(path))?;
+    // Make would look for a user's home folder, even after `./`.
+    if name.trim_start_matches("./").starts_with('~') {
+        return escape(&std::path::absolute(path).map_err(|_| unspellable(path))?);
+    }
     let (mut escaped, mut backslashes) = (String::new(), 0);
     for c in name.chars() {
         if matches!(c, ' ' | '#') || (c == ':' && cfg!(unix)) {
@@ -36,6 +45,10 @@ fn escape(path: &Path) -> Result<String, Error> {
     Ok(escaped)
 }
 
+fn unspellable(path: &Path) -> Error {
+    Error::setting(format!("a depfile has no way to spell the name {path:?}"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -45,7 +58,10 @@ mod tests {
         let inputs = ["a b.ptx", "$(shell x)#.h"].map(PathBuf::from);
         let expected = "k.fatbin: \\\n  a\\ b.ptx \\\n  $$(shell\\ x)\\#.h\n\na\\ b.ptx:\n\n$$(shell\\ x)\\#.h:\n";
         assert_eq!(write(Path::new("k.fatbin"), &inputs).unwrap(), expected);
-        for name in ["a\nb", "a; rm b", "A=b"] {
+        assert_eq!(write(Path::new("k"), &["a%2Fb".into()]).unwrap(), "k: \\\n  a%2Fb\n");
+        assert!(write(Path::new("k%"), &[]).is_err());
+        assert!(write(Path::new("k"), &["~root".into()]).unwrap().contains("/~root"));
+        for name in ["a\nb", "a; rm b", "A=b", "a*b", "a<b", "a^b", "a(x)"] {
             assert!(write(Path::new("k.fatbin"), &[name.into()]).is_err(), "{name}");
         }
     }

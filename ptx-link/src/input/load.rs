@@ -89,11 +89,14 @@ pub(crate) fn too_many_range_variables() -> Diagnostic {
 
 /// Each member of a `name<count>` at module scope is a symbol of its own, to be resolved and renamed by itself.
 ///
-/// Returns how many it has made.
+/// Returns how many it has made, with a long declaration counting as several.
 fn expand_ranges(module: &mut Module, errors: &mut Vec<Diagnostic>) -> u64 {
     let mut members = 0;
     for range in module.variables().filter(|variable| variable.count.is_some()) {
-        members += u64::from(range.count.unwrap_or(0));
+        let weight =
+            module.names.text(range.name.stem()).len().div_ceil(limits::RANGE_NAME_BYTES).max(1);
+        members +=
+            u64::from(range.count.unwrap_or(0)) * (weight + range.dimensions.len() / 8) as u64;
         if members > limits::RANGE_VARIABLES {
             errors.push(too_many_range_variables().at(module.place(range.span), ""));
             return 0;

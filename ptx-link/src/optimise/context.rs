@@ -7,12 +7,15 @@ use ptx_parser::ast::{
 use ptx_parser::isa::Semantics;
 use ptx_parser::scope::Globals;
 use ptx_parser::source::Span;
+use ptx_toolchain::Digest;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ir::{Facts, Locations, Mnemonics, Op, mark_length};
 
 /// The word in every generated name.
 pub(super) const MARK: &str = "inl";
+/// Every `.loc` of inlined code repeats a label, so that has a hash in the place of a longer name.
+const LONGEST_LABEL: usize = 64;
 const INLINED_AT_SINCE: Version = Version::new(7, 2);
 
 pub(super) struct Context<'m> {
@@ -89,7 +92,13 @@ impl<'m> Context<'m> {
     pub(super) fn function_name(&mut self, function: Name) -> Option<Reference> {
         self.has_inlined_at.then(|| {
             let text = self.names.string(function);
-            let label = format!("$L__{}{}", self.mark(0), text.replace('%', "$"));
+            let is_long = text.len() > LONGEST_LABEL;
+            let text = if is_long {
+                format!("{}_", Digest::of(text.as_bytes()))
+            } else {
+                text.replace('%', "$")
+            };
+            let label = format!("$L__{}{text}", self.mark(0));
             let label = self.names.name(&label);
             if self.is_described.insert(label) {
                 self.described.push((function, label));

@@ -285,3 +285,18 @@ fn a_caller_may_ignore_a_result_unless_it_takes_the_address() {
     let error = Linker::new().link(&modules(&[&caller("mov.u64 a, f;"), callee])).unwrap_err();
     assert!(error.to_string().contains("`(.u32) -> (.u64)`"), "{error}");
 }
+
+#[test]
+fn long_names_count_towards_the_limits() {
+    let name = "g".repeat(60_000);
+    let library = format!(
+        ".visible .global .u32 {name}; .visible .func f() {{ red.global.add.u32 [{name}], 1; }}"
+    );
+    let kernel = format!(".extern .func f(); .entry k() {{ {} }}", "call f;".repeat(8_000));
+    assert!(
+        outcomes(&link(&Linker::new(), &[&kernel, &library])).iter().any(|it| it.0 != "inlined")
+    );
+    let error =
+        Linker::new().link(&modules(&[&format!(".global .u32 {name}<1000>;")])).unwrap_err();
+    assert!(error.to_string().contains("limit"), "{error}");
+}

@@ -4,8 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
-
+use super::Temporary;
 use crate::ToolError;
 
 /// Replaces the file at `path` in one step. If that fails, an earlier file is left as it was.
@@ -65,7 +64,7 @@ fn keep_owner(file: &fs::File, earlier: &fs::Metadata) {
 }
 
 enum Staged<'a> {
-    Replacement { temporary: TempPath, destination: PathBuf },
+    Replacement { temporary: Temporary, destination: PathBuf },
     Stream { path: &'a Path, contents: &'a [u8] },
 }
 
@@ -79,21 +78,18 @@ impl<'a> Staged<'a> {
             None => end_of_links(path)?,
         };
         let folder = destination.parent().ok_or(io::ErrorKind::InvalidFilename)?;
-        // Opened by us so that it gets a new file's usual permissions, not a temporary file's.
-        let create = |path: &Path| fs::File::create_new(path);
-        let mut file = tempfile::Builder::new().prefix(".ptxkit-").make_in(folder, create)?;
-        file.as_file_mut().write_all(contents)?;
+        let (temporary, file) = Temporary::file(folder, contents)?;
         if let Some(metadata) = existing {
-            file.as_file().set_permissions(metadata.permissions())?;
+            file.set_permissions(metadata.permissions())?;
             #[cfg(unix)]
-            keep_owner(file.as_file(), &metadata);
+            keep_owner(&file, &metadata);
         }
-        Ok(Self::Replacement { temporary: file.into_temp_path(), destination })
+        Ok(Self::Replacement { temporary, destination })
     }
 
     fn commit(self) -> io::Result<()> {
         match self {
-            Self::Replacement { temporary, destination } => Ok(temporary.persist(destination)?),
+            Self::Replacement { temporary, destination } => temporary.persist(&destination),
             Self::Stream { path, contents } => {
                 fs::File::options().append(true).open(path)?.write_all(contents)
             }

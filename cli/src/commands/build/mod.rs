@@ -135,6 +135,10 @@ struct CudaArgs {
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     args.check_standard_streams()?;
     files::check_report_name("--depfile", args.packing.depfile.as_deref())?;
+    files::check_unlisted_inputs(
+        [&args.output].into_iter().chain(&args.packing.depfile),
+        &args.inputs,
+    )?;
     let to_stdout = files::is_standard_stream(&args.output);
     if to_stdout {
         args.link.check_stdout_takes("the fatbin", reporter)?;
@@ -144,10 +148,7 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     let mut build = args.configure()?;
     let display = Display::new(!args.quiet && !reporter.is_json());
     build.on_event(display.listener());
-    // Only now, so that Ctrl-C still ends a wait for standard input.
-    if let Some(cancel) = interrupt::cancel_on_signal() {
-        build.cancel_with(cancel);
-    }
+    build.cancel_with(interrupt::tools());
     let built = if to_stdout { build.build() } else { build.build_to(&args.output) };
     drop(display);
 

@@ -2,12 +2,11 @@
 //! existing name is replaced and never followed, so nothing lands outside the folder.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use fatbin_writer::EntryKind;
-use tempfile::TempPath;
+use ptx_toolchain::Temporary;
 
 use super::Listed;
 use crate::failure::{self, Outcome};
@@ -19,7 +18,7 @@ pub(super) struct Extraction {
 
 /// A file that is written, but not yet under its name. Dropping it removes it.
 pub(super) struct Staged {
-    temporary: TempPath,
+    temporary: Temporary,
     path: PathBuf,
 }
 
@@ -48,18 +47,14 @@ impl Extraction {
     }
 
     pub(super) fn stage(&self, path: &Path, contents: &[u8]) -> Outcome<Staged> {
-        let write = || {
-            let mut file =
-                tempfile::Builder::new().make_in(&self.folder, |at| File::create_new(at))?;
-            file.as_file_mut().write_all(contents)?;
-            Ok(Staged { temporary: file.into_temp_path(), path: path.to_owned() })
-        };
-        write().map_err(|error| failure::io("write", path, error))
+        let (temporary, _) = Temporary::file(&self.folder, contents)
+            .map_err(|error| failure::io("write", path, error))?;
+        Ok(Staged { temporary, path: path.to_owned() })
     }
 }
 
 impl Staged {
     pub(super) fn commit(self) -> Outcome {
-        self.temporary.persist(&self.path).map_err(|e| failure::io("write", &self.path, e.error))
+        self.temporary.persist(&self.path).map_err(|error| failure::io("write", &self.path, error))
     }
 }

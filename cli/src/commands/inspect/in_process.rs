@@ -44,7 +44,7 @@ impl Inspector {
     pub fn inspect(self, path: &Path, contents: Option<Vec<u8>>) -> Result<Inspection, Error> {
         let name = &files::display_name(path);
         let (kind, bytes) = match contents {
-            Some(contents) => input::recognise(Box::new(contents), name)?,
+            Some(contents) => input::recognise(contents, name)?,
             None => input::open(path, name)?,
         };
         let args = Args {

@@ -44,10 +44,10 @@ pub(super) fn run(call: &Call) -> Outcome<ExitCode> {
     }
 
     let cannot_link = |error| failure::io("make links in", &env::temp_dir(), error);
-    let folder = tempfile::Builder::new().prefix("ptxkit-").tempdir().map_err(cannot_link)?;
+    let folder = ptx_toolchain::Temporary::folder(&env::temp_dir()).map_err(cannot_link)?;
     let path = plan.variables.iter().rfind(|(name, _)| name == "PATH").map(|it| it.1.clone());
     let path = path.or_else(|| call.env.var("PATH")).unwrap_or_default();
-    nvcc.env("PATH", put_links_first(folder.path(), &replaced, &path).map_err(cannot_link)?);
+    nvcc.env("PATH", put_links_first(folder.as_ref(), &replaced, &path).map_err(cannot_link)?);
     let status = run_to_end(&mut nvcc).map_err(cannot_start(&nvcc))?;
     Ok(status.into())
 }
@@ -77,16 +77,12 @@ fn put_links_first(folder: &Path, tools: &[&str], path: &OsString) -> io::Result
     env::join_paths(folders).map_err(io::Error::other)
 }
 
-/// A signal is passed on to nvcc, so that this process lives to remove its folder.
 #[cfg(unix)]
 fn run_to_end(command: &mut Command) -> io::Result<u8> {
-    use rustix::process::{Pid, Signal, kill_process};
     use std::os::unix::process::ExitStatusExt;
 
     let mut child = command.spawn()?;
-    let id = Pid::from_child(&child);
-    // It fails where a signal is ignored, as under `nohup`, and then that is as it should be.
-    let _ = ctrlc::try_set_handler(move || _ = kill_process(id, Signal::TERM));
+    crate::interrupt::pass_on_to(&child);
     let status = child.wait()?;
     Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }

@@ -158,8 +158,6 @@ fn build(call: &Call, line: &Line, mode: Mode, target: Target) -> Outcome<Built>
     {
         build.ptxas(ptxas);
     }
-    if let Some(cancel) = interrupt::cancel_on_signal() {
-        build.cancel_with(cancel);
-    }
+    build.cancel_with(interrupt::tools());
     build.build_cubin()
 }

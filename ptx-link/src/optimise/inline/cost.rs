@@ -3,10 +3,11 @@
 //! Short of the limit on the whole link, a decision depends only on the caller and the callee.
 //! Editing one kernel therefore never changes the code of another.
 
+use ptx_parser::ast::{Names, StatementKind};
 use ptx_parser::isa::Operation;
 
 use crate::optimise::Reason;
-use crate::optimise::ir::{Node, Op, Routine};
+use crate::optimise::ir::{Node, Op, Ref, Routine};
 
 /// A callee of at most this many instructions costs about as much as calling it.
 const SMALL: usize = 40;
@@ -25,6 +26,8 @@ const LINK_START: usize = 1_000_000;
 const LINK_FACTOR: usize = 16;
 /// Moves are nearly free, but not so free that a body made of them could double without end.
 const STATEMENTS_PER_INSTRUCTION: usize = 8;
+/// A statement with long names or strings counts as one for each so many of their bytes.
+const BYTES_PER_STATEMENT: usize = 256;
 
 /// An indirect call is tested against a few targets anywhere. Against more it is tested only while the
 /// caller's tests stay few in all, since past that they measured slower than the calls.
@@ -50,13 +53,17 @@ pub(super) struct Size {
 
 impl Size {
     /// The size of a copy of `routine` whose parameters take `moves` to set up.
-    pub(super) fn of(routine: &Routine, moves: u64, depth: usize) -> Self {
+    pub(super) fn of(routine: &Routine, moves: u64, depth: usize, names: &Names) -> Self {
         let is_free = |op: &Op| {
             op.facts.is_param() || matches!(op.facts.operation, Operation::Move | Operation::Return)
         };
         let moves = moves.min(u32::MAX.into()) as usize;
         // Every copy also looks once at each local, those of code that was folded away included.
-        let weight: usize = routine.code.iter().map(Node::weight).sum();
+        let weight: usize = routine
+            .code
+            .iter()
+            .map(|it| it.weight().max(text_bytes(it, names) / BYTES_PER_STATEMENT))
+            .sum();
         let own = weight.max(routine.locals.len() / STATEMENTS_PER_INSTRUCTION);
         let statements = own.saturating_add(moves.saturating_mul(2));
         let instructions = routine.ops().filter(|op| !is_free(op)).count();
@@ -71,6 +78,25 @@ impl Size {
     pub(super) fn is_worth_a_guard(self) -> bool {
         self.instructions <= GUARDED_SIZE
     }
+}
+
+/// The bytes that every copy of `node` repeats as they were written.
+fn text_bytes(node: &Node, names: &Names) -> usize {
+    let pragma = match node {
+        Node::Op(op) => op.hint.as_ref(),
+        Node::Verbatim(StatementKind::Pragma(pragma)) => Some(pragma),
+        _ => None,
+    };
+    let mut symbols = Vec::from_iter(pragma.iter().flat_map(|it| it.strings.iter().copied()));
+    if let Node::CallPrototype(_, it) = node {
+        symbols.extend(it.results.iter().chain(&it.parameters).map(|it| it.name.stem()));
+    }
+    for term in node.terms() {
+        term.each_ref(&mut |it| {
+            symbols.extend(if let Ref::Global(name) = it { Some(name.stem()) } else { None })
+        });
+    }
+    symbols.into_iter().map(|it| names.text(it).len()).sum()
 }
 
 /// What the link, and the caller at hand, may still grow by.

@@ -1,5 +1,6 @@
 //! A failed build names the cause, points at the user's line, and changes nothing.
 
+use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 use std::time::Duration;
 use std::{fs, thread};
@@ -16,6 +17,7 @@ pub(super) fn tests() -> Vec<Trial> {
         ptxas_errors_point_into_the_users_file,
         a_crash_points_at_the_kernel,
         a_signal_leaves_no_child_and_no_file,
+        an_ignored_signal_stays_ignored,
     ];
     tests.extend(only_if(!has_system_cuda(), trials![without_ptxas_the_places_tried_are_listed]));
     tests
@@ -72,7 +74,7 @@ fn a_crash_points_at_the_kernel() -> Result<()> {
 }
 
 fn a_signal_leaves_no_child_and_no_file() -> Result<()> {
-    for signal in ["-INT", "-TERM"] {
+    for (signal, number) in [("-INT", 2), ("-TERM", 15), ("-HUP", 1), ("-KILL", 9)] {
         let project = Project::new()?;
         let (started, lock) = (project.path("started"), project.path("lock"));
         // The lock is held for as long as any process below the false ptxas lives.
@@ -80,20 +82,34 @@ fn a_signal_leaves_no_child_and_no_file() -> Result<()> {
             format!("flock '{}' sh -c \": > '{}'; sleep 600\"", lock.display(), started.display());
         project.wrap_ptxas("ptxas", &linger)?;
         fs::create_dir(project.path("out"))?;
-        let mut command =
-            project.ptx("build k.ptx --ptxas ptxas --arch sm_80,sm_90 -o out/k.fatbin")?;
+        // Whatever runs the tests may ignore some signals.
+        let mut command = project.command("env");
+        command.arg("--default-signal").arg(testsuite::ptx()?.path());
+        command.args("build k.ptx --ptxas ./ptxas --arch sm_80,sm_90 -o out/k.fatbin".split(' '));
         let mut build = command.stderr(Stdio::null()).spawn()?;
         while !started.exists() {
             ensure!(build.try_wait()?.is_none(), "the build ended before ptxas started");
             thread::sleep(Duration::from_millis(5));
         }
         project.command("sh").arg("-c").arg(format!("kill {signal} {}", build.id())).run()?;
-        assert_eq!(build.wait()?.code(), Some(130));
+        assert_eq!(build.wait()?.signal(), Some(number));
         project.command("flock").args(["--timeout", "10", "lock", "true"]).run()?;
-        for folder in ["out", "tmp"] {
+        for folder in ["out", "tmp"].into_iter().filter(|_| signal != "-KILL") {
             assert_eq!(fs::read_dir(project.path(folder))?.count(), 0, "{folder}");
         }
     }
+    Ok(())
+}
+
+fn an_ignored_signal_stays_ignored() -> Result<()> {
+    let project = Project::new()?;
+    project.wrap_ptxas("ptxas", "kill -HUP $PPID; sleep 0.2")?;
+    let mut nohup = project.command("nohup");
+    nohup
+        .arg(testsuite::ptx()?.path())
+        .args("build k.ptx --ptxas ./ptxas --arch sm_80 -o k.cubin".split(' '))
+        .run()?;
+    ensure!(project.path("k.cubin").exists());
     Ok(())
 }
 

@@ -178,6 +178,15 @@ impl Predictor<'_, '_> {
     fn is_candidate(&self, at: usize, op: &Op, register: Id, uses: &[Use]) -> Option<bool> {
         let is_near = |it: &Use| self.blocks.are_together(at, it.at);
         let is_addend = |it: &Use| matches!(it.kind, Kind::Addend(_));
+        // A product that needs no register at all may be computed anew beside each of its uses.
+        let is_free =
+            op.operands[1..].iter().all(|it| self.constant_or_parameter(it) == Known::Always);
+        if is_free
+            && !uses.iter().all(is_addend)
+            && uses.iter().any(|it| is_addend(it) && !is_near(it))
+        {
+            return None;
+        }
         let mut sums = FxHashSet::default();
         let is_doubled = uses.iter().any(|it| is_addend(it) && !sums.insert(it.at));
         if is_doubled || uses.iter().any(|it| it.kind == Kind::Rounded && is_near(it)) {
@@ -218,11 +227,7 @@ impl Predictor<'_, '_> {
     /// Whether one factor needs no register.
     fn constant_factor(&self, op: &Op) -> Known {
         let it = &op.facts.semantics;
-        let is_parameter =
-            |term: &Term| term.local().is_some_and(|id| self.parameters.contains(&id));
-        let of = |term: &Term| {
-            if is_parameter(term) { Known::Always } else { self.constancy.of_term(term) }
-        };
+        let of = |term| self.constant_or_parameter(term);
         match (it.operation, &op.operands[..]) {
             (Operation::Multiply, [_, a, b]) => of(a).min(of(b)),
             // Other divisions scale their dividend first.
@@ -233,6 +238,13 @@ impl Predictor<'_, '_> {
             }
             (Operation::Divide, [_, _, b]) => self.constancy.of_term(b),
             _ => Known::Never,
+        }
+    }
+
+    fn constant_or_parameter(&self, term: &Term) -> Known {
+        match term.local() {
+            Some(id) if self.parameters.contains(&id) => Known::Always,
+            _ => self.constancy.of_term(term),
         }
     }
 
