@@ -43,7 +43,11 @@ fn same_as_nvlink(seeds: Range<u64>) -> Result<()> {
         let verdict = format!("`{}`: nvlink's {expected}, ours {actual}", kernel.name);
         match is_miscompiled(&recipe, kernel, &arch)? {
             true => eprintln!("{verdict}; ptxas contradicts itself there, and ours is as at -O0"),
-            false => faults.push(verdict),
+            false => {
+                // At once, since a long run may be cut short.
+                eprintln!("{verdict}");
+                faults.push(verdict);
+            }
         }
     }
     ensure!(faults.is_empty(), "{}\nbuilt as {recipe:?}", faults.join("\n"));
