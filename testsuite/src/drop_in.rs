@@ -20,7 +20,7 @@ mixed() { object "$1/callee" $sass; object "$1/main" $both; program $both ./*.o;
 "#;
 
 /// Each script builds `program`, which prints "ok".
-pub const SCENARIOS: [(&str, &str); 20] = [
+pub const SCENARIOS: [(&str, &str); 21] = [
     ("basic", "pair basic $both"),
     ("variables", "pair variables $both"),
     ("pointers", "pair pointers $both"),
@@ -30,6 +30,10 @@ pub const SCENARIOS: [(&str, &str); 20] = [
     ("line_info", "pair variables $both -lineinfo"),
     ("register_limit", "pair registers $both -maxrregcount=64"),
     ("machine_code_only", "pair basic $sass"),
+    (
+        "appended_flags",
+        "export NVCC_APPEND_FLAGS=\"${NVCC_APPEND_FLAGS:-} -w -O2\"; pair basic $sass",
+    ),
     ("older_target", "pair basic -arch=sm_80"),
     ("several_targets", "pair device-launch -gencode=arch=compute_80,code=sm_80 $sass --threads 2"),
     ("nvidia_lto", "pair basic $both -dlto"),

@@ -23,7 +23,9 @@ impl Plan {
         let (mut plan, mut compiled) = (Self::default(), Vec::new());
         for step in log.split(|&byte| byte == b'\n').filter_map(|it| it.strip_prefix(b"#$ ")) {
             if let Some(variable) = assignment(&os_string(step.into())) {
-                plan.variables.push(variable);
+                // nvcc only echoes the user's own `NVCC_APPEND_FLAGS` and the like, and adds quotes.
+                plan.variables
+                    .extend(Some(variable).filter(|(name, _)| !name.starts_with("NVCC_")));
                 continue;
             }
             let words = split(step).unwrap_or_default();
