@@ -97,6 +97,9 @@ const RELEASES: [Driver; 28] = [
 const FIRST_WITH_ZSTD: CudaVersion = CudaVersion::new(12, 4);
 /// The oldest release whose tools we have seen write groups. Driver 580 does not read them.
 const FIRST_WITH_GROUPS: CudaVersion = CudaVersion::new(13, 5);
+/// PTX 8.6 names these GPUs already, but its driver does not run them.
+const FIRST_WITH_BLACKWELL: CudaVersion = CudaVersion::new(12, 8);
+const FIRST_TO_MIX_JETSON_CUBINS: CudaVersion = CudaVersion::new(13, 2);
 const LAST_BEFORE_TURING_ONLY: CudaVersion = CudaVersion::new(13, 0);
 const LAST_WITH_KEPLER: CudaVersion = CudaVersion::new(11, 4);
 
@@ -130,6 +133,11 @@ impl Driver {
         self.cuda >= FIRST_WITH_GROUPS
     }
 
+    /// Whether a Jetson loads the cubins of desktop GPUs of its family, and the reverse.
+    pub(crate) fn mixes_jetson_cubins(self) -> bool {
+        self.cuda >= FIRST_TO_MIX_JETSON_CUBINS
+    }
+
     /// Whether the driver loads cubins from a ptxas of this major CUDA release. The minor release
     /// does not matter.
     pub fn loads_cubins_from(self, cuda_major: u32) -> bool {
@@ -140,8 +148,13 @@ impl Driver {
     pub fn supports(self, gpu: Target) -> bool {
         let is_dropped = gpu < Target::OLDEST_IN_CUDA_12 && self.cuda > LAST_WITH_KEPLER
             || gpu < Target::OLDEST_IN_CUDA_13 && self.cuda > LAST_BEFORE_TURING_ONLY;
-        let first = Target::sm(gpu.number()).first_version().unwrap_or(Version::LATEST);
-        !is_dropped && first <= self.ptx
+        !is_dropped && self.knows(Target::sm(gpu.number()))
+    }
+
+    /// Whether the driver is no older than the GPU and than this name for it.
+    pub fn knows(self, target: Target) -> bool {
+        let is_on_sale = target.major() < 10 || self.cuda >= FIRST_WITH_BLACKWELL;
+        is_on_sale && target.first_version().unwrap_or(Version::LATEST) <= self.ptx
     }
 }
 

@@ -111,7 +111,7 @@ impl fmt::Display for Error {
                 write!(f, "{what} is {size} bytes, above the limit of {limit}")
             }
             Self::ZstdDisabled => f.write_str(
-                "zstd is not built in: turn on the `zstd` feature of ptxkit-link or ptxkit-fatbin",
+                "the zstd encoder is not built in: turn on the `zstd` feature of ptxkit-link or ptxkit-fatbin",
             ),
             Self::Spelling { text, what, expected } => {
                 write!(f, "`{}` is not {what}; expected {expected}", text.escape_debug())

@@ -23,7 +23,7 @@
 //!
 //! To make cubins with ptxas, use `Build` in `ptxkit-link`.
 //!
-//! The `zstd` feature, on by default, reads and writes Zstandard entries, which nvcc 13 makes unless told otherwise.
+//! The `zstd` feature, on by default, writes Zstandard entries. They are read without it.
 
 mod arch;
 mod codes;
@@ -48,7 +48,7 @@ pub use gpu::{Coverage, CoverageRow, Failure, Gpu, Limiter, Load, Occupancy};
 pub use host::{
     Embedding, Host, HostDefinition, HostInfo, HostObject, HostReferences, HostUses, PassedOver,
     host_definitions, is_device_runtime, link_only_source, passed_over, passed_over_members,
-    thin_archive_members,
+    prune_object, registration_source, thin_archive_members,
 };
 pub use parallel::Parallel;
 /// The crate that targets, versions and diagnostics come from.

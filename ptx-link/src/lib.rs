@@ -8,8 +8,8 @@
 //! ptx_link::Build::new().input("kernels").compile("kernels");
 //! ```
 //!
-//! The `zstd` feature reads and writes Zstandard entries, which the objects and archives of nvcc 13 have. It is
-//! off by default, because Cargo compiles a build script's dependencies with every clean build.
+//! Cargo compiles a build script's dependencies with every clean build, so what few need is behind features:
+//! `lint` for `Build::lint`, and `zstd` to write Zstandard entries.
 
 mod build;
 mod codes;
@@ -26,7 +26,7 @@ mod select;
 mod summary;
 mod timings;
 
-pub use build::{Assembly, Build, BuildEvent, Built, Jit, Kernel, Parameter};
+pub use build::{Assembly, Build, BuildEvent, Built, Jit, Kernel, Parameter, ParameterKind};
 pub use demangle::demangled;
 pub use error::Error;
 /// The crate that codecs, hosts and lists of architectures come from, and that reads what a build makes.

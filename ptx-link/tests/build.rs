@@ -3,7 +3,7 @@
 use std::fs;
 
 use fatbin_writer::Container;
-use ptx_link::{Build, Cancel, Error, Input};
+use ptx_link::{Build, Cancel, Error, Input, ParameterKind};
 use ptx_parser::{Source, limits, parse};
 
 fn module(version: &str, target: &str, items: &str) -> String {
@@ -72,6 +72,47 @@ fn a_folder_gives_its_ptx_in_name_order() {
         ["a", "m", "z"]
     );
     assert_eq!(built.dependencies().len(), 5);
+    assert!(built.warnings()[0].to_string().contains("a.cu: warning[unused-input]"));
+}
+
+#[test]
+fn globs_and_exclusions_choose_files() {
+    let folder = tempfile::tempdir().unwrap();
+    for file in ["a", "ab", "sub/c", "sub/deep/d", "tests/e"] {
+        let path = folder.path().join(file).with_extension("ptx");
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, kernel(file.rsplit('/').next().unwrap())).unwrap();
+    }
+    let chosen = |inputs: &[&str], excluded: &str| {
+        let mut build = Build::new();
+        build.inputs(inputs.iter().map(|it| folder.path().join(it))).exclude(excluded);
+        let built = build.arch("compute_80").build().map_err(|error| error.to_string())?;
+        Ok::<_, String>(Vec::from_iter(built.kernels().iter().map(|it| &*it.name)).join(" "))
+    };
+    assert_eq!(chosen(&["*.ptx"], "none").unwrap(), "a ab");
+    assert_eq!(chosen(&["?.ptx", "*/*.ptx"], "none").unwrap(), "a c e");
+    assert_eq!(chosen(&["**/*.ptx"], "a*.ptx").unwrap(), "c d e");
+    assert_eq!(chosen(&[""], "sub/**").unwrap(), "a ab e");
+    assert_eq!(chosen(&["sub/c.ptx", "sub", "**/d.ptx"], "c.ptx").unwrap(), "c d");
+    assert!(chosen(&["*.cu"], "none").unwrap_err().contains("no file matches"));
+}
+
+#[test]
+fn parameters_are_told_apart_by_type_use_and_mangled_name() {
+    use ParameterKind::*;
+    let items = "
+        .entry plain(.param .u64 a, .param .u64 .ptr b, .param .u64 c, .param .u32 d, .param .f32 e, .param .b32 f) {
+            .reg .b64 p; .reg .b64 q;
+            ld.param.u64 p, [a]; cvta.to.global.u64 q, p; st.global.u8 [q], 0; ret;
+        }
+        .entry _Z1kIfEvPKT_mS0_6__half1SIiiE(
+            .param .b64 a, .param .b64 b, .param .b32 c, .param .align 2 .b8 d[2], .param .b8 e[1]) { ret; }";
+    let mut build = Build::new();
+    build.text("k", module("8.0", "sm_80", items)).arch("compute_80").cudarc_loader(true);
+    let built = build.build().unwrap();
+    let kinds = |at: usize| Vec::from_iter(built.kernels()[at].parameters.iter().map(|it| it.kind));
+    assert_eq!(kinds(0), [Pointer, Pointer, IntegerOrPointer, Integer, Float, Unknown]);
+    assert_eq!(kinds(1), [Pointer, Integer, Float, Float, Unknown]);
 }
 
 #[test]
@@ -102,18 +143,22 @@ fn a_minimum_driver_holds_newer_gpus_to_their_own_first_driver() {
 }
 
 #[test]
-fn an_unknown_instruction_passes_but_keeps_its_version() {
+fn an_unknown_instruction_of_a_later_version_passes_but_keeps_its_version() {
     let mut build = Build::new();
-    build.text("k", module("9.5", "sm_90", ".entry k() { frobnicate; }")).arch("compute_90");
-    assert_eq!(build.build().unwrap().warnings().len(), 1);
+    build.text("k", module("9.9", "sm_90", ".entry k() { frobnicate; }")).arch("compute_90");
+    assert!(build.build().unwrap().ptx().unwrap().contains("frobnicate"));
     assert!(complaint(build.min_driver("580")).contains("k:4:14: error[driver-too-old]"));
 }
 
 #[test]
 fn without_ptxas_an_invalid_instruction_is_an_error() {
-    let text = module("8.0", "sm_80", ".entry k() { .reg .f32 x; add.u32 x, x; }");
-    let error = Build::new().text("k", text).arch("compute_80").build().unwrap_err();
-    assert!(matches!(&error, Error::Input(all) if all.len() == 1 && all[0].is_error()), "{error}");
+    for instruction in ["add.u32 x, x", "mvo.b32 x, 1", "mov.bb32 x, 1"] {
+        let text = module("8.0", "sm_80", &format!(".entry k() {{ .reg .f32 x; {instruction}; }}"));
+        let error = Build::new().text("k", text).arch("compute_80").build().unwrap_err();
+        let is_one_error =
+            matches!(&error, Error::Input(all) if all.len() == 1 && all[0].is_error());
+        assert!(is_one_error, "{error}");
+    }
 }
 
 #[test]

@@ -14,7 +14,6 @@ words=$*
 while [ $# -gt 0 ]; do
     case $1 in
     -o) output=$2 ;;
-    -MF) depfile=$2 ;;
     --keep-dir) kept=$2 ;;
     esac
     shift
@@ -30,8 +29,7 @@ case " $words " in
     echo "$words" >> runs
     . ./meanwhile
     cp k.cu "$kept/k.cpp1.ii"
-    echo ".version 8.0 .target sm_80 .entry $(cat k.cu)() { ret; }" > "$output"
-    echo "k.ptx : $PWD/k.cu" > "$depfile" ;;
+    echo ".version 8.0 .target sm_80 .entry $(cat k.cu)() { ret; }" > "$output" ;;
 esac
 "#;
 

@@ -375,8 +375,13 @@ impl Toolchain {
         if let Some(ptxas) = probed.get(&file) {
             return Ok(ptxas.clone());
         }
-        let ptxas =
-            Arc::new(Ptxas::probe(path.to_owned(), found_by, &self.runner, self.cache.as_ref())?);
+        let ptxas = Arc::new(Ptxas::probe(
+            path.to_owned(),
+            found_by,
+            &self.env,
+            &self.runner,
+            self.cache.as_ref(),
+        )?);
         probed.insert(file, ptxas.clone());
         Ok(ptxas)
     }

@@ -19,6 +19,7 @@ mod places;
 mod ptxas;
 mod runner;
 mod source_lines;
+mod wrapper;
 
 pub use assemble::{Assembled, Assembler, Job, JobError, Progress};
 pub use cache::{Cache, CacheUsage};
@@ -33,7 +34,9 @@ pub use files::{
 pub use find::{Libdevice, STAND_IN_QUERY, Tool, Toolchain};
 pub use install::Package;
 pub use message::Message;
-pub use nvcc::{Compiled, CudaOptions, Nvcc, NvccError};
+pub use nvcc::{
+    Compiled, CompiledObject, CudaOptions, Definition, Gencode, HostLink, Nvcc, NvccError,
+};
 pub use nvlink::{Nvlink, NvlinkJob};
 pub use places::set_python_path;
 pub use ptxas::{Ptxas, Release};

@@ -1,15 +1,17 @@
 //! One ptxas: which release it is, what it can assemble, and what identifies it.
 
 use std::fmt;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use ptx_parser::{Target, Version};
 
-use super::{Cache, Digest, Hasher, Runner, ToolError};
+use super::{Cache, Digest, Env, Hasher, Runner, ToolError, wrapper};
 
 /// A real ptxas takes tens of megabytes. A file below this size is a wrapper around one.
-const LARGEST_WRAPPER: u64 = 1 << 20;
+pub(super) const LARGEST_WRAPPER: u64 = 1 << 20;
 
 /// The release of a CUDA tool, such as 13.5.37.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -66,7 +68,7 @@ impl Ptxas {
         self.found_by
     }
 
-    /// A hash of the program and its version banner: the same for copies, different for any other.
+    /// A hash of the program, its version banner and what a wrapper adds: the same for copies, different for any other.
     pub fn identity(&self) -> Digest {
         self.identity
     }
@@ -114,13 +116,15 @@ impl Ptxas {
     pub(super) fn probe(
         path: PathBuf,
         found_by: &'static str,
+        env: &Env,
         runner: &Runner,
         cache: Option<&Cache>,
     ) -> Result<Self, ToolError> {
         let stamp = stamp_of(&path)?;
         let mut key = Hasher::new("ptxas answers");
         key.digest(stamp);
-        if is_wrapper(&path) {
+        let is_wrapper = is_wrapper(&path);
+        if is_wrapper {
             // What a wrapper starts can change while the wrapper does not.
             key.field(ask(&path, &["--version"], runner)?);
         }
@@ -139,9 +143,14 @@ impl Ptxas {
             let problem = "is not ptxas: `--version` names no CUDA release".to_owned();
             return Err(ToolError::BadOutput { program: path, problem });
         };
-        let identity = Hasher::new("ptxas").field(&answers.content).field(&answers.banner).finish();
         let (targets, newest_ptx) =
             (listed_targets(&answers.help), current_version(&answers.refusal));
+        let mut identity = Hasher::new("ptxas");
+        identity.field(&answers.content).field(&answers.banner);
+        if is_wrapper {
+            identity.digest(wrapper::additions(&path, targets.first().copied(), env, runner)?);
+        }
+        let identity = identity.finish();
         let has_threads = answers.help.contains("--split-compile");
         let content = answers.content;
         Ok(Self {
@@ -163,8 +172,26 @@ fn stamp_of(path: &Path) -> Result<Digest, ToolError> {
     stamp.map_err(|source| ToolError::Start { program: path.to_owned(), source })
 }
 
+/// Unoptimised code takes ten times as long to hash a whole ptxas as that takes to assemble a kernel. So of a
+/// large program only the size and samples count; the number of its build is in the banner.
 fn content_of(path: &Path) -> Result<String, ToolError> {
-    Ok(Digest::of_file(path).map_err(ToolError::io("read", path))?.to_string())
+    const SAMPLES: u64 = 64;
+    const SAMPLE_BYTES: usize = 4096;
+    let hash = || -> io::Result<Digest> {
+        let mut file = File::open(path)?;
+        let size = file.metadata()?.len();
+        if size < LARGEST_WRAPPER {
+            return Digest::of_file(path);
+        }
+        let (mut hasher, mut sample) = (Hasher::new("samples"), [0; SAMPLE_BYTES]);
+        for index in 0..=SAMPLES {
+            file.seek(SeekFrom::Start((size - SAMPLE_BYTES as u64) * index / SAMPLES))?;
+            file.read_exact(&mut sample)?;
+            hasher.field(sample);
+        }
+        Ok(hasher.field(size.to_le_bytes()).finish())
+    };
+    Ok(hash().map_err(ToolError::io("read", path))?.to_string())
 }
 
 /// Version managers link the name of each tool to their own program, which is large.

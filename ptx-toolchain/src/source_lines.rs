@@ -187,7 +187,7 @@ fn read_source(path: &Path) -> Option<Source> {
     Some(Source::from_bytes(name.display().to_string(), &fs::read(path).ok()?))
 }
 
-fn is_in_toolkit(file: &str) -> bool {
+pub(crate) fn is_in_toolkit(file: &str) -> bool {
     Path::new(file).ancestors().skip(1).any(|folder| folder.join("cuda_runtime.h").is_file())
 }
 

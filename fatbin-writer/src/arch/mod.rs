@@ -3,6 +3,7 @@
 mod list;
 mod nvcc;
 mod resolved;
+mod variable;
 
 use std::str::FromStr;
 

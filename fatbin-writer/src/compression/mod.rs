@@ -1,7 +1,6 @@
 //! The codecs of fatbin entries.
 
 mod lz4;
-#[cfg(feature = "zstd")]
 mod zstd;
 
 use std::fmt;
@@ -19,7 +18,7 @@ pub enum Compression {
     /// LZ4, which every driver reads.
     #[default]
     Lz4,
-    /// Zstandard: smaller, but only for driver 550 and later. Needs this crate's `zstd` feature.
+    /// Zstandard: smaller, but only for driver 550 and later. Writing it needs this crate's `zstd` feature.
     Zstd,
 }
 
@@ -65,10 +64,7 @@ impl Compression {
         let decoded = match self {
             Self::None => Ok(input.to_vec()),
             Self::Lz4 => lz4::decompress(input, size),
-            #[cfg(feature = "zstd")]
             Self::Zstd => zstd::decompress(input, size),
-            #[cfg(not(feature = "zstd"))]
-            Self::Zstd => return Err(Error::ZstdDisabled),
         };
         let reason = match decoded {
             Ok(output) if output.len() == size => return Ok(output),

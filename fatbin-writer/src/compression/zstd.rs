@@ -1,32 +1,38 @@
-//! Zstandard frames.
+//! Zstandard frames. The decoder is quick to compile and well proved; only the encoder reaches fatbinary's sizes.
 
-use structured_zstd::decoding::{FrameContentSize, FrameDecoder, read_frame_header_info};
-use structured_zstd::encoding::{CompressionLevel, compress_slice_to_vec};
+use ruzstd::decoding::FrameDecoder;
 
-/// The levels that fatbinary's modes `default` and `size` equal.
-const LEVEL: i32 = 5;
-const THOROUGH_LEVEL: i32 = 19;
 const MAX_BLOCK_CONTENT: usize = 128 << 10;
 
+#[cfg(feature = "zstd")]
 pub(super) fn compress(input: &[u8], is_thorough: bool) -> Vec<u8> {
-    let level = if is_thorough { THOROUGH_LEVEL } else { LEVEL };
+    use structured_zstd::encoding::{CompressionLevel, compress_slice_to_vec};
+
+    // The levels that fatbinary's modes `size` and `default` equal.
+    let level = if is_thorough { 19 } else { 5 };
     compress_slice_to_vec(input, CompressionLevel::from_level(level))
 }
 
 /// Decodes at most `claimed` bytes, once the frame's own header and blocks bear that size out.
 pub(super) fn decompress(frame: &[u8], claimed: usize) -> Result<Vec<u8>, String> {
-    let header = read_frame_header_info(frame, false).map_err(|error| error.to_string())?;
-    if let FrameContentSize::Known(size) = header.content_size
-        && size != claimed as u64
-    {
+    let new_decoder = || {
+        let mut decoder = FrameDecoder::new();
+        // A frame of one segment has a window as large as its contents.
+        decoder.set_max_window_size(decoder.max_window_size().max(claimed as u64));
+        decoder
+    };
+    let (mut header, mut blocks) = (new_decoder(), frame);
+    header.init(&mut blocks).map_err(|error| error.to_string())?;
+    let size = header.content_size();
+    if size != 0 && size != claimed as u64 {
         return Err(format!("it holds {size} bytes, not the {claimed} declared"));
     }
-    let most = most_content(frame.get(header.header_size..).unwrap_or_default());
+    let most = most_content(blocks);
     if claimed > most {
         return Err(format!("it holds at most {most} bytes, not the {claimed} declared"));
     }
     let mut output = super::buffer(claimed)?;
-    FrameDecoder::new().decode_all_to_vec(frame, &mut output).map_err(|error| error.to_string())?;
+    new_decoder().decode_all_to_vec(frame, &mut output).map_err(|error| error.to_string())?;
     Ok(output)
 }
 

@@ -11,4 +11,5 @@ mod write;
 pub use container::Container;
 pub use entry::{Entry, EntryKind};
 pub use image::Image;
+pub(crate) use read::retain_entries;
 pub use write::FatbinWriter;

@@ -28,6 +28,26 @@ pub(super) fn fatbin(bytes: &[u8], offset: usize) -> Result<(Vec<Entry<'_>>, usi
     Ok((entries, FILE_HEADER_SIZE + body.len()))
 }
 
+/// The fatbin that fills `bytes`, less the entries that `keep` refuses. `None` if more follows it.
+pub(crate) fn retain_entries(
+    bytes: &[u8],
+    keep: impl Fn(&Entry<'_>) -> bool,
+) -> Result<Option<Vec<u8>>, Error> {
+    let mut rest = body(bytes).map_err(|reason| Error::fatbin(0, reason))?;
+    if bytes[FILE_HEADER_SIZE + rest.len()..].iter().any(|&byte| byte != 0) {
+        return Ok(None);
+    }
+    let mut kept = Vec::new();
+    while !rest.is_empty() {
+        let (raw, stored, size) = RawEntry::at(rest, 0)?.split()?;
+        if raw.header.kind == kind::GROUP || keep(&raw.entry(stored)?) {
+            kept.extend_from_slice(&rest[..size]);
+        }
+        rest = &rest[size..];
+    }
+    Ok(Some([&SIGNATURE[..], &(kept.len() as u64).to_le_bytes(), &kept].concat()))
+}
+
 fn body(bytes: &[u8]) -> Result<&[u8], String> {
     if !bytes.starts_with(&SIGNATURE[..MAGIC_SIZE]) {
         return Err("the magic number is missing".into());

@@ -95,8 +95,7 @@ impl CoverageRow {
     /// The oldest driver that can use the chosen entries and, if any such does, supports the GPU.
     /// `None` if nothing is chosen, or if the entries are newer than every driver we know.
     pub fn min_driver(&self) -> Option<Driver> {
-        let for_gpu = self.first_driver_from(self.entries_need?);
-        for_gpu.filter(|_| self.gpu.target().is_known()).or(self.entries_need)
+        self.first_driver_from(self.entries_need?).or(self.entries_need)
     }
 
     /// What loads or why nothing does, and the driver that it takes, in one line.
@@ -123,7 +122,12 @@ impl CoverageRow {
     }
 
     fn first_driver_from(&self, needed: Driver) -> Option<Driver> {
-        Driver::known().find(|&driver| driver >= needed && driver.supports(self.gpu.target()))
+        let is_apart = match self.load {
+            Load::Cubin(target) => self.gpu.is_apart_from(target),
+            load => load == Load::Fails(Failure::JetsonApart),
+        };
+        let mut drivers = Driver::known().filter(|it| !is_apart || it.mixes_jetson_cubins());
+        drivers.find(|&driver| driver >= needed && driver.supports(self.gpu.target()))
     }
 }
 
@@ -152,8 +156,8 @@ impl fmt::Display for Coverage {
 fn common_outcome(rows: &[CoverageRow]) -> String {
     let is_known = |row: &&CoverageRow| row.gpu.target().is_known();
     let least = rows.iter().filter(is_known).filter_map(CoverageRow::min_driver).min();
-    let least = least.or(rows[0].entries_need);
-    let is_enough = rows.iter().all(|row| is_known(&row) && row.min_driver() == least);
+    let least = least.or(rows[0].min_driver());
+    let is_enough = rows.iter().all(|row| row.min_driver() == least);
     rows[0].describe(least, if is_enough { "" } else { ", later on some GPUs" })
 }
 

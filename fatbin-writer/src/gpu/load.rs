@@ -43,6 +43,8 @@ pub enum Failure {
     Grouped,
     /// The driver does not run this GPU at all.
     GpuUnsupported,
+    /// Every cubin that fits is a desktop GPU's on a Jetson, or the reverse, which takes CUDA 13.2.
+    JetsonApart,
 }
 
 impl Failure {
@@ -50,7 +52,7 @@ impl Failure {
     pub fn error_code(self) -> Option<u32> {
         match self {
             Self::NoCode | Self::GpuTooOld | Self::NoPtx | Self::NoUsablePtx => Some(209),
-            Self::Grouped => Some(209),
+            Self::Grouped | Self::JetsonApart => Some(209),
             Self::PtxTooNew(_) => Some(222),
             Self::CubinTooNew(_) | Self::Codec(_) | Self::GpuUnsupported => None,
         }
@@ -68,6 +70,9 @@ impl fmt::Display for Failure {
             Self::CubinTooNew(cuda) => write!(f, "the driver is too old for a CUDA {cuda} cubin"),
             Self::Codec(codec) => write!(f, "the driver is too old to read {codec}"),
             Self::Grouped => write!(f, "the driver is too old for entries packed with --concat"),
+            Self::JetsonApart => {
+                write!(f, "Jetson and desktop GPUs share no cubins before CUDA 13.2")
+            }
             Self::GpuUnsupported => write!(f, "the driver does not support this GPU"),
         }
     }
@@ -91,9 +96,15 @@ impl<'a> Container<'a> {
     /// cubin, or else the closest PTX.
     pub fn entry_for(&self, gpu: Gpu, driver: Option<Driver>) -> Option<&Entry<'a>> {
         let is_seen = |entry: &&Entry<'_>| driver.is_none_or(|driver| entry.is_seen_by(driver));
+        let last = Driver::known().rfind(|driver| driver.supports(gpu.target()));
+        let mixes = driver.or(last).is_some_and(Driver::mixes_jetson_cubins);
+        let is_apart = |entry: &Entry<'_>| {
+            entry.kind() == EntryKind::Cubin && gpu.is_apart_from(entry.target())
+        };
         let usable = self.entries().iter().filter(is_seen).filter(|entry| serves(entry, gpu));
+        let usable = usable.filter(|entry| mixes || !is_apart(entry));
         // Of equals, the first in the file wins.
-        usable.rev().max_by_key(|entry| (entry.kind() == EntryKind::Cubin, entry.target()))
+        usable.rev().max_by_key(|it| (it.kind() == EntryKind::Cubin, !is_apart(it), it.target()))
     }
 
     /// What happens when the container is loaded on `gpu`, under `driver` or else one that is new
@@ -123,8 +134,10 @@ impl<'a> Container<'a> {
     }
 
     fn why_nothing(&self, gpu: Gpu) -> Failure {
-        if self.entry_for(gpu, None).is_some() {
-            return Failure::Grouped;
+        match self.entries().iter().find(|entry| serves(entry, gpu)) {
+            Some(entry) if entry.is_grouped() => return Failure::Grouped,
+            Some(_) => return Failure::JetsonApart,
+            None => {}
         }
         let is_code =
             |entry: &&Entry<'_>| entry.kind() == EntryKind::Cubin || entry.kind().is_ptx();

@@ -3,6 +3,7 @@
 mod coverage;
 mod load;
 pub(crate) mod models;
+mod names;
 mod occupancy;
 
 use std::fmt;
@@ -19,7 +20,7 @@ use crate::arch::compute_capability;
 
 /// The GPUs of one compute capability.
 ///
-/// It parses from `sm_90`, `9.0`, `90` or a product such as `H100`.
+/// It parses from `sm_90`, `9.0`, `90` or a product as nvidia-smi names it, such as `NVIDIA H100 80GB HBM3`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Gpu {
     number: u16,
@@ -64,10 +65,8 @@ impl FromStr for Gpu {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let simplified = |name: &str| name.replace([' ', '-'], "").to_ascii_lowercase();
-        let wanted = simplified(text);
-        let by_product =
-            || Self::known().find(|gpu| gpu.products().iter().any(|p| simplified(p) == wanted));
+        let wanted = text.trim().to_ascii_lowercase();
+        let by_product = || names::number_of(text).map(|number| Self { number });
         let by_number = wanted.parse().ok().or_else(|| compute_capability(&wanted)).map(Self::of);
         let expected = "an architecture such as sm_90 or 9.0, or a product such as H100";
         by_number.or_else(by_product).ok_or_else(|| Error::spelling(text, "a GPU", expected))

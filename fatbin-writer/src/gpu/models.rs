@@ -51,15 +51,24 @@ pub(super) const MODELS: [Model; 21] = [
 ];
 
 /// The generations that PyTorch's lists may name.
-pub(crate) const GENERATIONS: [(&str, &str); 8] = [
+pub(crate) const GENERATIONS: [(&str, &str); 17] = [
+    ("Fermi", "2.0;2.1"),
+    ("Kepler", "3.5+PTX"),
+    ("Kepler+Tegra", "3.2"),
+    ("Kepler+Tesla", "3.7"),
     ("Maxwell", "5.0;5.2+PTX"),
+    ("Maxwell+Tegra", "5.3"),
     ("Pascal", "6.0;6.1+PTX"),
     ("Volta", "7.0+PTX"),
+    ("Volta+Tegra", "7.2"),
     ("Turing", "7.5+PTX"),
     ("Ampere", "8.0;8.6+PTX"),
+    ("Ampere+Tegra", "8.7"),
     ("Ada", "8.9+PTX"),
     ("Hopper", "9.0+PTX"),
     ("Blackwell", "10.0;10.3;12.0;12.1+PTX"),
+    ("Blackwell+Tegra", "11.0"),
+    ("Rubin", "10.7+PTX"),
 ];
 
 impl Gpu {
@@ -67,9 +76,15 @@ impl Gpu {
     pub const PORTABLE: [Target; 5] =
         [Target::sm(75), Target::sm(80), Target::sm(90), Target::sm(100), Target::sm(120)];
 
-    /// Whether nvlink mixes its machine code with no other's, as on the Jetson boards before Thor.
+    /// Whether its machine code mixes with no other's before CUDA 13.2, as on the Jetson boards before Thor.
     pub fn links_only_its_own_cubins(self) -> bool {
         matches!(self.number, 53 | 62 | 72 | 87 | 88)
+    }
+
+    /// Whether it takes the driver of CUDA 13.2 to load a cubin of its family that is for `target`.
+    pub(super) fn is_apart_from(self, target: Target) -> bool {
+        let other = Self::of(target);
+        self != other && (self.links_only_its_own_cubins() || other.links_only_its_own_cubins())
     }
 
     /// The two small Tegras give a block only half the file.

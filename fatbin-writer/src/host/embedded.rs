@@ -1,6 +1,7 @@
 //! A fatbin as the C++ text that nvcc compiles into its host objects.
 
 use std::fmt::Write as _;
+use std::path::Path;
 
 /// The part that a fatbin plays in a program that nvcc builds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,7 +19,7 @@ impl Embedding {
     /// The file that `fatbinary --embedded-fatbin` has to write, with the names that nvcc's stubs
     /// expect. The data is in an `asm` statement, which compiles fastest, unless `as_array`.
     pub fn source(self, fatbin: &[u8], as_array: bool) -> String {
-        let section = if self == Self::Relocatable { "__nv_relfatbin" } else { ".nv_fatbin" };
+        let section = self.section();
         let count = fatbin.len().div_ceil(8);
         let data = match as_array {
             true => format!(
@@ -26,12 +27,33 @@ impl Embedding {
                  __attribute__((section(\"{section}\"))) = {{\n{}}};",
                 words(fatbin, "", "ull", ",\n")
             ),
-            false => format!(
-                "asm(\".pushsection {section}, \\\"a\\\"\\n.balign 8\\nfatbinData:\\n\"\n\
-                 {}\".popsection\\n\");\nextern const unsigned long long fatbinData[{count}];",
-                assembly(fatbin)
-            ),
+            false => self.in_assembly(&assembly(fatbin), count),
         };
+        self.wrap(&data)
+    }
+
+    /// Like [`source`](Self::source) for a fatbin of `size` bytes that the assembler reads from `file`, which is
+    /// quicker still.
+    pub fn source_including(self, file: &Path, size: usize) -> String {
+        let name = file.as_os_str().as_encoded_bytes().iter();
+        let name = String::from_iter(name.map(|byte| format!("\\\\{byte:03o}")));
+        let directive = format!("\".incbin \\\"{name}\\\"\\n\"\n");
+        self.wrap(&self.in_assembly(&directive, size.div_ceil(8)))
+    }
+
+    fn section(self) -> &'static str {
+        if self == Self::Relocatable { "__nv_relfatbin" } else { ".nv_fatbin" }
+    }
+
+    fn in_assembly(self, literals: &str, count: usize) -> String {
+        format!(
+            "asm(\".pushsection {}, \\\"a\\\"\\n.balign 8\\nfatbinData:\\n\"\n\
+             {literals}\".popsection\\n\");\nextern const unsigned long long fatbinData[{count}];",
+            self.section()
+        )
+    }
+
+    fn wrap(self, data: &str) -> String {
         let (linkage, name, version, inputs) = match self {
             Self::Whole => ("static", "__fatDeviceText", 1, "0"),
             Self::Relocatable => ("extern", "__FATIDNAME(__NV_MODULE_ID)", 1, "0"),

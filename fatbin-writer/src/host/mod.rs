@@ -7,6 +7,8 @@ pub(crate) mod info;
 pub(crate) mod link_only;
 pub(crate) mod offloading;
 mod passed_over;
+mod prune;
+mod registration;
 pub(crate) mod sections;
 mod uses;
 mod write;
@@ -17,6 +19,8 @@ pub use embedded::Embedding;
 pub use info::{HostInfo, HostReferences, is_device_runtime};
 pub use link_only::link_only_source;
 pub use passed_over::{PassedOver, passed_over, passed_over_members};
+pub use prune::prune_object;
+pub use registration::registration_source;
 pub use uses::HostUses;
 pub use write::{Host, HostObject};
 

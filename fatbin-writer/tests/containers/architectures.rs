@@ -81,3 +81,28 @@ fn mistakes_are_named() {
         assert!(text.parse::<ArchRequest>().unwrap().resolve(&[], &[]).is_err());
     }
 }
+
+#[test]
+fn variables_take_what_cudaforge_cmake_and_pytorch_take() {
+    for (value, expected) in [
+        (" SM_90A ", "sm_90a"),
+        ("8", "sm_80,compute_80"),
+        ("sm_12f", "sm_120f"),
+        ("80-real;90a-virtual;", "sm_80,compute_90a"),
+        ("100-real;100f-real", "sm_100f"),
+        ("\"7.5 9.0a+PTX\"", "sm_75,sm_90a,compute_90a"),
+        ("Ampere+Tegra;Blackwell+Tegra;Rubin", "sm_87,sm_107,sm_110,compute_107"),
+        ("Kepler+Tesla Hopper+PTX", "sm_37,sm_90,compute_90"),
+        ("8.6(8.0)+PTX", "sm_86,compute_80"),
+        ("Auto", "sm_89"),
+        ("OFF", ""),
+        ("Common", ""),
+    ] {
+        let request = ArchRequest::from_variable(value).unwrap();
+        let entries = request.resolve(&[], &["sm_89".parse().unwrap()]).unwrap();
+        assert_eq!(entries.to_string(), expected, "{value}");
+    }
+    for wrong in ["fast", "8.0(8.6)", "8a", "Hopper+Tegra"] {
+        assert!(ArchRequest::from_variable(wrong).is_err(), "{wrong}");
+    }
+}

@@ -86,7 +86,7 @@ fn the_short_table_joins_neighbours() {
 sm_50 to sm_53    nothing (error 209): all code is for later GPUs
 sm_60 to sm_72    JIT from PTX compute_60; needs driver 590 (CUDA 13.1), which no longer supports this GPU
 sm_75             JIT from PTX compute_60; needs driver 590 (CUDA 13.1)
-sm_80 to sm_89    cubin sm_80; needs driver 580 (CUDA 13.0)
+sm_80 to sm_89    cubin sm_80; needs driver 580 (CUDA 13.0), later on some GPUs
 sm_90             cubin sm_90a; needs driver 580 (CUDA 13.0)
 sm_100 and later  JIT from PTX compute_60; needs driver 590 (CUDA 13.1), later on some GPUs
 ";
@@ -97,7 +97,7 @@ sm_100 and later  JIT from PTX compute_60; needs driver 590 (CUDA 13.1), later o
 fn the_short_table_counts_the_driver_that_its_gpus_need() {
     let bytes = fatbin("sm_90@130 compute_90@7.8", Compression::None);
     let table = Coverage::of(&find_device_code(&bytes).unwrap(), None).to_string();
-    let expected = "compute_90; needs driver 565 (CUDA 12.7), later on some GPUs\n";
+    let expected = "compute_90; needs driver 570 (CUDA 12.8), later on some GPUs\n";
     assert!(table.ends_with(expected), "{table}");
 }
 
@@ -107,7 +107,7 @@ fn a_row_counts_the_driver_that_its_gpu_needs() {
     let gpus = ["A100".parse().unwrap(), "H100".parse().unwrap(), Gpu::LATER];
     let table = Coverage::on(gpus, &find_device_code(&bytes).unwrap(), None);
     let branches: Vec<_> = table.rows().iter().map(|row| row.min_driver()?.branch()).collect();
-    assert_eq!(branches, [Some(450), Some(520), Some(450)]);
+    assert_eq!(branches, [Some(450), Some(520), None]);
 }
 
 #[test]
@@ -132,4 +132,33 @@ fn drivers_and_gpus_are_named_as_people_do() {
     for text in ["sm_89", "8.9", "89", "rtx-4090", "L40S"] {
         assert_eq!(text.parse::<Gpu>().unwrap().to_string(), "sm_89");
     }
+}
+
+#[test]
+fn jetson_and_desktop_share_cubins_only_from_cuda_13_2() {
+    let apart = "nothing (error 209): Jetson and desktop GPUs share no cubins before CUDA 13.2";
+    for (entries, gpu, driver, expected) in [
+        ("sm_80", "sm_87", Some("580"), apart),
+        ("sm_87", "sm_89", Some("580"), apart),
+        ("sm_70", "sm_72", None, apart),
+        ("sm_80 compute_80", "sm_87", Some("590"), "JIT from PTX compute_80"),
+        ("sm_80 sm_87", "sm_89", Some("580"), "cubin sm_80"),
+        ("sm_80 sm_87", "sm_87", Some("580"), "cubin sm_87"),
+        ("sm_80", "sm_87", Some("13.2"), "cubin sm_80"),
+    ] {
+        assert_eq!(load(entries, gpu, driver), expected, "{entries} on {gpu}");
+    }
+}
+
+#[test]
+fn no_gpu_is_said_to_run_on_a_driver_that_is_older_than_it() {
+    let needs = |entries: &str, gpu: Gpu| {
+        let bytes = fatbin(entries, Compression::Lz4);
+        let coverage = Coverage::on([gpu], &[Container::parse(&bytes).unwrap()], None);
+        coverage.rows()[0].min_driver().unwrap().cuda_version().to_string()
+    };
+    assert_eq!(needs("compute_80", "B200".parse().unwrap()), "12.8");
+    assert_eq!(needs("sm_80", "Jetson Orin".parse().unwrap()), "13.2");
+    let newest = Driver::known().next_back().unwrap();
+    assert_eq!(needs("compute_80", Gpu::LATER), newest.cuda_version().to_string());
 }

@@ -65,14 +65,17 @@ pub struct Assembly {
 }
 
 impl Built {
-    pub(super) fn new(
-        contents: Contents,
-        kernels: Vec<Kernel>,
-        report: Report,
-        timings: Vec<Timing>,
-    ) -> Self {
-        let Report { warnings, choices, dependencies, assemblies, decisions, module_ids, .. } =
-            report;
+    pub(super) fn new(contents: Contents, kernels: Vec<Kernel>, report: Report) -> Self {
+        let Report {
+            warnings,
+            choices,
+            dependencies,
+            assemblies,
+            decisions,
+            module_ids,
+            timings,
+            ..
+        } = report;
         Self {
             contents,
             kernels,
@@ -84,6 +87,11 @@ impl Built {
             module_ids,
             timings,
         }
+    }
+
+    /// A result without code.
+    pub(super) fn empty(kernels: Vec<Kernel>, report: Report) -> Self {
+        Self::new(Contents::Fatbin(Vec::new()), kernels, report)
     }
 
     /// The fatbin, for `cuModuleLoadData` or cudarc's `Ptx::from_binary`.

@@ -62,6 +62,26 @@ It is an error if the build makes no cubin either.";
 
 Host code launches a kernel in one way, whichever entry of the fatbin the driver picks. Give the \
 variants the same parameters, or different names.";
+    GPU_SKIPPED = "gpu-skipped", "A variable lists a GPU that the build cannot serve.
+
+CUDA_COMPUTE_CAP, CUDAARCHS and TORCH_CUDA_ARCH_LIST are often set for other software, so the build goes on \
+with the other GPUs of the list. It fails if none is left. The message says why the GPU cannot be served.";
+    NO_INPUT_FOR_TARGET = "no-input-for-target", "Every input is restricted to other targets than this one.
+
+Add an input for it with `--only` or `input_for`, or leave the target out. The exit status is 2.";
+    UNUSED_INPUT = "unused-input", "An input is not in the output.
+
+Either it is restricted to targets that the build does not have, or it is CUDA source in a folder that also has \
+.ptx files, of which a folder gives only those. Name the target or the file, or else exclude the file.";
+    HOST_CODE_LEFT_OUT = "host-code-left-out", "An input has host code, and the output holds only device code.
+
+A function that launches kernels with `<<<…>>>` is host code. To keep it, make a static library: `-o libNAME.a`, or \
+`compile_library` in a build script. If nothing needs it, put it inside `#ifndef __CUDA_ARCH__`.";
+    KERNEL_MISSING = "kernel-missing", "Some GPUs would load the output and not find a kernel in it.
+
+A GPU loads one entry of a fatbin, and this kernel is not in all of them, usually because it stands inside \
+`#if __CUDA_ARCH__`. Looking it up on those GPUs fails. If the source has it for them, add their target. \
+For a kernel of an input that is restricted to some targets, this is a note.";
     BUILD_CHOICE = "build-choice", "A choice that the build made, shown with `-v`.
 
 Examples are the ptxas that a target went to, and how many parts came from the cache.";

@@ -4,11 +4,13 @@ use std::borrow::Cow;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fatbin_writer::Host;
+use fatbin_writer::{Host, HostObject};
+use ptx_parser::Diagnostic;
 use ptx_toolchain::{ToolError, check_outputs, has_extension, host_files, write_files};
 
-use super::pipeline::Caller;
-use super::{Built, depfile};
+use super::pipeline::{self, Caller};
+use super::sources::Listed;
+use super::{Build, Built, codes, depfile, library};
 use crate::Error;
 
 #[derive(Clone, Debug, Default)]
@@ -17,6 +19,7 @@ pub(super) struct FileOptions {
     pub(super) symbol: Option<String>,
     pub(super) host: Option<Host>,
     pub(super) cudarc_loader: bool,
+    pub(super) shared_types: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,22 +65,43 @@ impl<'a> Destination<'a> {
         Ok(Self { path, format, options })
     }
 
-    pub(super) fn caller(&self) -> Caller<'static> {
-        if self.format == Format::Cubin { Caller::OneCubin } else { Caller::Program }
+    pub(super) fn build(&self, build: &Build) -> Result<Built, Error> {
+        let caller = if self.format == Format::Cubin { Caller::OneCubin } else { Caller::Program };
+        let mut built = pipeline::run(build, caller)?;
+        if self.format != Format::HostFile {
+            self.write(vec![(self.path.to_owned(), built.bytes().into())], &built)?;
+            return Ok(built);
+        }
+        let FileOptions { symbol, host, .. } = self.options;
+        let [mut code, header] = host_files(self.path, built.fatbin(), symbol.as_deref(), *host)?;
+        let has_host_code = built.warnings.iter().any(|it| it.code == &codes::HOST_CODE_LEFT_OUT);
+        if has_host_code && has_extension(self.path, &["a"]) && host.is_none() {
+            let fatbin = ("fatbin".to_owned(), self.fatbin_object(&built)?);
+            let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+            let (library, linked) = library::build(build, caller, &name, &[fatbin])?;
+            code.1 = library.archive;
+            built.warnings.retain(|it| it.code != &codes::HOST_CODE_LEFT_OUT);
+            let more =
+                linked.dependencies.into_iter().filter(|it| !built.dependencies.contains(it));
+            built.dependencies.extend(Vec::from_iter(more));
+        } else {
+            built.warnings.extend(objects_left_out(build));
+        }
+        self.write([code, header].map(|(path, it)| (path, it.into())).into(), &built)?;
+        Ok(built)
     }
 
-    pub(super) fn write(&self, built: &Built) -> Result<(), Error> {
-        let mut files = match self.format {
-            Format::Fatbin | Format::Cubin => {
-                vec![(self.path.to_owned(), Cow::from(built.contents.bytes()))]
-            }
-            Format::HostFile => {
-                let FileOptions { symbol, host, .. } = self.options;
-                host_files(self.path, built.fatbin(), symbol.as_deref(), *host)?
-                    .map(|(path, it)| (path, it.into()))
-                    .into()
-            }
-        };
+    /// The member that an archive without host code has.
+    fn fatbin_object(&self, built: &Built) -> Result<Vec<u8>, Error> {
+        let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
+        let name = stem.strip_prefix("lib").filter(|it| !it.is_empty()).unwrap_or(&stem);
+        let name = self.options.symbol.clone().unwrap_or_else(|| HostObject::name_from(name));
+        Ok(HostObject::new(&name, built.fatbin())
+            .and_then(|it| it.object())
+            .map_err(Diagnostic::from)?)
+    }
+
+    fn write(&self, mut files: Vec<(PathBuf, Cow<'_, [u8]>)>, built: &Built) -> Result<(), Error> {
         if let Some(path) = &self.options.depfile {
             files.push((
                 path.clone(),
@@ -98,4 +122,13 @@ impl<'a> Destination<'a> {
             |path: &&PathBuf| fs::canonicalize(path).is_ok_and(|it| written.contains(&Some(it)));
         built.dependencies.iter().filter(|path| !is_written(path)).cloned().collect()
     }
+}
+
+/// An object that goes into a host file looks as if it were in it, but only its device code is.
+fn objects_left_out(build: &Build) -> impl Iterator<Item = Diagnostic> {
+    let paths = build.listed.iter().filter_map(Listed::path);
+    paths.filter(|path| has_extension(path, &["o", "obj", "a", "lib"])).map(|path| {
+        Diagnostic::note(&codes::HOST_CODE_LEFT_OUT, "only its device code is in the output")
+            .in_file(path.display().to_string())
+    })
 }

@@ -8,7 +8,8 @@ use ptx_parser::Diagnostic;
 use ptx_parser::ast::Type;
 use rustc_hash::FxHashMap;
 
-use super::codes;
+use super::parameter_kinds::{refine_by_code, refine_by_name};
+use super::{Build, ParameterKind, codes};
 use crate::Error;
 use crate::input::Validation;
 use crate::resolve::{Resolution, Site};
@@ -34,6 +35,8 @@ pub struct Parameter {
     pub align: u64,
     /// The type, unless it is an array or a vector, as structs are, or only machine code was read.
     pub scalar: Option<Type>,
+    /// What it holds. The kernel's code has a say only under [`cudarc_loader`](Build::cudarc_loader).
+    pub kind: ParameterKind,
 }
 
 impl Kernel {
@@ -68,11 +71,14 @@ pub(super) struct Kernels<'r> {
     first_seen: FxHashMap<&'r str, (usize, &'r Resolution, Site)>,
     /// Whether it is worth reading PTX for the types of parameters, which cubins do not have.
     wants_types: bool,
+    /// Whether it is also worth parsing it, to see which of them are pointers.
+    wants_pointers: bool,
 }
 
 impl<'r> Kernels<'r> {
-    pub(super) fn new(wants_types: bool) -> Self {
-        Self { list: Vec::new(), first_seen: FxHashMap::default(), wants_types }
+    pub(super) fn new(wants_types: bool, build: &Build) -> Self {
+        let wants_pointers = wants_types && build.files.cudarc_loader;
+        Self { list: Vec::new(), first_seen: FxHashMap::default(), wants_types, wants_pointers }
     }
 
     /// `cubin` has been linked by this resolution.
@@ -87,7 +93,7 @@ impl<'r> Kernels<'r> {
                 cubin.iter().flat_map(Cubin::kernels).map(|it| (&*it.name, &it.parameters)),
             )
         });
-        let mut declared = FxHashMap::default();
+        let (mut declared, mut parsed) = (FxHashMap::default(), FxHashMap::default());
         for id in resolution
             .kept()
             .filter(|&id| resolution.is_defined(id) && resolution.chosen(id).is_kernel())
@@ -109,9 +115,21 @@ impl<'r> Kernels<'r> {
             let parameters =
                 typed(resolution.chosen(id)).or_else(|| self.wants_types.then(in_source)?);
             let is_listed = !unit.member.is_device_runtime();
-            if let Some(parameters) =
+            if let Some(mut parameters) =
                 parameters.or_else(|| Some(untyped(laid_out.get(name)?))).filter(|_| is_listed)
             {
+                let written = &resolution.chosen(id).name;
+                refine_by_name(&mut parameters, written);
+                if let Some(ptx) = unit.source().filter(|_| self.wants_pointers) {
+                    let module = &ptx.load(unit.validation).module;
+                    let bodies = parsed.entry(site.unit).or_insert_with(|| {
+                        let defined = module.functions().filter(|it| it.body.is_some());
+                        FxHashMap::from_iter(defined.map(|it| (module.names.string(it.name), it)))
+                    });
+                    if let Some(kernel) = bodies.get(written) {
+                        refine_by_code(&mut parameters, kernel, module);
+                    }
+                }
                 self.insert(Kernel { name: name.to_owned(), parameters }, name, resolution, site)?;
             }
         }
@@ -131,7 +149,11 @@ impl<'r> Kernels<'r> {
                 self.list.push(kernel);
                 Ok(())
             }
-            Entry::Occupied(first) if self.list[first.get().0].launches_like(&kernel) => Ok(()),
+            Entry::Occupied(first) if self.list[first.get().0].launches_like(&kernel) => {
+                let known = self.list[first.get().0].parameters.iter_mut();
+                known.zip(kernel.parameters).for_each(|(known, new)| known.kind.refine(new.kind));
+                Ok(())
+            }
             Entry::Occupied(first) => {
                 let (_, earlier, first) = *first.get();
                 let message =
@@ -148,10 +170,10 @@ impl<'r> Kernels<'r> {
 
 fn typed(kernel: &Global) -> Option<Vec<Parameter>> {
     let [_, parameters] = kernel.function()?.signature.as_ref()?;
-    let parameter = |slot: &Slot| Parameter {
-        size: slot.size.unwrap_or(0),
-        align: slot.alignment,
-        scalar: (slot.dimensions.is_empty() && slot.vector.is_none()).then_some(slot.ty),
+    let parameter = |slot: &Slot| {
+        let scalar = (slot.dimensions.is_empty() && slot.vector.is_none()).then_some(slot.ty);
+        let kind = ParameterKind::of_type(scalar);
+        Parameter { size: slot.size.unwrap_or(0), align: slot.alignment, scalar, kind }
     };
     Some(parameters.iter().map(parameter).collect())
 }
@@ -161,7 +183,12 @@ fn untyped(parameters: &[fatbin_writer::Parameter]) -> Vec<Parameter> {
     let parameter = |end: &mut u64, it: &fatbin_writer::Parameter| {
         let (offset, size) = (u64::from(it.offset), u64::from(it.size));
         let padding = offset.saturating_sub(std::mem::replace(end, offset + size));
-        Some(Parameter { size, align: (padding + 1).next_power_of_two(), scalar: None })
+        Some(Parameter {
+            size,
+            align: (padding + 1).next_power_of_two(),
+            scalar: None,
+            kind: ParameterKind::Unknown,
+        })
     };
     parameters.iter().scan(0, parameter).collect()
 }

@@ -3,20 +3,28 @@
 //! [`pipeline`] runs the stages in order: [`sources`] reads the inputs, [`targets`] decides what to make,
 //! [`session`] resolves, [`cubins`] plans, has [`parts`] assembled, checks [`launches`] and links the
 //! [`objects`], and [`ptx_entries`] writes the PTX. [`files`] and [`cargo`] deliver the result.
+//! [`library`] wraps those stages in host code, and [`modules`] runs them for each file.
 
 mod built;
 mod cargo;
 pub(crate) mod codes;
 mod cubins;
+mod cuda;
 mod depfile;
 mod files;
 mod jit;
 mod kernel;
 mod launches;
+mod library;
+#[cfg(feature = "lint")]
+mod lint;
 mod messages;
+mod modules;
 mod nvcc_messages;
 mod objects;
+mod parameter_kinds;
 mod parts;
+mod patterns;
 mod pipeline;
 mod ptx_entries;
 mod report;
@@ -32,4 +40,5 @@ mod whole;
 pub use built::{Assembly, Built};
 pub use jit::Jit;
 pub use kernel::{Kernel, Parameter};
+pub use parameter_kinds::ParameterKind;
 pub use settings::{Build, BuildEvent};

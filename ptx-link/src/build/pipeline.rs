@@ -1,20 +1,25 @@
 //! The stages of a build, in order.
 
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 use std::thread;
 
 use fatbin_writer::{FatbinWriter, Image};
-use ptx_parser::{Diagnostic, Severity, Source, Target};
+use ptx_parser::{CheckOptions, Diagnostic, Severity, Source, Target, Version, validate};
 use ptx_toolchain::{Env, SourceFiles};
+use rustc_hash::FxHashSet;
 
 use super::built::Contents;
 use super::cubins::{self, Link, Made};
 use super::kernel::Kernels;
 use super::ptx_entries::{self, PtxEntry, Writer};
+use super::report::Report;
 use super::session::Session;
 use super::sources::{self, Listed};
-use super::targets::{self, Entries, Entry, Request};
-use super::{Build, Built, Kernel, nvcc_messages, versions};
+use super::targets::{self, Entries, Entry, KernelCoverage, Listing, Program, Skipped};
+use super::{Build, Built, Kernel, cuda, nvcc_messages, versions};
+use crate::error::stop_on_error;
 use crate::input::{Unit, Validation};
 use crate::plan::Inlining;
 use crate::resolve::Resolution;
@@ -40,9 +45,22 @@ impl Caller<'_> {
     }
 }
 
+/// The work of one attempt at a build.
+pub(super) type Stages<'s, T> = &'s dyn Fn(&mut Session<'_>) -> Result<T, Error>;
+
 pub(super) fn run(build: &Build, caller: Caller<'_>) -> Result<Built, Error> {
+    let ((contents, kernels), report) = run_stages(build, caller, &stages)?;
+    Ok(Built::new(contents, kernels, report))
+}
+
+/// Runs `stages`, and moves errors in the PTX that nvcc made to the user's source.
+pub(super) fn run_stages<T>(
+    build: &Build,
+    caller: Caller<'_>,
+    stages: Stages<'_, T>,
+) -> Result<(T, Report), Error> {
     let mut generated = Vec::new();
-    run_once(build, caller, &mut generated).map_err(|error| {
+    serve(build, caller, stages, &mut generated).map_err(|error| {
         let is_in_cuda = |it: &Diagnostic| {
             it.is_error()
                 && it.primary.as_ref().is_some_and(|it| generated.contains(it.place.source()))
@@ -51,10 +69,8 @@ pub(super) fn run(build: &Build, caller: Caller<'_>) -> Result<Built, Error> {
             return error;
         }
         // Line information would change the output, so it is asked for only to explain a failure.
-        let explained = run_once(build.clone().nvcc_option("-lineinfo"), caller, &mut generated)
-            .err()
-            .unwrap_or(error);
-        traced_back(explained, &generated)
+        let again = serve(build.clone().nvcc_option("-lineinfo"), caller, stages, &mut generated);
+        traced_back(again.err().unwrap_or(error), &generated)
     })
 }
 
@@ -69,26 +85,49 @@ fn traced_back(error: Error, generated: &[Source]) -> Error {
 pub(super) fn cuda_to_ptx(build: &Build, file: &Path, target: Target) -> Result<Source, Error> {
     let mut build = build.clone();
     let mut session = Session::new(build.nvcc_option("-lineinfo"), Caller::Program)?;
-    let compiled = sources::compile(&[(file, target)], &mut session);
+    let compiled = cuda::compile(&[(file, target)], &mut session);
     let compiled = compiled.map_err(|error| traced_back(error, &session.generated))?;
     Ok(nvcc_messages::generated(file, &compiled[0].ptx))
 }
 
-/// Adds the PTX that nvcc makes to `generated`.
-fn run_once(
+/// Tries again without each listed GPU that cannot be served. Adds the PTX that nvcc makes to `generated`.
+fn serve<T>(
     build: &Build,
     caller: Caller<'_>,
+    stages: Stages<'_, T>,
     generated: &mut Vec<Source>,
-) -> Result<Built, Error> {
-    let mut session = Session::new(build, caller)?;
-    let outcome = stages(&mut session);
-    generated.append(&mut session.generated);
-    session.runner.check_cancelled()?;
-    match outcome {
-        Ok((contents, kernels)) => {
-            Ok(Built::new(contents, kernels, session.report, session.stopwatch.timings))
+) -> Result<(T, Report), Error> {
+    let mut skipped = Vec::new();
+    loop {
+        let mut session = Session::new(build, caller)?;
+        session.listing.skipped.clone_from(&skipped);
+        let outcome = stages(&mut session);
+        generated.append(&mut session.generated);
+        session.runner.check_cancelled()?;
+        let Session { mut report, mut listing, stopwatch, definitions, .. } = session;
+        if let Some(gpu) = outcome.as_ref().err().and_then(|error| listing.to_skip(error)) {
+            skipped.push(gpu);
+            continue;
         }
-        Err(error) => Err(error.after(session.report.warnings)),
+        skipped.retain(|it: &Skipped| it.is_certain || outcome.is_ok());
+        report.warnings.splice(..0, skipped.into_iter().map(|it| it.warning));
+        report.timings = stopwatch.timings;
+        // nvlink's messages are about the one target of its command line.
+        if build.linker.like_nvlink && !caller.wants_ptx() {
+            listing = Listing::default();
+        }
+        return match outcome {
+            Ok(made) => {
+                listing.attribute(&mut report.warnings);
+                Ok((made, report))
+            }
+            Err(error) => Err(error.after(report.warnings).map(|all| {
+                let mut all = Vec::from(all);
+                all.iter_mut().for_each(|it| cuda::explain_duplicate(it, &definitions));
+                listing.attribute(&mut all);
+                all
+            })),
+        };
     }
 }
 
@@ -96,13 +135,40 @@ fn stages(session: &mut Session<'_>) -> Result<(Contents, Vec<Kernel>), Error> {
     versions::check_compression(session.build)?;
     let sources = sources::list(session)?;
     let read = sources::read(&sources, session)?;
-    let mut entries = Request::new(session)?.resolve(&sources, &read)?;
+    let mut entries = targets::choose(&sources, &read, session)?;
     if !session.caller.wants_ptx() {
-        keep_one_cubin(&mut entries)?;
+        let first = entries.all().next().map(|entry| entry.target);
+        keep_one_cubin(&mut entries)
+            .inspect_err(|_| first.into_iter().for_each(|it| session.listing.blame(it)))?;
     }
-    let inputs = sources::for_targets(&sources, &read, &entries, session)?;
-    targets::follow_inputs(&mut entries, &inputs, session);
+    check_inputs(&sources, &read, &entries, session)?;
+    let mut inputs = sources::for_targets(&sources, &read, &entries, session)?;
+    targets::follow_kernels(&sources, &read, &mut entries, &mut inputs, session)?;
+    link(&sources, &inputs, entries, session)
+}
 
+/// Reports the inputs that no target uses, and what the lint rules find in the others.
+#[cfg_attr(not(feature = "lint"), allow(unused_variables))]
+pub(super) fn check_inputs(
+    sources: &[Listed],
+    read: &[Option<Input>],
+    entries: &Entries,
+    session: &mut Session<'_>,
+) -> Result<(), Error> {
+    targets::report_unused(sources, entries, session);
+    #[cfg(feature = "lint")]
+    super::lint::run(sources, read, entries, session)?;
+    Ok(())
+}
+
+/// From the inputs of each virtual target to the output.
+pub(super) fn link(
+    sources: &[Listed],
+    inputs: &BTreeMap<Target, Vec<Input>>,
+    mut entries: Entries,
+    session: &mut Session<'_>,
+) -> Result<(Contents, Vec<Kernel>), Error> {
+    targets::follow_inputs(&mut entries, inputs, session);
     session.makes_cubins = !entries.cubins.is_empty();
     let keeps_cubins = session.build.ptxas_options.is_empty();
     let resolve = |entry: &Entry| {
@@ -114,7 +180,7 @@ fn stages(session: &mut Session<'_>) -> Result<(Contents, Vec<Kernel>), Error> {
         session.resolve(&inputs[&entry.source], goal)
     };
     let resolutions = entries.cubins.iter().map(resolve).collect::<Result<Vec<_>, _>>()?;
-    let lowest = entries.cubins.iter().chain(&entries.ptx).map(|entry| entry.target).min();
+    let lowest = entries.all().map(|entry| entry.target).min();
     let mut links = Vec::new();
     for (entry, resolution) in entries.cubins.iter().zip(&resolutions) {
         versions::check_driver_knows(lowest, resolution, session.build)?;
@@ -127,24 +193,63 @@ fn stages(session: &mut Session<'_>) -> Result<(Contents, Vec<Kernel>), Error> {
     entries.ptx.iter_mut().for_each(|entry| entry.stands_in |= !has_all_cubins);
     let ptx =
         ptx_entries::resolve(entries.ptx, |target| &inputs[&target], !links.is_empty(), session)?;
+    session.listing.forgive();
     ptx.iter()
         .try_for_each(|it| versions::check_driver_knows(lowest, &it.resolution, session.build))?;
+    check_unassembled(&ptx, &links, session)?;
 
     let (made, images) = make(&links, &ptx, session)?;
-    let wants_types = !ptx.is_empty() || matches!(session.caller, Caller::Script { .. });
-    let mut kernels = Kernels::new(wants_types);
-    let mut programs = Vec::from_iter(ptx.iter().map(|it| (it.entry.target, &it.resolution, None)));
-    for (link, made) in links.iter().zip(&made) {
-        programs.push((link.target, link.inlining.resolution, Some(&made.cubin[..])));
+    let is_for_rust =
+        matches!(session.caller, Caller::Script { .. }) && !session.build.linker.like_nvlink;
+    let mut kernels = Kernels::new(!ptx.is_empty() || is_for_rust, session.build);
+    let mut programs = Vec::new();
+    for it in &ptx {
+        programs.push(Program { target: it.entry.target, resolution: &it.resolution, cubin: None });
     }
-    programs.sort_by_key(|&(target, _, cubin)| (target, cubin.is_none()));
-    programs.into_iter().try_for_each(|(_, resolution, cubin)| kernels.add(resolution, cubin))?;
-    let first = resolutions.first().or(ptx.first().map(|it| &it.resolution));
-    session.report.module_ids = first.map(|it| it.module_ids.clone()).unwrap_or_default();
+    for (link, made) in links.iter().zip(&made) {
+        let (target, resolution) = (link.target, link.inlining.resolution);
+        programs.push(Program { target, resolution, cubin: Some(&made.cubin) });
+    }
+    programs.sort_by_key(|it| (it.target, it.cubin.is_none()));
+    programs.iter().try_for_each(|it| kernels.add(it.resolution, it.cubin))?;
+    let mut seen = FxHashSet::default();
+    let module_ids = resolutions.iter().chain(ptx.iter().map(|it| &it.resolution));
+    let module_ids = module_ids.flat_map(|it| {
+        let new = Vec::from_iter(it.module_ids.iter().filter(|id| !seen.contains(id)));
+        seen.extend(new.iter().copied());
+        new
+    });
+    session.report.module_ids = module_ids.cloned().collect();
 
+    let coverage = KernelCoverage::of(&programs);
     let contents = pack(&links, made, images, session)?;
+    coverage.report(contents.bytes(), sources, &mut session.report);
     session.stopwatch.lap("pack");
     Ok((contents, kernels.list))
+}
+
+/// Nothing else checks a module that no ptxas sees before it reaches the driver. Unless it is of a later
+/// version than we know, what we find in it is therefore an error.
+fn check_unassembled(
+    ptx: &[PtxEntry],
+    links: &[Link<'_>],
+    session: &Session<'_>,
+) -> Result<(), Error> {
+    let assembled = links.iter().flat_map(|link| &link.inlining.resolution.units);
+    let mut checked = FxHashSet::from_iter(assembled.filter_map(Unit::source).map(Arc::as_ptr));
+    let mut errors = Vec::new();
+    for unit in ptx.iter().flat_map(|it| &it.resolution.units) {
+        let is_from_nvcc = || session.generated.iter().any(|it| it.name() == unit.name());
+        if unit.source().is_some_and(|it| checked.insert(Arc::as_ptr(it)))
+            && !unit.diagnostics().is_empty()
+            && !is_from_nvcc()
+            && let Some(loaded) = unit.loaded().filter(|it| it.module.version() <= Version::LATEST)
+        {
+            let findings = validate(&loaded.module, &CheckOptions::default());
+            errors.extend(findings.into_iter().filter(Diagnostic::is_error));
+        }
+    }
+    stop_on_error(&mut errors)
 }
 
 /// Links as far as it takes to know the kernels, and runs no ptxas.
@@ -164,7 +269,7 @@ pub(super) fn kernels_only(
             .resolve(inputs, Goal { arch: Some(target), output, validation: Validation::Lenient })
     };
     let resolutions = inputs.iter().map(resolve).collect::<Result<Vec<_>, _>>()?;
-    let mut kernels = Kernels::new(true);
+    let mut kernels = Kernels::new(true, session.build);
     resolutions.iter().try_for_each(|resolution| kernels.add(resolution, None))?;
     Ok(kernels.list)
 }
@@ -201,6 +306,7 @@ fn link_for<'r>(
     if !has_cubins
         && (session.requires_cubins() || resolution.units.iter().any(|it| it.source().is_none()))
     {
+        session.listing.blame(target);
         return Err(Error::environment(problem));
     }
     problem.severity = Severity::Warning;

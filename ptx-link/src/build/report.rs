@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use ptx_parser::{Diagnostic, Severity};
 
 use super::{Assembly, codes};
-use crate::Decision;
+use crate::{Decision, Timing};
 
 /// What a run finds out on its way, for [`Built`](super::Built).
 #[derive(Default)]
@@ -17,6 +17,7 @@ pub(super) struct Report {
     pub(super) assemblies: Vec<Assembly>,
     pub(super) decisions: Vec<Decision>,
     pub(super) module_ids: Vec<String>,
+    pub(super) timings: Vec<Timing>,
     said: HashSet<String>,
     listed: HashSet<PathBuf>,
 }

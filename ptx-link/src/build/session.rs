@@ -9,11 +9,13 @@ use std::sync::Arc;
 use fatbin_writer::Parallel;
 use ptx_parser::{Diagnostic, Source, Target};
 use ptx_toolchain::{
-    Assembler, Cache, Env, Hasher, Libdevice, Package, Ptxas, Runner, Tool, ToolError, Toolchain,
+    Assembler, Cache, Definition, Env, Hasher, Libdevice, Package, Ptxas, Runner, Tool, ToolError,
+    Toolchain,
 };
 
 use super::pipeline::Caller;
 use super::report::Report;
+use super::targets::Listing;
 use super::{Build, BuildEvent, codes, tool_errors};
 use crate::input::SummaryStore;
 use crate::resolve::Resolution;
@@ -29,9 +31,12 @@ pub(super) struct Session<'a> {
     pub(super) cache: Option<Cache>,
     pub(super) toolchain: Arc<Toolchain>,
     pub(super) report: Report,
+    pub(super) listing: Listing,
     pub(super) stopwatch: Stopwatch,
     /// The PTX that nvcc has made, which the user has never seen.
     pub(super) generated: Vec<Source>,
+    /// What the CUDA sources define, under the names of their PTX.
+    pub(super) definitions: Vec<(String, Vec<Definition>)>,
     /// A build of PTX alone touches no file but its inputs.
     pub(super) makes_cubins: bool,
 }
@@ -64,8 +69,10 @@ impl<'a> Session<'a> {
             cache,
             toolchain,
             report: Report::default(),
+            listing: Listing::default(),
             stopwatch: Stopwatch::default(),
             generated: Vec::new(),
+            definitions: Vec::new(),
             makes_cubins: false,
         })
     }
@@ -90,7 +97,9 @@ impl<'a> Session<'a> {
         let (linker, diagnostics, stopwatch) =
             (&self.build.linker, &mut Vec::new(), &mut self.stopwatch);
         let resolution =
-            Selector { linker, goal, services, diagnostics, stopwatch }.resolve(inputs)?;
+            Selector { linker, goal, services, diagnostics, stopwatch }.resolve(inputs);
+        let resolution = resolution
+            .inspect_err(|_| goal.arch.into_iter().for_each(|it| self.listing.blame(it)))?;
         services.device_runtime.get().iter().for_each(|path| self.report.depend_on(path));
         self.report.warn(std::mem::take(diagnostics));
         Ok(resolution)

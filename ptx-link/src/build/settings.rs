@@ -10,10 +10,11 @@ use fatbin_writer::{ArchRequest, Compression, Driver, Host};
 use ptx_parser::{Module, Target};
 use ptx_toolchain::{Cache, Cancel, CudaOptions, Env, Package, Progress};
 
+use super::Built;
 use super::files::{Destination, FileOptions};
+use super::patterns::Pattern;
 use super::pipeline::{self, Caller};
 use super::sources::{Listed, Origin};
-use super::{Built, cargo};
 use crate::input::PtxasOptions;
 use crate::{Error, Inline, InputCache, Linker, Split};
 
@@ -48,7 +49,15 @@ use crate::{Error, Inline, InputCache, Linker, Split};
 pub struct Build {
     pub(super) listed: Vec<Listed>,
     pub(super) dependencies: Vec<String>,
+    pub(super) excluded: Vec<Pattern>,
+    /// Options for nvcc, each with the files that it is for.
+    pub(super) file_options: Vec<(Pattern, String)>,
+    /// Whether it is a module of one file, whose CUDA source is therefore a whole program.
+    pub(super) is_one_file: bool,
     pub(super) arch: ArchRequest,
+    pub(super) ignores_variables: bool,
+    #[cfg(feature = "lint")]
+    pub(super) levels: Option<ptx_parser::lint::Levels>,
     pub(super) linker: Linker,
     pub(super) report_inlining: bool,
     pub(super) cuda: CudaOptions,
@@ -105,35 +114,6 @@ impl Build {
         Self::default()
     }
 
-    /// In a build script: writes `NAME.fatbin` and `NAME.rs` into `OUT_DIR` and tells Cargo what
-    /// they depend on. On failure it shows the errors and ends the process.
-    pub fn compile(&self, name: &str) -> Built {
-        self.try_compile(name).unwrap_or_else(|error| cargo::fail(&error))
-    }
-
-    /// Like [`compile`](Self::compile), but returns the errors.
-    ///
-    /// # Errors
-    /// As for [`build`](Self::build). Also outside a build script, or if `name` is not a file name.
-    pub fn try_compile(&self, name: &str) -> Result<Built, Error> {
-        cargo::compile(self, name)
-    }
-
-    /// In the build script of a crate with a `links` key: offers the inputs and the include folders to
-    /// the crates that depend on it, which take them with [`dependency`](Self::dependency).
-    /// On failure it shows the errors and ends the process.
-    pub fn export(&self) {
-        self.try_export().unwrap_or_else(|error| cargo::fail(&error));
-    }
-
-    /// Like [`export`](Self::export), but returns the errors.
-    ///
-    /// # Errors
-    /// Outside the build script of a crate with a `links` key, or if CUDA source does not compile.
-    pub fn try_export(&self) -> Result<(), Error> {
-        cargo::export(self)
-    }
-
     /// Builds in memory. It prints nothing, and writes only to the cache and to temporary files.
     ///
     /// # Errors
@@ -164,24 +144,23 @@ impl Build {
     }
 
     /// Builds, and writes `output` in the format that its name ends in: `.fatbin`, `.cubin`, or `.o`
-    /// or `.a` with a C header beside it. If anything fails, no file is changed.
+    /// or `.a` with a C header beside it. A `.a` also gets the host code of CUDA sources.
+    /// If anything fails, no file is changed.
     ///
     /// # Errors
     /// As for [`build`](Self::build). Also if an output cannot be written, or would replace an input.
     pub fn build_to(&self, output: impl AsRef<Path>) -> Result<Built, Error> {
-        let destination = Destination::new(output.as_ref(), &self.files)?;
-        let built = pipeline::run(self, destination.caller())?;
-        destination.write(&built)?;
-        Ok(built)
+        Destination::new(output.as_ref(), &self.files)?.build(self)
     }
 }
 
 /// # Inputs
 impl Build {
-    /// Adds a file or a folder.
+    /// Adds a file, a folder or a glob.
     ///
     /// A file is PTX, CUDA source (`.cu`), a fatbin, a cubin, a host object or an archive. A folder
-    /// stands for the `.ptx` files in and below it, or for the `.cu` files if it has no others.
+    /// stands for the `.ptx` files in and below it, or for the `.cu` files if it has no others. In a glob, `*`
+    /// and `?` match within a name, and `**` matches any folders.
     #[doc(alias = "file")]
     pub fn input(&mut self, path: impl AsRef<Path>) -> &mut Self {
         self.add(Origin::Path(path.as_ref().to_owned()), Vec::new())
@@ -191,6 +170,12 @@ impl Build {
     #[doc(alias = "files")]
     pub fn inputs(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> &mut Self {
         paths.into_iter().fold(self, Self::input)
+    }
+
+    /// Leaves out of folders and globs the files whose path ends in this glob, such as `moe_*.cu` or `tests/**`.
+    pub fn exclude(&mut self, pattern: impl AsRef<Path>) -> &mut Self {
+        self.excluded.push(Pattern(pattern.as_ref().to_owned()));
+        self
     }
 
     /// Adds a file or folder for some targets only, such as `"sm_90a"` or `"sm_80,sm_86"`.
@@ -239,6 +224,25 @@ impl Build {
     /// Passes one argument to nvcc, such as `--use_fast_math` or `-lineinfo`.
     pub fn nvcc_option(&mut self, option: impl Into<String>) -> &mut Self {
         self.cuda.options.push(option.into());
+        self
+    }
+
+    /// Passes several arguments to nvcc.
+    pub fn nvcc_options(
+        &mut self,
+        options: impl IntoIterator<Item = impl Into<String>>,
+    ) -> &mut Self {
+        options.into_iter().fold(self, Self::nvcc_option)
+    }
+
+    /// Passes arguments to nvcc, after the others, for the files whose path ends in this glob.
+    pub fn nvcc_options_for(
+        &mut self,
+        pattern: impl AsRef<Path>,
+        options: impl IntoIterator<Item = impl Into<String>>,
+    ) -> &mut Self {
+        let pattern = Pattern(pattern.as_ref().to_owned());
+        self.file_options.extend(options.into_iter().map(|it| (pattern.clone(), it.into())));
         self
     }
 
@@ -301,8 +305,9 @@ impl Build {
 impl Build {
     /// Adds targets, in any spelling that [`ArchRequest`] reads, such as `"sm_80,sm_90"` or `"8.6+PTX"`.
     ///
-    /// In a build script `CUDA_COMPUTE_CAP`, `CUDAARCHS` and `TORCH_CUDA_ARCH_LIST` override them;
-    /// elsewhere those apply when no target is set. With neither, the build makes a cubin for each GPU
+    /// In a build script `CUDA_COMPUTE_CAP`, `CUDAARCHS` and `TORCH_CUDA_ARCH_LIST` choose other GPUs,
+    /// but cancel no `a` or `f` suffix; elsewhere those apply when no target is set.
+    /// With neither, the build makes a cubin for each GPU
     /// generation from sm_75 on that the inputs allow, and PTX for all the rest.
     pub fn arch(&mut self, targets: &str) -> &mut Self {
         match targets.parse() {
@@ -433,6 +438,19 @@ impl Build {
     /// The crate needs cudarc with its `driver` and `nvrtc` features.
     pub fn cudarc_loader(&mut self, loader: bool) -> &mut Self {
         self.files.cudarc_loader = loader;
+        self
+    }
+
+    /// Has the generated Rust take `Kernel`, `ByValue` and its other types from another generated file, which
+    /// the crate includes at this path, such as `"crate::gpu"`.
+    pub fn shared_types(&mut self, path: &str) -> &mut Self {
+        let is_name = |name: &str| {
+            !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || it == '_')
+        };
+        if !path.trim_start_matches("::").split("::").all(is_name) {
+            return self.mistake(format!("{path:?} is not the path of a Rust module"));
+        }
+        self.files.shared_types = Some(path.to_owned());
         self
     }
 

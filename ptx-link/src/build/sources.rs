@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ptx_parser::{Module, Target};
-use ptx_toolchain::{Compiled, Nvcc, Tool, ToolError, has_extension, is_hidden_or_built};
+use ptx_parser::{Diagnostic, Module, Target};
+use ptx_toolchain::{Compiled, ToolError, has_extension, is_hidden_or_built};
+use rustc_hash::FxHashSet;
 use walkdir::WalkDir;
 
-use super::nvcc_messages;
+use super::patterns::Pattern;
 use super::session::Session;
 use super::targets::Entries;
+use super::{codes, cuda, nvcc_messages};
 use crate::input::{self, Bytes, Ptx, PtxasOptions};
 use crate::{Error, Input};
 
@@ -36,15 +38,23 @@ impl Listed {
         self.only.is_empty() || self.only.iter().any(covers)
     }
 
-    pub(super) fn cuda_source(&self) -> Option<&Path> {
+    pub(super) fn name(&self) -> String {
         match &self.origin {
-            Origin::Path(path) if has_extension(path, &["cu"]) => Some(path),
-            _ => None,
+            Origin::Path(path) => path.display().to_string(),
+            Origin::Bytes { name, .. } | Origin::Module { name, .. } => name.clone(),
         }
+    }
+
+    pub(super) fn path(&self) -> Option<&Path> {
+        if let Origin::Path(path) = &self.origin { Some(path) } else { None }
+    }
+
+    pub(super) fn cuda_source(&self) -> Option<&Path> {
+        self.path().filter(|path| has_extension(path, &["cu"]))
     }
 }
 
-/// The build's inputs and libraries, with each folder replaced by its files.
+/// The build's inputs and libraries, with each folder or glob replaced by its files.
 pub(super) fn list(session: &mut Session<'_>) -> Result<Vec<Listed>, Error> {
     let build = session.build;
     if let Some(links) = build.dependencies.first() {
@@ -52,19 +62,10 @@ pub(super) fn list(session: &mut Session<'_>) -> Result<Vec<Listed>, Error> {
             "the dependency `{links}` is known only to `compile` in a build script"
         )));
     }
-    let libraries = build.linker.library_files()?;
-    let libraries =
-        libraries.into_iter().map(|path| Listed { origin: Origin::Path(path), only: Vec::new() });
-    let mut listed = Vec::new();
-    for given in build.listed.iter().cloned().chain(libraries) {
-        let Origin::Path(path) = &given.origin else {
-            listed.push(given);
-            continue;
-        };
-        for file in if path.is_dir() { files_in(path, session)? } else { vec![path.clone()] } {
-            session.report.depend_on(&file);
-            listed.push(Listed { origin: Origin::Path(file), only: given.only.clone() });
-        }
+    let mut listed = expand(&build.listed, session)?;
+    for path in build.linker.library_files()? {
+        session.report.depend_on(&path);
+        listed.push(Listed { origin: Origin::Path(path), only: Vec::new() });
     }
     if listed.is_empty() && !build.linker.like_nvlink {
         return Err(Error::setting("the build has no inputs"));
@@ -72,18 +73,87 @@ pub(super) fn list(session: &mut Session<'_>) -> Result<Vec<Listed>, Error> {
     Ok(listed)
 }
 
+/// Replaces each folder or glob by those of its files that are neither excluded nor named themselves.
+pub(super) fn expand(given: &[Listed], session: &mut Session<'_>) -> Result<Vec<Listed>, Error> {
+    let build = session.build;
+    let named = FxHashSet::from_iter(given.iter().filter_map(Listed::path));
+    let is_wanted = |file: &Path| {
+        !named.contains(file) && !build.excluded.iter().any(|it| it.matches_end(file))
+    };
+    let (mut listed, mut found) = (Vec::new(), FxHashSet::default());
+    for source in given {
+        let files = match source.path() {
+            Some(path) if path.is_dir() => files_in(path, &is_wanted, session)?,
+            Some(path) if Pattern::is_glob(path) && !path.exists() => {
+                matches_of(&Pattern(path.to_owned()), session)?
+            }
+            _ => {
+                listed.push(source.clone());
+                continue;
+            }
+        };
+        let is_new = |file: &PathBuf| is_wanted(file) && found.insert((file.clone(), &source.only));
+        let files = files.into_iter().filter(is_new);
+        listed
+            .extend(files.map(|it| Listed { origin: Origin::Path(it), only: source.only.clone() }));
+    }
+    listed.iter().filter_map(Listed::path).for_each(|file| session.report.depend_on(file));
+    for (pattern, _) in &build.file_options {
+        if !listed.iter().filter_map(Listed::cuda_source).any(|it| pattern.matches_end(it)) {
+            let pattern = pattern.0.display();
+            let message =
+                format!("no CUDA source matches `{pattern}`, so its options have no effect");
+            session.report.warn([Diagnostic::warning(&codes::BUILD_SETTING, message)]);
+        }
+    }
+    Ok(listed)
+}
+
+fn matches_of(pattern: &Pattern, session: &mut Session<'_>) -> Result<Vec<PathBuf>, Error> {
+    let (folder, depth) = pattern.reach();
+    let here = folder.as_os_str().is_empty().then_some(Path::new("."));
+    let files = walk(here.unwrap_or(&folder), depth, session)?.into_iter();
+    let files =
+        files.map(|it| here.and_then(|here| it.strip_prefix(here).ok()).unwrap_or(&it).to_owned());
+    match Vec::from_iter(files.filter(|file| pattern.matches(file))) {
+        files if files.is_empty() => {
+            Err(Error::setting(format!("no file matches {}", pattern.0.display())))
+        }
+        files => Ok(files),
+    }
+}
+
 /// PTX beside CUDA source is usually made from it, so a folder gives the one or the other.
-fn files_in(folder: &Path, session: &mut Session<'_>) -> Result<Vec<PathBuf>, Error> {
+fn files_in(
+    folder: &Path,
+    is_wanted: &dyn Fn(&Path) -> bool,
+    session: &mut Session<'_>,
+) -> Result<Vec<PathBuf>, Error> {
+    let (mut files, name) = (walk(folder, usize::MAX, session)?, folder.display());
+    files.retain(|file| has_extension(file, &["ptx", "cu"]));
+    if files.is_empty() {
+        return Err(Error::setting(format!("the folder {name} has no .ptx or .cu file")));
+    }
+    let (ptx, cuda): (Vec<_>, Vec<_>) =
+        files.into_iter().filter(|it| is_wanted(it)).partition(|it| has_extension(it, &["ptx"]));
+    if ptx.is_empty() {
+        return Ok(cuda);
+    }
+    let message = format!("this file is left out, because the folder {name} has .ptx files");
+    let hidden = Diagnostic::warning(&codes::UNUSED_INPUT, message)
+        .with_help("name the files that you want, or give a glob such as `*.cu`");
+    session.report.warn(cuda.iter().map(|it| hidden.clone().in_file(it.display().to_string())));
+    Ok(ptx)
+}
+
+/// The files in a folder, and down to `depth` below it, in name order.
+fn walk(folder: &Path, depth: usize, session: &mut Session<'_>) -> Result<Vec<PathBuf>, Error> {
     let is_shown = |it: &walkdir::DirEntry| {
         it.depth() == 0 || !is_hidden_or_built(it.path(), it.file_type().is_dir())
     };
+    let entries = WalkDir::new(folder).max_depth(depth).follow_links(true).sort_by_file_name();
     let mut files = Vec::new();
-    for entry in WalkDir::new(folder)
-        .follow_links(true)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(is_shown)
-    {
+    for entry in entries.into_iter().filter_entry(is_shown) {
         let entry = match entry {
             Ok(entry) => entry,
             Err(error) => {
@@ -96,29 +166,14 @@ fn files_in(folder: &Path, session: &mut Session<'_>) -> Result<Vec<PathBuf>, Er
                 return Err(ToolError::io("read", &path)(error.into()).into());
             }
         };
-        if entry.file_type().is_dir() {
+        if !entry.file_type().is_dir() {
+            files.push(entry.into_path());
+        } else if entry.depth() < depth {
             // Its time changes when a file is added.
             session.report.depend_on(entry.path());
-        } else {
-            files.push(entry.into_path());
         }
     }
-    let ending_in =
-        |extension| files.iter().filter(|it| has_extension(it, &[extension])).cloned().collect();
-    let (ptx, cuda): (Vec<_>, Vec<_>) = (ending_in("ptx"), ending_in("cu"));
-    let name = folder.display();
-    match (ptx.is_empty(), cuda.is_empty()) {
-        (true, true) => Err(Error::setting(format!("the folder {name} has no .ptx or .cu file"))),
-        (true, false) => Ok(cuda),
-        (false, no_cuda) => {
-            if !no_cuda {
-                session
-                    .report
-                    .choose(format!("{name} has .ptx files, so its .cu files are left out"));
-            }
-            Ok(ptx)
-        }
-    }
+    Ok(files)
 }
 
 /// Opens each source, in parallel. `None` for CUDA source, which is compiled for each target.
@@ -156,14 +211,13 @@ pub(super) fn for_targets(
     entries: &Entries,
     session: &mut Session<'_>,
 ) -> Result<BTreeMap<Target, Vec<Input>>, Error> {
-    let targets =
-        BTreeSet::from_iter(entries.cubins.iter().chain(&entries.ptx).map(|entry| entry.source));
+    let targets = BTreeSet::from_iter(entries.all().map(|entry| entry.source));
     let chosen = |target| sources.iter().zip(read).filter(move |(source, _)| source.is_for(target));
-    let cuda = |&target| {
+    let in_cuda = |&target| {
         chosen(target).filter_map(move |(source, _)| Some((source.cuda_source()?, target)))
     };
-    let jobs = Vec::from_iter(targets.iter().flat_map(cuda));
-    let compiled = compile(&jobs, session)?;
+    let jobs = Vec::from_iter(targets.iter().flat_map(in_cuda));
+    let compiled = cuda::compile(&jobs, session)?;
     let input = |(&(file, _), compiled): (&(&Path, Target), Compiled)| {
         let source = nvcc_messages::generated(file, &compiled.ptx);
         session.generated.push(source.clone());
@@ -177,41 +231,15 @@ pub(super) fn for_targets(
         let inputs = Vec::from_iter(
             chosen(target).filter_map(|(_, input)| input.clone().or_else(|| compiled.next())),
         );
-        let is_optional =
-            entries.cubins.iter().chain(&entries.ptx).all(|it| it.source != target || it.optional);
+        let is_optional = entries.all().all(|it| it.source != target || it.optional);
         match inputs.is_empty() && !sources.is_empty() && !is_optional {
-            true => Err(Error::setting(format!("none of the inputs is for {target}"))),
+            true => Err(target),
             false => Ok((target, inputs)),
         }
     };
-    targets.iter().map(of_target).collect()
-}
-
-/// Compiles each CUDA source for the target beside it.
-pub(super) fn compile(
-    jobs: &[(&Path, Target)],
-    session: &mut Session<'_>,
-) -> Result<Vec<Compiled>, Error> {
-    if jobs.is_empty() {
-        return Ok(Vec::new());
-    }
-    let program = session.tool(Tool::Nvcc)?;
-    let nvcc = Nvcc::new(
-        program,
-        &session.build.cuda,
-        session.env,
-        &session.runner,
-        session.cache.as_ref(),
-    )?;
-    let compiled = session
-        .runner
-        .try_map(jobs, |&(file, target)| nvcc.compile(file, target).map_err(|error| (file, error)));
-    let compiled = compiled
-        .map_err(|(file, error)| nvcc_messages::refusal(error, file, &mut session.generated))?;
-    for ((file, _), compiled) in jobs.iter().zip(&compiled) {
-        compiled.sources.iter().for_each(|path| session.report.depend_on(path));
-        session.report.warn(nvcc_messages::diagnostics(&compiled.log, file));
-    }
-    session.stopwatch.lap("nvcc");
-    Ok(compiled)
+    targets.iter().map(of_target).collect::<Result<_, _>>().map_err(|target| {
+        session.listing.blame(target);
+        let message = format!("none of the inputs is for {target}");
+        Error::environment(Diagnostic::error(&codes::NO_INPUT_FOR_TARGET, message))
+    })
 }

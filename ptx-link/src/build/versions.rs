@@ -20,8 +20,7 @@ impl Build {
     /// asked for cannot be driven by it, so its code may rely on the first driver that knows it.
     pub(super) fn driver_for(&self, target: Target) -> Option<Driver> {
         let asked = self.min_driver?;
-        let first = target.first_version().unwrap_or(Version::LATEST);
-        Driver::known().find(|driver| *driver >= asked && driver.ptx_version() >= first)
+        Driver::known().find(|driver| *driver >= asked && driver.knows(target))
     }
 }
 
@@ -45,8 +44,7 @@ pub(super) fn check_driver_knows(
     build: &Build,
 ) -> Result<(), Error> {
     let Some((driver, lowest)) = build.min_driver.zip(lowest) else { return Ok(()) };
-    let is_too_new =
-        |target: Target| target.first_version().is_none_or(|it| it > driver.ptx_version());
+    let is_too_new = |target: Target| !target.is_known() || !driver.knows(target);
     if !is_too_new(lowest) {
         return Ok(());
     }

@@ -1,7 +1,11 @@
-//! Compiling `.cu` inputs to PTX, through the cache.
+//! Compiling `.cu` inputs to PTX or to objects, through the cache.
 
+mod definitions;
 mod host_compiler;
 mod key;
+mod library;
+mod line_markers;
+mod plan;
 mod words;
 
 use std::ffi::OsString;
@@ -9,11 +13,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{Cache, Digest, Env, Hasher, Runner, ToolError};
+use crate::{Cache, Env, Hasher, Runner, ToolError};
 use ptx_parser::Target;
 
+pub use definitions::Definition;
 use key::Key;
-use words::{inert, inert_path, not_an_option, one_value, refuse_options_file};
+pub use library::HostLink;
+use plan::Plan;
+use words::{inert, inert_path, not_an_option, one_value, option_among, refuse_options_file};
 
 /// Variables that give nvcc further options.
 const OPTION_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
@@ -29,7 +36,8 @@ const OTHER_VARIABLES: [&str; 7] = [
     "SYSTEM_INCLUDES",
 ];
 
-const PTX_NAME: &str = "out.ptx";
+/// How the name of the preprocessed device code ends, among the files that nvcc keeps.
+const KEPT_SOURCE: &str = ".cpp1.ii";
 const DEPFILE_NAME: &str = "out.d";
 
 /// What a build passes to nvcc.
@@ -47,7 +55,7 @@ pub struct CudaOptions {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Compiled {
-    /// Relocatable PTX.
+    /// The PTX.
     pub ptx: Vec<u8>,
     /// The file itself and every header that it includes.
     pub sources: Vec<PathBuf>,
@@ -55,6 +63,29 @@ pub struct Compiled {
     pub log: String,
     /// The options with which nvcc would have it assembled, as it records them in an object.
     pub ptxas_options: String,
+    /// What it defines for other files, host code included.
+    pub definitions: Vec<Definition>,
+}
+
+/// One `.cu` file with its host code.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct CompiledObject {
+    /// The object file.
+    pub object: Vec<u8>,
+    /// The file itself and every header that it includes.
+    pub sources: Vec<PathBuf>,
+    /// What nvcc printed.
+    pub log: String,
+}
+
+/// One entry for the fatbin of an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Gencode {
+    /// The virtual target that the source is compiled for.
+    pub source: Target,
+    /// The target of the cubin, or `None` for the PTX itself.
+    pub cubin: Option<Target>,
 }
 
 /// Why a `.cu` file gave no PTX.
@@ -73,17 +104,21 @@ impl From<ToolError> for NvccError {
     }
 }
 
-/// Compiles CUDA source to PTX.
-#[derive(Debug)]
+/// Compiles CUDA source.
+#[derive(Clone, Debug)]
 pub struct Nvcc<'a> {
     program: PathBuf,
     arguments: Vec<OsString>,
+    /// The options that variables add.
+    from_variables: Vec<OsString>,
+    help: String,
+    is_relocatable: bool,
     runner: &'a Runner,
     cache: Option<&'a Cache>,
 }
 
 impl<'a> Nvcc<'a> {
-    /// Fails for options that nvcc would not take for what they are.
+    /// An nvcc for device code. Fails for options that nvcc would not take for what they are.
     pub fn new(
         program: PathBuf,
         options: &CudaOptions,
@@ -91,128 +126,253 @@ impl<'a> Nvcc<'a> {
         runner: &'a Runner,
         cache: Option<&'a Cache>,
     ) -> Result<Self, ToolError> {
-        let mut arguments: Vec<OsString> = vec!["-rdc=true".into()];
+        Ok(Self::bare(program, options, env, runner, cache)?.with_host_compiler(env, false))
+    }
+
+    /// Like [`new`](Self::new), with the host compiler for the machine that Cargo builds for.
+    pub fn for_host_code(
+        program: PathBuf,
+        options: &CudaOptions,
+        env: &Env,
+        runner: &'a Runner,
+        cache: Option<&'a Cache>,
+    ) -> Result<Self, ToolError> {
+        let mut nvcc = Self::bare(program, options, env, runner, cache)?;
+        // Rust's programs are position-independent.
+        nvcc.arguments.push("-Xcompiler=-fPIC".into());
+        Ok(nvcc.with_host_compiler(env, true))
+    }
+
+    fn bare(
+        program: PathBuf,
+        options: &CudaOptions,
+        env: &Env,
+        runner: &'a Runner,
+        cache: Option<&'a Cache>,
+    ) -> Result<Self, ToolError> {
+        let mut arguments: Vec<OsString> = Vec::new();
         for folder in &options.includes {
             arguments.extend(["-I".into(), one_value(inert_path(folder)?)]);
         }
         for definition in &options.defines {
             arguments.extend(["-D".into(), one_value(inert(definition.as_ref())?)]);
         }
-        arguments.extend(options.options.iter().map(OsString::from));
-
         OTHER_VARIABLES.iter().for_each(|name| drop(env.var(name)));
-        let mut given = arguments.clone();
-        given.extend(OPTION_VARIABLES.iter().filter_map(|name| env.var(name)));
-        given.iter().try_for_each(|words| refuse_options_file(words))?;
-        if let Some(compiler) = host_compiler::find(&given, env) {
-            arguments.extend(["-ccbin".into(), compiler.into()]);
-        }
+        let from_variables = Vec::from_iter(OPTION_VARIABLES.iter().filter_map(|it| env.var(it)));
+        from_variables.iter().try_for_each(|words| refuse_options_file(words))?;
         let mut help = Command::new(&program);
         help.arg("--help");
-        // Without a seed, the names of `static` things may hold the process id.
-        if runner.run(help).is_ok_and(|help| help.contains("--frandom-seed")) {
-            arguments.push("--frandom-seed=1".into());
+        let help = runner.run(help).unwrap_or_default();
+        Self { program, arguments, from_variables, help, is_relocatable: true, runner, cache }
+            .with_options(&options.options)
+    }
+
+    fn with_host_compiler(mut self, env: &Env, compiles_host_code: bool) -> Self {
+        let given = [&self.arguments[..], &self.from_variables].concat();
+        if let Some(compiler) = host_compiler::find(&given, env, compiles_host_code) {
+            self.arguments.extend(["-ccbin".into(), compiler.into()]);
         }
-        Ok(Self { program, arguments, runner, cache })
+        self
+    }
+
+    /// Adds arguments, one word each. Fails as [`new`](Self::new) does.
+    pub fn with_options(mut self, options: &[impl AsRef<str>]) -> Result<Self, ToolError> {
+        for option in options.iter().map(|it| OsString::from(it.as_ref())) {
+            refuse_options_file(&option)?;
+            self.arguments.push(option);
+        }
+        Ok(self)
+    }
+
+    /// Sets whether the code is to be linked with that of other files, unless the options say. At first it is.
+    #[must_use]
+    pub fn relocatable(self, is_relocatable: bool) -> Self {
+        Self { is_relocatable, ..self }
     }
 
     /// Compiles the device code of `file` for a virtual target, unless the cache has it.
     pub fn compile(&self, file: &Path, target: Target) -> Result<Compiled, NvccError> {
+        let Output { code, sources, log, ptxas_options, definitions } =
+            self.run(file, Product::Ptx(target))?;
+        Ok(Compiled { ptx: code, sources, log, ptxas_options, definitions })
+    }
+
+    /// Compiles all of `file`, unless the cache has it. `identity` tells it from every other file of a program.
+    pub fn compile_object(
+        &self,
+        file: &Path,
+        identity: &str,
+        codes: &[Gencode],
+    ) -> Result<CompiledObject, NvccError> {
+        let Output { code, sources, log, .. } =
+            self.run(file, Product::Object { identity, codes })?;
+        Ok(CompiledObject { object: code, sources, log })
+    }
+
+    fn run(&self, file: &Path, product: Product<'_>) -> Result<Output, NvccError> {
         inert_path(&fs::canonicalize(file).map_err(ToolError::io("read", file))?)?;
         inert_path(file)?;
         let scratch = self.runner.scratch()?;
         let folder = Path::new(inert_path(scratch.as_ref())?);
-        let invocation = Invocation { nvcc: self, file, target, folder };
+        let invocation = Invocation { nvcc: self, file, product, folder };
         // If there is no key, compiling shows what is wrong.
         let place = self.cache.and_then(|cache| Some((cache, Key::of(&invocation)?)));
-        let found = place.as_ref().and_then(|(cache, key)| look_up(cache, key.digest()));
-        if let Some(compiled) = found {
-            return Ok(compiled);
+        let found =
+            place.as_ref().and_then(|(cache, key)| cache.get(key.digest())?.try_into().ok());
+        if let Some(parts) = found {
+            return Ok(Output::new(parts));
         }
 
-        let ptx = folder.join(PTX_NAME);
-        let log = self
-            .runner
-            .run(invocation.compilation())
-            .map_err(|error| NvccError { error, ptx: fs::read(&ptx).ok() })?;
+        let is_ptx = matches!(product, Product::Ptx(_));
+        let log = self.runner.run(invocation.compilation()).map_err(|error| NvccError {
+            error,
+            ptx: fs::read(invocation.output()).ok().filter(|_| is_ptx),
+        })?;
         let read = |path: &Path| fs::read(path).map_err(ToolError::io("read", path));
-        let (ptx, dependencies) = (read(&ptx)?, read(&folder.join(DEPFILE_NAME))?);
-        let options = invocation.ptxas_options()?;
+        let code = read(&invocation.output())?;
+        let (dependencies, options, definitions) = if is_ptx {
+            let text =
+                invocation.kept_source().map(|file| read(&file)).transpose()?.unwrap_or_default();
+            let text = String::from_utf8_lossy(&text);
+            let definitions =
+                String::from_iter(definitions::find(&text).iter().map(Definition::encode));
+            (as_depfile(line_markers::files(&text)), invocation.ptxas_options()?, definitions)
+        } else {
+            (read(&folder.join(DEPFILE_NAME))?, String::new(), String::new())
+        };
+        let parts = [code, dependencies, log.into(), options.into(), definitions.into()];
         if let Some((cache, key)) = place.filter(|(_, key)| key.held_for(&invocation)) {
-            cache.put(key.digest(), &[&ptx, &dependencies, log.as_bytes(), options.as_bytes()]);
+            cache.put(key.digest(), &parts.each_ref().map(Vec::as_slice));
         }
-        Ok(Compiled::new(ptx, &dependencies, log, options))
+        Ok(Output::new(parts))
+    }
+
+    /// A command with the build's options, whose temporary files go to `folder`.
+    fn command(&self, folder: &Path) -> Command {
+        let mut command = Command::new(&self.program);
+        command.env("TMPDIR", folder).env("TMP", folder).args(&self.arguments);
+        command
+    }
+
+    fn is_given(&self, spellings: [&'static str; 2]) -> bool {
+        let mut given = self.arguments.iter().chain(&self.from_variables);
+        given.any(|words| option_among(words, spellings).is_some())
     }
 }
 
-fn look_up(cache: &Cache, key: Digest) -> Option<Compiled> {
-    let [ptx, dependencies, log, options] = cache.get(key)?.try_into().ok()?;
-    let compiled = Compiled::new(
-        ptx,
-        &dependencies,
-        String::from_utf8(log).ok()?,
-        String::from_utf8(options).ok()?,
-    );
-    // The list also has the headers that only host code includes, which the key does not cover.
-    compiled.sources.iter().all(|path| path.exists()).then_some(compiled)
+/// What one run of nvcc gives.
+struct Output {
+    code: Vec<u8>,
+    sources: Vec<PathBuf>,
+    log: String,
+    ptxas_options: String,
+    definitions: Vec<Definition>,
 }
 
-impl Compiled {
-    fn new(ptx: Vec<u8>, dependencies: &[u8], log: String, ptxas_options: String) -> Self {
-        Self {
-            ptx,
-            sources: prerequisites(&String::from_utf8_lossy(dependencies)),
-            log,
-            ptxas_options,
-        }
+impl Output {
+    /// From the parts that the cache keeps.
+    fn new([code, texts @ ..]: [Vec<u8>; 5]) -> Self {
+        let [dependencies, log, ptxas_options, definitions] =
+            texts.map(|text| String::from_utf8_lossy(&text).into_owned());
+        let definitions = definitions.lines().filter_map(Definition::decode).collect();
+        Self { code, sources: prerequisites(&dependencies), log, ptxas_options, definitions }
     }
 }
 
-/// One file for one target, and the scratch folder that takes nvcc's files.
+#[derive(Clone, Copy)]
+enum Product<'a> {
+    Ptx(Target),
+    Object { identity: &'a str, codes: &'a [Gencode] },
+}
+
+/// One file, what to make of it, and the scratch folder that takes nvcc's files.
 struct Invocation<'a> {
     nvcc: &'a Nvcc<'a>,
     file: &'a Path,
-    target: Target,
+    product: Product<'a>,
     folder: &'a Path,
 }
 
 impl Invocation<'_> {
-    /// All of a command but what it is to make.
+    /// All of a command but where it is to stop.
     fn command(&self) -> Command {
-        let Self { nvcc, file, target, folder } = self;
-        let mut command = Command::new(&nvcc.program);
-        command.env("TMPDIR", folder).env("TMP", folder).args(&nvcc.arguments);
-        command.arg(format!("-arch=compute_{}{}", target.number(), target.suffix()));
-        // The names of `static` things hold a hash of this path, which must not depend on the folder.
-        let name = Hasher::new("file")
-            .field(file.file_name().unwrap_or_default().as_encoded_bytes())
-            .finish();
-        command.arg(format!("-Xcicc=--orig_src_path_name={name}"));
+        let Self { nvcc, file, product, folder } = self;
+        let mut command = nvcc.command(folder);
+        if nvcc.is_relocatable && !nvcc.is_given(["-rdc", "--relocatable-device-code"]) {
+            command.arg("-rdc=true");
+        }
+        // Without a seed, the names of `static` things may hold the process id.
+        if nvcc.help.contains("--frandom-seed") {
+            command.arg("--frandom-seed=1");
+        }
+        // They also hold a hash of the file's path, which must not depend on the folder.
+        let path_option = |tool: &str, name: &[u8]| {
+            format!("-X{tool}=--orig_src_path_name={}", Hasher::new("file").field(name).finish())
+        };
+        let compute = |target: Target| format!("compute_{}{}", target.number(), target.suffix());
+        match *product {
+            Product::Ptx(target) => {
+                command.arg(format!("-arch={}", compute(target)));
+                command.arg(path_option(
+                    "cicc",
+                    file.file_name().unwrap_or_default().as_encoded_bytes(),
+                ));
+            }
+            Product::Object { identity, codes } => {
+                for &Gencode { source, cubin } in codes {
+                    let code = cubin.map_or(compute(source), |target| target.to_string());
+                    command.arg(format!("-gencode=arch={},code={code}", compute(source)));
+                }
+                command.args(["cicc", "cudafe"].map(|tool| path_option(tool, identity.as_bytes())));
+                // That is LZ4, which every driver reads, and unoptimised code far sooner than zstd.
+                let mode = ["-compress-mode", "--compress-mode"];
+                if nvcc.help.contains(mode[1]) && !nvcc.is_given(mode) {
+                    command.arg("--compress-mode=speed");
+                }
+            }
+        }
         command.args(["-x", "cu"]).arg(not_an_option(file));
         command
+    }
+
+    /// It leaves the output and the preprocessed source in the folder, and an object's depfile.
+    fn compilation(&self) -> Command {
+        let mut command = self.command();
+        command.arg(if let Product::Ptx(_) = self.product { "-ptx" } else { "-c" });
+        command.args(["--keep", "--keep-dir"]).arg(self.folder);
+        // This has the host's text preprocessed too, which source for `nvcc -ptx` need not allow.
+        if let Product::Object { .. } = self.product {
+            command.args(["-MD", "-MF"]).arg(self.folder.join(DEPFILE_NAME));
+        }
+        command.arg("-o").arg(self.output());
+        command
+    }
+
+    fn output(&self) -> PathBuf {
+        self.folder.join(if let Product::Ptx(_) = self.product { "out.ptx" } else { "out.o" })
+    }
+
+    /// The preprocessed device code, after the compilation.
+    fn kept_source(&self) -> Option<PathBuf> {
+        let mut kept = fs::read_dir(self.folder).ok()?.flatten();
+        Some(kept.find(|it| it.file_name().to_string_lossy().ends_with(KEPT_SOURCE))?.path())
     }
 
     /// What `nvcc -dc` would record for ptxas, from flags and variables alike.
     fn ptxas_options(&self) -> Result<String, ToolError> {
         let mut rehearsal = self.command();
-        rehearsal.args(["-fatbin", "-dryrun", "-o"]).arg(self.folder.join("out.fatbin"));
-        let plan = self.nvcc.runner.run(rehearsal)?;
-        let commands = plan.lines().filter_map(|line| shlex::split(line.strip_prefix("#$ ")?));
-        let mut words =
-            commands.filter(|words| words.first().is_some_and(|it| it == "fatbinary")).flatten();
+        rehearsal.arg("-o").arg(self.folder.join("out.fatbin")).arg("-fatbin");
+        let plan = Plan::of(rehearsal, self.nvcc.runner)?;
+        let mut words = plan.steps().filter(|words| words[0] == "fatbinary").flatten();
         Ok(words
             .find_map(|word| Some(word.strip_prefix("--cmdline=")?.to_owned()))
             .unwrap_or_default())
     }
+}
 
-    /// It leaves the PTX, the depfile and the preprocessed source in the folder.
-    fn compilation(&self) -> Command {
-        let mut command = self.command();
-        command.args(["-ptx", "--keep", "--keep-dir"]).arg(self.folder);
-        command.args(["-MD", "-MF"]).arg(self.folder.join(DEPFILE_NAME));
-        command.arg("-o").arg(self.folder.join(PTX_NAME));
-        command
-    }
+fn as_depfile(files: impl IntoIterator<Item = String>) -> Vec<u8> {
+    let lines = files.into_iter().map(|name| name.replace(' ', "\\ ") + "\n");
+    format!("output : {}", String::from_iter(lines)).into()
 }
 
 /// The prerequisites in what `nvcc -MD` writes: one to a line, with only spaces escaped.

@@ -26,11 +26,12 @@ const HUGE_HEAP_BYTES: u64 = 28 << 20;
 Without --arch the targets come from CUDA_COMPUTE_CAP, CUDAARCHS or TORCH_CUDA_ARCH_LIST. With none of \
 those, there is a cubin for each GPU generation from sm_75 on that the inputs allow, and PTX for the rest.")]
 pub(crate) struct Args {
-    /// PTX, `.cu` files, folders of either, fatbins, cubins, host objects, archives, or `-`
+    /// PTX, `.cu` files, folders or globs of either, fatbins, cubins, host objects, archives, or `-`
     #[arg(value_name = "INPUT", required_unless_present_any = ["only", "libraries"])]
     inputs: Vec<PathBuf>,
 
-    /// What to write: a `.fatbin`, a `.cubin`, or a `.o` or `.a` with a C header beside it. `-` prints the fatbin
+    /// What to write: a `.fatbin`, a `.cubin`, or a `.o` or `.a` with a C header beside it. A `.a` also gets
+    /// the host code of `.cu` files. `-` prints the fatbin
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
 

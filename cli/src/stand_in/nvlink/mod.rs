@@ -7,6 +7,7 @@ mod registration;
 use std::path::Path;
 use std::process::ExitCode;
 
+use fatbin_writer::registration_source;
 use ptx_link::{Build, Built, Inline, Linker};
 use ptx_parser::{Diagnostic, Target};
 use ptx_toolchain::{Env, Tool, check_outputs, has_extension, write_file};
@@ -106,7 +107,7 @@ fn link(call: &Call, line: &Line, mode: Mode, reporter: &mut Reporter) -> Outcom
         messages::show(line, &[Diagnostic::note(&codes::USAGE, message)], reporter)?;
     }
 
-    let modules = registration::text(built.module_ids())?;
+    let modules = registration_source(built.module_ids()).map_err(Diagnostic::from)?;
     registration.map_or(Ok(()), |path| registration::write(path, &modules))?;
     write_file(output, built.bytes())?;
     if line.has(Key::Verbose) {

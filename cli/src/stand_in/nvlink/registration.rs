@@ -5,25 +5,9 @@ use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 
 use fatbin_writer::is_device_runtime;
-use ptx_parser::Diagnostic;
 use ptx_toolchain::{is_stream, write_file};
 
-use crate::codes;
 use crate::failure::{self, Outcome};
-
-/// The text for these modules. It is compiled, so an id can be nothing but part of a name.
-pub(super) fn text(module_ids: &[String]) -> Outcome<String> {
-    let mut text = format!("#define NUM_PRELINKED_OBJECTS {}\n", module_ids.len());
-    for id in module_ids {
-        if !id.chars().all(|it| it.is_alphanumeric() || matches!(it, '_' | '$')) {
-            let message =
-                format!("an input has the module id `{}`, which is no name", id.escape_debug());
-            return Err(Diagnostic::error(&codes::USAGE, message).into());
-        }
-        text += &format!("DEFINE_REGISTER_FUNC({id})\n");
-    }
-    Ok(text)
-}
 
 /// nvcc gives the links of all its targets one file, and may run them at once. If one of them uses
 /// libcudadevrt, that has to stay in it.

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use ptx_parser::Diagnostic;
 use ptx_parser::diagnostic::{Style, printable};
-use ptx_toolchain::{Runner, Toolchain};
+use ptx_toolchain::{Env, Runner, Toolchain};
 
 use super::Script;
 use crate::Error;
@@ -15,9 +15,13 @@ use crate::build::codes;
 
 /// Cargo shows the one-line errors first, and the full ones with the script's output.
 pub(crate) fn fail(error: &Error) -> ! {
+    // Errors have only the new form of directive, which a crate for an older Rust may not use.
+    let oldest = Env::process().text("CARGO_PKG_RUST_VERSION").unwrap_or_default();
+    let minor = oldest.split('.').nth(1).and_then(|minor| minor.parse::<u32>().ok());
+    let key = if oldest.is_empty() || minor >= Some(77) { ":error" } else { "warning" };
     for diagnostic in error.diagnostics() {
         if diagnostic.is_error() {
-            directive("error", &printable(&diagnostic.to_string()));
+            directive(key, &printable(&diagnostic.to_string()));
         }
         let _ = writeln!(io::stderr(), "{}", diagnostic.render(Style::Plain));
     }
@@ -85,7 +89,8 @@ pub(super) fn spelt(path: &Path) -> Option<&str> {
     path.to_str().filter(|name| !name.contains(char::is_control) && name.trim() == *name)
 }
 
+/// With one colon, which Cargo takes whatever `rust-version` the crate declares.
 pub(super) fn directive(key: &str, value: &str) {
     // If Cargo has stopped reading, there is nobody to tell.
-    let _ = writeln!(io::stdout(), "cargo::{key}={value}");
+    let _ = writeln!(io::stdout(), "cargo:{key}={value}");
 }

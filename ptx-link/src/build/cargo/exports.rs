@@ -11,7 +11,7 @@ use super::Script;
 use super::directives::{directive, spelt};
 use crate::build::session::Session;
 use crate::build::sources::{self, Listed, Origin};
-use crate::build::{codes, targets};
+use crate::build::{codes, cuda, targets};
 use crate::input::PtxasOptions;
 use crate::{Build, Error};
 
@@ -38,7 +38,10 @@ pub(crate) fn export(build: &Build) -> Result<(), Error> {
         metadata.push(format!("ptx_include_{index}={}", spelt_in_full(folder)?));
     }
     metadata.push(format!("ptx_inputs={}", sources.len()));
-    metadata.iter().for_each(|pair| directive("metadata", pair));
+    metadata
+        .iter()
+        .filter_map(|it| it.split_once('='))
+        .for_each(|(key, value)| directive(key, value));
     script.announce(&session.report.dependencies, &session.report.warnings);
     Ok(())
 }
@@ -47,7 +50,7 @@ impl Script {
     /// The build with the exports of its dependencies as inputs. Two of those may export a third's
     /// files, which are then taken once.
     pub(super) fn with_dependencies(&self, build: &Build) -> Result<Build, Error> {
-        let (mut complete, mut seen) = (build.clone(), HashSet::new());
+        let (mut complete, mut seen) = (self.with_relative_paths(build), HashSet::new());
         // Cargo reruns this script whenever it has rerun a dependency's.
         let env = self.env.untracked();
         for links in std::mem::take(&mut complete.dependencies) {
@@ -92,7 +95,7 @@ impl Script {
                         targets::lowest_asked_for(session)?.unwrap_or(Target::OLDEST_IN_CUDA_13)
                     }
                 };
-                let compiled = sources::compile(&[(file, lowest)], session)?.remove(0);
+                let compiled = cuda::compile(&[(file, lowest)], session)?.remove(0);
                 // A fatbin has room for the options that go with the PTX.
                 if !PtxasOptions::recorded(&compiled.ptxas_options).effect().is_empty() {
                     return self.write_export(
@@ -122,7 +125,7 @@ fn with_options(compiled: &Compiled) -> Result<Vec<u8>, fatbin_writer::Error> {
     writer.finish()
 }
 
-fn spelt_in_full(path: &Path) -> Result<String, Error> {
+pub(super) fn spelt_in_full(path: &Path) -> Result<String, Error> {
     let path = std::path::absolute(path).map_err(ToolError::io("read", path))?;
     let name = spelt(&path).map(str::to_owned);
     name.ok_or_else(|| {

@@ -23,11 +23,12 @@ pub(super) fn assign(names: &[&str]) -> Vec<String> {
 
     let mut taken: HashSet<String> = names.iter().map(|&name| name.to_owned()).collect();
     let mut next_number: HashMap<&str, usize> = HashMap::new();
-    let mut identifiers = Vec::new();
+    let (mut identifiers, mut seen) = (Vec::new(), HashSet::new());
     for ((name, plain), short) in names.iter().zip(&plain).zip(&short) {
         let stem = short.as_ref().filter(|short| claims[short.as_str()] == 1).unwrap_or(plain);
         let mut identifier = stem.clone();
-        while stem != name && !taken.insert(identifier.clone()) {
+        let is_own = seen.insert(name) && stem == name;
+        while !is_own && !taken.insert(identifier.clone()) {
             let number = next_number.entry(stem).or_insert(1);
             *number += 1;
             identifier = format!("{stem}_{number}");

@@ -26,7 +26,7 @@ pub(super) fn tests() -> Vec<Trial> {
 }
 
 /// The arguments that give rustc the newest build of each library beside this program.
-fn libraries() -> Result<Vec<String>> {
+pub(super) fn libraries() -> Result<Vec<String>> {
     let folder = env::current_exe()?.parent().context("no folder")?.to_owned();
     let mut arguments = vec![format!("-Ldependency={}", folder.display())];
     for name in ["ptx_link", "cudarc"] {
@@ -41,13 +41,13 @@ fn libraries() -> Result<Vec<String>> {
     Ok(arguments)
 }
 
-fn rust_tool(name: &str) -> PathBuf {
+pub(super) fn rust_tool(name: &str) -> PathBuf {
     Path::new(env!("CARGO")).with_file_name(name)
 }
 
-fn cargo_check(project: &Project) -> Result<Command> {
+pub(super) fn cargo(project: &Project, action: &str) -> Result<Command> {
     let mut cargo = project.command(rust_tool("cargo"));
-    cargo.args(["check", "--offline", "--verbose", "--manifest-path", "app/Cargo.toml"]);
+    cargo.args([action, "--offline", "--verbose", "--manifest-path", "app/Cargo.toml"]);
     cargo
         .env("RUSTC", rust_tool("rustc"))
         .env("CARGO_ENCODED_RUSTFLAGS", libraries()?.join("\x1f"));
@@ -55,14 +55,14 @@ fn cargo_check(project: &Project) -> Result<Command> {
 }
 
 /// What Cargo printed.
-fn check(project: &Project) -> Result<String> {
-    let output = cargo_check(project)?.output()?;
+pub(super) fn check(project: &Project) -> Result<String> {
+    let output = cargo(project, "check")?.output()?;
     let printed = String::from_utf8(output.stderr)?;
     ensure!(output.status.success(), "{printed}");
     Ok(printed)
 }
 
-fn reruns(project: &Project) -> Result<bool> {
+pub(super) fn reruns(project: &Project) -> Result<bool> {
     Ok(check(project)?.contains("build-script-build`"))
 }
 
@@ -78,7 +78,7 @@ fn write_crate(project: &Project, name: &str, manifest: &str, script: &str) -> R
     project.write(&format!("{name}/src/lib.rs"), "")
 }
 
-fn output(project: &Project, file: &str) -> Result<PathBuf> {
+pub(super) fn output(project: &Project, file: &str) -> Result<PathBuf> {
     let folders = fs::read_dir(project.path("app/target/debug/build"))?.flatten();
     folders
         .map(|folder| folder.path().join("out").join(file))
@@ -174,7 +174,10 @@ fn a_wrong_name_count_or_size_does_not_compile() -> Result<()> {
         .concat();
     project.write(
         "app/k.ptx",
-        format!("{HEADER}{}{awkward}", kernel("k", 1).replace(".param .u64 out", parameters)),
+        format!(
+            "{HEADER}{}{awkward}.entry _Z4half6__half(.param .align 2 .b8 x[2]) {{ ret; }}",
+            kernel("k", 1).replace(".param .u64 out", parameters)
+        ),
     )?;
     write_crate(
         &project,
@@ -188,6 +191,12 @@ fn a_wrong_name_count_or_size_does_not_compile() -> Result<()> {
             "#![deny(warnings)] use cudarc::driver::*; pub mod gpu {{ include!({:?}); }}
             #[repr(C)] pub struct Floats<const N: usize>(pub [f32; N]);
             unsafe impl<const N: usize> DeviceRepr for Floats<N> {{}}
+            pub struct Half(pub u16);
+            unsafe impl DeviceRepr for Half {{}}
+            impl std::str::FromStr for Half {{
+                type Err = std::num::ParseFloatError;
+                fn from_str(_: &str) -> Result<Self, Self::Err> {{ Ok(Self(0)) }}
+            }}
             pub fn launch(m: &gpu::Module, s: &CudaStream, c: LaunchConfig, out: &mut CudaSlice<f32>) {{
                 unsafe {{ m.{call}.unwrap() }}
             }}",
@@ -200,13 +209,16 @@ fn a_wrong_name_count_or_size_does_not_compile() -> Result<()> {
             .args(libraries()?)
             .run()
     };
-    let right = "k(s, c, out, 7, 0.5, gpu::ByValue(Floats([0.0; 2])))";
+    let right = "k(s, c, out, 7, 0.5, gpu::ByValue(Floats([0.0; 2]))).and(m.half(s, c, Half(0)))";
     compile(right)?;
     for (from, to, complaint) in [
         ("k(", "kk(", "no method named `kk`"),
         ("7, ", "", "takes 6 arguments"),
         ("7", "7_u64", "`u64` cannot be passed for a kernel parameter of 4 bytes"),
         ("0.5", "1_i32", "expected `f32`"),
+        ("7", "7.0_f32", "`f32` cannot be passed"),
+        ("out", "7_u64", "`u64` cannot be passed"),
+        ("Half(0)", "7_u16", "error[E0271]"),
         ("; 2]", "; 3]", "another size"),
     ] {
         let error = compile(&right.replace(from, to)).err().context(complaint)?.to_string();

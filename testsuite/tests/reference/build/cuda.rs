@@ -43,7 +43,7 @@ fn a_header_or_a_definition_recompiles() -> Result<()> {
 fn the_cache_follows_what_nvcc_would_read() -> Result<()> {
     let mut project = Project::new()?;
     let nvcc = Release::REFERENCE.tool("nvcc")?;
-    let count = r#"case "$*" in *-dryrun*) ;; *-MD*) echo >> runs ;; esac"#;
+    let count = r#"case "$*" in *-dryrun*) ;; *--keep*) echo >> runs ;; esac"#;
     project
         .write("draft", format!("#!/bin/sh\n{count}\nexec '{}' \"$@\"\n", nvcc.path().display()))?;
     project.command("install").args(["draft", "nvcc"]).run()?;

@@ -1,6 +1,7 @@
 //! `ptx build` and `ptx_link::Build` with the real tools, as their users run them.
 
 mod cargo;
+mod crates;
 mod cuda;
 mod explanations;
 mod failures;
@@ -8,6 +9,7 @@ mod generators;
 mod outputs;
 mod project;
 mod rebuilds;
+mod targets;
 
 use testsuite::Trial;
 
@@ -28,6 +30,8 @@ pub(crate) fn tests() -> Vec<Trial> {
         failures::tests,
         cuda::tests,
         cargo::tests,
+        crates::tests,
+        targets::tests,
         generators::tests,
     ];
     modules.iter().flat_map(|tests| tests()).collect()

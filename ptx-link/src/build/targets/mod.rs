@@ -1,19 +1,26 @@
 //! Which entries a build makes: from the caller, the environment, or the portable default.
 
+mod arch_dependent;
+mod listing;
+mod missing_kernels;
+mod suffixes;
+
 use std::collections::BTreeMap;
 
 use fatbin_writer::{ArchRequest, Gpu};
-use ptx_parser::Target;
 use ptx_parser::target::Suffix;
+use ptx_parser::{Diagnostic, Target};
 use ptx_toolchain::ToolError;
 
+pub(super) use self::arch_dependent::{follow_kernels, kernels_in};
+use self::listing::Asker;
+pub(super) use self::listing::{Listing, Skipped};
+pub(super) use self::missing_kernels::{KernelCoverage, Program, the_kernels};
+use super::codes;
 use super::pipeline::Caller;
 use super::session::Session;
 use super::sources::Listed;
 use crate::{Error, Input};
-
-/// The first that is set counts.
-const VARIABLES: [&str; 3] = ["CUDA_COMPUTE_CAP", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST"];
 
 /// A cubin or a PTX entry to make.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,18 +46,66 @@ pub(super) struct Entries {
     pub(super) ptx: Vec<Entry>,
 }
 
+impl Entries {
+    pub(super) fn all(&self) -> impl Iterator<Item = &Entry> + Clone {
+        self.cubins.iter().chain(&self.ptx)
+    }
+}
+
+/// What to make of these sources. `inputs` has one element for each: `None` for CUDA source.
+pub(super) fn choose(
+    sources: &[Listed],
+    inputs: &[Option<Input>],
+    session: &mut Session<'_>,
+) -> Result<Entries, Error> {
+    let request = Request::new(session)?;
+    let mut entries = request.resolve(sources, inputs)?;
+    let is_variable = matches!(session.listing.asker, Asker::Variable(_));
+    // A variable and `native` name GPUs, which says nothing against the code that is for them alone.
+    let names_a_gpu = |target: Target| is_variable || request.native.contains(&target);
+    let restricted = Vec::from_iter(sources.iter().flat_map(|it| it.only.iter().copied()));
+    let needed = match floor(sources, inputs) {
+        Some(floor) if floor.suffix() != Suffix::None => vec![floor],
+        _ => session.listing.overridden.clone(),
+    };
+    suffixes::keep(&mut entries, names_a_gpu, &needed, &restricted);
+    session.listing.settle(&mut entries);
+    Ok(entries)
+}
+
+pub(super) fn report_unused(sources: &[Listed], entries: &Entries, session: &mut Session<'_>) {
+    for source in sources.iter().filter(|it| !entries.all().any(|entry| it.is_for(entry.source))) {
+        let mut built = Vec::from_iter(entries.all().map(|entry| entry.source));
+        built.sort_unstable();
+        built.dedup();
+        let message = format!(
+            "no target uses this input: it is for {}, and the build is for {}",
+            joined(&source.only),
+            joined(&built)
+        );
+        let warning = Diagnostic::warning(&codes::UNUSED_INPUT, message).in_file(source.name());
+        session.report.warn([warning]);
+    }
+}
+
+fn joined(items: impl IntoIterator<Item = impl ToString>) -> String {
+    Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(", ")
+}
+
 /// The targets, as far as they are known before the inputs are parsed.
 #[derive(Debug)]
 pub(super) struct Request {
     /// Empty for the portable default.
     asked: ArchRequest,
+    asker: Asker,
     native: Vec<Target>,
     /// What `all` and the default choose from.
     available: Vec<Target>,
 }
 
 impl Request {
-    pub(super) fn new(session: &Session<'_>) -> Result<Self, Error> {
+    /// Downloads the ptxas that it needs, if the build may.
+    pub(super) fn new(session: &mut Session<'_>) -> Result<Self, Error> {
         let mut request = Self::named(session)?;
         if request.is_open() {
             session.provide_ptxas(Target::OLDEST_IN_CUDA_13)?;
@@ -64,19 +119,23 @@ impl Request {
         Ok(request)
     }
 
-    fn named(session: &Session<'_>) -> Result<Self, Error> {
-        let asked = asked_for(session)?;
-        let native =
-            if asked.wants_native() { session.toolchain.native_targets()? } else { Vec::new() };
-        Ok(Self { asked, native, available: Vec::new() })
+    fn named(session: &mut Session<'_>) -> Result<Self, Error> {
+        let (asked, asker) = asked_for(session)?;
+        session.listing.asker = asker;
+        if let Asker::Variable(_) = asker {
+            let own = session.build.arch.resolve(&Gpu::PORTABLE, &[]).unwrap_or_default();
+            let (cubins, ptx) = (own.cubins().iter(), own.ptx().iter().filter(|it| !it.optional));
+            session.listing.overridden =
+                cubins.map(|it| it.target).chain(ptx.map(|it| it.target)).collect();
+        }
+        let native = match asked.wants_native().then(|| session.toolchain.native_targets()) {
+            Some(Err(ToolError::Setting(reason))) => return Err(asker.refusal(reason)),
+            found => found.transpose()?.unwrap_or_default(),
+        };
+        Ok(Self { asked, asker, native, available: Vec::new() })
     }
 
-    /// `inputs` has one element for each source: `None` for CUDA source.
-    pub(super) fn resolve(
-        &self,
-        sources: &[Listed],
-        inputs: &[Option<Input>],
-    ) -> Result<Entries, Error> {
+    fn resolve(&self, sources: &[Listed], inputs: &[Option<Input>]) -> Result<Entries, Error> {
         let floor = self.is_open().then(|| floor(sources, inputs)).flatten();
         if self.asked.is_empty() {
             return Ok(self.portable(floor, sources, inputs));
@@ -87,10 +146,8 @@ impl Request {
             .copied()
             .filter(|it| floor.is_none_or(|floor| it.number() >= floor.number()))
             .collect();
-        let wanted = self
-            .asked
-            .resolve(&supported, &self.native)
-            .map_err(|it| Error::setting(it.to_string()))?;
+        let wanted =
+            self.asked.resolve(&supported, &self.native).map_err(|it| self.asker.refusal(it))?;
         let cubins = wanted
             .cubins()
             .iter()
@@ -209,32 +266,29 @@ pub(super) fn follow_inputs(
 }
 
 /// The lowest virtual target that was named, without a suffix, so that its PTX suits all the others.
-pub(super) fn lowest_asked_for(session: &Session<'_>) -> Result<Option<Target>, Error> {
+pub(super) fn lowest_asked_for(session: &mut Session<'_>) -> Result<Option<Target>, Error> {
     let request = Request::named(session)?;
     if request.is_open() {
         return Ok(None);
     }
     let entries = request.resolve(&[], &[])?;
-    Ok(entries
-        .cubins
-        .iter()
-        .chain(&entries.ptx)
-        .map(|entry| Target::sm(entry.source.number()))
-        .min())
+    Ok(entries.all().map(|entry| Target::sm(entry.source.number())).min())
 }
 
 /// A script is part of the source, so the environment overrides it. Other callers have the last word.
-fn asked_for(session: &Session<'_>) -> Result<ArchRequest, Error> {
-    let own = &session.build.arch;
-    if !own.is_empty() && !matches!(session.caller, Caller::Script { .. }) {
-        return Ok(own.clone());
+fn asked_for(session: &Session<'_>) -> Result<(ArchRequest, Asker), Error> {
+    let (own, is_script) = (&session.build.arch, matches!(session.caller, Caller::Script { .. }));
+    if !own.is_empty() && !is_script {
+        return Ok((own.clone(), Asker::Caller));
     }
-    let Some((name, value)) =
-        VARIABLES.iter().find_map(|name| Some((name, session.env.text(name)?)))
-    else {
-        return Ok(own.clone());
-    };
-    value.parse().map_err(|error| Error::setting(format!("{name} cannot be used: {error}")))
+    for name in ArchRequest::VARIABLES.into_iter().filter(|_| !session.build.ignores_variables) {
+        let (value, asker) = (session.env.text(name).unwrap_or_default(), Asker::Variable(name));
+        let listed = ArchRequest::from_variable(&value).map_err(|error| asker.refusal(error))?;
+        if !listed.is_empty() {
+            return Ok((listed, asker));
+        }
+    }
+    Ok((own.clone(), if own.is_empty() { Asker::Nobody } else { Asker::Script }))
 }
 
 /// `all` draws on every ptxas, the default on the first that suits the driver. With no ptxas the
