@@ -153,3 +153,13 @@ fn a_missing_file_is_the_same_error_everywhere() {
         assert!(said.starts_with("k.ptx: error[file-access]: cannot read"), "{command}: {said}");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_pipe_in_a_folder_is_passed_over() {
+    let project = Project::with(&[("in/k.ptx", CLEAN)]);
+    assert_eq!(
+        project.ptx_after("mkfifo in/pipe.ptx", "build in --arch compute_80 -o k.fatbin").status,
+        0
+    );
+}

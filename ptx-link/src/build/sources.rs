@@ -166,9 +166,10 @@ fn walk(folder: &Path, depth: usize, session: &mut Session<'_>) -> Result<Vec<Pa
                 return Err(ToolError::io("read", &path)(error.into()).into());
             }
         };
-        if !entry.file_type().is_dir() {
+        // Reading a pipe or a device could take for ever.
+        if entry.file_type().is_file() {
             files.push(entry.into_path());
-        } else if entry.depth() < depth {
+        } else if entry.file_type().is_dir() && entry.depth() < depth {
             // Its time changes when a file is added.
             session.report.depend_on(entry.path());
         }
