@@ -43,6 +43,10 @@ fn a_variable_cancels_no_suffix() {
     let (mut of_script, _folder) = build("sm_80", "80-virtual;90-virtual;103-virtual");
     of_script.arch("compute_90a,compute_100f");
     assert_eq!(entries(&of_script.try_compile("k").unwrap()), "sm_80 sm_90a sm_100f");
+    assert_eq!(
+        of_script.targets().unwrap(),
+        ["sm_80", "sm_90a", "sm_100f"].map(|it| it.parse().unwrap())
+    );
 
     let (mut of_restriction, folder) = build("sm_80", "90-virtual");
     add_for(&mut of_restriction, &folder, "sm_90a");
@@ -59,6 +63,10 @@ fn a_listed_gpu_that_cannot_be_served_is_skipped_unless_it_is_the_last() {
     }
     let built = build("sm_90a", "80-virtual;90-virtual;120-virtual").0.build().unwrap();
     assert_eq!((&*entries(&built), built.warnings().len()), ("sm_90a", 2));
+
+    let (mut restricted, folder) = (Build::new(), tempfile::tempdir().unwrap());
+    add_for(restricted.env("CUDA_COMPUTE_CAP", "80-virtual;90-virtual"), &folder, "sm_90a");
+    assert_eq!(entries(&restricted.build().unwrap()), "sm_90a");
 
     let error = build("sm_80", "70-virtual;75-virtual").0.build().unwrap_err().to_string();
     assert!(error.contains("error[wrong-target]") && error.contains("sm_75 comes from CUDAARCHS"));

@@ -1,6 +1,7 @@
 //! Running ptxas on many texts at once, through the cache.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fmt;
 use std::fs;
@@ -13,7 +14,7 @@ use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, SectionHeader};
 use ptx_parser::Target;
 
-use super::{Cache, Digest, Hasher, Message, Ptxas, Runner, ToolError};
+use super::{Cache, Digest, Hasher, Message, Ptxas, Runner, ToolError, wrapper};
 
 // Always the same relative names: a cubin with debug information records the input's name, and
 // sccache hashes the command line.
@@ -167,6 +168,8 @@ pub struct Assembler {
     runner: Runner,
     cache: Option<Cache>,
     launcher: Vec<OsString>,
+    /// What the launcher adds to the command lines of each ptxas.
+    additions: Arc<Mutex<HashMap<Digest, Digest>>>,
     on_progress: Arc<dyn Fn(Progress) + Send + Sync>,
 }
 
@@ -177,6 +180,7 @@ impl Assembler {
             runner: runner.clone(),
             cache: None,
             launcher: Vec::new(),
+            additions: Arc::default(),
             on_progress: Arc::new(drop),
         }
     }
@@ -216,7 +220,7 @@ impl Assembler {
         let numbered: Vec<_> = jobs.iter().enumerate().collect();
         let looked_up = self.runner.try_map(&numbered, |&(index, job)| {
             job.check_options().map_err(|error| JobError { job: index, error })?;
-            Ok((job.key(), self.look_up(job)))
+            Ok((self.key(job), self.look_up(job)))
         })?;
         for (index, (key, hit)) in looked_up.into_iter().enumerate() {
             match hit {
@@ -232,12 +236,29 @@ impl Assembler {
 
     /// What the cache has for a job.
     pub fn look_up(&self, job: &Job<'_>) -> Option<Assembled> {
-        let [cubin, log] = self.cache.as_ref()?.get(job.key())?.try_into().ok()?;
+        let [cubin, log] = self.cache.as_ref()?.get(self.key(job))?.try_into().ok()?;
         Some(Assembled {
             cubin,
             messages: Message::parse_log(str::from_utf8(&log).ok()?),
             cached: true,
         })
+    }
+
+    /// A launcher can add options as a wrapper can. sccache is known not to.
+    fn key(&self, job: &Job<'_>) -> Digest {
+        let launcher = self.launcher.first().map(Path::new).filter(|_| self.cache.is_some());
+        let Some(launcher) = launcher.filter(|it| it.file_stem().is_none_or(|it| it != "sccache"))
+        else {
+            return job.key();
+        };
+        let mut additions = self.additions.lock().unwrap_or_else(PoisonError::into_inner);
+        let added = additions.entry(job.ptxas.identity()).or_insert_with(|| {
+            let arguments = [&self.launcher[1..], &[job.ptxas.path().into()]].concat();
+            let (target, env) = (job.ptxas.targets().first().copied(), self.runner.env());
+            // Without a scratch folder for the trial, the job itself fails too.
+            wrapper::additions(launcher, &arguments, target, env, &self.runner).unwrap_or_default()
+        });
+        Hasher::new("launched").digest(job.key()).digest(*added).finish()
     }
 
     fn assemble_misses(

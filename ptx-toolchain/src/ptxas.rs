@@ -148,7 +148,7 @@ impl Ptxas {
         let mut identity = Hasher::new("ptxas");
         identity.field(&answers.content).field(&answers.banner);
         if is_wrapper {
-            identity.digest(wrapper::additions(&path, targets.first().copied(), env, runner)?);
+            identity.digest(wrapper::additions(&path, &[], targets.first().copied(), env, runner)?);
         }
         let identity = identity.finish();
         let has_threads = answers.help.contains("--split-compile");

@@ -93,6 +93,10 @@ impl Runner {
         }
     }
 
+    pub(super) fn env(&self) -> &Env {
+        &self.env
+    }
+
     /// Gives a tool a variable that the user has not set.
     pub(super) fn set_unless_chosen(&self, command: &mut Command, name: &str, value: &str) {
         if self.env.var(name).is_none() {

@@ -1,6 +1,7 @@
 //! What a wrapper around ptxas adds to its command lines.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -15,12 +16,13 @@ const KERNEL: &str = ".address_size 64 .visible .entry trial(.param .u64 data) {
     .reg .b64 p; .reg .f32 x, y; ld.param.u64 p, [data]; ld.global.f32 x, [p]; \
     mul.f32 y, x, x; add.f32 y, y, x; st.global.f32 [p], y; ret; }";
 
-/// A hash that changes with the options that the wrapper adds.
+/// A hash that changes with the options that the wrapper adds. A launcher has `arguments`, which end in ptxas.
 ///
 /// A trial shows them wherever they come from. The variables that a script names count too: it may use them for
 /// other targets only, and a build script has to run again when they change.
 pub(super) fn additions(
     wrapper: &Path,
+    arguments: &[OsString],
     target: Option<Target>,
     env: &Env,
     runner: &Runner,
@@ -28,6 +30,7 @@ pub(super) fn additions(
     let mut hash = Hasher::new("wrapper");
     let is_small = wrapper.metadata().is_ok_and(|file| file.len() < LARGEST_WRAPPER);
     let script = is_small.then(|| fs::read(wrapper).ok()).flatten().unwrap_or_default();
+    hash.field(&script);
     for name in variables_in(&String::from_utf8_lossy(&script)) {
         hash.field(name).field(env.var(name).unwrap_or_default().as_encoded_bytes());
     }
@@ -36,7 +39,9 @@ pub(super) fn additions(
     let version = target.first_version().unwrap_or(ptx_parser::Version::LATEST);
     let scratch = runner.scratch()?;
     let mut trial = Command::new(wrapper);
-    trial.args(["--input-as-string", &format!(".version {version} .target {target} {KERNEL}")]);
+    trial
+        .args(arguments)
+        .args(["--input-as-string", &format!(".version {version} .target {target} {KERNEL}")]);
     trial.current_dir(&scratch).args([&format!("--gpu-name={target}"), "-o", "trial.cubin"]);
     // If the trial fails, so will the real runs, which say why.
     hash.field([u8::from(runner.run(trial).is_ok())]);

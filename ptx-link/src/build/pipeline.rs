@@ -142,7 +142,7 @@ fn stages(session: &mut Session<'_>) -> Result<(Contents, Vec<Kernel>), Error> {
             .inspect_err(|_| first.into_iter().for_each(|it| session.listing.blame(it)))?;
     }
     check_inputs(&sources, &read, &entries, session)?;
-    let mut inputs = sources::for_targets(&sources, &read, &entries, session)?;
+    let mut inputs = sources::for_entries(&sources, &read, &mut entries, session)?;
     targets::follow_kernels(&sources, &read, &mut entries, &mut inputs, session)?;
     link(&sources, &inputs, entries, session)
 }

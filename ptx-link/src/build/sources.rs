@@ -205,6 +205,35 @@ pub(super) fn read(
     Ok(inputs)
 }
 
+/// Like [`for_targets`], but takes out the optional entries for which CUDA source does not compile.
+pub(super) fn for_entries(
+    sources: &[Listed],
+    read: &[Option<Input>],
+    entries: &mut Entries,
+    session: &mut Session<'_>,
+) -> Result<BTreeMap<Target, Vec<Input>>, Error> {
+    let optional = Vec::from_iter(entries.ptx.extract_if(.., |entry| entry.optional));
+    let mut inputs = for_targets(sources, read, entries, session)?;
+    for entry in optional {
+        if !inputs.contains_key(&entry.source) {
+            let alone = Entries { cubins: Vec::new(), ptx: vec![entry] };
+            match for_targets(sources, read, &alone, session) {
+                Err(Error::Input(_)) => {
+                    session.listing.forgive();
+                    session.report.choose(format!(
+                        "the inputs do not suit {}, so it gets no PTX",
+                        entry.target
+                    ));
+                    continue;
+                }
+                more => inputs.extend(more?),
+            }
+        }
+        entries.ptx.push(entry);
+    }
+    Ok(inputs)
+}
+
 /// The inputs of each virtual target, with CUDA source compiled for it.
 pub(super) fn for_targets(
     sources: &[Listed],

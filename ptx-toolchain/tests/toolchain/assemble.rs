@@ -80,7 +80,7 @@ fn the_launcher_is_given_the_ptxas_and_its_arguments() {
     one(&assembler.launcher([launcher, "--flag".into()]), job(&ptxas, "a")).unwrap();
     let expected =
         format!("--flag {} -arch=sm_90 module.ptx -o module.cubin", ptxas.path().display());
-    assert_eq!(machine.calls()[0], expected);
+    assert!(machine.calls().contains(&expected));
 }
 
 #[test]

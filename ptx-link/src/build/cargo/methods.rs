@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use ptx_parser::Target;
+
 use super::{exports, fail};
 use crate::{Build, Built, Error};
 
@@ -70,6 +72,23 @@ impl Build {
     /// As for [`try_compile`](Self::try_compile).
     pub fn try_compile_library(&self, name: &str) -> Result<Built, Error> {
         super::compile_library(self, name)
+    }
+
+    /// The targets that CUDA source would be built for, in ascending order, for a script that sets options or
+    /// `cfg`s by them. It writes nothing.
+    ///
+    /// ```no_run
+    /// let mut build = ptx_link::Build::new();
+    /// if build.targets()?.iter().any(|target| target.number() < 80) {
+    ///     build.define("NO_BF16", None);
+    /// }
+    /// # Ok::<(), ptx_link::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Outside a build script, or if `arch` or a variable that lists GPUs cannot be used.
+    pub fn targets(&self) -> Result<Vec<Target>, Error> {
+        super::targets(self)
     }
 
     /// In a crate with a `links` key: offers the inputs and the include folders to the crates that depend on

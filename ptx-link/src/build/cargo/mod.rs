@@ -5,15 +5,18 @@ mod exports;
 mod link_lines;
 mod methods;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use fatbin_writer::Gpu;
+use ptx_parser::Target;
 use ptx_toolchain::{Env, write_files};
 
 use super::pipeline::{self, Caller};
 use super::report::Report;
 use super::session::Session;
-use super::sources::Origin;
-use super::{Build, Built, library, modules, rust, sources};
+use super::sources::{Listed, Origin};
+use super::{Build, Built, library, modules, rust, sources, targets};
 use crate::Error;
 use directives::fail;
 
@@ -87,6 +90,19 @@ fn compile_library(build: &Build, name: &str) -> Result<Built, Error> {
     script.link(name, &library)?;
     script.announce(&built.dependencies, &built.warnings);
     Ok(built)
+}
+
+fn targets(build: &Build) -> Result<Vec<Target>, Error> {
+    let script = Script::new(build)?;
+    if script.is_docs_rs() {
+        return Ok(Gpu::PORTABLE.to_vec());
+    }
+    let any_source = Listed { origin: Origin::Path("any.cu".into()), only: Vec::new() };
+    let entries =
+        targets::choose(&[any_source], &[None], &mut Session::new(build, script.caller())?)?;
+    script.announce(&[], &[]);
+    let required = entries.all().filter(|entry| !entry.optional);
+    Ok(Vec::from_iter(BTreeSet::from_iter(required.map(|entry| entry.target))))
 }
 
 impl Script {

@@ -1,6 +1,8 @@
 //! More default targets, for CUDA source whose kernels depend on `__CUDA_ARCH__`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::PathBuf;
 
 use fatbin_writer::{Gpu, Parallel};
 use ptx_parser::Target;
@@ -34,16 +36,19 @@ pub(in crate::build) fn follow_kernels(
     };
     let mut kernels = kernels_of(inputs, session);
 
-    // Only a GPU between two targets that differ can have something to gain.
+    // A GPU can gain only between two targets that differ, or if the source singles it out.
+    let texts = own_texts(sources, session);
     let mut between = Entries::default();
     for gpu in
         Gpu::known().filter(|it| !it.products().is_empty() && !it.links_only_its_own_cubins())
     {
         let target = gpu.target();
         let (below, above) = (kernels.range(..=target).next_back(), kernels.range(target..).next());
-        if let (Some((loaded, own)), Some((_, later))) = (below, above)
+        let is_named = texts.iter().any(|text| text.contains(&format!("{}0", target.number())));
+        if let Some((loaded, own)) = below
+            && *loaded != target
             && loaded.cubin_suits(target)
-            && own != later
+            && (above.is_some_and(|(_, later)| own != later) || is_named)
             && session.ptxas_for(target, |_| true)?.is_some()
         {
             between.cubins.push(Entry::new(target));
@@ -66,6 +71,19 @@ pub(in crate::build) fn follow_kernels(
         }
     }
     Ok(())
+}
+
+/// The project's sources and headers that test `__CUDA_ARCH__`.
+fn own_texts(sources: &[Listed], session: &Session<'_>) -> Vec<String> {
+    let folders = sources.iter().filter_map(|source| source.cuda_source()?.parent());
+    let folders = folders.chain(session.build.cuda.includes.iter().map(|it| &**it));
+    let folders = BTreeSet::from_iter(folders.filter(|folder| folder.is_absolute()));
+    let is_own =
+        |file: &&PathBuf| file.is_relative() || folders.iter().any(|it| file.starts_with(it));
+    let texts =
+        session.report.dependencies.iter().filter(is_own).filter_map(|it| fs::read(it).ok());
+    let texts = texts.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    texts.filter(|text| text.contains("__CUDA_ARCH__")).collect()
 }
 
 /// The kernels of those inputs that are PTX text.

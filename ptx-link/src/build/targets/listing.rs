@@ -58,14 +58,14 @@ impl Listing {
     pub(super) fn settle(&mut self, entries: &mut Entries) {
         let is_kept =
             |entry: &Entry| self.skipped.iter().all(|it| it.number != entry.target.number());
-        let plain = entries.all().filter(|it| it.source.suffix() == Suffix::None);
-        let neighbours = Vec::from_iter(plain.filter(|it| is_kept(it)).map(|it| it.source));
+        let kept = entries.all().filter(|it| is_kept(it));
+        let neighbours = Vec::from_iter(kept.map(|it| Target::sm(it.source.number())));
         entries.cubins.retain(is_kept);
         for lost in Vec::from_iter(entries.ptx.extract_if(.., |entry| !is_kept(entry))) {
             let later = neighbours.iter().filter(|it| **it > lost.target).min();
             let heir = later.or(neighbours.iter().max());
             let heir = heir.filter(|_| lost.target.suffix() == Suffix::None);
-            entries.ptx.extend(heir.map(|&it| Entry { optional: lost.optional, ..Entry::new(it) }));
+            entries.ptx.extend(heir.map(|&it| Entry { optional: true, ..Entry::new(it) }));
         }
         self.targets = entries.all().flat_map(|it| [it.target, it.source]).collect();
         self.targets.sort_unstable();

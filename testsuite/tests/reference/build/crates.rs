@@ -97,11 +97,14 @@ fn a_crate_for_an_old_rust_gets_ptx_texts_and_lints() -> Result<()> {
         build.input("kernels").exclude("unary/**").clone().compile_ptx("ptx");
         build.exclude("*.cu").text("wide.ptx", ".version 8.0 .target sm_80 .entry k() .reqntid 2048 { ret; }");
         build.lint(Default::default()).compile("wide");
+        build.shared_types("crate").compile("twin");
     }"#;
     project.write("app/build.rs", script)?;
     let newer = "#if __CUDA_ARCH__ >= 900\n__global__ void hopper() {}\n#endif\nstatic";
     project.edit("app/kernels/fill.cu", "static", newer)?;
-    let main = r#"include!(concat!(env!("OUT_DIR"), "/ptx.rs")); fn main() { print!("{FILL}"); }"#;
+    let main = r#"include!(concat!(env!("OUT_DIR"), "/ptx.rs")); include!(concat!(env!("OUT_DIR"), "/wide.rs"));
+        mod twin { include!(concat!(env!("OUT_DIR"), "/twin.rs")); }
+        fn main() { print!("{FILL} {}", kernels::k == twin::kernels::k); }"#;
     project.write("app/src/main.rs", main)?;
     let printed = check(&project)?;
     assert!(printed.contains("the PTX for sm_80 lacks the kernel `hopper()`"), "{printed}");

@@ -27,6 +27,11 @@ fn a_variable_keeps_the_cubin_for_an_a_target() -> Result<()> {
     project.set("CUDA_COMPUTE_CAP", "7.0+PTX 8.0 9.0");
     project.build("k.ptx -o k.fatbin")?;
     assert_eq!(project.entries("k.fatbin")?, "sm_80 sm_90 compute_80");
+    project
+        .write("h.cu", "__global__ void h() { asm volatile(\"wgmma.fence.sync.aligned;\"); }")?;
+    project.set("CUDA_COMPUTE_CAP", "8.0+PTX 9.0a");
+    project.build("h.cu -o k.fatbin")?;
+    assert_eq!(project.entries("k.fatbin")?, "sm_90a");
     Ok(())
 }
 
@@ -53,16 +58,16 @@ fn gpus_that_nvcc_or_the_source_cannot_serve_are_skipped() -> Result<()> {
 
 fn the_default_targets_follow_the_kernels() -> Result<()> {
     let project = Project::new()?;
-    let source =
-        "__global__ void always() {}\n#if __CUDA_ARCH__ >= 890\n__global__ void fp8() {}\n#endif\n";
+    let source = "__global__ void always() {}\n#if __CUDA_ARCH__ >= 890\n__global__ void fp8() {}\n#endif\n\
+        #if __CUDA_ARCH__ == 1030\n__global__ void ultra() {}\n#endif\n";
     project.write("k.cu", source)?;
     let printed = project.build_verbosely("k.cu -o k.fatbin")?;
     assert_eq!(
         project.entries("k.fatbin")?,
-        "sm_75 sm_80 sm_89 sm_90 sm_100 sm_120 compute_75 compute_89"
+        "sm_75 sm_80 sm_89 sm_90 sm_100 sm_103 sm_120 compute_75 compute_89 compute_103"
     );
     let expected = "sm_75 to sm_88 would load the output, but lack the kernel `fp8()` (`_Z3fp8v`)";
-    assert_eq!(printed[0]["message"], expected);
+    assert!(printed.iter().any(|it| it["message"] == expected), "{printed:?}");
     Ok(())
 }
 
@@ -85,6 +90,13 @@ fn what_a_wrapper_adds_is_in_the_key() -> Result<()> {
     project.write("options", "-O1")?;
     assert_eq!(runs(&project)?, Some(1));
     project.set("FOR_HOPPER", "-maxrregcount=32");
+    assert_eq!(runs(&project)?, Some(1));
+
+    project.write("draft", "#!/bin/sh\nexec \"$@\" $EXTRA\n")?;
+    project.command("install").args(["draft", "launcher"]).run()?;
+    project.set("PTX_LAUNCHER", project.path("launcher"));
+    assert_eq!((runs(&project)?, runs(&project)?), (Some(1), Some(0)));
+    project.set("EXTRA", "-fmad=false");
     assert_eq!(runs(&project)?, Some(1));
     Ok(())
 }
