@@ -9,7 +9,8 @@ use ptx_toolchain::{Compiled, Definition, Nvcc, SourceFiles, Tool, ToolError};
 use super::session::Session;
 use super::{Build, codes, nvcc_messages};
 use crate::codes::DUPLICATE_SYMBOL;
-use crate::{Error, demangle};
+use crate::input::Validation;
+use crate::{Error, Input, demangle};
 
 impl Build {
     /// `nvcc` with the options that are for this file alone.
@@ -48,6 +49,21 @@ pub(super) fn compile(
     }
     session.stopwatch.lap("nvcc");
     Ok(compiled)
+}
+
+/// nvcc does not check that inline assembly suits a virtual target. This does, for PTX that no ptxas will assemble.
+pub(super) fn check_fit(
+    inputs: &[Input],
+    target: Target,
+    session: &mut Session<'_>,
+) -> Result<(), Error> {
+    let store = session.cache.as_ref().map(|cache| cache as _);
+    let modules = inputs.iter().flat_map(Input::members).filter_map(|member| member.lone_ptx());
+    let findings = modules.flat_map(|ptx| {
+        ptx.summary(Validation::Lenient, store);
+        ptx.diagnostics(Validation::Lenient)
+    });
+    session.listing.check_fit(target, findings)
 }
 
 /// Runs `work` on the items with the largest files first, so that no long job starts last.

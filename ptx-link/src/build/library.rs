@@ -181,8 +181,13 @@ fn compile(
         let error = nvcc_messages::refusal(error, file, &mut session.generated);
         // One target at a time shows which is at fault, and where inline assembly is.
         let targets = BTreeSet::from_iter(codes_of(source).iter().map(|it| it.source));
-        let jobs = Vec::from_iter(targets.into_iter().filter(|_| is_refusal).map(|it| (file, it)));
-        let explained = cuda::compile(&jobs, session).err();
+        let mut check = |target| {
+            let alone = Entries { cubins: Vec::new(), ptx: vec![Entry::new(target)] };
+            let inputs =
+                sources::for_targets(std::slice::from_ref(source), &[None], &alone, session)?;
+            cuda::check_fit(&inputs[&target], target, session)
+        };
+        let explained = targets.into_iter().filter(|_| is_refusal).find_map(|it| check(it).err());
         session.report.warnings.retain(is_relevant);
         explained.unwrap_or(error)
     })?;

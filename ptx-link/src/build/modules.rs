@@ -141,7 +141,7 @@ fn ptx_stages(session: &mut Session<'_>) -> Result<Vec<u8>, Error> {
     let needs_no_link =
         build.is_one_file && build.min_driver.is_none() && build.linker.keep.is_empty();
     if let Some(text) = as_nvcc_made_it.filter(|_| needs_no_link) {
-        return Ok(text);
+        return cuda::check_fit(&inputs[&lowest], lowest, session).map(|()| text);
     }
     let (contents, _) = pipeline::link(&sources, &inputs, only(lowest), session)?;
     Ok(Built::new(contents, Vec::new(), Report::default()).ptx().unwrap_or_default().into_bytes())

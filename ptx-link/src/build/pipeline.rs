@@ -90,21 +90,28 @@ pub(super) fn cuda_to_ptx(build: &Build, file: &Path, target: Target) -> Result<
     Ok(nvcc_messages::generated(file, &compiled[0].ptx))
 }
 
-/// Tries again without each listed GPU that cannot be served. Adds the PTX that nvcc makes to `generated`.
+/// Tries again with a suffix for each listed GPU that needs one, and without each that cannot be served.
+/// Adds the PTX that nvcc makes to `generated`.
 fn serve<T>(
     build: &Build,
     caller: Caller<'_>,
     stages: Stages<'_, T>,
     generated: &mut Vec<Source>,
 ) -> Result<(T, Report), Error> {
-    let mut skipped = Vec::new();
+    let (mut skipped, mut needed) = (Vec::new(), Vec::new());
     loop {
         let mut session = Session::new(build, caller)?;
         session.listing.skipped.clone_from(&skipped);
+        session.listing.needed.clone_from(&needed);
         let outcome = stages(&mut session);
         generated.append(&mut session.generated);
         session.runner.check_cancelled()?;
         let Session { mut report, mut listing, stopwatch, definitions, .. } = session;
+        if let Some(target) = outcome.as_ref().err().and_then(|error| listing.to_specialise(error))
+        {
+            needed.push(target);
+            continue;
+        }
         if let Some(gpu) = outcome.as_ref().err().and_then(|error| listing.to_skip(error)) {
             skipped.push(gpu);
             continue;
@@ -198,7 +205,15 @@ pub(super) fn link(
         .try_for_each(|it| versions::check_driver_knows(lowest, &it.resolution, session.build))?;
     check_unassembled(&ptx, &links, session)?;
 
-    let (made, images) = make(&links, &ptx, session)?;
+    let made = make(&links, &ptx, session);
+    if matches!(made, Err(Error::Input(_))) && session.listing.is_from_variable() {
+        // ptxas has refused something, but only our findings say that a listed GPU is the cause.
+        for link in &links {
+            let findings = link.inlining.resolution.units.iter().flat_map(Unit::diagnostics);
+            session.listing.check_fit(link.target, findings)?;
+        }
+    }
+    let (made, images) = made?;
     let is_for_rust =
         matches!(session.caller, Caller::Script { .. }) && !session.build.linker.like_nvlink;
     let mut kernels = Kernels::new(!ptx.is_empty() || is_for_rust, session.build);

@@ -3,12 +3,13 @@
 use std::fmt;
 
 use ptx_parser::target::Suffix;
-use ptx_parser::{Diagnostic, Target};
+use ptx_parser::{Diagnostic, Severity, Target};
 
 use super::{Entries, Entry, joined};
 use crate::Error;
 use crate::build::codes;
 use crate::codes::WRONG_TARGET;
+use crate::error::stop_on_error;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Asker {
@@ -44,6 +45,8 @@ pub(in crate::build) struct Listing {
     /// The targets that the script names, if a variable has taken their place.
     pub(super) overridden: Vec<Target>,
     pub(in crate::build) skipped: Vec<Skipped>,
+    /// The `a` and `f` targets that earlier attempts found the code to need.
+    pub(in crate::build) needed: Vec<Target>,
     /// In ascending order.
     targets: Vec<Target>,
     blamed: Option<Target>,
@@ -82,6 +85,36 @@ impl Listing {
         self.blamed = None;
     }
 
+    /// Fails if these findings in the code for `target` show that it is for other GPUs.
+    pub(in crate::build) fn check_fit<'d>(
+        &mut self,
+        target: Target,
+        findings: impl IntoIterator<Item = &'d Diagnostic>,
+    ) -> Result<(), Error> {
+        let unfit = findings.into_iter().filter(|it| needs_other_target(it));
+        let as_error = |finding: &Diagnostic| {
+            let mut error = finding.clone();
+            (error.severity, error.help) = (Severity::Error, Vec::new());
+            error
+        };
+        stop_on_error(&mut unfit.map(as_error).collect()).inspect_err(|_| self.blame(target))
+    }
+
+    pub(in crate::build) fn is_from_variable(&self) -> bool {
+        matches!(self.asker, Asker::Variable(_))
+    }
+
+    /// The form with a suffix to try next, if `error` shows that the code needs one on a listed GPU.
+    pub(in crate::build) fn to_specialise(&self, error: &Error) -> Option<Target> {
+        let target = self.blamed.filter(|_| self.is_from_variable())?;
+        let causes = error.diagnostics().iter().filter(|it| needs_other_target(it));
+        let named = causes.flat_map(|it| targets_in(&it.message));
+        let helps = |it: &Target| {
+            it.suffix() > target.suffix() && it.assembles_for(target.with_suffix(Suffix::Arch))
+        };
+        named.filter(|it| helps(it) && !self.needed.contains(it)).min_by_key(|it| it.suffix())
+    }
+
     /// The GPU to leave out of the next attempt, if `error` shows that one of several listed cannot be served.
     pub(in crate::build) fn to_skip(&self, error: &Error) -> Option<Skipped> {
         let (Asker::Variable(name), Some(target)) = (self.asker, self.blamed) else { return None };
@@ -98,6 +131,7 @@ impl Listing {
         let is_vouched_for = self.overridden.iter().any(|it| it.assembles_for(target));
         let is_oldest = self.targets[0].number() == target.number();
         let may_be_unfit = !is_vouched_for && (is_oldest || !self.overridden.is_empty());
+        let is_certain = is_certain || needs_other_target(cause) && !is_vouched_for;
         if !(is_certain || may_be_unfit && matches!(error, Error::Input(_))) {
             return None;
         }
@@ -107,7 +141,10 @@ impl Listing {
             &codes::GPU_SKIPPED,
             format!("{target}, which {name} lists, is skipped: {reason}"),
         );
-        if unsupported.is_none() {
+        // The user has never seen the PTX of CUDA source.
+        if let Some(file) = cause.file_name().and_then(|it| it.strip_suffix(" (as PTX)")) {
+            warning.file = Some(file.to_owned());
+        } else if unsupported.is_none() {
             (warning.file, warning.primary) = (cause.file.clone(), cause.primary.clone());
         }
         Some(Skipped { number: target.number(), warning, is_certain })
@@ -116,15 +153,13 @@ impl Listing {
     /// Says where the targets came from, in each diagnostic that is about some.
     pub(in crate::build) fn attribute(&self, diagnostics: &mut [Diagnostic]) {
         for diagnostic in diagnostics.iter_mut().filter(|it| it.code != &codes::GPU_SKIPPED) {
-            let words = diagnostic.message.split(|it: char| !it.is_alphanumeric() && it != '_');
-            let named = Vec::from_iter(words.filter_map(|word| word.parse::<Target>().ok()));
+            let named = Vec::from_iter(targets_in(&diagnostic.message));
             let blamed = self.blamed.filter(|_| diagnostic.is_error());
             let mut about = Vec::from_iter(self.targets.iter().filter(|it| named.contains(it)));
             if let Some(blamed) = blamed.as_ref().filter(|it| about.contains(it)) {
                 about = vec![blamed];
             }
-            let is_variable = matches!(self.asker, Asker::Variable(_));
-            about.extend(blamed.as_ref().filter(|_| about.is_empty() && is_variable));
+            about.extend(blamed.as_ref().filter(|_| about.is_empty() && self.is_from_variable()));
             let (verb, about) = match about.len() {
                 0 => continue,
                 1 => ("comes", joined(about)),
@@ -143,4 +178,14 @@ impl Listing {
             diagnostic.help.push(format!("{about} {verb} from {origin}"));
         }
     }
+}
+
+fn needs_other_target(finding: &Diagnostic) -> bool {
+    finding.code.name().ends_with("needs-target")
+}
+
+fn targets_in(message: &str) -> impl Iterator<Item = Target> {
+    message
+        .split(|it: char| !it.is_alphanumeric() && it != '_')
+        .filter_map(|word| word.parse().ok())
 }

@@ -60,10 +60,11 @@ pub(super) fn choose(
 ) -> Result<Entries, Error> {
     let request = Request::new(session)?;
     let mut entries = request.resolve(sources, inputs)?;
-    let is_variable = matches!(session.listing.asker, Asker::Variable(_));
+    let is_variable = session.listing.is_from_variable();
     // A variable and `native` name GPUs, which says nothing against the code that is for them alone.
     let names_a_gpu = |target: Target| is_variable || request.native.contains(&target);
-    let restricted = Vec::from_iter(sources.iter().flat_map(|it| it.only.iter().copied()));
+    let restricted = sources.iter().flat_map(|it| &it.only).chain(&session.listing.needed);
+    let restricted = Vec::from_iter(restricted.copied());
     let needed = match floor(sources, inputs) {
         Some(floor) if floor.suffix() != Suffix::None => vec![floor],
         _ => session.listing.overridden.clone(),

@@ -29,7 +29,7 @@ fn a_variable_keeps_the_cubin_for_an_a_target() -> Result<()> {
     assert_eq!(project.entries("k.fatbin")?, "sm_80 sm_90 compute_80");
     project
         .write("h.cu", "__global__ void h() { asm volatile(\"wgmma.fence.sync.aligned;\"); }")?;
-    project.set("CUDA_COMPUTE_CAP", "8.0+PTX 9.0a");
+    project.set("CUDA_COMPUTE_CAP", "8.0+PTX 9.0 12.0");
     project.build("h.cu -o k.fatbin")?;
     assert_eq!(project.entries("k.fatbin")?, "sm_90a");
     Ok(())
