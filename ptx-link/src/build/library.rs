@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use fatbin_writer::{
-    Container, Entry as Stored, FileKind, HostInfo, find_device_code, prune_object,
-    registration_source,
+    Container, FileKind, HostInfo, find_device_code, prune_object, registration_source,
 };
 use ptx_parser::{Diagnostic, Target};
 use ptx_toolchain::{Gencode, HostLink, Nvcc, Tool, ToolError};
@@ -201,14 +200,10 @@ fn compile(
     Ok(compiled.into_iter().map(|it| Some(it?.object)).collect())
 }
 
-/// The object with only what the program has a use for.
+/// The object with only the PTX that was asked for. The linked cubins make its own needless.
 fn pruned(mut object: Vec<u8>, entries: &Entries) -> Result<Vec<u8>, fatbin_writer::Error> {
-    let is_asked_for = |stored: &Stored<'_>| {
-        stored.kind().is_ptx() && entries.ptx.iter().any(|it| it.source == stored.target())
-    };
-    let has_ptx = find_device_code(&object)?.iter().flat_map(Container::entries).any(is_asked_for);
-    // The linked cubins make the object's own needless, but nvcc never leaves a fatbin empty.
-    prune_object(&mut object, |it| if has_ptx { is_asked_for(it) } else { !it.kind().is_ptx() })?;
+    let is_asked_for = |target| entries.ptx.iter().any(|it| it.source == target);
+    prune_object(&mut object, |it| it.kind().is_ptx() && is_asked_for(it.target()))?;
     Ok(object)
 }
 
