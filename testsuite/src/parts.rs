@@ -42,7 +42,7 @@ pub struct PtxasCounter {
 
 const SCRIPT: &str = r#"#!/bin/sh
 here=$(dirname "$0")
-case " $* " in *" -o "*) echo >> "$here/starts" ;; esac
+case " $* " in *" module.ptx "*) echo >> "$here/starts" ;; esac
 exec "$here/real" "$@"
 "#;
 

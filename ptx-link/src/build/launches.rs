@@ -105,7 +105,13 @@ pub(super) fn restrain(
             !resolution.chosen(id).is_kernel()
                 && now(id).is_some_and(|it| it.own_registers > kernels[0].0)
         };
-        held.extend(optimised.iter().filter(|&&id| is_reached[id.0] && is_heavy(id)));
+        let heavy =
+            Vec::from_iter(resolution.kept().filter(|&id| is_reached[id.0] && is_heavy(id)));
+        // ptxas keeps a caller's values out of the registers of a callee beside it, so unchanged code can grow too.
+        let is_cause =
+            graph.may_be_reached(heavy.iter().copied().filter(|&id| !plan.is_optimised(id)));
+        held.extend(heavy.into_iter().filter(|&id| plan.is_optimised(id)));
+        held.extend(optimised.iter().filter(|id| is_cause[id.0]));
     }
     // A kernel that no limit has helped gets nvlink's code throughout.
     let is_reached = graph.may_be_reached(over.iter().filter(|it| it.2).map(|it| it.1));

@@ -235,8 +235,9 @@ fn same_instructions(release: Release) -> Result<()> {
 }
 
 fn calls_stay_in_doubt() -> Result<()> {
-    for body in DOUBTFUL {
-        let modules = Case::alone(".f32", body)
+    let rivals = (".f16x2", "mul.T m, a, b; sub.T s, m, c; mul.T s, s, d; sub.T r, m, s;");
+    for (format, body) in DOUBTFUL.map(|it| (".f32", it)).into_iter().chain([rivals]) {
+        let modules = Case::alone(format, body)
             .texts(0)
             .map(|it| Input::from_text("m.ptx", HEADER.to_owned() + &it));
         for (aggressive, outcome) in

@@ -48,7 +48,7 @@ fn module(line: impl Fn(usize) -> u32) -> String {
     )
 }
 
-/// The rows of each line table, and the bytes that precede its relocations.
+/// The rows of each line table, and the byte that precedes each relocation.
 fn tables(cubin: &[u8]) -> Result<Vec<String>> {
     let (file, mut rows) = (File::parse(cubin)?, Vec::new());
     for (section, relocations) in file.sections.iter().zip(file.relocations()) {
@@ -64,7 +64,7 @@ fn tables(cubin: &[u8]) -> Result<Vec<String>> {
                 rows.push(format!("{} {row:?}", section.name));
             }
             rows.extend(relocations.iter().map(|it| {
-                format!("{:x} after {:?}", it.kind, &section.data[it.offset - 3..it.offset])
+                format!("{:x} after {:?}", it.kind, &section.data[it.offset - 1..it.offset])
             }));
         }
     }

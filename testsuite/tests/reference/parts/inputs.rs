@@ -1,8 +1,9 @@
 //! Which code a build takes from each input, and with which options.
 
 use anyhow::{Context, Result, ensure};
-use fatbin_writer::{Compression, Container, Cubin, EntryKind, FatbinWriter, Image};
+use fatbin_writer::{Compression, Container, Cubin, EntryKind, FatbinWriter, Gpu, Image};
 use ptx_link::{Build, Built, Linker, Outcome, Reason, Split};
+use testsuite::random::{Language, Pack};
 use testsuite::{Release, Trial, test};
 
 pub(super) fn tests() -> Vec<Trial> {
@@ -23,6 +24,7 @@ pub(super) fn tests() -> Vec<Trial> {
         ),
         test("parts::targets_in_other_parts_count", targets_in_other_parts_count),
         test("parts::a_hazard_leaves_out_the_ptx_entry", a_hazard_leaves_out_the_ptx_entry),
+        test("parts::random_kernels_keep_their_blocks", random_kernels_keep_their_blocks),
         test("parts::what_cannot_be_relocatable_is_assembled_whole", what_cannot_be_relocatable),
         test("parts::without_nvlink_only_a_plain_program_is_assembled_whole", without_nvlink),
     ]
@@ -213,5 +215,26 @@ fn a_hazard_leaves_out_the_ptx_entry() -> Result<()> {
     let mut only_ptx = build_of(&inputs, "compute_90", Release::REFERENCE)?;
     ensure!(only_ptx.build().is_err_and(|it| it.to_string().contains("`f` is recursive")));
     ensure!(has_ptx(only_ptx.linker(Linker::new().aggressive(true).clone()).build()?)?);
+    Ok(())
+}
+
+/// In the second program, a function grows because something is inlined into its callee.
+fn random_kernels_keep_their_blocks() -> Result<()> {
+    let (pack, scratch) = (Pack::new(Language::Ptx, 500..503), tempfile::tempdir()?);
+    let files = testsuite::inlining::write(&pack.modules, scratch.path(), "ptx")?;
+    let theirs =
+        Cubin::parse(&Release::V13_0.tool("ptxas")?.assemble_and_nvlink(&files, "sm_90")?)?;
+    let ours = cubin(
+        &build_of(&pack.modules.map(String::into_bytes), "90-real", Release::V13_0)?.build()?,
+    )?;
+    let gpu = "sm_90".parse::<Gpu>()?;
+    for kernel in theirs.kernels() {
+        let own =
+            ours.kernels().iter().find(|it| it.name == kernel.name).context("a kernel is lost")?;
+        ensure!(
+            gpu.largest_block(own) >= gpu.largest_block(kernel),
+            "{own:?}, and after nvlink {kernel:?}"
+        );
+    }
     Ok(())
 }

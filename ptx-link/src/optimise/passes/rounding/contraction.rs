@@ -268,6 +268,15 @@ impl Predictor<'_, '_> {
                 if rivals.len() > 1 && rivals.iter().any(is_outside) {
                     return None;
                 }
+                // With 16-bit numbers, a product that has lost one addition may yet be fused with another.
+                let is_narrow = |it: &Fusion| {
+                    let float =
+                        self.routine.code[it.product].op().and_then(|op| op.facts.semantics.float);
+                    !matches!(float, Some(Float::F32 | Float::F64))
+                };
+                if rivals.len() > 1 && rivals.iter().any(|it| count(it) > 1 && is_narrow(it)) {
+                    return None;
+                }
                 rivals.retain(|it| !losers.contains(&it.product));
                 rivals.sort_by_key(|it| (count(it), it.operand));
                 if rivals.first().is_some_and(|it| count(it) <= most_uses) {
