@@ -66,26 +66,16 @@ pub struct Assembly {
 
 impl Built {
     pub(super) fn new(contents: Contents, kernels: Vec<Kernel>, report: Report) -> Self {
-        let Report {
-            warnings,
-            choices,
-            dependencies,
-            assemblies,
-            decisions,
-            module_ids,
-            timings,
-            ..
-        } = report;
         Self {
             contents,
             kernels,
-            warnings,
-            choices,
-            dependencies,
-            assemblies,
-            decisions,
-            module_ids,
-            timings,
+            warnings: report.warnings,
+            choices: report.choices,
+            dependencies: report.dependencies,
+            assemblies: report.assemblies,
+            decisions: report.decisions,
+            module_ids: report.module_ids,
+            timings: report.timings,
         }
     }
 

@@ -81,7 +81,7 @@ fn stages(
     let (mut members, mut archives, mut inputs) = (Vec::new(), Vec::new(), Vec::new());
     let mut module_ids = Vec::new();
     for ((source, read), object) in sources.iter().zip(&read).zip(objects) {
-        let stem = Path::new(&source.name()).file_stem().unwrap_or_default().display().to_string();
+        let stem = source.stem();
         let given = read.as_ref().and_then(|input| input.files().next());
         let object = match object {
             Some(object) => {
@@ -181,7 +181,7 @@ fn compile(
         // One target at a time shows which is at fault, and where inline assembly is.
         let targets = BTreeSet::from_iter(codes_of(source).iter().map(|it| it.source));
         let mut check = |target| {
-            let alone = Entries { cubins: Vec::new(), ptx: vec![Entry::new(target)] };
+            let alone = Entries::only_ptx(Entry::new(target));
             let inputs =
                 sources::for_targets(std::slice::from_ref(source), &[None], &alone, session)?;
             cuda::check_fit(&inputs[&target], target, session)
@@ -240,7 +240,7 @@ fn duplicate_in_source(
         sources.iter().filter(|it| it.cuda_source().is_some() && message.contains(&it.name()));
     let named = Vec::from_iter(named.cloned());
     let entry = *entries.iter().find(|entry| named.iter().all(|it| it.is_for(entry.source)))?;
-    let one = Entries { cubins: Vec::new(), ptx: vec![entry] };
+    let one = Entries::only_ptx(entry);
     let inputs = sources::for_targets(&named, &vec![None; named.len()], &one, session);
     session.report.warnings.retain(is_relevant);
     let goal = Goal {

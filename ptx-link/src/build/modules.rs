@@ -1,7 +1,6 @@
 //! A module for each file, in place of one program.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use fatbin_writer::Compression;
 use ptx_parser::{Diagnostic, Target};
@@ -25,7 +24,7 @@ pub(super) fn split(own: usize, session: &mut Session<'_>) -> Result<Vec<Module>
     let (given, shared) = session.build.listed.split_at(own);
     let mut by_name = BTreeMap::<String, Vec<Listed>>::new();
     for source in sources::expand(given, session)? {
-        let name = Path::new(&source.name()).file_stem().unwrap_or_default().display().to_string();
+        let name = source.stem();
         let namesakes = by_name.entry(name.clone()).or_default();
         let overlaps = |it: &&Listed| {
             it.only.is_empty()
@@ -105,19 +104,14 @@ fn ptx_stages(session: &mut Session<'_>) -> Result<Vec<u8>, Error> {
     let (Some(&lowest), Some(&highest)) = (targets.first(), targets.last()) else {
         return Err(Error::setting("the build has no targets"));
     };
-    let only = |target| Entries { cubins: Vec::new(), ptx: vec![Entry::new(target)] };
+    let only = |target| Entries::only_ptx(Entry::new(target));
     pipeline::check_inputs(&sources, &read, &only(lowest), session)?;
     let inputs = sources::for_targets(&sources, &read, &only(lowest), session)?;
     let as_nvcc_made_it = session.generated.first().map(|it| it.text().as_bytes().to_vec());
 
     if !lowest.assembles_for(highest) {
         let message = format!("the PTX for {lowest} does not run on {highest}");
-        warn(
-            Diagnostic::warning(&codes::KERNEL_MISSING, message),
-            lowest,
-            &sources,
-            &mut session.report,
-        );
+        warn_kernel_missing(message, lowest, &sources, &mut session.report);
     } else if highest != lowest && as_nvcc_made_it.is_some() {
         // This is only a check, so source that does not compile for that target is no fault.
         let later =
@@ -128,12 +122,7 @@ fn ptx_stages(session: &mut Session<'_>) -> Result<Vec<u8>, Error> {
         if let Some(lacking) = targets::the_kernels(all.difference(&own).map(String::as_str)) {
             let message =
                 format!("the PTX for {lowest} lacks {lacking}, which the source has for {highest}");
-            warn(
-                Diagnostic::warning(&codes::KERNEL_MISSING, message),
-                lowest,
-                &sources,
-                &mut session.report,
-            );
+            warn_kernel_missing(message, lowest, &sources, &mut session.report);
         }
     }
 
@@ -147,9 +136,10 @@ fn ptx_stages(session: &mut Session<'_>) -> Result<Vec<u8>, Error> {
     Ok(Built::new(contents, Vec::new(), Report::default()).ptx().unwrap_or_default().into_bytes())
 }
 
-fn warn(warning: Diagnostic, lowest: Target, sources: &[Listed], report: &mut Report) {
+fn warn_kernel_missing(message: String, lowest: Target, sources: &[Listed], report: &mut Report) {
     let help = format!(
         "a text has one target; leave {lowest} out of the targets, or use `compile_modules`"
     );
+    let warning = Diagnostic::warning(&codes::KERNEL_MISSING, message);
     report.warn([warning.in_file(sources[0].name()).with_help(help)]);
 }

@@ -45,6 +45,10 @@ impl Listed {
         }
     }
 
+    pub(super) fn stem(&self) -> String {
+        Path::new(&self.name()).file_stem().unwrap_or_default().display().to_string()
+    }
+
     pub(super) fn path(&self) -> Option<&Path> {
         if let Origin::Path(path) = &self.origin { Some(path) } else { None }
     }
@@ -216,7 +220,7 @@ pub(super) fn for_entries(
     let mut inputs = for_targets(sources, read, entries, session)?;
     for entry in optional {
         if !inputs.contains_key(&entry.source) {
-            let alone = Entries { cubins: Vec::new(), ptx: vec![entry] };
+            let alone = Entries::only_ptx(entry);
             match for_targets(sources, read, &alone, session) {
                 Err(Error::Input(_)) => {
                     session.listing.forgive();

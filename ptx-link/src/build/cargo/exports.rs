@@ -30,18 +30,15 @@ pub(crate) fn export(build: &Build) -> Result<(), Error> {
     sources.retain(|source| !script.is_docs_rs() || source.cuda_source().is_none());
     for (index, source) in sources.iter().enumerate() {
         let file = script.file_to_export(index, source, &mut session)?;
-        metadata.push(format!("ptx_input_{index}={}", spelt_in_full(&file)?));
+        metadata.push((format!("ptx_input_{index}"), spelt_in_full(&file)?));
         let targets: Vec<String> = source.only.iter().map(Target::to_string).collect();
-        metadata.push(format!("ptx_targets_{index}={}", targets.join(",")));
+        metadata.push((format!("ptx_targets_{index}"), targets.join(",")));
     }
     for (index, folder) in build.cuda.includes.iter().enumerate() {
-        metadata.push(format!("ptx_include_{index}={}", spelt_in_full(folder)?));
+        metadata.push((format!("ptx_include_{index}"), spelt_in_full(folder)?));
     }
-    metadata.push(format!("ptx_inputs={}", sources.len()));
-    metadata
-        .iter()
-        .filter_map(|it| it.split_once('='))
-        .for_each(|(key, value)| directive(key, value));
+    metadata.push(("ptx_inputs".to_owned(), sources.len().to_string()));
+    metadata.iter().for_each(|(key, value)| directive(key, value));
     script.announce(&session.report.dependencies, &session.report.warnings);
     Ok(())
 }

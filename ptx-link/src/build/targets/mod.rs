@@ -47,6 +47,10 @@ pub(super) struct Entries {
 }
 
 impl Entries {
+    pub(super) fn only_ptx(entry: Entry) -> Self {
+        Self { cubins: Vec::new(), ptx: vec![entry] }
+    }
+
     pub(super) fn all(&self) -> impl Iterator<Item = &Entry> + Clone {
         self.cubins.iter().chain(&self.ptx)
     }
