@@ -82,6 +82,22 @@ fn value_numbering_stops_at_a_call() {
 }
 
 #[test]
+fn only_a_sign_that_is_certainly_clear_is_not_extended() {
+    let is_unsigned = |code: &str| {
+        let body = format!("{code} mov.b32 b, a; cvt.s64.s32 u, b;");
+        after(value_numbering::reuse_values, &body).ends_with("cvt.u64.u32 u, b;")
+    };
+    assert!(is_unsigned("selp.u32 a, 1, 0, p;"));
+    assert!(is_unsigned("selp.b32 a, 7, 0x7fffffff, p;"));
+    assert!(!is_unsigned("selp.b32 a, 7, 0x80000000, p;"));
+    assert!(!is_unsigned("selp.s32 a, -1, 0, p;"));
+    assert!(!is_unsigned("selp.u32 a, c, 0, p;"));
+    assert!(!is_unsigned("@p selp.u32 a, 1, 0, p;"));
+    assert!(!is_unsigned("selp.u32 a, 1, 0, p; @p mov.b32 a, -1;"));
+    assert!(!is_unsigned("selp.u32 a, 1, 0, p; @p bra L; mov.b32 a, -1; L:"));
+}
+
+#[test]
 fn dead_code_goes_with_what_only_it_needs() {
     let body = "not.b32 b, a; not.b32 c, b; ld.volatile.u32 d, [u];";
     assert_eq!(after(|routine, _| dead_code::remove(routine), body), "ld.volatile.u32 d, [u];");

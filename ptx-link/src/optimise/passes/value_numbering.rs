@@ -3,9 +3,9 @@
 //! Two inlined calls often repeat work. ptxas finds that within a basic block, but it first expands
 //! each square root and division into blocks of their own.
 
-use ptx_parser::ast::{Constant, Symbol};
+use ptx_parser::ast::{Constant, Symbol, Type};
 use ptx_parser::isa::Operation;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::optimise::context::Context;
 use crate::optimise::ir::{Emitter, Id, Kind, Locals, Node, Op, Ref, Routine, Term};
@@ -33,6 +33,8 @@ struct Table {
     registers: FxHashMap<Id, Number>,
     /// Each expression's value, and the register that last received it.
     expressions: FxHashMap<Expression, (Number, Id)>,
+    /// The 32-bit values that are one of two constants, neither of them negative.
+    non_negative: FxHashSet<Number>,
 }
 
 pub(super) fn reuse_values(routine: &mut Routine, context: &mut Context) {
@@ -49,9 +51,13 @@ pub(super) fn reuse_values(routine: &mut Routine, context: &mut Context) {
         stretches
     }));
     let (mut stretch, mut table) = (0, Table::default());
-    Emitter::rewrite(routine, context, |emitter, at, op| {
+    Emitter::rewrite(routine, context, |emitter, at, mut op| {
         if std::mem::replace(&mut stretch, stretch_of[at]) != stretch_of[at] {
             table = Table::default();
+        }
+        // ptxas spends an instruction on the sign of a callee's 0 or 1.
+        if table.extends_a_clear_sign(&op) {
+            (op.mnemonic, op.facts) = emitter.context.mnemonic("cvt.u64.u32");
         }
         match table.record(&op, emitter.locals) {
             Some((to, from)) => {
@@ -62,7 +68,23 @@ pub(super) fn reuse_values(routine: &mut Routine, context: &mut Context) {
     });
 }
 
+impl Expression {
+    fn starts_with_two_small_integers(&self) -> bool {
+        let is_small = |input: &Input| matches!(input, Input::Constant(it) if matches!(it.integer(), Some(0..0x8000_0000)));
+        self.result_bits == 32
+            && matches!(&self.inputs[..], [a, b, _] if is_small(a) && is_small(b))
+    }
+}
+
 impl Table {
+    fn extends_a_clear_sign(&self, op: &Op) -> bool {
+        let [_, Term::Name(Ref::Local(from))] = &op.operands[..] else { return false };
+        let it = &op.facts.semantics;
+        (op.facts.operation, it.first_type, it.last_type)
+            == (Operation::Convert, Some(Type::S64), Some(Type::S32))
+            && self.registers.get(from).is_some_and(|number| self.non_negative.contains(number))
+    }
+
     /// Notes what `op` does. If a register has its result already, returns the copy to make instead.
     fn record(&mut self, op: &Op, locals: &Locals) -> Option<(Id, Id)> {
         let Some((to, expression)) = self.expression(op, locals) else {
@@ -76,6 +98,9 @@ impl Table {
             return None;
         }
         let fresh = self.fresh();
+        if op.facts.operation == Operation::Select && expression.starts_with_two_small_integers() {
+            self.non_negative.insert(fresh);
+        }
         let (number, holder) = self.expressions.entry(expression).or_insert((fresh, to));
         let is_held = self.registers.get(holder) == Some(number);
         if !is_held {
