@@ -5,6 +5,7 @@ mod crates;
 mod cuda;
 mod explanations;
 mod failures;
+mod first_release;
 mod generators;
 mod outputs;
 mod project;
@@ -33,6 +34,7 @@ pub(crate) fn tests() -> Vec<Trial> {
         crates::tests,
         targets::tests,
         generators::tests,
+        first_release::tests,
     ];
     modules.iter().flat_map(|tests| tests()).collect()
 }

@@ -1,0 +1,3 @@
+fn main() {
+    ptx_link::Build::new().input("kernels").cudarc_loader(true).compile("kernels");
+}
