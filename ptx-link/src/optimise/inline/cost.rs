@@ -29,18 +29,10 @@ const STATEMENTS_PER_INSTRUCTION: usize = 8;
 /// A statement with long names or strings counts as one for each so many of their bytes.
 const BYTES_PER_STATEMENT: usize = 256;
 
-/// An indirect call is tested against a few targets anywhere. Against more it is tested only while the
-/// caller's tests stay few in all, since past that they measured slower than the calls.
-const FEW_TARGETS: usize = 4;
-pub(crate) const MOST_TARGETS: usize = 8;
-const MOST_TESTS: usize = 128;
+/// The most targets that an indirect call is tested against. Beyond that the tests cost more than the call.
+pub(crate) const MOST_TARGETS: usize = 4;
 /// The most instructions of a target that is worth a test.
 const GUARDED_SIZE: usize = 200;
-
-/// The most targets that each of a caller's indirect calls is tested against.
-pub(super) fn guarded_targets(sites: usize) -> usize {
-    (MOST_TESTS / sites.max(1)).clamp(FEW_TARGETS, MOST_TARGETS)
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Size {

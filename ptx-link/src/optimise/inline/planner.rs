@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Program;
 use super::callee::Callee;
-use super::cost::{Budget, guarded_targets};
+use super::cost::{Budget, MOST_TARGETS};
 use super::expand::{Expansion, Target};
 use super::parameters::Usages;
 use super::report::Report;
@@ -103,7 +103,7 @@ impl<'a, 'p> Planner<'a, 'p> {
         let mut expansions = Expansions::default();
         let sites = self.open_calls().count();
         for (at, call) in self.open_calls() {
-            let candidates = self.few_targets(call, guarded_targets(sites)).into_iter();
+            let candidates = self.few_targets(call).into_iter();
             let admitted = candidates.filter_map(|name| self.admit(call, name, true).ok());
             let targets = Vec::from_iter(admitted.filter(|target| {
                 target.callee.size.is_worth_a_guard()
@@ -138,14 +138,14 @@ impl<'a, 'p> Planner<'a, 'p> {
         }
     }
 
-    fn few_targets(&self, call: Call, most: usize) -> Vec<Name> {
+    fn few_targets(&self, call: Call) -> Vec<Name> {
         let is_wide = |id| self.routine.locals[id].ty.bits() == 64;
         match self.table(call).filter(|_| call.target.local().is_some_and(is_wide)) {
-            Some(Node::CallTargets(_, list)) if list.len() <= most => {
+            Some(Node::CallTargets(_, list)) if list.len() <= MOST_TARGETS => {
                 list.iter().filter_map(global).collect()
             }
             Some(Node::CallPrototype(_, prototype)) => {
-                self.program.request.program.targets(Shape::of(prototype), most)
+                self.program.request.program.targets(Shape::of(prototype), MOST_TARGETS)
             }
             _ => Vec::new(),
         }
