@@ -69,7 +69,7 @@ pub(super) fn restrain(
         })
     }));
 
-    let mut over = Vec::new();
+    let (mut over, limited) = (Vec::new(), restraints.register_limits.len());
     for &kernel in suspects {
         let (Some(now), Some(was), Some(function)) =
             (now(kernel), was(kernel), resolution.chosen(kernel).function())
@@ -113,8 +113,9 @@ pub(super) fn restrain(
         held.extend(heavy.into_iter().filter(|&id| plan.is_optimised(id)));
         held.extend(optimised.iter().filter(|id| is_cause[id.0]));
     }
-    // A kernel that no limit has helped gets nvlink's code throughout.
-    let is_reached = graph.may_be_reached(over.iter().filter(|it| it.2).map(|it| it.1));
+    // A kernel that no limit has helped gets nvlink's code throughout, as does one whose cause is not found.
+    let is_stuck = held.is_empty() && restraints.register_limits.len() == limited;
+    let is_reached = graph.may_be_reached(over.iter().filter(|it| it.2 || is_stuck).map(|it| it.1));
     held.extend(optimised.iter().filter(|id| is_reached[id.0]));
     restraints.held.extend(held.into_iter().map(|id| resolution.name(id).to_owned()));
 }

@@ -15,15 +15,21 @@ use super::initialisers::in_initialiser_order;
 use super::optimised::limit_registers;
 use crate::input::declaration_of;
 use crate::plan::{Part, Plan};
+use crate::resolve::Site;
 
 impl Batch {
     pub(super) fn cut(&self, plan: &Plan<'_>, part: &Part) -> PartText {
         let (resolution, module) = (plan.resolution(), &self.merged.module);
         let find =
             |site| self.globals.find(module.names.find_name(resolution.name(resolution.id(site)))?);
-        let members =
+        let mut members =
             Vec::from_iter(part.members.iter().filter_map(|&site| Some((site, find(site)?))));
-        let own = FxHashSet::from_iter(members.iter().map(|&(_, global)| global));
+        let mut own = FxHashSet::from_iter(members.iter().map(|&(_, global)| global));
+        let is_copied = |&site: &Site| plan.is_copied(resolution.id(site));
+        let on_offer = plan.sources([part].into_iter()).into_iter().filter(is_copied);
+        let on_offer = on_offer.filter_map(|site| Some((find(site)?, site))).collect();
+        let visible = members.len();
+        self.add_copies(&mut members, &mut own, &on_offer);
         let mut seen = FxHashSet::default();
         let used = members.iter().flat_map(|&(_, global)| self.references.uses(global));
         let used = Vec::from_iter(used.map(|it| it.target).filter(|&it| seen.insert(it)));
@@ -31,8 +37,8 @@ impl Batch {
 
         let (mut prototypes, mut variables, mut bodies, mut aliases) =
             (vec![], vec![], vec![], vec![]);
-        for &(site, global) in &members {
-            let linkage = Some(plan.linkage(site));
+        for (at, &(site, global)) in members.iter().enumerate() {
+            let linkage = (at < visible).then(|| plan.linkage(site));
             match self.globals[global].item(module).clone() {
                 Item::Variable(mut variable) => {
                     variable.linkage = linkage;
@@ -85,6 +91,34 @@ impl Batch {
             sources: self.sources.clone(),
             definitions: members.iter().map(definition).collect(),
             uses: foreign.iter().map(|&it| module.names.string(self.globals[it].name)).collect(),
+        }
+    }
+
+    /// Adds the functions on offer that the members still call, and those that these call.
+    fn add_copies(
+        &self,
+        members: &mut Vec<(Site, GlobalId)>,
+        own: &mut FxHashSet<GlobalId>,
+        on_offer: &FxHashMap<GlobalId, Site>,
+    ) {
+        // A copy would not share a variable that has not been moved to module scope.
+        let is_stateless = |global| match self.globals[global].item(&self.merged.module) {
+            Item::Function(Function { body: Some(body), .. }) => body
+                .variables()
+                .all(|it| matches!(it.space, Space::Reg | Space::Local | Space::Param)),
+            _ => false,
+        };
+        let mut at = 0;
+        while let Some(&(_, caller)) = members.get(at) {
+            for callee in self.references.uses(caller).iter().map(|it| it.target) {
+                if let Some(&site) = on_offer.get(&callee)
+                    && is_stateless(callee)
+                    && own.insert(callee)
+                {
+                    members.push((site, callee));
+                }
+            }
+            at += 1;
         }
     }
 

@@ -11,6 +11,9 @@ use crate::optimise::MOST_TARGETS;
 use crate::resolve::{Resolution, SymbolId};
 use crate::{Decision, Inline, Linker, Outcome, Reason};
 
+/// The most statements of a function that is assembled again with each part that calls it.
+const LARGEST_COPY: u32 = 1_000;
+
 pub(crate) struct Inlining<'r> {
     pub(crate) resolution: &'r Resolution,
     pub(crate) graph: CallGraph,
@@ -170,11 +173,24 @@ impl<'r> Inlining<'r> {
         if self.resolution.with_body(id) != id {
             return vec![self.resolution.with_body(id)];
         }
-        let admitted = self
-            .candidates(id)
-            .filter(|&(callee, is_direct)| self.refusal(id, callee, !is_direct).is_none());
+        // A small function of the same module comes along, though it stays a call.
+        let admitted = self.candidates(id).filter(|&(callee, is_direct)| {
+            self.refusal(id, callee, !is_direct || self.is_copyable(callee)).is_none()
+        });
         let mut seen = FxHashSet::default();
         admitted.map(|(callee, _)| callee).filter(|&callee| seen.insert(callee)).collect()
+    }
+
+    /// Whether a part that calls this function may have a private copy of it. ptxas then knows which
+    /// registers the call leaves alone, as it did in the module that the call was inlined from.
+    pub(super) fn is_copyable(&self, id: SymbolId) -> bool {
+        let (global, graph) = (self.resolution.chosen(id), &self.graph);
+        global.function().is_some_and(|it| !it.is_kernel && it.statements <= LARGEST_COPY)
+            && !global.is_weak()
+            && self.resolution.with_body(id) == id
+            && !graph.is_address_taken(id)
+            // The frames of copies are not compared with nvlink's.
+            && !graph.shares_unbounded_stack(id)
     }
 
     /// What a function calls, then what a pointer in it may turn out to be. With each, whether it is called.

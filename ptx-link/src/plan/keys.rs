@@ -66,7 +66,10 @@ impl Plan<'_> {
     /// What the optimiser is told about a function's calls.
     fn hash_decisions(&self, id: SymbolId, hash: &mut Hasher) {
         let inlining = self.inlining;
-        hash.field([u8::from(inlining.graph.has_unbounded_stack(id))]);
+        let is_copied = self.is_copied(id);
+        let facts =
+            [inlining.graph.has_unbounded_stack(id), is_copied, is_copied && self.is_optimised(id)];
+        hash.field(facts.map(u8::from));
         let used = inlining.resolution.uses(id).map(|edge| inlining.resolution.id(edge.to));
         for table in used.filter(|it| inlining.constant_tables.contains(it)) {
             hash.field(inlining.resolution.name(table))

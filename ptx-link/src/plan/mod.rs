@@ -189,6 +189,14 @@ impl<'a> Plan<'a> {
         self.is_optimised[id.0]
     }
 
+    /// Whether a part that has this among its [`sources`](Self::sources) calls a private copy of it.
+    pub(crate) fn is_copied(&self, id: SymbolId) -> bool {
+        let resolution = self.resolution();
+        self.inlining.is_copyable(id)
+            && !resolution.units[resolution[id].chosen.unit].has_dwarf()
+            && !self.restraints.callee_limits.contains_key(resolution.name(id))
+    }
+
     pub(crate) fn register_limit(&self, id: SymbolId) -> Option<u32> {
         self.restraints.register_limit(self.resolution().name(id)).filter(|_| self.is_optimised(id))
     }

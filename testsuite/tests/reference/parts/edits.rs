@@ -20,6 +20,7 @@ pub(super) fn tests() -> Vec<Trial> {
         ),
         test("parts::shifted_lines_cost_no_ptxas", shifted_lines_cost_no_ptxas),
         test("parts::an_edit_costs_what_inlined_it", an_edit_costs_what_inlined_it),
+        test("parts::a_helper_follows_its_inlined_caller", a_helper_follows_its_inlined_caller),
         test("parts::a_function_in_a_table_is_edited_alone", a_function_in_a_table_is_edited_alone),
         test("parts::a_debug_build_is_edited_by_module", a_debug_build_is_edited_by_module),
         test("parts::a_flag_keeps_each_module_whole", a_flag_keeps_each_module_whole),
@@ -238,5 +239,27 @@ fn cached_parts_describe_the_edited_source() -> Result<()> {
             && warm.fatbin() == cold.fatbin()
             && warm.fatbin() != before.fatbin()
     );
+    Ok(())
+}
+
+/// Each kernel has a copy, so that ptxas knows its registers, and all share its variable.
+fn a_helper_follows_its_inlined_caller() -> Result<()> {
+    let program = |step: u32| {
+        let kernel = |name| format!(".visible .entry {name}() {{ call outer; }}\n");
+        [
+            format!("{HEADER}.extern .func outer();\n{}{}", kernel("one"), kernel("two")),
+            format!(
+                "{HEADER}.func helper() {{ .global .u32 total; red.global.add.u32 [total], {step}; }}
+                .visible .func outer() {{ call helper; }}"
+            ),
+        ]
+    };
+    let (runs, cubin) = runs_after_edits([&program(1), &program(2)])?;
+    ensure!(runs == [2], "the edit started ptxas {runs:?} times");
+    let linked = cubin::Object::parse(&cubin)?;
+    let copies = linked.symbols().iter().filter(|it| it.name == "helper").count();
+    ensure!(copies == 2, "{copies} copies");
+    let bytes = fatbin_writer::Cubin::parse(&cubin)?.global();
+    ensure!(bytes == 4, "{bytes} bytes of variables");
     Ok(())
 }
