@@ -39,7 +39,9 @@ const SINGLE: [&str; 12] = [
     "mov.B m, 0x3faf5c29; sin.approx.T s, m; mul.T m, s, s; add.T r, m, a;",
 ];
 /// Bodies in which it depends on what ptxas unrolls or removes, or on the GPU.
-const DOUBTFUL: [&str; 5] = [
+const DOUBTFUL: [&str; 7] = [
+    "mul.ftz.T m, a, b; neg.ftz.T s, m; sub.ftz.T r, c, s;",
+    "mul.T m, a, b; @p bra M; setp.eq.u32 p, n, 1; @p bra L; not.b32 n, n; bra L; M: add.u32 n, n, 1; L: add.T r, m, c;",
     "mul.T m, a, b; L: .pragma \"nounroll\"; sub.T r, m, c; st.global.B [out], r; LOOP_END",
     "mov.B r, c; L: add.T s, r, d; mul.T r, s, b; LOOP_END",
     "mul.T m, a, b; shfl.sync.bfly.b32 s, c, 1, 31, -1; add.T r, m, s;",
@@ -69,6 +71,7 @@ pub(crate) fn tests() -> Vec<Trial> {
         tests.push(test(name("same_instructions"), move || same_instructions(release)));
     }
     tests.push(test("contraction::calls_stay_in_doubt", calls_stay_in_doubt));
+    tests.push(test("contraction::recomputed_product", calls_stay_behind_a_recomputed_product));
     tests
 }
 
@@ -246,6 +249,26 @@ fn calls_stay_in_doubt() -> Result<()> {
             let linked = Linker::new().relocatable(true).aggressive(aggressive).link(&modules)?;
             ensure!(linked.decisions[0].outcome == outcome, "{body}: {}", linked.decisions[0]);
         }
+    }
+    Ok(())
+}
+
+/// ptxas may compute the product again after a call, where it then has one use.
+fn calls_stay_behind_a_recomputed_product() -> Result<()> {
+    let callee = format!("{HEADER}.visible .func f() {{ ret; }}");
+    for body in [
+        "mul.f32 m, a, a; add.f32 s, m, b; call f; mul.f32 r, m, s;",
+        "mul.f32 m, a, b; add.f32 r, m, 3.0; st.global.f32 [data], m; call f;",
+    ] {
+        let kernel = format!(
+            "{HEADER}.extern .func f(); .global .f32 data[2];
+            .entry k(.param .f32 scale) {{ .reg .f32 a, b, m, r, s;
+            ld.param.f32 a, [scale]; ld.global.f32 b, [data]; {body} st.global.f32 [data+4], r; }}"
+        );
+        let linked =
+            Linker::new().link(&[&callee, &kernel].map(|it| Input::from_text("m.ptx", it)))?;
+        let decision = &linked.decisions[0];
+        ensure!(decision.outcome == Outcome::Kept(Reason::Rounding), "{body}: {decision}");
     }
     Ok(())
 }

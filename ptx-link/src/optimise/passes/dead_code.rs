@@ -8,9 +8,13 @@ pub(super) fn remove(routine: &mut Routine) {
 }
 
 pub(super) fn remove_unless(routine: &mut Routine, stays: fn(&Op) -> bool) {
-    let mut is_live = Vec::from_iter(
-        routine.code.iter().map(|it| !it.op().is_some_and(|op| op.facts.is_pure && !stays(op))),
-    );
+    let mut is_live = needed(routine, |op| !op.facts.is_pure || stays(op)).into_iter();
+    routine.code.retain(|_| is_live.next().unwrap_or(true));
+}
+
+/// For each position, whether it has no instruction, a root, or one that a root or a result depends on.
+pub(super) fn needed(routine: &Routine, is_root: impl Fn(&Op) -> bool) -> Vec<bool> {
+    let mut is_live = Vec::from_iter(routine.code.iter().map(|it| it.op().is_none_or(&is_root)));
     let writers = OpIndex::new(routine, |op, mut visit| op.each_written(&mut visit));
     let mut is_needed = vec![false; routine.locals.len()];
     let mut pending = Vec::from_iter(routine.results.iter().copied());
@@ -29,6 +33,5 @@ pub(super) fn remove_unless(routine: &mut Routine, stays: fn(&Op) -> bool) {
             }
         }
     }
-    let mut is_live = is_live.into_iter();
-    routine.code.retain(|_| is_live.next().unwrap_or(true));
+    is_live
 }

@@ -5,6 +5,10 @@ use ptx_parser::isa::{Float, Operation};
 use super::constancy::{Constancy, Known};
 use super::loops::Loops;
 use crate::optimise::ir::{Node, Op, Routine};
+use crate::optimise::passes::dead_code::needed;
+
+/// The statements to look at behind a branch, before it counts as one that ptxas may remove.
+const LONGEST_SEARCH: usize = 64;
 
 /// How a block ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,6 +64,8 @@ struct Finder<'a> {
     ways_in: Vec<(u32, bool)>,
     /// For each predicate, whether it compares integers, as the test of a countable loop does.
     counts: Vec<bool>,
+    /// For each position, whether anything but a branch depends on it.
+    matters: Vec<bool>,
 }
 
 impl<'a> Finder<'a> {
@@ -81,7 +87,8 @@ impl<'a> Finder<'a> {
                 _ => {}
             }
         }
-        Self { routine, loops, constancy, ways_in, counts }
+        let matters = needed(routine, |op| !op.facts.is_pure && op.branch_target().is_none());
+        Self { routine, loops, constancy, ways_in, counts, matters }
     }
 
     fn join(&self, at: usize) -> End {
@@ -114,18 +121,35 @@ impl<'a> Finder<'a> {
         let Some(target) = self.loops.target(op) else { return End::Certain };
         let ends_a_trip =
             self.loops.around(at).is_some_and(|it| target <= at || target > *it.span.end());
-        let mut skipped = self.routine.code.get(at + 1..target).into_iter().flatten();
-        let skips_nothing = target > at && skipped.all(|node| node.op().is_none());
         match op.predicate() {
-            Some(predicate) => {
-                doubtful_if(skips_nothing || ends_a_trip && self.counts[predicate.index()])
-            }
+            Some(predicate) => doubtful_if(
+                self.decides_nothing(at) || ends_a_trip && self.counts[predicate.index()],
+            ),
             None if ends_a_trip => End::Doubtful,
             None if op.branch_target().is_some_and(|it| self.ways_in[it.index()] == (1, false)) => {
                 End::Doubtful
             }
             None => self.join(target),
         }
+    }
+
+    /// Whether all ways on from a branch lead to one instruction, past only other branches and their tests.
+    fn decides_nothing(&self, branch: usize) -> bool {
+        let (mut pending, mut landing) = (vec![branch], None);
+        for _ in 0..LONGEST_SEARCH {
+            let Some(at) = pending.pop() else { break };
+            let node = self.routine.code.get(at);
+            match node.and_then(Node::op).map(|op| (op, self.loops.target(op))) {
+                None if node.is_some() => pending.push(at + 1),
+                Some((op, Some(target))) => {
+                    pending.extend([target].into_iter().chain(op.guard.as_ref().map(|_| at + 1)))
+                }
+                Some(_) if !self.matters[at] => pending.push(at + 1),
+                _ if *landing.get_or_insert(at) != at => return false,
+                _ => {}
+            }
+        }
+        true
     }
 }
 

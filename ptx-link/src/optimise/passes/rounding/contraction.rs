@@ -55,6 +55,8 @@ struct Predictor<'a, 'm> {
     /// The registers that hold a kernel's parameter, which ptxas reads in place.
     parameters: FxHashSet<Id>,
     variants: Vec<bool>,
+    /// The positions of the calls.
+    calls: Vec<usize>,
     has_ssa: bool,
     /// Whether a merge of values may vanish anywhere in the routine.
     may_lose_merges: bool,
@@ -80,6 +82,7 @@ impl Contraction {
             uses: Uses::new(routine, constancy, values, context),
             parameters: parameters(routine),
             variants: variants(routine),
+            calls: routine.numbered_ops().filter_map(|(at, op)| op.call().map(|_| at)).collect(),
             has_ssa: routine.locals.iter().any(|(_, it)| it.is_ssa),
             may_lose_merges: guards.any(|it| constancy.of(it) != Known::Never),
         };
@@ -181,10 +184,9 @@ impl Predictor<'_, '_> {
         // A product that needs no register at all may be computed anew beside each of its uses.
         let is_free =
             op.operands[1..].iter().all(|it| self.constant_or_parameter(it) == Known::Always);
-        if is_free
-            && !uses.iter().all(is_addend)
-            && uses.iter().any(|it| is_addend(it) && !is_near(it))
-        {
+        let may_be_copied = is_free && uses.iter().any(is_addend) && !uses.iter().all(is_near)
+            || uses.iter().any(|it| self.may_be_recomputed(it));
+        if may_be_copied && !uses.iter().all(is_addend) {
             return None;
         }
         let mut sums = FxHashSet::default();
@@ -213,6 +215,19 @@ impl Predictor<'_, '_> {
                 (!self.may_lose_merges && self.loops.around(at).is_none()).then_some(false)
             }
         }
+    }
+
+    /// Whether an addition may be computed after a call, with a copy of its product, to save a register.
+    fn may_be_recomputed(&self, sum: &Use) -> bool {
+        let (Kind::Addend(operand), Some(op)) = (sum.kind, self.routine.code[sum.at].op()) else {
+            return false;
+        };
+        let next_call = self.calls.get(self.calls.partition_point(|&at| at < sum.at));
+        let Some((result, &call)) = op.destination(&self.routine.locals).zip(next_call) else {
+            return false;
+        };
+        self.constant_or_parameter(&op.operands[3 - operand]) == Known::Always
+            && self.uses.of(sum.at, op, result).iter().all(|it| it.at > call)
     }
 
     /// Whether an addition may move out of its loop, and so to its product.

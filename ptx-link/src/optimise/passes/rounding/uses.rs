@@ -96,20 +96,29 @@ impl<'a, 'm> Uses<'a, 'm> {
         if !self.routine.locals[register].is_ssa {
             return vec![Use { at, kind: Kind::Merge, is_negated: false }];
         }
-        let (mut uses, mut pending) = (Vec::new(), vec![(register, false)]);
-        while let Some((id, is_negated)) = pending.pop() {
+        let (mut uses, mut pending) = (Vec::new(), vec![(register, 0)]);
+        while let Some((id, negations)) = pending.pop() {
             for (at, op) in
                 self.readers.of(id).filter_map(|at| Some((at, self.routine.code[at].op()?)))
             {
                 let kind = match self.copy(op, product) {
                     Some((to, negates)) if self.routine.locals[to].is_ssa => {
-                        pending.push((to, is_negated != negates));
+                        pending.push((to, negations + u32::from(negates)));
                         continue;
                     }
                     Some(_) => Kind::Merge,
                     None => self.kind(at, op, id, product),
                 };
-                uses.push(Use { at, kind, is_negated });
+                // ptxas takes a flushing `neg` for an addition, which it may fuse, unless it stands alone.
+                let subtracts = op.facts.semantics.operation == Operation::Subtract;
+                let signs = negations + u32::from(subtracts && kind == Kind::Addend(2));
+                let kind = match kind {
+                    Kind::Addend(_) if product.facts.semantics.flushes && signs > 1 => {
+                        Kind::Unclear
+                    }
+                    kind => kind,
+                };
+                uses.push(Use { at, kind, is_negated: negations % 2 == 1 });
             }
         }
         uses
