@@ -66,6 +66,7 @@ pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> 
     for (at, mut routine) in inlined.routines {
         if let Item::Function(function) = &mut items[at] {
             passes::hide_operands(&mut routine, &mut context);
+            passes::zero_undefined(&mut routine);
             ir::lower(&routine, function, &mut context);
         }
     }

@@ -7,8 +7,8 @@ use super::cost::Size;
 use super::parameters::{Usages, moves_to_copy};
 use crate::optimise::Reason;
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Access, Kind, Node, Op, Ref, Routine};
-use crate::optimise::passes::{Values, slots_in_use};
+use crate::optimise::ir::{Access, Id, Kind, Node, Op, Ref, Routine};
+use crate::optimise::passes::{Values, slots_in_use, undefined_registers};
 
 /// Pragmas that are about the loop or block in which they stand.
 const LOCAL_PRAGMAS: [&str; 2] = ["nounroll", "frequency"];
@@ -22,6 +22,7 @@ pub(super) struct Callee {
     pub(super) is_per_thread: bool,
     pub(super) usages: Usages,
     pub(super) is_used: Vec<bool>,
+    pub(super) undefined: Vec<Id>,
 }
 
 impl Callee {
@@ -65,6 +66,7 @@ impl Callee {
             }),
             usages,
             is_used,
+            undefined: undefined_registers(routine),
         })
     }
 }

@@ -241,6 +241,9 @@ fn copy_in(target: &Target, op: &Op, call: Call, frame: Frame, emitter: &mut Emi
     for (id, argument) in target.routine.parameters.iter().zip(call.arguments) {
         assign(&formal(id), argument, emitter);
     }
+    for id in &target.callee.undefined {
+        emitter.copy(None, target.routine.locals[*id].ty.bits(), formal(id), Term::Sink);
+    }
     copy_body(target, op, &meanings, emitter);
     for (id, result) in target.routine.results.iter().zip(call.results) {
         assign(result, &formal(id), emitter);

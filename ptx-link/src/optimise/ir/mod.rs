@@ -87,6 +87,11 @@ impl Op {
         }
     }
 
+    /// Whether it is `mov r, _`, which says that `r` has no value from here on.
+    pub(super) fn is_undefining(&self) -> bool {
+        self.facts.operation == Operation::Move && self.operands.get(1) == Some(&Term::Sink)
+    }
+
     pub(super) fn transfers_control(&self) -> bool {
         use Operation::*;
         matches!(self.facts.operation, Branch | Call | Return | Exit)

@@ -36,7 +36,12 @@ pub(super) fn infer_spaces(routine: &mut Routine, context: &mut Context) {
 fn known_space(op: &Op, values: &Values) -> Option<Space> {
     let access = op.facts.access.filter(|_| op.facts.semantics.space.is_none())?;
     let pointer = values.address(op).filter(|pointer| pointer.is_generic)?;
-    let allowed = if pointer.space == Space::Local { Access::Simple } else { Access::Ordered };
+    let allowed = match pointer.space {
+        // Threads that read different constants would take turns. Folding has moved the other loads.
+        Space::Const => return None,
+        Space::Local => Access::Simple,
+        _ => Access::Ordered,
+    };
     (access <= allowed).then_some(pointer.space)
 }
 

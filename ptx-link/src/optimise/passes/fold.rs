@@ -17,6 +17,7 @@ use crate::optimise::ir::{Access, Id, Kind, Locals, Node, Op, Ref, Routine, Term
 const NOUNROLL_TRIPS: usize = 8;
 /// The most instructions that a loop over a table may become. More would crowd the instruction cache.
 const TABLE_LOOP_SIZE: usize = 600;
+const CONSTANT_BANK: i64 = 64 << 10;
 
 /// Unrolls for as long as `fuel` statements last. Returns whether another round may find more.
 pub(super) fn fold(routine: &mut Routine, fuel: usize, context: &mut Context) -> bool {
@@ -183,6 +184,7 @@ impl Folder<'_, '_> {
         let mut op = (guard != Some(false)).then(|| op.clone())?;
         op.guard.take_if(|_| guard.is_some());
         self.address_directly(&mut op);
+        self.load_constant_directly(&mut op);
         self.has_progressed |=
             tables::address_directly(&mut op, &self.values, self.routine, self.context);
         let (result, locals) =
@@ -223,6 +225,20 @@ impl Folder<'_, '_> {
                 self.context.move_access(op, Space::Local);
             }
             self.has_progressed = true;
+        }
+        Some(())
+    }
+
+    /// Names the `.const` variable in a generic load whose offset is known here.
+    fn load_constant_directly(&mut self, op: &mut Op) -> Option<()> {
+        let pointer = self.values.address(op).filter(|it| it.space == Space::Const)?;
+        let offset = pointer.offset.filter(|it| (0..CONSTANT_BANK).contains(it))?;
+        if pointer.is_generic
+            && (op.facts.operation, op.facts.access) == (Operation::Load, Some(Access::Simple))
+            && op.facts.semantics.space.is_none()
+        {
+            op.operands[1] = Term::Address(Ref::Global(pointer.table?), offset);
+            self.context.move_access(op, Space::Const);
         }
         Some(())
     }

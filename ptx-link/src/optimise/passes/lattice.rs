@@ -22,7 +22,7 @@ pub(in crate::optimise) struct Pointer {
     pub(in crate::optimise) is_generic: bool,
     /// The slot or formal that it points into.
     pub(super) slot: Option<Id>,
-    /// The constant table that it points into.
+    /// The constant table or `.const` variable that it points into.
     pub(super) table: Option<Name>,
     pub(super) offset: Option<i64>,
 }

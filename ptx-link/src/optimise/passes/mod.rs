@@ -14,6 +14,7 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod transfer;
+mod undefined;
 mod value_numbering;
 mod values;
 
@@ -22,6 +23,7 @@ pub(super) use self::mem2reg::promote_slots;
 pub(super) use self::rounding::{hide_operands, pin_rounding};
 pub(super) use self::tables::bytes_of;
 pub(super) use self::transfer::{Transfer, is_exact};
+pub(super) use self::undefined::{undefined_registers, zero_undefined};
 pub(super) use self::values::Values;
 use super::context::Context;
 use super::ir::{Kind, Routine, verify};

@@ -38,6 +38,7 @@ pub(super) fn place(op: &Op, values: &Values, context: &Context) -> Option<(Name
         _ => {
             let pointer = values
                 .address(op)
+                .filter(|it| it.space == Space::Global)
                 .filter(|it| space == (!it.is_generic).then_some(Space::Global))?;
             Some((pointer.table?, pointer.offset))
         }

@@ -5,10 +5,10 @@ use ptx_parser::scope::Globals;
 use ptx_parser::{CheckOptions, Source};
 
 use super::*;
-use crate::optimise::ir::{Node, lift, lower};
+use crate::optimise::ir::{Emitter, Node, Term, lift, lower};
 
 const START: &str = ".version 8.0 .target sm_90 .address_size 64
-    .extern .func f(); .extern .func vprintf(); .shared .u32 rows[64];
+    .extern .func f(); .extern .func vprintf(); .shared .u32 rows[64]; .const .u32 scene[4];
     .entry k(.param .u64 out) {
         .reg .b32 a, b, c, d; .reg .b64 u, v, w; .reg .pred p; .local .align 8 .b8 slot[16];";
 
@@ -71,6 +71,22 @@ fn a_test_for_null_does_not_keep_a_slot() {
 }
 
 #[test]
+fn a_constant_is_loaded_as_one_where_all_threads_load_the_same() {
+    let finished: Pass = |routine, context| {
+        simplify(routine, context);
+        finish(routine, context);
+    };
+    let code = after(
+        finished,
+        "cvta.const.u64 u, scene; add.u64 v, u, 8; ld.u32 a, [v+-4]; mad.wide.u32 w, a, 4, u; ld.u32 b, [w];",
+    );
+    assert!(
+        code.contains("ld.const.u32 a, [scene+4];") && code.ends_with("ld.u32 b, [w];"),
+        "{code}"
+    );
+}
+
+#[test]
 fn value_numbering_stops_at_a_call() {
     assert_eq!(
         after(
@@ -101,6 +117,22 @@ fn only_a_sign_that_is_certainly_clear_is_not_extended() {
 fn dead_code_goes_with_what_only_it_needs() {
     let body = "not.b32 b, a; not.b32 c, b; ld.volatile.u32 d, [u];";
     assert_eq!(after(|routine, _| dead_code::remove(routine), body), "ld.volatile.u32 d, [u];");
+}
+
+#[test]
+fn a_register_is_undefined_if_some_path_misses_its_write() {
+    let undefine: Pass = |routine, context| {
+        let registers = undefined_registers(routine);
+        Emitter::prepend(routine, context, |emitter| {
+            for id in registers {
+                emitter.copy(None, emitter.locals[id].ty.bits(), id.into(), Term::Sink);
+            }
+        });
+        zero_undefined(routine);
+    };
+    let body = "ld.shared.u32 a, [rows]; setp.eq.u32 p, a, 0; @p bra L; not.b32 b, a; \
+        L: @p not.b32 c, a; add.u32 d, b, c; st.shared.u32 [rows], d;";
+    assert_eq!(after(undefine, body), format!("mov.b32 b, 0; mov.b32 c, 0; {body}"));
 }
 
 #[test]

@@ -97,6 +97,10 @@ impl Values {
                     let start = Pointer::into_space(Space::Global, false);
                     Value::Pointer(Pointer { table: Some(name), offset: Some(0), ..start })
                 }
+                Some(Some(Space::Const)) => {
+                    let start = Pointer::into_space(Space::Const, false);
+                    Value::Pointer(Pointer { table: Some(name), offset: Some(0), ..start })
+                }
                 Some(&Some(space)) => address_in(space),
                 None => Value::Unknown,
             },
@@ -115,6 +119,10 @@ impl Values {
         else {
             return Value::Unknown;
         };
+        // Any value will do, so it may as well be the one that is known.
+        if op.is_undefining() {
+            return self.of_local(to);
+        }
         if !context.has_wide_addresses || !op.facts.is_pure || op.operands.len() > MOST_OPERANDS {
             let is_address = |ty: Type| ty.bits() == 64 && !ty.is_float();
             let is_wide_load = op.facts.operation == Operation::Load

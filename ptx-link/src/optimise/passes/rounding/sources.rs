@@ -31,6 +31,7 @@ pub(super) fn constants(routine: &Routine) -> Vec<bool> {
         let is_constant = |term: &Term| term.local().is_none_or(|id| is_constant[id.index()]);
         let mut sources = op.operands.iter().skip(1);
         match op.facts.semantics.operation {
+            _ if op.is_undefining() => false,
             Operation::Load => op.facts.semantics.space == Some(Space::Local),
             Operation::Move | Operation::Select => sources.take(2).any(is_constant),
             Operation::Convert => sources.all(is_constant),
