@@ -81,7 +81,10 @@ fn check(flag: &str, arch: &str, watch: impl Fn(&str, &str) -> Command) -> Resul
     for (kernel, place) in [("direct", "k.cu:9"), ("through_call", "library.cu:2")] {
         let output = watch(kernel, place).current_dir(folder).output()?;
         let log = String::from_utf8_lossy(&output.stdout);
-        let is_report = |line: &str| line.contains(" at ") && line.ends_with(place);
+        // cuda-gdb goes on to say where an inlined function was called.
+        let is_report = |line: &str| {
+            line.contains(" at ") && line.split_whitespace().any(|word| word.ends_with(place))
+        };
         ensure!(log.lines().any(is_report), "{kernel} is not at {place}: {output:?}");
     }
     Ok(())

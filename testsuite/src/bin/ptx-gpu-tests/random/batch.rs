@@ -13,11 +13,12 @@ use testsuite::{CommandExt, Tool, ptx};
 
 /// The programs that share a set of modules.
 pub(super) const PROGRAMS: u64 = 20;
+const REGISTER_LIMIT: &str = "-maxrregcount=64";
 /// Options that nvcc passes to ptxas, and those that only its C++ compiler takes.
 const PTXAS_OPTIONS: [&str; 6] = [
     "-fmad=false",
     "-Xptxas=--fmad=false",
-    "-maxrregcount=64",
+    REGISTER_LIMIT,
     "-Xptxas=-O1",
     "-Xptxas=-dlcm=cg",
     "-lineinfo",
@@ -50,6 +51,11 @@ impl Recipe {
         });
         let inline = if rng.u32(..3) == 0 { "all" } else { "cross-module" };
         Recipe { language, options: matches!(pack % 10, 2 | 4 | 9).then_some(options), inline }
+    }
+
+    pub(super) fn without_register_limit(mut self) -> Recipe {
+        self.options.iter_mut().flatten().for_each(|it| it.retain(|it| it != REGISTER_LIMIT));
+        self
     }
 
     pub(super) fn with_ptxas_option(&self, option: &str) -> Recipe {

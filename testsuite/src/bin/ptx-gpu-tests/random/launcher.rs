@@ -1,8 +1,8 @@
 //! Runs kernels in a second process, since only the end of a process stops one that hangs, and only a
-//! new context follows one that faults. One such process serves all tests for as long as it can.
+//! new context follows one that faults. A few such processes serve all tests for as long as they can.
 
 use std::collections::VecDeque;
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hasher};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -23,6 +23,8 @@ pub(crate) const ARGUMENT: &str = "--launcher";
 const STACK_BYTES: usize = 16384;
 /// A random program takes less than a millisecond.
 const PATIENCE: Duration = Duration::from_secs(3);
+/// More than one, so that a kernel that hangs holds up few tests. Each takes gigabytes for its stacks.
+const LAUNCHERS: usize = 4;
 /// Two for each test that may be running.
 const LOADED_CUBINS: usize = 64;
 
@@ -62,8 +64,9 @@ impl fmt::Display for Run {
 
 /// Launches a kernel with that many threads, or with as many as its registers allow.
 pub(super) fn run(cubin: &Path, kernel: &str, threads: u32) -> Result<Run> {
-    static LAUNCHER: Mutex<Option<Launcher>> = Mutex::new(None);
-    let mut running = LAUNCHER.lock().unwrap_or_else(PoisonError::into_inner);
+    static POOL: [Mutex<Option<Launcher>>; LAUNCHERS] = [const { Mutex::new(None) }; LAUNCHERS];
+    let own = BuildHasherDefault::<DefaultHasher>::new().hash_one(cubin) as usize % LAUNCHERS;
+    let mut running = POOL[own].lock().unwrap_or_else(PoisonError::into_inner);
     let mut launcher = running.take().map_or_else(Launcher::start, Ok)?;
     let requests = launcher.child.stdin.as_mut().context("the launcher has no input")?;
     writeln!(requests, "{}", serde_json::to_string(&(cubin, kernel, threads))?)?;
@@ -73,6 +76,13 @@ pub(super) fn run(cubin: &Path, kernel: &str, threads: u32) -> Result<Run> {
     };
     *running = run.output().map(|_| launcher);
     Ok(run)
+}
+
+/// The most threads that a kernel's registers allow, in whole multiples of the usual block.
+pub(super) fn largest_block(cubin: &Path, kernel: &str) -> Result<u32> {
+    let gpu = Gpu::open()?;
+    let program = gpu.load(&fs::read(cubin)?)?;
+    Ok(program.kernel(kernel)?.max_threads_per_block()?.cast_unsigned() / THREADS * THREADS)
 }
 
 struct Launcher {

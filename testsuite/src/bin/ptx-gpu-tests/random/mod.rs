@@ -12,7 +12,7 @@ use testsuite::random::Kernel;
 use testsuite::{Trial, test};
 
 use self::batch::{Batch, PROGRAMS, Recipe};
-use self::launcher::{Run, run};
+use self::launcher::{Run, largest_block, run};
 
 /// `PTX_RANDOM_PROGRAMS` says how many to try, and `PTX_RANDOM_START` the first seed.
 pub(crate) fn tests() -> Vec<Trial> {
@@ -30,9 +30,18 @@ pub(crate) fn tests() -> Vec<Trial> {
 fn same_as_nvlink(seeds: Range<u64>) -> Result<()> {
     // The GPU is left to other tests while this one compiles.
     let arch = Gpu::open()?.arch()?;
-    let recipe = Recipe::for_seed(seeds.start);
-    let batch = Batch::new(&recipe, seeds, &arch)?;
-    let (theirs, ours) = (batch.nvlink()?, batch.ours()?);
+    let mut recipe = Recipe::for_seed(seeds.start);
+    let mut batch = Batch::new(&recipe, seeds.clone(), &arch)?;
+    let theirs = match batch.nvlink() {
+        // A kernel with a limit may not call a function of another module that needs more.
+        Err(error) if format!("{error:#}").contains("with max regcount") => {
+            recipe = recipe.without_register_limit();
+            batch = Batch::new(&recipe, seeds, &arch)?;
+            batch.nvlink()?
+        }
+        linked => linked?,
+    };
+    let ours = batch.ours()?;
     let mut faults = Vec::new();
     for kernel in &batch.kernels {
         let expected = run(&theirs, &kernel.name, kernel.threads)?;
@@ -41,11 +50,15 @@ fn same_as_nvlink(seeds: Range<u64>) -> Result<()> {
             continue;
         }
         let verdict = format!("`{}`: nvlink's {expected}, ours {actual}", kernel.name);
-        match is_miscompiled(&recipe, kernel, &arch)? {
-            true => eprintln!("{verdict}; ptxas contradicts itself there, and ours is as at -O0"),
-            false => {
-                // At once, since a long run may be cut short.
-                eprintln!("{verdict}");
+        let evidence = Evidence::gather(&recipe, kernel, &arch)?;
+        // At once, since a long run may be cut short.
+        match evidence.against_ptxas(&expected) {
+            Some(finding) => eprintln!("{verdict}; {finding}"),
+            None if depends_on_neighbours(&recipe, kernel, &expected, &arch)? => {
+                eprintln!("{verdict}; nvlink's result changes with the rest of its cubin")
+            }
+            None => {
+                eprintln!("{verdict}; {evidence:?}");
                 faults.push(verdict);
             }
         }
@@ -54,18 +67,56 @@ fn same_as_nvlink(seeds: Range<u64>) -> Result<()> {
     Ok(())
 }
 
-/// Whether nvlink's result is wrong and ours is not, as judged by unoptimised code. That fuses
-/// nothing, so here the others do not either.
-fn is_miscompiled(recipe: &Recipe, kernel: &Kernel, arch: &str) -> Result<bool> {
-    let build =
-        |option| Batch::new(&recipe.with_ptxas_option(option), kernel.seed..kernel.seed + 1, arch);
-    let (unfused, unoptimised) = (build("--fmad=false")?, build("-O0")?);
-    let cubins = [unoptimised.nvlink()?, unfused.nvlink()?, unfused.ours()?];
-    let runs = |threads| {
-        cubins.iter().map(|it| run(it, &kernel.name, threads)).collect::<Result<Vec<_>>>()
-    };
-    let threads = runs(kernel.threads)?.iter().filter_map(Run::threads).min();
-    let runs = runs(threads.unwrap_or(kernel.threads))?;
-    let outputs = Vec::from_iter(runs.iter().map(Run::output));
-    Ok(outputs[0].is_some() && outputs[1] != outputs[0] && outputs[2] == outputs[0])
+/// Whether nvlink's result is luck. After a divergent recursion, ptxas may keep a value in a uniform
+/// register that other threads overwrite, and then addresses and timing decide.
+fn depends_on_neighbours(
+    recipe: &Recipe,
+    kernel: &Kernel,
+    nvlink: &Run,
+    arch: &str,
+) -> Result<bool> {
+    for neighbours in 0..PROGRAMS / 2 {
+        let batch = Batch::new(recipe, kernel.seed..kernel.seed + neighbours + 1, arch)?;
+        let again = run(&batch.nvlink()?, &kernel.name, kernel.threads)?;
+        if again.output() != nvlink.output() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// What one program writes after nvlink, and after `ptx build`. `None` if it hangs or faults.
+#[derive(Debug)]
+struct Evidence {
+    unoptimised: [Option<u64>; 2],
+    /// Optimised, but with nothing fused, as in unoptimised code.
+    unfused: [Option<u64>; 2],
+}
+
+impl Evidence {
+    fn gather(recipe: &Recipe, kernel: &Kernel, arch: &str) -> Result<Self> {
+        let seeds = kernel.seed..kernel.seed + 1;
+        let build = |option| Batch::new(&recipe.with_ptxas_option(option), seeds.clone(), arch);
+        let batches = [build("-O0")?, build("--fmad=false")?];
+        let mut cubins = Vec::new();
+        for batch in &batches {
+            cubins.extend([batch.nvlink()?, batch.ours()?]);
+        }
+        let mut threads = kernel.threads;
+        for cubin in &cubins {
+            threads = threads.min(largest_block(cubin, &kernel.name)?);
+        }
+        let output = |at: usize| anyhow::Ok(run(&cubins[at], &kernel.name, threads)?.output());
+        Ok(Self { unoptimised: [output(0)?, output(1)?], unfused: [output(2)?, output(3)?] })
+    }
+
+    /// How ptxas is at fault, if nvlink's result is wrong by the standard of its own unoptimised code.
+    fn against_ptxas(&self, nvlink: &Run) -> Option<&'static str> {
+        let right = self.unoptimised[0].filter(|_| self.unoptimised[1] == self.unoptimised[0])?;
+        match self.unfused.map(|it| it == Some(right)) {
+            [false, true] => Some("ptxas miscompiles nvlink's code, and ours is as at -O0"),
+            [false, false] => Some("ptxas miscompiles the code of both, which agree at -O0"),
+            _ => nvlink.output().is_none().then_some("nvlink's fails only when it is optimised"),
+        }
+    }
 }
