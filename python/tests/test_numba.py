@@ -33,9 +33,9 @@ def link(monkeypatch):
     monkeypatch.setattr(dispatcher, "get_current_device", lambda: device)
     monkeypatch.setattr(codegen.CUDACodeLibrary, "_ensure_cc", lambda *_: (9, 0, "a"))
 
-    def run(*files, **options):
+    def run(*files, kernel=double, **options):
         options = {"link": list(files), "lto": True, **options}
-        library = dispatcher._Kernel(double, (types.float32[::1],), **options).library
+        library = dispatcher._Kernel(kernel, (types.float32[::1],), **options).library
         return library.get_cubin().code, library.get_linkerinfo((9, 0, "a"))
 
     return run
@@ -84,6 +84,19 @@ def test_a_debug_kernel_keeps_the_variables_that_numba_looks_up(link):
     cubin, _ = link(library("ptx"), debug=True, opt=False, lto=False)
     assert b"__errcode__" in cubin
     assert b".debug_info" in cubin
+
+
+def test_a_c_function_may_return_void_though_numba_declares_a_result(link):
+    consume = cuda.declare_device("consume", "void(f4)", abi="c")
+    source = 'extern "C" __device__ void consume(float x) { printf("consumed %f", x); }'
+
+    def kernel(values):
+        consume(values[0])
+
+    ptxkit.patch_numba()
+    cubin, _ = link(cuda.CUSource(source), kernel=kernel)
+    assert b"consumed" in cubin
+    assert b".text.consume\0" not in cubin
 
 
 def test_a_missing_function_is_named(link):

@@ -86,7 +86,7 @@ fn merge(
             }
         }
     }
-    results::supply_ignored(&mut merger);
+    results::fit_ignored(&mut merger);
     conform::conform(&mut merger, form, warnings);
     stop_on_error(warnings)?;
 

@@ -1,19 +1,20 @@
-//! Gives a result to the calls whose prototype leaves it out, since ptxas wants every call to match.
+//! Adds or removes the result of a call that ignores it, since ptxas wants every call to match its callee.
 
 use ptx_parser::ast::{Body, Call, Item, Name, Names, Operand, Statement, StatementKind, Variable};
 use ptx_parser::scope::{Binding, Bindings, GlobalId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Merger;
+use crate::summary::loaded_parameter;
 
-pub(super) fn supply_ignored(merger: &mut Merger<'_>) {
+pub(super) fn fit_ignored(merger: &mut Merger<'_>) {
     let mut stem = None;
     for index in 0..merger.pieces.len() {
         let piece = &merger.pieces[index];
         let ignored = piece.entries().filter_map(|(global, site)| {
             let declared = piece.items[piece.position(global)].function()?;
             let results = &merger.leader(merger.resolution.id(site)).function()?.signature.results;
-            (declared.signature.results.len() < results.len()).then(|| (global, results.clone()))
+            (declared.signature.results.len() != results.len()).then(|| (global, results.clone()))
         });
         let mut ignored = FxHashMap::from_iter(ignored);
         if ignored.is_empty() {
@@ -31,7 +32,7 @@ pub(super) fn supply_ignored(merger: &mut Merger<'_>) {
         for item in &mut piece.items {
             let Item::Function(function) = item else { continue };
             let bindings = Bindings::new(function, &piece.globals, names);
-            function.body.iter_mut().for_each(|body| add_results(body, &bindings, &ignored, names));
+            function.body.iter_mut().for_each(|body| fit_calls(body, &bindings, &ignored, names));
         }
     }
 }
@@ -44,18 +45,32 @@ fn unused_stem(names: &mut Names) -> Name {
     names.name(&stem)
 }
 
-/// Each call gets a block of its own, which declares the results.
-fn add_results(
+/// A call that gains results gets a block of its own, which declares them.
+fn fit_calls(
     body: &mut Body,
     bindings: &Bindings,
     ignored: &FxHashMap<GlobalId, Vec<Variable>>,
     names: &Names,
 ) {
+    let calls = body.instructions().filter_map(|(_, it)| Call::of(it, &body.operands, names));
+    let is_ignored = |it: &Call| matches!(bindings[it.callee], Binding::Global(callee) if ignored.contains_key(&callee));
+    let lost = calls.filter(is_ignored).flat_map(|it| it.results.iter()).filter_map(|it| {
+        match bindings[it] {
+            Binding::Variable(local) => Some(local),
+            _ => None,
+        }
+    });
+    let lost = FxHashSet::from_iter(lost);
     for mut statement in std::mem::take(&mut body.statements) {
         let StatementKind::Instruction(instruction) = &mut statement.kind else {
             body.statements.push(statement);
             continue;
         };
+        if loaded_parameter(instruction, &body.operands, bindings, names)
+            .is_some_and(|it| lost.contains(&it))
+        {
+            continue;
+        }
         let call = Call::of(instruction, &body.operands, names);
         let Some((call, results)) = call.and_then(|call| match bindings[call.callee] {
             Binding::Global(callee) => Some((call, ignored.get(&callee)?)),
@@ -64,10 +79,14 @@ fn add_results(
             body.statements.push(statement);
             continue;
         };
+        let rest = [body.operands.get(call.callee), Operand::List(call.arguments)];
+        if results.is_empty() {
+            instruction.operands = body.operands.list(rest);
+            body.statements.push(statement);
+            continue;
+        }
         let list = body.operands.list(results.iter().map(|it| Operand::Name(it.name)));
-        let operands =
-            [Operand::List(list), body.operands.get(call.callee), Operand::List(call.arguments)];
-        instruction.operands = body.operands.list(operands);
+        instruction.operands = body.operands.list([Operand::List(list)].into_iter().chain(rest));
         let declarations = results.iter().map(|it| StatementKind::Variable(Box::new(it.clone())));
         body.statements.extend(
             [StatementKind::OpenScope].into_iter().chain(declarations).map(Statement::from),

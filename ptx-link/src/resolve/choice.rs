@@ -70,7 +70,9 @@ fn conflict(table: &Table, id: SymbolId, other: Site) -> Option<Diagnostic> {
             let (own, kept) = (function.signature.as_ref()?, kept.signature.as_ref()?);
             let fits =
                 |at: usize| same_shape(&own[at], &kept[at], provenance != Provenance::Libdevice);
-            let ignores_result = || own[0].is_empty() && may_ignore_result(table, other, chosen);
+            let ignores_result = || {
+                (own[0].is_empty() || kept[0].is_empty()) && may_ignore_result(table, other, chosen)
+            };
             (!(fits(1) && (fits(0) || ignores_result()))).then(|| (describe(own), describe(kept)))
         }
         _ => variable_difference(global, kept),
@@ -88,12 +90,15 @@ fn conflict(table: &Table, id: SymbolId, other: Site) -> Option<Diagnostic> {
     Some(error.with_related(table.place(chosen), format!("{} as {there}", verb(chosen))))
 }
 
-/// Numba gives every function a result, which callers in C++ do not declare. Each call by name can be
-/// given one. A call through a pointer cannot.
+/// Numba gives every function a result, also where C++ on the other side has `void`. A call by name can
+/// gain or lose a result that nothing uses. A call through a pointer cannot.
 fn may_ignore_result(table: &Table, declaration: Site, definition: Site) -> bool {
     let edges = table.sites_of(declaration.unit).flat_map(|site| table.edges(site));
+    let mut functions =
+        table.sites_of(declaration.unit).filter_map(|it| table.global(it).function());
     table.global(definition).is_defined
         && !table.global(declaration).is_defined
+        && !functions.any(|it| it.used_results.contains(&(declaration.global as u32)))
         && edges.filter(|edge| edge.to == declaration).all(|edge| edge.kind == UseKind::Call)
 }
 

@@ -5,6 +5,7 @@ mod encoding;
 mod of_cubin;
 mod of_ptx;
 mod readers;
+mod results;
 
 use std::hash::{Hash, Hasher};
 
@@ -15,6 +16,7 @@ use ptx_toolchain::Digest;
 use rustc_hash::FxHasher;
 
 pub(crate) use self::canonical::{Canonical, LineInformation, has_dwarf};
+pub(crate) use self::results::loaded_parameter;
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Summary {
@@ -100,6 +102,8 @@ pub(crate) struct Function {
     pub(crate) lines: Vec<u32>,
     /// The addresses that it neither writes through nor keeps.
     pub(crate) readers: Vec<Reader>,
+    /// The functions of other modules whose result it uses, as indices into [`Summary::globals`].
+    pub(crate) used_results: Vec<u32>,
 }
 
 /// An address that a function only loads from, or hands to its callees.

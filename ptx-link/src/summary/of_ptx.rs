@@ -202,6 +202,7 @@ impl Summariser<'_> {
         summary.statements = body.instructions().count() as u32;
         summary.has_shared = body.variables().any(|it| it.space == Space::Shared);
         summary.pressure = pressure(body, &bindings);
+        summary.used_results = super::results::used_results(function, &bindings, self.loaded);
         let mut seen = FxHashSet::default();
         let used = references.uses(id).iter().map(|it| it.target).filter(|&it| seen.insert(it));
         summary.readers = self.readers.of(function, &bindings, used, self.loaded);

@@ -287,6 +287,37 @@ fn a_caller_may_ignore_a_result_unless_it_takes_the_address() {
 }
 
 #[test]
+fn a_caller_may_declare_a_result_that_the_callee_lacks_unless_it_uses_it() {
+    let callee = ".visible .func f(.param .u32 x) { membar.gl; }";
+    let caller = |body: &str| {
+        format!(
+            ".extern .func (.param .b64 r) f(.param .b32 x);
+            .visible .func (.reg .b64 out) g() {{ .reg .b64 a, b; .param .b32 x; .param .b64 r; {body} }}
+            .entry k() {{ .reg .b64 a; call (a), g; }}"
+        )
+    };
+    let load = "call (r), f, (x); ld.param.b64 a, [r+0];";
+    for ignoring in [load, "call (r), f, (x);", "call (a), f, (x);"] {
+        let texts = [&caller(ignoring), callee];
+        assert!(
+            !link(Linker::new().inline(Inline::All), &texts).module.to_string().contains("call")
+        );
+        let merged = link(Linker::new().inline(Inline::None), &texts).module.to_string();
+        assert!(merged.contains("call f, (x);") && !merged.contains("ld.param"), "{merged}");
+    }
+    for using in [
+        &format!("{load} st.u64 [b], a;"),
+        &format!("{load} mov.u64 b, f;"),
+        &format!("{load} ld.param.b64 out, [r];"),
+        "call (a), f, (x); st.u64 [b], a;",
+        "call (out), f, (x);",
+    ] {
+        let error = Linker::new().link(&modules(&[&caller(using), callee])).unwrap_err();
+        assert!(error.to_string().contains("`(.u32) -> ()`"), "{using}: {error}");
+    }
+}
+
+#[test]
 fn long_names_count_towards_the_limits() {
     let name = "g".repeat(60_000);
     let library = format!(
