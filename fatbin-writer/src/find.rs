@@ -2,11 +2,15 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::io::{Read, Seek};
+use std::ops::Range;
 use std::sync::Arc;
+
+use ptx_parser::limits;
 
 use crate::fatbin::layout::{MAGIC_SIZE, SIGNATURE};
 use crate::fatbin::ptx_text;
-use crate::host::sections::{Role, Section, Sections};
+use crate::host::sections::{self, Role, Section, Sections};
 use crate::host::{archive, info, link_only, offloading};
 use crate::{Container, Error, HostReferences, cubin};
 
@@ -76,11 +80,40 @@ impl fmt::Display for FileKind {
 /// ```
 ///
 /// # Errors
-/// If the file is of no such kind, is truncated or contradicts itself.
+/// If the file is of no such kind, is truncated, contradicts itself, or is compressed beyond
+/// [the limit](limits::EXPANSION).
 pub fn find_device_code(bytes: &[u8]) -> Result<Vec<Container<'_>>, Error> {
-    match FileKind::of(bytes).ok_or(Error::Unrecognised)? {
+    let found = match FileKind::of(bytes).ok_or(Error::Unrecognised)? {
         FileKind::Archive => in_archive(bytes),
         kind => in_file(bytes, kind, 0),
+    }?;
+    check_expansion(&found, bytes.len())?;
+    Ok(found)
+}
+
+/// The parts of a host ELF file that [`find_device_code`] looks at. It finds the same in a copy that has
+/// zeros everywhere else. `None` if it may need all of the file.
+pub fn device_code_ranges(file: impl Read + Seek) -> Option<Vec<Range<u64>>> {
+    sections::ranges(file)
+}
+
+/// With zstd, a few kilobytes can stand for gigabytes.
+fn check_expansion(containers: &[Container<'_>], file_size: usize) -> Result<(), Error> {
+    let (mut ptx, mut all) = (0_u64, 0_u64);
+    for container in containers {
+        let entries = container.entries().iter().filter(|it| it.kind().is_ptx());
+        ptx += entries.map(|it| it.size() as u64).sum::<u64>();
+        all += container.decoded_size();
+    }
+    let in_proportion = limits::EXPANSION * file_size as u64;
+    let totals =
+        [("PTX", ptx, limits::EXPANDED_PTX_BYTES), ("device code", all, limits::EXPANDED_BYTES)];
+    match totals.into_iter().find(|&(_, size, allowed)| size > allowed.max(in_proportion)) {
+        Some((what, size, _)) => Err(Error::HostFile(format!(
+            "its {file_size} bytes declare {size} bytes of {what}, above the limit of {} times its size",
+            limits::EXPANSION
+        ))),
+        None => Ok(()),
     }
 }
 
@@ -110,8 +143,7 @@ fn in_archive(bytes: &[u8]) -> Result<Vec<Container<'_>>, Error> {
 
 fn in_host_file(bytes: &[u8]) -> Result<Vec<Container<'_>>, Error> {
     let sections = Sections::read(bytes)?;
-    let holders = [Role::Fatbins, Role::RelocatableFatbins, Role::OffloadImages];
-    if !holders.into_iter().any(|role| sections.has(role)) {
+    if !Role::WITH_CODE.into_iter().any(|role| sections.has(role)) {
         return Ok(anywhere(bytes));
     }
     let mut module_ids = info::module_ids(&sections).into_iter();

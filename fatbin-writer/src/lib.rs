@@ -43,7 +43,7 @@ pub use compression::Compression;
 pub use driver::{CudaVersion, Driver};
 pub use error::Error;
 pub use fatbin::{Container, Entry, EntryKind, FatbinWriter, Image};
-pub use find::{FileKind, find_device_code};
+pub use find::{FileKind, device_code_ranges, find_device_code};
 pub use gpu::{Coverage, CoverageRow, Failure, Gpu, Limiter, Load, Occupancy};
 pub use host::{
     Embedding, Host, HostDefinition, HostInfo, HostObject, HostReferences, HostUses, PassedOver,

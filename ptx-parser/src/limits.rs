@@ -20,6 +20,12 @@ pub const RANGE_NAME_BYTES: usize = 64;
 pub const DIAGNOSTICS: usize = 1_000;
 /// The size of one fatbin entry, or of one group of entries, after decompression.
 pub const FATBIN_ENTRY_BYTES: usize = 1 << 30;
+/// How many times its own size the device code in a file may be after decompression.
+pub const EXPANSION: u64 = 1_000;
+/// So much is allowed however small the file is, since a cubin's data can be nearly all zeros.
+pub const EXPANDED_BYTES: u64 = 1 << 28;
+/// So much of that may be PTX, which takes several times its size to parse.
+pub const EXPANDED_PTX_BYTES: u64 = 1 << 24;
 /// The name of one member of a static archive.
 pub const MEMBER_NAME_BYTES: usize = 4_096;
 /// The size of a file named by `.file` from which a line is shown. Of a larger one only the place is given.

@@ -73,6 +73,12 @@ impl Compression {
         };
         Err(Error::fatbin(offset, format!("the entry's {self} data cannot be decoded: {reason}")))
     }
+
+    /// The first bytes of what `input` holds, if those are sound and far cheaper than the whole.
+    pub(crate) fn decompress_start(self, input: &[u8], size: usize) -> Option<Vec<u8>> {
+        let is_worthwhile = self == Self::Zstd && size > zstd::MAX_BLOCK_CONTENT;
+        is_worthwhile.then(|| zstd::decompress_start(input, size).ok())?
+    }
 }
 
 fn if_smaller(compressed: Vec<u8>, input: &[u8]) -> Option<Vec<u8>> {

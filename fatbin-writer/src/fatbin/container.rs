@@ -70,6 +70,12 @@ impl<'a> Container<'a> {
         self.size += other.size;
     }
 
+    /// The bytes that decoding every entry makes. A group is decoded whole, and once.
+    pub(crate) fn decoded_size(&self) -> u64 {
+        let payloads = self.entries.chunk_by(|a, b| std::ptr::eq(a.stored.bytes, b.stored.bytes));
+        payloads.map(|sharing| sharing[0].stored.decoded_size as u64).sum()
+    }
+
     /// The entries, in the order of the file.
     pub fn entries(&self) -> &[Entry<'a>] {
         &self.entries

@@ -252,4 +252,19 @@ impl Entry<'_> {
         };
         self.kind.check_label(self.target, actual)
     }
+
+    /// Like [`check`](Self::check), for a caller that has no use for the contents. Of a large PTX entry
+    /// it may decode only the start.
+    ///
+    /// # Errors
+    /// As for [`contents`](Self::contents) and [`check`](Self::check).
+    pub fn check_label(&self) -> Result<(), Error> {
+        let Stored { bytes, compression, decoded_size, .. } = self.stored;
+        let start = (self.kind.is_ptx() && self.group.is_none())
+            .then(|| compression.decompress_start(bytes, decoded_size));
+        if start.flatten().is_some_and(|start| self.check(&start).is_ok()) {
+            return Ok(());
+        }
+        self.check(&self.contents()?)
+    }
 }

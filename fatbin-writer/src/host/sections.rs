@@ -1,11 +1,15 @@
 //! The sections in which compilers leave device code, and facts about it, in a host ELF file.
 
-use object::Endianness;
+use std::io::{Read, Seek};
+use std::ops::Range;
+
 use object::elf::{FileHeader32, FileHeader64};
 use object::read::elf::{FileHeader, SectionHeader as _};
+use object::{Endianness, ReadCache, ReadRef};
 
 use super::FATBIN_SECTION;
 use crate::Error;
+use crate::cubin::is_cubin;
 
 /// What a section holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,6 +27,12 @@ pub(crate) enum Role {
     VariableReferences,
     /// The symbols of an object that GCC compiled with `-flto`.
     LtoSymbols,
+}
+
+impl Role {
+    /// A file that has none of these is searched whole.
+    pub(crate) const WITH_CODE: [Self; 3] =
+        [Self::Fatbins, Self::RelocatableFatbins, Self::OffloadImages];
 }
 
 /// A NUL ends a whole name. The others are prefixes.
@@ -92,6 +102,33 @@ fn read<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> object::Result<Ve
         }
     }
     Ok(found)
+}
+
+/// Where a sound 64-bit host file has all that [`Sections::read`] reads, if it has sections with code.
+pub(crate) fn ranges(file: impl Read + Seek) -> Option<Vec<Range<u64>>> {
+    let file = &ReadCache::new(file);
+    let header = FileHeader64::<Endianness>::parse(file).ok()?;
+    let endian = header.endian().ok().filter(|_| !is_cubin(object::bytes_of(header)))?;
+    let sections = header.section_headers(endian, file).ok()?;
+    let names = sections.get(header.shstrndx(endian, file).ok()? as usize)?;
+    let mut spans = vec![
+        (0, size_of_val(header) as u64),
+        (header.e_shoff(endian), size_of_val(sections) as u64),
+        names.file_range(endian)?,
+    ];
+    let (names, mut has_code) = (names.data(endian, file).ok()?, false);
+    for section in sections {
+        if let Some(role) = names.get(section.sh_name(endian) as usize..).and_then(role) {
+            has_code |= Role::WITH_CODE.contains(&role);
+            spans.extend(section.file_range(endian));
+        }
+    }
+    let size = file.len().ok().filter(|_| has_code)?;
+    let total: u128 = spans.iter().map(|&(_, length)| u128::from(length)).sum();
+    let range = |(start, length): (u64, u64)| {
+        Some(start..start.checked_add(length).filter(|&end| end <= size)?)
+    };
+    (total <= size.into()).then(|| spans.into_iter().map(range).collect())?
 }
 
 /// `name` runs on to the end of the table. Comparing in place keeps the cost flat however long it is.

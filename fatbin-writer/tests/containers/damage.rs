@@ -2,6 +2,7 @@
 
 use fatbin_writer::{Compression, Container, Coverage, Cubin, Error, HostObject, find_device_code};
 use proptest::prelude::*;
+use ptx_parser::limits::{EXPANDED_BYTES, EXPANDED_PTX_BYTES, EXPANSION};
 
 use crate::samples::{CODECS, cubin, fatbin, group, seeded};
 
@@ -56,7 +57,7 @@ fn a_false_field_is_named() {
 #[test]
 fn a_false_decompressed_size_is_found_out() {
     for &codec in &CODECS[1..] {
-        for size in [0u64, 10, 1 << 29] {
+        for size in [0u64, 10, 1 << 23] {
             let error = error_with(fatbin("compute_80", codec), ENTRY + 56, &size.to_le_bytes());
             assert!(
                 error.contains(&format!("the {size} ")) && error.contains("cannot be decoded"),
@@ -69,13 +70,46 @@ fn a_false_decompressed_size_is_found_out() {
 #[test]
 #[cfg(feature = "zstd")]
 fn a_zstd_frame_that_agrees_with_a_false_size_is_found_out_before_decoding() {
-    const SIZE: u32 = 1 << 29;
+    const SIZE: u32 = 1 << 23;
     let mut bytes = fatbin("compute_80", Compression::Zstd);
     bytes[ENTRY + 56..ENTRY + 60].copy_from_slice(&SIZE.to_le_bytes());
     let one_repeated_byte = [0x0b, 0, 0, b'x'];
     let frame = [&[0x28, 0xb5, 0x2f, 0xfd, 0xa0][..], &SIZE.to_le_bytes(), &one_repeated_byte];
     let error = error_with(bytes, ENTRY + 80, &frame.concat());
     assert!(error.contains("it holds at most 1 bytes"), "{error}");
+}
+
+#[test]
+fn what_a_file_stands_for_is_held_to_its_size() {
+    let declaring = |entry, size: u64| {
+        let mut bytes = fatbin(entry, Compression::Lz4);
+        bytes[ENTRY + 56..ENTRY + 64].copy_from_slice(&size.to_le_bytes());
+        bytes
+    };
+    for (entry, allowed) in [("compute_80", EXPANDED_PTX_BYTES), ("sm_80", EXPANDED_BYTES)] {
+        let one = declaring(entry, allowed);
+        find_device_code(&one).unwrap();
+        let error = find_device_code(&one.repeat(2)).unwrap_err().to_string();
+        assert!(error.contains("above the limit of 1000 times its size"), "{error}");
+        let padding = vec![0; (2 * allowed / EXPANSION) as usize];
+        find_device_code(&[&one[..], &one, &padding].concat()).unwrap();
+    }
+}
+
+#[test]
+#[cfg(feature = "zstd")]
+fn the_start_of_a_large_entry_shows_a_wrong_label_or_a_cut() {
+    let text = crate::samples::ptx("8.0", "sm_80") + &".global .u32 a;\n".repeat(20_000);
+    let image = fatbin_writer::Image::ptx_unchecked(text).unwrap();
+    let sound = crate::samples::pack([image], Compression::Zstd);
+    let check = |offset: usize, value: u8| {
+        let mut bytes = sound.clone();
+        bytes[ENTRY + offset] = value;
+        Container::parse(&bytes).unwrap().entries()[0].check_label().map_err(|it| it.to_string())
+    };
+    assert_eq!(check(28, 80), Ok(()));
+    assert!(check(28, 75).unwrap_err().contains("labelled sm_75"));
+    assert!(check(16, sound[ENTRY + 16] - 1).unwrap_err().contains("cannot be decoded"));
 }
 
 #[test]

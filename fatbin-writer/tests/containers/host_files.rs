@@ -1,8 +1,12 @@
 //! Objects and archives, written and searched.
 
-use fatbin_writer::{Compression, FileKind, Host, HostObject, find_device_code};
+use std::io::Cursor;
 
-use crate::samples::{archive, cubin, fatbin, ptx};
+use fatbin_writer::{
+    Compression, FileKind, Host, HostObject, device_code_ranges, find_device_code,
+};
+
+use crate::samples::{archive, cubin, fatbin, host_object, ptx};
 
 #[test]
 fn the_fatbin_is_found_again_in_objects_and_archives() {
@@ -52,4 +56,25 @@ fn a_program_without_the_sections_is_searched() {
     let packed = fatbin("sm_90", Compression::Lz4);
     let program = [b"MZ padding", &packed[..40], &packed, b"more", &packed].concat();
     assert_eq!(find_device_code(&program).unwrap().len(), 2);
+}
+
+#[test]
+fn the_ranges_of_a_host_file_hold_all_that_is_found_in_it() {
+    let packed = fatbin("sm_90 compute_90", Compression::Lz4);
+    let sections =
+        [(".data", &[0xda; 5000][..]), ("__nv_relfatbin", &packed), ("__nv_module_id", b"id\0")];
+    let whole = host_object(&sections);
+    let mut sparse = vec![0; whole.len()];
+    for range in device_code_ranges(Cursor::new(&whole)).unwrap() {
+        let range = range.start as usize..range.end as usize;
+        sparse[range.clone()].copy_from_slice(&whole[range]);
+    }
+    let found = |bytes| format!("{:?}", find_device_code(bytes).unwrap());
+    assert_eq!(found(&sparse), found(&whole));
+    assert!(sparse[64..5064].iter().all(|&byte| byte == 0));
+
+    let cut = whole[..whole.len() - 1].to_vec();
+    for other in [host_object(&[(".data", &packed)]), cubin("sm_90", 130), cut] {
+        assert_eq!(device_code_ranges(Cursor::new(other)), None);
+    }
 }

@@ -53,6 +53,7 @@ fn entries_that_are_too_large_together_are_not_decompressed() {
     writer.add(Image::ptx_unchecked(text).unwrap()).unwrap();
     let mut bytes = writer.finish().unwrap();
     bytes[DECOMPRESSED_SIZE].copy_from_slice(&(limits::FATBIN_ENTRY_BYTES as u64).to_le_bytes());
+    bytes.resize(2 * limits::FATBIN_ENTRY_BYTES / limits::EXPANSION as usize, 0);
     let error = Input::from_bytes("huge.fatbin", &bytes.repeat(2)).unwrap_err();
     assert_eq!(error.diagnostics()[0].code.name(), "link-too-large");
 }

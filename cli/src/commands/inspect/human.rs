@@ -1,6 +1,9 @@
 //! The report for people.
 
-use fatbin_writer::{Compression, Coverage, CoverageRow, Cubin, Entry, FileKind, Gpu, Kernel};
+use fatbin_writer::{
+    Compression, Coverage, CoverageRow, Cubin, Entry, FileKind, Gpu, Kernel, Parallel,
+};
+use ptx_toolchain::{Env, Runner};
 
 use super::declared::DeclaredKernel;
 use super::{Listed, Report};
@@ -13,15 +16,15 @@ pub(super) fn render(report: &Report<'_>) -> String {
     let count = counted(report.entries.len(), "entry", "entries");
     let mut sections = vec![format!("{}: {}, {count}\n", one_line(report.name), report.kind)];
     let is_alone = matches!(report.kind, FileKind::Fatbin | FileKind::Cubin | FileKind::Ptx);
-    for entries in &containers {
+    let of_containers = Runner::new(&Env::process()).map(&containers, |entries| {
         let title =
             if is_alone && containers.len() == 1 { String::new() } else { title(&entries[0]) };
-        sections.push(title + &entry_table(entries));
         let detailed = entries.iter().filter(|listed| listed.is_detailed);
-        sections.extend(
-            detailed.filter_map(|it| cubin_kernels(it, report).or_else(|| ptx_kernels(it))),
-        );
-    }
+        let kernels =
+            detailed.filter_map(|it| cubin_kernels(it, report).or_else(|| ptx_kernels(it)));
+        Vec::from_iter([title + &entry_table(entries)].into_iter().chain(kernels))
+    });
+    sections.extend(of_containers.into_iter().flatten());
     sections.extend(report.coverage.as_ref().map(|coverage| gpu_table(report, coverage)));
     if let Some(folder) = report.entries[0].extracted_to.as_ref().and_then(|path| path.parent()) {
         sections.push(format!("Wrote {count} to {}\n", one_line(&folder.to_string_lossy())));

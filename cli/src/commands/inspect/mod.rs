@@ -18,9 +18,12 @@ use ptx_toolchain::{Env, Runner};
 use self::declared::DeclaredKernel;
 use self::extract::Extraction;
 use crate::failure::Outcome;
-use crate::files;
 use crate::kernel_filter::KernelFilter;
 use crate::report::Reporter;
+use crate::{files, heap};
+
+/// The buffers of one entry serve for the next, so the heap of a large file grows little past this.
+const DECODING_HEAP_BYTES: usize = 4 << 20;
 
 /// List the device code in a file, its kernels, and the GPUs that it serves
 #[derive(clap::Args)]
@@ -116,6 +119,7 @@ impl<'a> Report<'a> {
 pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     let name = &files::display_name(&args.file);
     let (kind, bytes) = input::open(&args.file, name)?;
+    heap::prefer_huge_pages(bytes.len().min(DECODING_HEAP_BYTES) as u64);
     let findings = examine(args, name, kind, &bytes, |report| {
         if reporter.is_json() {
             let with_gpus = args.gpu.is_some() || args.driver.is_some();
@@ -194,7 +198,7 @@ fn is_same(chosen: Option<&Entry<'_>>, entry: &Entry<'_>) -> bool {
     chosen.is_some_and(|chosen| std::ptr::eq(chosen, entry))
 }
 
-/// Decodes and checks every entry, and extracts them unless one is damaged.
+/// Checks every entry, and extracts them unless one is damaged.
 ///
 /// Returns a warning for each wrong label, and an error for each detailed PTX entry that is invalid.
 fn read_contents(
@@ -205,16 +209,19 @@ fn read_contents(
 ) -> Outcome<Vec<Diagnostic>> {
     let results = Runner::new(&Env::process()).try_map(entries, |listed| -> Outcome<_> {
         let located = |error: Error| listed.locate(error.into(), name);
-        let contents = listed.entry.contents().map_err(located)?;
+        let Listed { entry, is_detailed, .. } = listed;
+        let is_needed = *is_detailed || extraction.is_some();
+        let contents = is_needed.then(|| entry.contents()).transpose().map_err(located)?;
         let mut findings = Vec::new();
-        match listed.entry.check(&contents) {
+        match contents.as_ref().map_or_else(|| entry.check_label(), |it| entry.check(it)) {
             Ok(()) => {}
             Err(error @ Error::Mislabelled { .. }) => {
                 findings.push_mut(located(error)).severity = Severity::Warning;
             }
             Err(error) => return Err(located(error).into()),
         }
-        if listed.is_detailed && listed.entry.kind().is_ptx() {
+        let contents = contents.unwrap_or_default();
+        if *is_detailed && entry.kind().is_ptx() {
             let (kernels, error) = declared::read(&contents);
             listed
                 .declared
