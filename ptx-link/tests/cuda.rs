@@ -24,10 +24,11 @@ case " $words " in
 *" -dryrun "*)
     printf '#$ %s\n' "CICC_PATH=$PWD/nvvm" "NVVMIR_LIBRARY_DIR=$PWD/nvvm" "NOISE=$$"
     echo '#$' cicc "$(cat profile) $words" ;;
-*" -E "*) cp k.cu "$output" ;;
+*" -E "*) cp k.cu "$output"; cat preprocessor-says; echo >> preprocessed ;;
 *)
     echo "$words" >> runs
     . ./meanwhile
+    cat preprocessor-says compiler-says
     cp k.cu "$kept/k.cpp1.ii"
     echo ".version 8.0 .target sm_80 .entry $(cat k.cu)() { ret; }" > "$output" ;;
 esac
@@ -40,9 +41,9 @@ fn write(root: &Path, name: &str, text: &str) {
 }
 
 fn project(root: &Path) -> Build {
-    for name in
-        ["meanwhile", "for-ptxas", "profile", "nvvm/cicc", "nvvm/libdevice.10.bc", "bin/nvcc"]
-    {
+    let names = "meanwhile for-ptxas profile nvvm/cicc nvvm/libdevice.10.bc bin/nvcc \
+                 preprocessor-says compiler-says preprocessed";
+    for name in names.split(' ') {
         write(root, name, "");
     }
     write(root, "k.cu", "first");
@@ -124,14 +125,73 @@ fn what_nvcc_means_for_ptxas_stays_with_the_code() {
 }
 
 #[test]
-fn options_in_a_file_are_refused() {
+fn only_a_file_that_the_cache_may_have_is_preprocessed_first() {
     let root = tempfile::tempdir().unwrap();
     let build = project(root.path());
+    write(
+        root.path(),
+        "compiler-says",
+        "k.cu(1): warning #177-D: unused\n  int a;\n\nRemark: so\n",
+    );
+    let counts = || {
+        let compiled = runs(&build, root.path()).len();
+        (compiled, fs::read(root.path().join("preprocessed")).unwrap().len())
+    };
+    assert_eq!([counts(), counts()], [(1, 0), (1, 1)]);
+}
+
+#[test]
+fn a_warning_of_the_preprocessor_goes_with_its_cause() {
+    let root = tempfile::tempdir().unwrap();
+    let build = project(root.path());
+    let outcome = || {
+        let warns =
+            build.build().unwrap().warnings().iter().any(|it| it.message.contains("obsolete"));
+        (warns, runs(&build, root.path()).len())
+    };
+    write(root.path(), "preprocessor-says", "k.cu:1:2: warning: #warning obsolete [-Wcpp]\n");
+    assert_eq!(outcome(), (true, 1));
+    write(root.path(), "preprocessor-says", "");
+    assert_eq!(outcome(), (false, 2));
+}
+
+#[test]
+fn a_file_that_an_option_names_is_watched_and_keyed() {
+    let root = tempfile::tempdir().unwrap();
+    let (build, file) = (project(root.path()), root.path().join("named"));
+    let name = file.to_str().unwrap();
+    let mut expected = 0;
     for build in [
-        build.clone().nvcc_option("-optf").nvcc_option("options"),
-        build.clone().nvcc_option("--options-file=options"),
-        build.clone().env("NVCC_APPEND_FLAGS", "-O3 -optf options"),
+        build.clone().nvcc_option("-optf").nvcc_option(name),
+        build.clone().nvcc_option(format!("--apply-controls={name}")),
+        build.clone().nvcc_option(format!("@{name}")),
     ] {
-        assert!(build.build().unwrap_err().to_string().contains("give the options themselves"));
+        for contents in ["-O2", "-O3"] {
+            write(root.path(), "named", contents);
+            expected += 1;
+            assert!(build.build().unwrap().dependencies().contains(&file));
+            assert_eq!(runs(build, root.path()).len(), expected);
+        }
     }
+}
+
+#[test]
+fn options_in_a_file_count_as_given() {
+    let root = tempfile::tempdir().unwrap();
+    let (mut build, file) = (project(root.path()), root.path().join("options"));
+    write(root.path(), "options", "-rdc=false");
+    build.env("NVCC_APPEND_FLAGS", format!("-O3 --options-file={}", file.display()));
+    assert!(build.build().unwrap().dependencies().contains(&file));
+    assert!(!runs(&build, root.path())[0].contains("-rdc=true"));
+}
+
+#[test]
+fn the_driver_gets_the_words_of_an_options_file_for_ptxas_and_no_file_name() {
+    let root = tempfile::tempdir().unwrap();
+    let (mut build, file) = (project(root.path()), root.path().join("options"));
+    write(root.path(), "options", "\u{feff}-O2\r\n--apply-controls \"some controls\"\r\n");
+    let built = build.ptxas_option("-optf").ptxas_option(file.to_str().unwrap()).build().unwrap();
+    let fatbin = ptx_link::fatbin_writer::Container::parse(built.fatbin()).unwrap();
+    assert_eq!(fatbin.entries()[0].ptxas_options(), "-O2");
+    assert!([file, "some controls".into()].iter().all(|it| built.dependencies().contains(it)));
 }

@@ -14,7 +14,7 @@ use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, SectionHeader};
 use ptx_parser::Target;
 
-use super::{Cache, Digest, Hasher, Message, Ptxas, Runner, ToolError, wrapper};
+use super::{Cache, Digest, Hasher, Message, Ptxas, Runner, ToolError, read_file, wrapper};
 
 // Always the same relative names: a cubin with debug information records the input's name, and
 // sccache hashes the command line.
@@ -23,9 +23,8 @@ const OUTPUT_NAME: &str = "module.cubin";
 
 const THREADS_OPTION: &str = "-split-compile";
 
-/// ptxas grows its heap in small steps and pages. This spares it three quarters of its page faults.
-const HEAP_SETTINGS: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216:\
-    glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=268435456";
+/// How an option that names a file of compiler controls starts. The cache keys on the file's contents.
+pub const CONTROLS_OPTION: &str = "--apply-controls=";
 
 /// Options that choose the input, output or target, or read a file that the cache key would miss.
 const RESERVED_OPTIONS: [&str; 13] = [
@@ -99,7 +98,14 @@ impl<'a> Job<'a> {
             .field(self.target.to_string())
             .digest(self.content.unwrap_or_else(|| Digest::of(self.ptx.as_bytes())));
         key.field([u8::from(self.multithreaded)]);
-        self.options.iter().fold(&mut key, |key, option| key.field(option)).finish()
+        for option in self.options {
+            match controls_in(option) {
+                // If it cannot be read, the job fails.
+                Some(file) => key.digest(Digest::of_file(file).unwrap_or_default()),
+                None => key.field(option),
+            };
+        }
+        key.finish()
     }
 
     fn check_options(&self) -> Result<(), ToolError> {
@@ -107,7 +113,8 @@ impl<'a> Job<'a> {
             let name = option.trim_start_matches('-').split('=').next().unwrap_or_default();
             // ptxas runs in a folder of its own, so any other file has a separator in its name.
             let names_a_file = option.contains(std::path::is_separator);
-            names_a_file || (option.starts_with('-') && RESERVED_OPTIONS.contains(&name))
+            controls_in(option).is_none()
+                && (names_a_file || (option.starts_with('-') && RESERVED_OPTIONS.contains(&name)))
         };
         self.options.iter().find(is_reserved).map_or(Ok(()), |option| {
             Err(ToolError::Setting(format!(
@@ -116,6 +123,23 @@ impl<'a> Job<'a> {
             )))
         })
     }
+}
+
+/// The file of a [`CONTROLS_OPTION`], which may have one dash.
+fn controls_in(option: &str) -> Option<&Path> {
+    let file = option.strip_prefix(CONTROLS_OPTION).or(option.strip_prefix(&CONTROLS_OPTION[1..]));
+    file.map(Path::new)
+}
+
+/// The option for a ptxas that runs in `folder`. A file of controls is copied there, and named by its contents
+/// because the cubin records that name and sccache hashes it.
+fn for_folder(option: &str, folder: &Path) -> Result<String, ToolError> {
+    let Some(file) = controls_in(option) else { return Ok(option.to_owned()) };
+    let controls = read_file(file).map_err(ToolError::io("read", file))?;
+    let name = format!("controls-{}", Digest::of(&controls));
+    let copy = folder.join(&name);
+    fs::write(&copy, controls).map_err(ToolError::io("write", &copy))?;
+    Ok(format!("{CONTROLS_OPTION}{name}"))
 }
 
 /// What one [`Job`] made.
@@ -277,7 +301,11 @@ impl Assembler {
             let (threads, _tokens) = self.threads_for(&jobs[index], total_bytes);
             let (cubin, log) =
                 self.run(&jobs[index], threads).map_err(|error| JobError { job: index, error })?;
-            if let Some(cache) = &self.cache {
+            // A file of controls may have been edited meanwhile.
+            let has_controls = jobs[index].options.iter().any(|it| controls_in(it).is_some());
+            if let Some(cache) = &self.cache
+                && (!has_controls || self.key(&jobs[index]) == key)
+            {
                 cache.put(key, &[&cubin, log.as_bytes()]);
             }
             let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
@@ -319,11 +347,14 @@ impl Assembler {
             None => Command::new(job.ptxas.path()),
         };
         if self.launcher.is_empty() {
-            self.runner.set_unless_chosen(&mut command, "GLIBC_TUNABLES", HEAP_SETTINGS);
+            self.runner.tune_heap(&mut command);
         }
         command.current_dir(folder).arg(format!("-arch={}", job.target));
         command.args(job.multithreaded.then(|| format!("-{THREADS_OPTION}={threads}")));
-        command.args(job.options).args([INPUT_NAME, "-o", OUTPUT_NAME]);
+        for option in job.options {
+            command.arg(for_folder(option, folder)?);
+        }
+        command.args([INPUT_NAME, "-o", OUTPUT_NAME]);
         let log = self.runner.run(command)?;
         job.ptxas.check_unchanged()?;
 

@@ -15,13 +15,14 @@ mod message;
 mod nvcc;
 mod nvlink;
 mod nvvm;
+mod options_files;
 mod places;
 mod ptxas;
 mod runner;
 mod source_lines;
 mod wrapper;
 
-pub use assemble::{Assembled, Assembler, Job, JobError, Progress};
+pub use assemble::{Assembled, Assembler, CONTROLS_OPTION, Job, JobError, Progress};
 pub use cache::{Cache, CacheUsage};
 pub use cancel::Cancel;
 pub use digest::{Digest, Hasher};
@@ -38,6 +39,7 @@ pub use nvcc::{
     Compiled, CompiledObject, CudaOptions, Definition, Gencode, HostLink, Nvcc, NvccError,
 };
 pub use nvlink::{Nvlink, NvlinkJob};
+pub use options_files::{Expanded, os_string, split_words};
 pub use places::set_python_path;
 pub use ptxas::{Ptxas, Release};
 pub use runner::Runner;

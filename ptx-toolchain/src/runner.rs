@@ -16,6 +16,11 @@ use super::{Cancel, Env, Temporary, ToolError};
 /// More than this of a tool's messages is read and dropped.
 const MAX_LOG_BYTES: u64 = 16 << 20;
 
+const HEAP_VARIABLE: &str = "GLIBC_TUNABLES";
+/// NVIDIA's compilers would grow their heaps in small steps and pages.
+const HEAP_SETTINGS: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216:\
+    glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=268435456";
+
 /// Starts tools, and runs work in parallel within `-j` and the jobserver of Make, Ninja or Cargo.
 #[derive(Clone, Debug)]
 pub struct Runner {
@@ -97,10 +102,10 @@ impl Runner {
         &self.env
     }
 
-    /// Gives a tool a variable that the user has not set.
-    pub(super) fn set_unless_chosen(&self, command: &mut Command, name: &str, value: &str) {
-        if self.env.var(name).is_none() {
-            command.env(name, value);
+    /// Spares a compiler most of its page faults, unless the user has settings for the heap.
+    pub(super) fn tune_heap(&self, command: &mut Command) {
+        if self.env.var(HEAP_VARIABLE).is_none() {
+            command.env(HEAP_VARIABLE, HEAP_SETTINGS);
         }
     }
 

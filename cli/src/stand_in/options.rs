@@ -1,16 +1,11 @@
 //! The command lines of nvlink and fatbinary: `--long`, `-short`, values after `=` or a space, and options files.
 
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
 
 use clap_lex::OsStrExt;
-use ptx_parser::Source;
+use ptx_toolchain::Expanded;
 
 use crate::failure::{self, Outcome};
-use crate::files;
-
-/// How many options files one command line may read. It ends one that names itself.
-const OPTIONS_FILES: usize = 1_000;
 
 /// What follows an option.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -117,61 +112,5 @@ pub(super) fn listing<Key: Copy>(table: &[Spec<Key>], is_listed: impl Fn(Key) ->
 
 /// Replaces each `--options-file` by the words in its files.
 pub(super) fn expand(words: &[OsString]) -> Outcome<Vec<OsString>> {
-    const OPTION: [Spec<()>; 1] = [("options-file", "optf", Takes::Value, ())];
-    let mut pending: Vec<_> = words.iter().rev().cloned().collect();
-    let (mut expanded, mut files_read) = (Vec::new(), 0);
-    while let Some(word) = pending.pop() {
-        let Some((_, attached)) = find(&word, &OPTION) else {
-            expanded.push(word);
-            continue;
-        };
-        let list = attached.map(OsStr::to_owned).or_else(|| pending.pop());
-        let list = list.ok_or_else(|| lacks_value(OPTION[0].0))?;
-        for path in Vec::from_iter(list.split(",").map(Path::new)).into_iter().rev() {
-            files_read += 1;
-            if files_read > OPTIONS_FILES {
-                let name = path.display();
-                return Err(failure::usage(format!(
-                    "the options file {name} leads back to itself"
-                )));
-            }
-            pending.extend(read(path)?.into_iter().rev());
-        }
-    }
-    Ok(expanded)
-}
-
-fn read(path: &Path) -> Outcome<Vec<OsString>> {
-    let mut bytes = files::read(path)?;
-    if matches!(bytes[..], [0xef, 0xbb, 0xbf, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
-        bytes = Source::from_bytes("", &bytes).text().trim_start_matches('\u{feff}').into();
-    }
-    let unclosed = || failure::usage(format!("a quote in {} is never closed", path.display()));
-    split(&bytes).ok_or_else(unclosed)
-}
-
-/// Unlike a shell, NVIDIA's tools know neither single quotes nor comments.
-pub(super) fn split(text: &[u8]) -> Option<Vec<OsString>> {
-    let (mut words, mut word, mut is_quoted) = (Vec::new(), Vec::new(), false);
-    let mut bytes = text.iter().copied().chain([b' ']);
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'"' => is_quoted = !is_quoted,
-            b'\\' if cfg!(unix) => word.extend(bytes.next()),
-            _ if is_quoted || !byte.is_ascii_whitespace() => word.push(byte),
-            _ if word.is_empty() => {}
-            _ => words.push(os_string(std::mem::take(&mut word))),
-        }
-    }
-    (!is_quoted).then_some(words)
-}
-
-#[cfg(unix)]
-pub(super) fn os_string(bytes: Vec<u8>) -> OsString {
-    std::os::unix::ffi::OsStringExt::from_vec(bytes)
-}
-
-#[cfg(not(unix))]
-pub(super) fn os_string(bytes: Vec<u8>) -> OsString {
-    String::from_utf8_lossy(&bytes).into_owned().into()
+    Ok(Expanded::new(words)?.words)
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::Path;
 
 use ptx_parser::{Diagnostic, Target};
-use ptx_toolchain::{Compiled, Definition, Nvcc, SourceFiles, Tool, ToolError};
+use ptx_toolchain::{Compiled, Definition, Nvcc, SourceFiles, Tool};
 
 use super::session::Session;
 use super::{Build, codes, nvcc_messages};
@@ -14,7 +14,7 @@ use crate::{Error, Input, demangle};
 
 impl Build {
     /// `nvcc` with the options that are for this file alone.
-    pub(super) fn nvcc_for<'a>(&self, file: &Path, nvcc: &Nvcc<'a>) -> Result<Nvcc<'a>, ToolError> {
+    pub(super) fn nvcc_for<'a>(&self, file: &Path, nvcc: &Nvcc<'a>) -> Nvcc<'a> {
         let own = self.file_options.iter().filter(|(pattern, _)| pattern.matches_end(file));
         nvcc.clone().with_options(&Vec::from_iter(own.map(|(_, option)| option)))
     }
@@ -32,10 +32,11 @@ pub(super) fn compile(
     let nvcc =
         Nvcc::new(program, &build.cuda, session.env, &session.runner, session.cache.as_ref())?
             .relocatable(!build.is_one_file);
-    let compiled = session.runner.try_map(jobs, |&(file, target)| {
-        let compiled = || build.nvcc_for(file, &nvcc)?.compile(file, target);
-        compiled().map_err(|error| (file, target, error))
-    });
+    let compile = |&(file, target): &(_, _)| {
+        let compiled = build.nvcc_for(file, &nvcc).compile(file, target);
+        compiled.map_err(|error| (file, target, error))
+    };
+    let compiled = largest_first(jobs, |job| Some(job.0), session, compile);
     let compiled = compiled.map_err(|(file, target, error)| {
         session.listing.blame(target);
         nvcc_messages::refusal(error, file, &mut session.generated)

@@ -171,8 +171,8 @@ fn compile(
                 .filter(|it| it.path().and_then(Path::file_name) == file.file_name());
             let identity = format!("{identity} {:?} {}", file.file_name(), namesakes.count());
             let compiled =
-                || build.nvcc_for(file, nvcc)?.compile_object(file, &identity, &codes_of(source));
-            compiled().map(Some).map_err(|error| (file, source, error))
+                build.nvcc_for(file, nvcc).compile_object(file, &identity, &codes_of(source));
+            compiled.map(Some).map_err(|error| (file, source, error))
         },
     );
     let compiled = compiled.map_err(|(file, source, error)| {

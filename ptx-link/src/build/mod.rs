@@ -27,6 +27,7 @@ mod parts;
 mod patterns;
 mod pipeline;
 mod ptx_entries;
+mod ptxas_files;
 mod report;
 mod rust;
 mod session;

@@ -99,8 +99,10 @@ fn serve<T>(
     generated: &mut Vec<Source>,
 ) -> Result<(T, Report), Error> {
     let (mut skipped, mut needed) = (Vec::new(), Vec::new());
+    let (build, ptxas_files) = build.with_ptxas_files_read()?;
     loop {
-        let mut session = Session::new(build, caller)?;
+        let mut session = Session::new(&build, caller)?;
+        ptxas_files.iter().for_each(|file| session.report.depend_on(file));
         session.listing.skipped.clone_from(&skipped);
         session.listing.needed.clone_from(&needed);
         let outcome = stages(&mut session);

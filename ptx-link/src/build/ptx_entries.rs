@@ -154,7 +154,9 @@ impl Writer<'_> {
             );
             return leave_out(reason, "build cubins, or take that risk with `--aggressive`");
         }
-        let arguments = ptxas_arguments(&options, false, &build.ptxas_options);
+        let mut arguments = ptxas_arguments(&options, false, &build.ptxas_options);
+        // The machine that loads the entry does not have that file.
+        arguments.retain(|it| !it.contains(&ptx_toolchain::CONTROLS_OPTION[1..]));
 
         let restraints = measured.map(|made| {
             let unmeasured =

@@ -26,6 +26,11 @@ pub struct Definition {
 }
 
 impl Definition {
+    /// Those in a preprocessor's output.
+    pub fn all_in(preprocessed: &str) -> Vec<Self> {
+        find(preprocessed)
+    }
+
     /// One line.
     pub(super) fn encode(&self) -> String {
         format!("{} {} {} {}\n", self.is_host_function, self.line, self.name, self.file)
@@ -50,7 +55,7 @@ struct Token<'t> {
     line: usize,
 }
 
-pub(super) fn find(preprocessed: &str) -> Vec<Definition> {
+fn find(preprocessed: &str) -> Vec<Definition> {
     let (mut found, mut head) = (Vec::new(), Vec::<Token<'_>>::new());
     // For each namespace or `extern "C"` block that is open, whether it hides its names.
     let mut scopes = Vec::new();

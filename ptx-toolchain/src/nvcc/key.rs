@@ -2,10 +2,13 @@
 //!
 //! Which headers are found, and which options arrive, depends on variables, wrappers, nvcc's profile
 //! and the host compiler. So none of those is modelled: the key has the preprocessed source, the
-//! commands that nvcc would run on it, and the programs that those start.
+//! commands that nvcc would run on it, and the programs and files that those name.
+//!
+//! Running the preprocessor first pays only if the cache may have a result. So the cache notes each
+//! [`Recipe`] that it has seen, and for a new one the key is made from the text that nvcc kept.
 
 use std::env::consts::EXE_SUFFIX;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use super::plan::Plan;
@@ -15,29 +18,37 @@ use crate::{Digest, Hasher};
 /// The option after which nvcc gives the source's full path. We override it.
 const FULL_PATH: &str = "--orig_src_path_name \"";
 
-pub(super) struct Key {
-    /// The commands, and the preprocessor's warnings.
-    settings: Digest,
-    /// The hash of each preprocessed text, and the file in which the compilation leaves it if that is known.
-    sources: Vec<(Option<PathBuf>, Digest)>,
-    tools: Vec<PathBuf>,
-    stamps: Digest,
+/// How a file is compiled, whatever it holds.
+pub(super) struct Recipe<'a> {
+    invocation: &'a Invocation<'a>,
+    plan: &'a Plan,
+    digest: Digest,
 }
 
-impl Key {
-    /// `None` if nvcc fails, or does not say where its compiler is.
-    pub(super) fn of(invocation: &Invocation<'_>) -> Option<Self> {
+/// What the preprocessor makes of a file.
+pub(super) struct Preprocessed {
+    /// One for each target, and for an object one for the host.
+    texts: Vec<Digest>,
+    /// They leave no trace in the texts, and the cache keeps them with the code.
+    warnings: Vec<String>,
+}
+
+impl<'a> Recipe<'a> {
+    /// `None` if nvcc does not say where its compiler is.
+    pub(super) fn of(invocation: &'a Invocation<'a>, plan: &'a Plan) -> Option<Self> {
         let (nvcc, scratch) = (invocation.nvcc, invocation.folder.to_str()?);
-        let mut settings = Hasher::new("settings");
-        let plan = Plan::of(invocation.compilation(), nvcc.runner).ok()?;
+        let mut hasher = Hasher::new("how nvcc compiles a file");
         // The variables include `PATH`. What matters of them shows in the commands.
         for line in plan.lines().map(|line| line.replace(scratch, "")) {
             let (before, path) = line.split_once(FULL_PATH).unwrap_or((&line, ""));
-            settings.field(before).field(path.split_once('"').map_or(path, |(_, after)| after));
+            hasher.field(before).field(path.split_once('"').map_or(path, |(_, after)| after));
         }
         // Only line and debug information hold the current folder, so another checkout can share the rest.
         if plan.steps().flatten().any(|word| word.starts_with("-g")) {
-            settings.field(std::env::current_dir().ok()?.as_os_str().as_encoded_bytes());
+            hasher.field(std::env::current_dir().ok()?.as_os_str().as_encoded_bytes());
+        }
+        for file in invocation.files_named_in(plan) {
+            hasher.digest(Digest::of_file(&file).ok()?);
         }
         let mut tools = vec![
             nvcc.program.clone(),
@@ -48,59 +59,96 @@ impl Key {
             let folder = plan.folder("_HERE_")?;
             let others = ["cudafe++", "ptxas", "fatbinary"].map(|it| format!("{it}{EXE_SUFFIX}"));
             tools.extend(others.iter().map(|it| folder.join(it)).filter(|it| it.exists()));
+            let host_compiler = preprocessing_steps(plan).next()?.swap_remove(0);
+            let version = command_of(&[host_compiler, "--version".to_owned()], plan);
+            hasher.field(nvcc.runner.run(version).ok()?);
         }
-        let stamps = stamps_of(&tools)?;
-
-        let mut run = |command| {
-            let log = nvcc.runner.run(command).ok()?;
-            // Under `--verbose` nvcc shows its steps, with the names of temporary files.
-            log.lines().filter(|it| !it.starts_with("#$")).for_each(|it| _ = settings.field(it));
-            Some(())
-        };
-        let mut sources = Vec::new();
-        if let Product::Ptx(_) = invocation.product {
-            let (mut preprocessing, text) =
-                (invocation.command(), invocation.folder.join("preprocessed"));
-            preprocessing.args(["-E", "-o"]).arg(&text);
-            run(preprocessing)?;
-            sources.push((None, Digest::of_file(&text).ok()?));
-        } else {
-            // `nvcc -E` shows one target's text and never the host's, so we take those steps ourselves.
-            let steps =
-                Vec::from_iter(plan.steps().filter(|it| it.iter().any(|word| word == "-E")));
-            let command = |program: &String, arguments: &[String]| {
-                let mut command = Command::new(program);
-                command.args(arguments).envs(plan.variables());
-                command
-            };
-            run(command(&steps.first()?[0], &["--version".to_owned()]))?;
-            for words in &steps {
-                let text = Path::new(words.iter().skip_while(|it| *it != "-o").nth(1)?);
-                run(command(&words[0], &words[1..]))?;
-                sources.push((Some(text.to_owned()), Digest::of_file(text).ok()?));
-            }
-        }
-        Some(Self { settings: settings.finish(), sources, tools, stamps })
+        tools.iter().try_fold(&mut hasher, |all, tool| all.file_stamp(tool)).ok()?;
+        Some(Self { invocation, plan, digest: hasher.finish() })
     }
 
     pub(super) fn digest(&self) -> Digest {
-        let mut key = Hasher::new("code, ptxas options and definitions from preprocessed CUDA");
-        key.digest(self.settings).digest(self.stamps);
-        self.sources.iter().fold(&mut key, |key, (_, text)| key.digest(*text)).finish()
+        self.digest
     }
 
-    /// Whether the compilation that has just ended read the same text, with the same tools. It did
-    /// not if a file was edited or replaced meanwhile.
-    pub(super) fn held_for(&self, invocation: &Invocation<'_>) -> bool {
-        let is_same = |(file, text): &(Option<PathBuf>, Digest)| {
-            let file = file.clone().or_else(|| invocation.kept_source());
-            file.and_then(|file| Digest::of_file(&file).ok()) == Some(*text)
+    pub(super) fn key(&self, source: &Preprocessed) -> Digest {
+        let mut key = Hasher::new("code, ptxas options and definitions from preprocessed CUDA");
+        key.digest(self.digest).field(source.warnings.join("\n"));
+        source.texts.iter().fold(&mut key, |key, text| key.digest(*text)).finish()
+    }
+
+    /// `None` if the preprocessor fails.
+    pub(super) fn preprocess(&self) -> Option<Preprocessed> {
+        let Self { invocation, plan, .. } = self;
+        let (commands, files) = if let Product::Ptx(_) = invocation.product {
+            let (mut command, text) =
+                (invocation.command(), invocation.folder.join("preprocessed"));
+            command.args(["-E", "-o"]).arg(&text);
+            (vec![command], vec![text])
+        } else {
+            // `nvcc -E` shows one target's text and never the host's, so we take those steps ourselves.
+            let commands = preprocessing_steps(plan).map(|words| command_of(&words, plan));
+            (commands.collect(), self.kept_files()?)
         };
-        self.sources.iter().all(is_same) && stamps_of(&self.tools) == Some(self.stamps)
+        let mut warnings = Vec::new();
+        for command in commands {
+            let log = invocation.nvcc.runner.run(command).ok()?;
+            warnings.extend(log.lines().filter(|it| !is_step(it)).map(str::to_owned));
+        }
+        Some(Preprocessed { texts: digests(&files)?, warnings })
+    }
+
+    /// The key for what the compilation that has just ended made. `None` if a source, an option or a tool
+    /// changed meanwhile.
+    pub(super) fn key_after(&self, before: Option<Preprocessed>, log: &str) -> Option<Digest> {
+        let texts = digests(&self.kept_files()?)?;
+        let source = match before {
+            Some(source) => source,
+            None if log.lines().all(is_of_later_step) => {
+                Preprocessed { texts: texts.clone(), warnings: Vec::new() }
+            }
+            None => self.preprocess()?,
+        };
+        let plan = self.invocation.plan().ok()?;
+        let is_same = Recipe::of(self.invocation, &plan)?.digest == self.digest;
+        (is_same && source.texts == texts).then(|| self.key(&source))
+    }
+
+    /// Where the compilation leaves the preprocessed texts.
+    fn kept_files(&self) -> Option<Vec<PathBuf>> {
+        if let Product::Ptx(_) = self.invocation.product {
+            return Some(vec![self.invocation.kept_source()?]);
+        }
+        let output = |words: Vec<String>| words.into_iter().skip_while(|it| it != "-o").nth(1);
+        preprocessing_steps(self.plan).map(|words| output(words).map(PathBuf::from)).collect()
     }
 }
 
-fn stamps_of(tools: &[PathBuf]) -> Option<Digest> {
-    let mut stamps = Hasher::new("tools");
-    Some(tools.iter().try_fold(&mut stamps, |all, tool| all.file_stamp(tool)).ok()?.finish())
+fn preprocessing_steps(plan: &Plan) -> impl Iterator<Item = Vec<String>> {
+    plan.steps().filter(|words| words.iter().any(|word| word == "-E"))
+}
+
+fn command_of(words: &[String], plan: &Plan) -> Command {
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).envs(plan.variables());
+    command
+}
+
+fn digests(files: &[PathBuf]) -> Option<Vec<Digest>> {
+    files.iter().map(|file| Digest::of_file(file).ok()).collect()
+}
+
+/// Under `--verbose` nvcc shows its steps, with the names of temporary files.
+fn is_step(line: &str) -> bool {
+    line.starts_with("#$")
+}
+
+/// Whether no message of a preprocessor starts like this. The others are those of NVIDIA's front end and ptxas.
+fn is_of_later_step(line: &str) -> bool {
+    line.chars().next().is_none_or(char::is_whitespace)
+        || ["Remark: ", "ptxas "].iter().any(|start| line.starts_with(start))
+        || line.split_once(": ").is_some_and(|(place, message)| {
+            place.ends_with(')') && message.starts_with("warning #")
+        })
+        || is_step(line)
 }

@@ -13,14 +13,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{Cache, Env, Hasher, Runner, ToolError};
+use crate::{Cache, Env, Expanded, Hasher, Runner, ToolError, split_words};
 use ptx_parser::Target;
 
 pub use definitions::Definition;
-use key::Key;
+use key::Recipe;
 pub use library::HostLink;
 use plan::Plan;
-use words::{inert, inert_path, not_an_option, one_value, option_among, refuse_options_file};
+use words::{inert, inert_path, not_an_option, one_value, option_among};
 
 /// Variables that give nvcc further options.
 const OPTION_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
@@ -57,7 +57,7 @@ pub struct CudaOptions {
 pub struct Compiled {
     /// The PTX.
     pub ptx: Vec<u8>,
-    /// The file itself and every header that it includes.
+    /// The file itself, every header that it includes, and the files that options name.
     pub sources: Vec<PathBuf>,
     /// What nvcc printed.
     pub log: String,
@@ -73,7 +73,7 @@ pub struct Compiled {
 pub struct CompiledObject {
     /// The object file.
     pub object: Vec<u8>,
-    /// The file itself and every header that it includes.
+    /// The file itself, every header that it includes, and the files that options name.
     pub sources: Vec<PathBuf>,
     /// What nvcc printed.
     pub log: String,
@@ -109,8 +109,8 @@ impl From<ToolError> for NvccError {
 pub struct Nvcc<'a> {
     program: PathBuf,
     arguments: Vec<OsString>,
-    /// The options that variables add.
-    from_variables: Vec<OsString>,
+    /// The options that variables add, and those in options files.
+    indirect: Expanded,
     help: String,
     is_relocatable: bool,
     runner: &'a Runner,
@@ -158,30 +158,33 @@ impl<'a> Nvcc<'a> {
             arguments.extend(["-D".into(), one_value(inert(definition.as_ref())?)]);
         }
         OTHER_VARIABLES.iter().for_each(|name| drop(env.var(name)));
-        let from_variables = Vec::from_iter(OPTION_VARIABLES.iter().filter_map(|it| env.var(it)));
-        from_variables.iter().try_for_each(|words| refuse_options_file(words))?;
+        let variables = OPTION_VARIABLES.iter().filter_map(|it| env.var(it));
+        let words = variables.filter_map(|it| split_words(it.as_encoded_bytes())).flatten();
+        let indirect = expanded(words.collect());
         let mut help = Command::new(&program);
         help.arg("--help");
         let help = runner.run(help).unwrap_or_default();
-        Self { program, arguments, from_variables, help, is_relocatable: true, runner, cache }
-            .with_options(&options.options)
+        let nvcc = Self { program, arguments, indirect, help, is_relocatable: true, runner, cache };
+        Ok(nvcc.with_options(&options.options))
     }
 
     fn with_host_compiler(mut self, env: &Env, compiles_host_code: bool) -> Self {
-        let given = [&self.arguments[..], &self.from_variables].concat();
+        let given = [&self.arguments[..], &self.indirect.words].concat();
         if let Some(compiler) = host_compiler::find(&given, env, compiles_host_code) {
             self.arguments.extend(["-ccbin".into(), compiler.into()]);
         }
         self
     }
 
-    /// Adds arguments, one word each. Fails as [`new`](Self::new) does.
-    pub fn with_options(mut self, options: &[impl AsRef<str>]) -> Result<Self, ToolError> {
-        for option in options.iter().map(|it| OsString::from(it.as_ref())) {
-            refuse_options_file(&option)?;
-            self.arguments.push(option);
-        }
-        Ok(self)
+    /// Adds arguments, one word each.
+    #[must_use]
+    pub fn with_options(mut self, options: &[impl AsRef<str>]) -> Self {
+        let options = Vec::from_iter(options.iter().map(|it| OsString::from(it.as_ref())));
+        let Expanded { words, files } = expanded(options.clone());
+        self.arguments.extend(options);
+        self.indirect.words.extend(words);
+        self.indirect.files.extend(files);
+        self
     }
 
     /// Sets whether the code is to be linked with that of other files, unless the options say. At first it is.
@@ -215,16 +218,25 @@ impl<'a> Nvcc<'a> {
         let scratch = self.runner.scratch()?;
         let folder = Path::new(inert_path(scratch.as_ref())?);
         let invocation = Invocation { nvcc: self, file, product, folder };
-        // If there is no key, compiling shows what is wrong.
-        let place = self.cache.and_then(|cache| Some((cache, Key::of(&invocation)?)));
-        let found =
-            place.as_ref().and_then(|(cache, key)| cache.get(key.digest())?.try_into().ok());
+        // If there is no plan or no key, compiling shows what is wrong.
+        let plan = invocation.plan().ok();
+        let named = plan.iter().flat_map(|plan| invocation.files_named_in(plan));
+        let named = Vec::from_iter(self.indirect.files.iter().cloned().chain(named));
+        let place =
+            self.cache.and_then(|cache| Some((cache, Recipe::of(&invocation, plan.as_ref()?)?)));
+        let seen = place.as_ref().filter(|(cache, recipe)| cache.get(recipe.digest()).is_some());
+        let source = seen.and_then(|(_, recipe)| recipe.preprocess());
+        let found = seen
+            .zip(source.as_ref())
+            .and_then(|((cache, recipe), source)| cache.get(recipe.key(source))?.try_into().ok());
         if let Some(parts) = found {
-            return Ok(Output::new(parts));
+            return Ok(Output::new(parts, named));
         }
 
         let is_ptx = matches!(product, Product::Ptx(_));
-        let log = self.runner.run(invocation.compilation()).map_err(|error| NvccError {
+        let mut compilation = invocation.compilation();
+        self.runner.tune_heap(&mut compilation);
+        let log = self.runner.run(compilation).map_err(|error| NvccError {
             error,
             ptx: fs::read(invocation.output()).ok().filter(|_| is_ptx),
         })?;
@@ -235,16 +247,20 @@ impl<'a> Nvcc<'a> {
                 invocation.kept_source().map(|file| read(&file)).transpose()?.unwrap_or_default();
             let text = String::from_utf8_lossy(&text);
             let definitions =
-                String::from_iter(definitions::find(&text).iter().map(Definition::encode));
+                String::from_iter(Definition::all_in(&text).iter().map(Definition::encode));
             (as_depfile(line_markers::files(&text)), invocation.ptxas_options()?, definitions)
         } else {
             (read(&folder.join(DEPFILE_NAME))?, String::new(), String::new())
         };
+        let key = place.and_then(|(cache, recipe)| {
+            Some((cache, recipe.digest(), recipe.key_after(source, &log)?))
+        });
         let parts = [code, dependencies, log.into(), options.into(), definitions.into()];
-        if let Some((cache, key)) = place.filter(|(_, key)| key.held_for(&invocation)) {
-            cache.put(key.digest(), &parts.each_ref().map(Vec::as_slice));
+        if let Some((cache, recipe, key)) = key {
+            cache.put(key, &parts.each_ref().map(Vec::as_slice));
+            cache.put(recipe, &[]);
         }
-        Ok(Output::new(parts))
+        Ok(Output::new(parts, named))
     }
 
     /// A command with the build's options, whose temporary files go to `folder`.
@@ -255,7 +271,7 @@ impl<'a> Nvcc<'a> {
     }
 
     fn is_given(&self, spellings: [&'static str; 2]) -> bool {
-        let mut given = self.arguments.iter().chain(&self.from_variables);
+        let mut given = self.arguments.iter().chain(&self.indirect.words);
         given.any(|words| option_among(words, spellings).is_some())
     }
 }
@@ -270,12 +286,13 @@ struct Output {
 }
 
 impl Output {
-    /// From the parts that the cache keeps.
-    fn new([code, texts @ ..]: [Vec<u8>; 5]) -> Self {
+    /// From the parts that the cache keeps, and the files that options name.
+    fn new([code, texts @ ..]: [Vec<u8>; 5], named: Vec<PathBuf>) -> Self {
         let [dependencies, log, ptxas_options, definitions] =
             texts.map(|text| String::from_utf8_lossy(&text).into_owned());
         let definitions = definitions.lines().filter_map(Definition::decode).collect();
-        Self { code, sources: prerequisites(&dependencies), log, ptxas_options, definitions }
+        let sources = [prerequisites(&dependencies), named].concat();
+        Self { code, sources, log, ptxas_options, definitions }
     }
 }
 
@@ -348,6 +365,32 @@ impl Invocation<'_> {
         command
     }
 
+    fn plan(&self) -> Result<Plan, ToolError> {
+        Plan::of(self.compilation(), self.nvcc.runner)
+    }
+
+    /// The files that options hand to nvcc's tools, as in `-Xptxas --apply-controls=FILE` or `-Xcompiler @FILE`.
+    fn files_named_in(&self, plan: &Plan) -> Vec<PathBuf> {
+        let source = fs::canonicalize(self.file).ok();
+        let is_other_input = |path: &PathBuf| {
+            !path.starts_with(self.folder)
+                && path.is_file()
+                && fs::canonicalize(path).ok() != source
+        };
+        let mut named = Vec::new();
+        for step in plan.steps() {
+            let Expanded { words, files } = expanded(step[1..].iter().map(Into::into).collect());
+            let values = words.iter().filter_map(|word| match word.to_str()? {
+                option if option.starts_with('-') => Some(option.split_once('=')?.1),
+                word => Some(word.trim_start_matches('@')),
+            });
+            named.extend(values.map(PathBuf::from).chain(files).filter(is_other_input));
+        }
+        named.sort();
+        named.dedup();
+        named
+    }
+
     fn output(&self) -> PathBuf {
         self.folder.join(if let Product::Ptx(_) = self.product { "out.ptx" } else { "out.o" })
     }
@@ -364,10 +407,17 @@ impl Invocation<'_> {
         rehearsal.arg("-o").arg(self.folder.join("out.fatbin")).arg("-fatbin");
         let plan = Plan::of(rehearsal, self.nvcc.runner)?;
         let mut words = plan.steps().filter(|words| words[0] == "fatbinary").flatten();
-        Ok(words
-            .find_map(|word| Some(word.strip_prefix("--cmdline=")?.to_owned()))
-            .unwrap_or_default())
+        let line = words.find_map(|word| Some(word.strip_prefix("--cmdline=")?.to_owned()));
+        let line = line.unwrap_or_default();
+        let Expanded { words, files } = Expanded::new(line.split_whitespace())?;
+        let words = words.iter().map(|word| word.to_string_lossy());
+        Ok(if files.is_empty() { line } else { Vec::from_iter(words).join(" ") })
     }
+}
+
+/// An options file that cannot be read is left to the tool that it is meant for.
+fn expanded(words: Vec<OsString>) -> Expanded {
+    Expanded::new(&words).unwrap_or(Expanded { words, files: Vec::new() })
 }
 
 fn as_depfile(files: impl IntoIterator<Item = String>) -> Vec<u8> {

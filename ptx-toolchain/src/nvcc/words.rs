@@ -42,13 +42,3 @@ pub(super) fn option_among(words: &OsStr, spellings: [&'static str; 2]) -> Optio
     let words = words.to_string_lossy();
     spellings.into_iter().find(|&name| words.split([' ', '\t', '=']).any(|word| word == name))
 }
-
-/// Such a file would be missing from what a build depends on.
-pub(super) fn refuse_options_file(words: &OsStr) -> Result<(), ToolError> {
-    match option_among(words, ["-optf", "--options-file"]) {
-        Some(name) => Err(ToolError::Setting(format!(
-            "the nvcc option `{name}` cannot be passed on, because the build would miss an edit of that file; give the options themselves"
-        ))),
-        None => Ok(()),
-    }
-}

@@ -120,3 +120,17 @@ fn options_that_redirect_ptxas_are_refused() {
     }
     assert_eq!(machine.calls(), [""; 0]);
 }
+
+#[test]
+fn a_file_of_controls_is_known_by_its_contents() {
+    let (machine, ptxas, assembler) = setup(&format!("{ASSEMBLE}; cat controls-* >> module.cubin"));
+    for (name, contents, is_cached) in
+        [("a", "one", false), ("b", "one", true), ("a", "two", false)]
+    {
+        fs::write(machine.path(name), contents).unwrap();
+        let option = [format!("--apply-controls={}", machine.path(name).display())];
+        let made = one(&assembler, job(&ptxas, "a").options(&option)).unwrap();
+        assert_eq!(made.cached, is_cached);
+        assert!(made.cubin.ends_with(contents.as_bytes()));
+    }
+}

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use clap_lex::OsStrExt;
 
-use crate::stand_in::options::{os_string, split};
+use ptx_toolchain::{os_string, split_words};
 
 /// The output of `nvcc --dryrun`.
 #[derive(Debug, Default)]
@@ -28,7 +28,7 @@ impl Plan {
                     .extend(Some(variable).filter(|(name, _)| !name.starts_with("NVCC_")));
                 continue;
             }
-            let words = split(step).unwrap_or_default();
+            let words = split_words(step).unwrap_or_default();
             let Some((program, arguments)) = words.split_first() else { continue };
             match Path::new(program).file_name().and_then(OsStr::to_str) {
                 Some("nvlink") => plan.runs_nvlink = true,
