@@ -49,3 +49,12 @@ const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), " ", env!("PTXKIT_SOURC
 pub fn codes() -> impl Iterator<Item = &'static ptx_parser::Code> {
     [codes::ALL, build::codes::ALL].into_iter().flatten().copied()
 }
+
+/// For fuzzing: if `bytes` read as a summary from the cache, that summary must be stored and read again unchanged.
+#[cfg(feature = "verify")]
+#[doc(hidden)]
+pub fn check_summary_encoding(bytes: &[u8]) {
+    if let Some(read) = summary::Summary::decode(bytes) {
+        assert_eq!(summary::Summary::decode(&read.encode()), Some(read));
+    }
+}
