@@ -19,6 +19,7 @@ struct Node {
     reaches_alloca: bool,
     shares_unbounded_stack: bool,
     shares_stack_with_alloca: bool,
+    may_interleave: bool,
 }
 
 /// Its nodes are the symbols, followed by one for each shape of indirect call.
@@ -70,6 +71,7 @@ impl CallGraph {
             graph.edges[node].push(resolution.with_body(id).0);
         }
         graph.propagate();
+        graph.find_interleaving(resolution);
         graph
     }
 
@@ -121,6 +123,15 @@ impl CallGraph {
         self.nodes[id.0].shares_stack_with_alloca
     }
 
+    /// Whether threads of one warp may take turns in it without ptxas expecting that.
+    ///
+    /// ptxas lets threads leave a recursion that it can see one by one, and lets them yield to each other
+    /// near an atomic. They then overwrite each other's uniform registers, so code that works does so
+    /// by luck, and has to stay as it is.
+    pub(crate) fn may_interleave(&self, id: SymbolId) -> bool {
+        self.nodes[id.0].may_interleave
+    }
+
     /// The most registers that it or anything it calls seems to need.
     pub(crate) fn pressure(&self, id: SymbolId) -> u32 {
         self.nodes[id.0].pressure
@@ -159,6 +170,29 @@ impl CallGraph {
             self.nodes.push(Node::default());
             (self.edges.len() - 1, Vec::new())
         })
+    }
+
+    fn find_interleaving(&mut self, resolution: &Resolution) {
+        if !self.nodes.iter().any(|it| it.is_recursive) {
+            return;
+        }
+        let unit = |id: SymbolId| resolution[id].chosen.unit;
+        let within_unit =
+            |id| self.callees(id).filter(|&it| unit(it) == unit(id)).map(|it| it.0).collect();
+        let edges: Vec<Vec<_>> = resolution.ids().map(within_unit).collect();
+        let cycles = components(&edges).into_iter();
+        let in_view = cycles.filter(|it| it.len() > 1 || edges[it[0]].contains(&it[0])).flatten();
+        // A summary of machine code does not say.
+        let polls = |&id: &SymbolId| {
+            let is_unread = resolution.is_defined(id) && resolution.units[unit(id)].ptx.is_none();
+            resolution.chosen(id).function().is_some_and(|it| it.may_poll || is_unread)
+        };
+        let recurses = self.may_reach(in_view.map(SymbolId));
+        let yields = self.may_reach(resolution.kept().filter(polls));
+        let both = resolution.kept().filter(|id| recurses[id.0] && yields[id.0]);
+        for (may_interleave, node) in self.may_be_reached(both).into_iter().zip(&mut self.nodes) {
+            node.may_interleave = may_interleave;
+        }
     }
 
     fn propagate(&mut self) {

@@ -155,6 +155,7 @@ impl<'r> Inlining<'r> {
                 Reason::Replaceable,
             ),
             (self.graph.is_recursive(body), Reason::Recursive),
+            (self.graph.may_interleave(caller), Reason::Divergence),
         ];
         refusals.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
     }

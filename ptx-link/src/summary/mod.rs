@@ -93,6 +93,8 @@ pub(crate) struct Function {
     /// A rough count of the registers that are live at once.
     pub(crate) pressure: u32,
     pub(crate) uses_alloca: bool,
+    /// Whether it has an atomic or an ordered load, with which one thread could wait for another.
+    pub(crate) may_poll: bool,
     /// Whether `.maxntid` or `.reqntid` says which blocks it is launched with.
     pub(crate) has_launch_bounds: bool,
     pub(crate) has_register_limit: bool,

@@ -67,10 +67,7 @@ fn header(module: &Module) -> Header {
         has_lines: false,
         has_dwarf,
         uses_textures: module.names.texts().any(is_sampling),
-        may_poll: module
-            .names
-            .texts()
-            .any(|it| it.starts_with("atom.") || it.starts_with("ld.volatile")),
+        may_poll: module.names.texts().any(is_polling),
         switches_denormals: false,
         is_indivisible: has_dwarf
             || module.variables().any(|it| it.ty.is_opaque() || it.space == Space::Tex),
@@ -215,7 +212,9 @@ impl Summariser<'_> {
                         flushes_denormals(restated.target) != flushes_denormals(module.target());
                 }
                 StatementKind::Instruction(it) => {
-                    summary.uses_alloca |= module.names.text(it.mnemonic).starts_with("alloca");
+                    let mnemonic = module.names.text(it.mnemonic);
+                    summary.uses_alloca |= mnemonic.starts_with("alloca");
+                    summary.may_poll |= self.header.may_poll && is_polling(mnemonic);
                     let Some(targets) =
                         Call::of(it, &body.operands, &module.names).and_then(|it| it.prototype)
                     else {
@@ -303,4 +302,10 @@ impl ast::Rewrite for Anonymous {
     fn name(&mut self, name: &mut ast::Name) {
         *name = self.0;
     }
+}
+
+fn is_polling(mnemonic: &str) -> bool {
+    let is_ordered =
+        || [".volatile", ".relaxed", ".acquire"].iter().any(|it| mnemonic.contains(it));
+    mnemonic.starts_with("atom.") || mnemonic.starts_with("ld.") && is_ordered()
 }

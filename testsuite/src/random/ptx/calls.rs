@@ -108,7 +108,14 @@ impl Writer<'_> {
         emit!(self, ".global .u32 entered[{}];\nmov.u64 {address}, entered;", self.kernel.threads);
         emit!(self, "and.b32 {most}, %thread, 3;");
         emit!(self, "mad.wide.u32 {address}, %thread, 4, {address};");
-        emit!(self, "atom.global.add.u32 {count}, [{address}], 1;");
+        // Nothing is inlined near a recursion with an atomic.
+        if self.kernel.seed.is_multiple_of(4) {
+            emit!(self, "atom.global.add.u32 {count}, [{address}], 1;");
+        } else {
+            let next = self.fresh(32);
+            emit!(self, "ld.global.u32 {count}, [{address}];\nadd.u32 {next}, {count}, 1;");
+            emit!(self, "st.global.u32 [{address}], {next};");
+        }
         emit!(self, "setp.ge.u32 {deep}, {count}, {most};\n@{deep} bra {skip};");
         self.call(function);
         self.merge_floats(floats);
