@@ -39,7 +39,8 @@ const SINGLE: [&str; 12] = [
     "mov.B m, 0x3faf5c29; sin.approx.T s, m; mul.T m, s, s; add.T r, m, a;",
 ];
 /// Bodies in which it depends on what ptxas unrolls or removes, or on the GPU.
-const DOUBTFUL: [&str; 7] = [
+const DOUBTFUL: [&str; 8] = [
+    "mul.T m, a, b; max.T s, m, m; sub.T r, c, s;",
     "mul.ftz.T m, a, b; neg.ftz.T s, m; sub.ftz.T r, c, s;",
     "mul.T m, a, b; @p bra M; setp.eq.u32 p, n, 1; @p bra L; not.b32 n, n; bra L; M: add.u32 n, n, 1; L: add.T r, m, c;",
     "mul.T m, a, b; L: .pragma \"nounroll\"; sub.T r, m, c; st.global.B [out], r; LOOP_END",
@@ -68,6 +69,7 @@ pub(crate) fn tests() -> Vec<Trial> {
     for release in [Release::V13_0, Release::V13_5] {
         let name = |what| format!("contraction::{what}::{}", release.name());
         tests.push(test(name("same_bits"), move || same_bits(release)));
+        tests.push(test(name("halves_stay_apart"), move || halves_stay_apart(release)));
         tests.push(test(name("same_instructions"), move || same_instructions(release)));
     }
     tests.push(test("contraction::calls_stay_in_doubt", calls_stay_in_doubt));
@@ -253,12 +255,26 @@ fn calls_stay_in_doubt() -> Result<()> {
     Ok(())
 }
 
+/// ptxas pairs these two instructions, and would give both the second addend.
+fn halves_stay_apart(release: Release) -> Result<()> {
+    let callee = "or.b16 s, d, 15360; selp.b16 m, c, s, p; fma.rn.T r, a, b, m;";
+    let before = "fma.rn.T m, a, b, c;";
+    let after = "st.global.B [out], m; st.global.B [out+8], r; mov.B r, a;";
+    let case = Case { format: ".f16", bodies: [callee, before, after].map(String::from) };
+    let [_, linked] = assemble(&[case], release)?;
+    let fused = Vec::from_iter(linked["g0"].iter().filter(|it| it.starts_with("HFMA2")));
+    let has_two_addends = fused.len() == 2 || matches!(fused[..], [it] if !it.ends_with("H0_H0"));
+    ensure!(has_two_addends, "{fused:?}");
+    Ok(())
+}
+
 /// ptxas may compute the product again after a call, where it then has one use.
 fn calls_stay_behind_a_recomputed_product() -> Result<()> {
     let callee = format!("{HEADER}.visible .func f() {{ ret; }}");
     for body in [
         "mul.f32 m, a, a; add.f32 s, m, b; call f; mul.f32 r, m, s;",
-        "mul.f32 m, a, b; add.f32 r, m, 3.0; st.global.f32 [data], m; call f;",
+        "neg.f32 s, a; mul.f32 m, s, b; call f; add.f32 r, m, b;",
+        "mul.f32 m, b, b; add.f32 r, m, 3.0; st.global.f32 [data], m; call f;",
     ] {
         let kernel = format!(
             "{HEADER}.extern .func f(); .global .f32 data[2];

@@ -1,6 +1,7 @@
 //! Removes computations whose results nothing needs, such as the address of a promoted slot.
 
 use super::op_index::OpIndex;
+use super::reaching::Reaching;
 use crate::optimise::ir::{Id, Node, Op, Routine};
 
 pub(super) fn remove(routine: &mut Routine) {
@@ -34,4 +35,27 @@ pub(super) fn needed(routine: &Routine, is_root: impl Fn(&Op) -> bool) -> Vec<bo
         }
     }
     is_live
+}
+
+/// Removes the pure writes that reach no read, though other writes of their register do.
+/// Returns whether there were any.
+pub(super) fn remove_unread(routine: &mut Routine, stays: fn(&Op) -> bool) -> bool {
+    let readers = OpIndex::new(routine, |op, mut visit| op.each_read(&mut visit));
+    let (mut reaching, mut is_read) = (Reaching::new(routine), vec![false; routine.code.len()]);
+    let is_followed = Vec::from_iter(routine.locals.iter().map(|(id, local)| {
+        local.is_scalar_register()
+            && !local.is_ssa
+            && !routine.results.contains(&id)
+            && reaching.walk(id, readers.of(id), |at| is_read[at] = true).is_some()
+    }));
+    let (count, mut is_read) = (routine.code.len(), is_read.into_iter());
+    let is_removable = |op: &Op| {
+        op.facts.is_pure
+            && !stays(op)
+            && op.destination(&routine.locals).is_some_and(|it| is_followed[it.index()])
+    };
+    routine
+        .code
+        .retain(|node| is_read.next() != Some(false) || !node.op().is_some_and(is_removable));
+    routine.code.len() < count
 }

@@ -9,6 +9,7 @@ mod lattice;
 mod mem2reg;
 mod op_index;
 mod provenance;
+mod reaching;
 mod rounding;
 mod tables;
 #[cfg(test)]

@@ -5,7 +5,7 @@ use ptx_parser::scope::Globals;
 use ptx_parser::{CheckOptions, Source};
 
 use super::*;
-use crate::optimise::ir::{Emitter, Node, Term, lift, lower};
+use crate::optimise::ir::{Emitter, Local, Locals, Node, Term, lift, lower};
 
 const START: &str = ".version 8.0 .target sm_90 .address_size 64
     .extern .func f(); .extern .func vprintf(); .shared .u32 rows[64]; .const .u32 scene[4];
@@ -117,6 +117,25 @@ fn only_a_sign_that_is_certainly_clear_is_not_extended() {
 fn dead_code_goes_with_what_only_it_needs() {
     let body = "not.b32 b, a; not.b32 c, b; ld.volatile.u32 d, [u];";
     assert_eq!(after(|routine, _| dead_code::remove(routine), body), "ld.volatile.u32 d, [u];");
+}
+
+#[test]
+fn a_write_is_dead_if_it_reaches_no_read() {
+    let remove: Pass = |routine, _| {
+        routine.locals = routine.locals.iter().fold(Locals::default(), |mut all, (_, it)| {
+            all.add(Local { is_ssa: false, ..it.clone() });
+            all
+        });
+        dead_code::remove_unread(routine, |_| false);
+    };
+    let stays = |between: &str| {
+        let body = format!(
+            "T: .branchtargets L, M; @p bra M; not.b32 a, b; {between} L: not.b32 a, c; M: st.u32 [u], a;"
+        );
+        after(remove, &body).contains(", b;")
+    };
+    assert!(!stays("") && !stays("@p bra L;"));
+    assert!(stays("@p bra M;") && stays("brx.idx c, T;") && stays("st.u32 [v], a;"));
 }
 
 #[test]

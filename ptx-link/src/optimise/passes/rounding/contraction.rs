@@ -16,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::blocks::{Blocks, End};
 use super::constancy::{Constancy, Known};
 use super::loops::Loops;
-use super::sources::variants;
+use super::sources::{computed_from, variants};
 use super::uses::{Kind, Use, Uses};
 use super::{SCALES, can_scale, is_quotient, is_unrounded, number};
 use crate::optimise::context::Context;
@@ -54,6 +54,8 @@ struct Predictor<'a, 'm> {
     uses: Uses<'a, 'm>,
     /// The registers that hold a kernel's parameter, which ptxas reads in place.
     parameters: FxHashSet<Id>,
+    /// Those that are computed from such parameters and constants alone, which it may do again anywhere.
+    of_parameters: Vec<bool>,
     variants: Vec<bool>,
     /// The positions of the calls.
     calls: Vec<usize>,
@@ -72,6 +74,7 @@ impl Contraction {
         context: &Context,
     ) -> Option<Self> {
         let mut guards = routine.ops().filter_map(Op::predicate);
+        let parameters = parameters(routine);
         let predictor = Predictor {
             routine,
             loops,
@@ -80,7 +83,8 @@ impl Contraction {
             context,
             blocks: Blocks::new(routine, loops, constancy),
             uses: Uses::new(routine, constancy, values, context),
-            parameters: parameters(routine),
+            of_parameters: computed_from(routine, &parameters, constancy),
+            parameters,
             variants: variants(routine),
             calls: routine.numbered_ops().filter_map(|(at, op)| op.call().map(|_| at)).collect(),
             has_ssa: routine.locals.iter().any(|(_, it)| it.is_ssa),
@@ -181,11 +185,13 @@ impl Predictor<'_, '_> {
     fn is_candidate(&self, at: usize, op: &Op, register: Id, uses: &[Use]) -> Option<bool> {
         let is_near = |it: &Use| self.blocks.are_together(at, it.at);
         let is_addend = |it: &Use| matches!(it.kind, Kind::Addend(_));
-        // A product that needs no register at all may be computed anew beside each of its uses.
-        let is_free =
-            op.operands[1..].iter().all(|it| self.constant_or_parameter(it) == Known::Always);
-        let may_be_copied = is_free && uses.iter().any(is_addend) && !uses.iter().all(is_near)
-            || uses.iter().any(|it| self.may_be_recomputed(it));
+        // A product may be computed anew beside each of its uses, if that saves a register.
+        let has_parameter = op.operands[1..]
+            .iter()
+            .filter_map(Term::local)
+            .any(|id| self.of_parameters[id.index()]);
+        let may_be_copied =
+            uses.iter().any(|it| has_parameter && is_addend(it) || self.may_be_recomputed(it));
         if may_be_copied && !uses.iter().all(is_addend) {
             return None;
         }
@@ -259,6 +265,7 @@ impl Predictor<'_, '_> {
     fn constant_or_parameter(&self, term: &Term) -> Known {
         match term.local() {
             Some(id) if self.parameters.contains(&id) => Known::Always,
+            Some(id) if self.of_parameters[id.index()] => Known::Perhaps,
             _ => self.constancy.of_term(term),
         }
     }

@@ -28,6 +28,8 @@ use crate::optimise::ir::{Emitter, Op, Routine, Term, isolate_values, verify};
 
 /// The factors that a multiplication can apply to its own result before it rounds.
 const SCALES: [f64; 6] = [0.125, 0.25, 0.5, 2.0, 4.0, 8.0];
+/// Each removal of dead writes can reveal more. Compilers leave none.
+const REMOVALS: usize = 4;
 
 /// Prepares a routine as it was lifted, in which ptxas fuses if it `contracts`. Sets
 /// `has_unknown_rounding` where that cannot be done.
@@ -51,6 +53,12 @@ fn pin(routine: &mut Routine, contracts: bool, context: &mut Context) -> Option<
     if !context.is_debug {
         // Uses are counted, so what ptxas removes has to go, and what it keeps has to stay.
         dead_code::remove_unless(routine, blocks::has_slow_path);
+        for _ in 0..REMOVALS {
+            if !dead_code::remove_unread(routine, blocks::has_slow_path) {
+                break;
+            }
+            dead_code::remove_unless(routine, blocks::has_slow_path);
+        }
     }
     let values = Values::new(routine, context);
     let loops = Loops::new(routine, context);

@@ -4,7 +4,7 @@
 //! only where ptxas might otherwise rewrite the instruction into one that gives other bits.
 
 use ptx_parser::ast::Type;
-use ptx_parser::isa::Operation;
+use ptx_parser::isa::{Float, Operation};
 
 use super::constancy::{Constancy, Known};
 use super::sources::{constants, float_bits, results};
@@ -76,6 +76,8 @@ struct Exposure {
     quotients: Vec<bool>,
     /// The smaller of something and one.
     minima: Vec<bool>,
+    /// A choice that ptxas may make with a guarded integer instruction.
+    choices: Vec<bool>,
 }
 
 impl Exposure {
@@ -86,6 +88,7 @@ impl Exposure {
             approximations: results(routine, false, |op| op.facts.semantics.is_approximate()),
             quotients: results(routine, false, is_quotient),
             minima: Vec::new(),
+            choices: choices(routine),
         };
         let has_one = |op: &Op| (1..=2).any(|operand| this.may_be(op, operand, &[1.0], context));
         this.minima = results(routine, false, |op| is_minimum(op) && has_one(op));
@@ -112,6 +115,8 @@ impl Exposure {
             _ if op.facts.semantics.is_approximate() => {
                 self.constants[id] || self.approximations[id]
             }
+            // It pairs two operations on halves, and takes a value and a choice that overwrites it for the same.
+            _ if is_scalar_half(op) && self.choices[id] => true,
             // It keeps the payload of a NaN where the GPU does not.
             _ if number(op, operand, &self.values, context).is_some_and(f64::is_nan) => true,
             // It turns max(min(x, 1), 0) into a saturation, which makes 0 of a NaN, and not 1.
@@ -123,6 +128,27 @@ impl Exposure {
             _ => op.is_contractible && self.quotients[id],
         }
     }
+}
+
+fn choices(routine: &Routine) -> Vec<bool> {
+    if !routine.ops().any(is_scalar_half) {
+        return vec![false; routine.locals.len()];
+    }
+    let is_on_bits = |op: &Op| {
+        op.facts.is_pure
+            && op.facts.semantics.float.is_none()
+            && !matches!(op.facts.operation, Operation::Move | Operation::Select)
+    };
+    let bits = results(routine, false, is_on_bits);
+    results(routine, false, |op| {
+        let mut chosen = op.operands.iter().skip(1).take(2).filter_map(Term::local);
+        let chooses = op.guard.is_some() || op.facts.operation == Operation::Select;
+        chooses && op.facts.is_pure && (is_on_bits(op) || chosen.any(|id| bits[id.index()]))
+    })
+}
+
+fn is_scalar_half(op: &Op) -> bool {
+    is_arithmetic(op) && matches!(op.facts.semantics.float, Some(Float::F16 | Float::Bf16))
 }
 
 fn is_minimum(op: &Op) -> bool {

@@ -2,10 +2,11 @@
 
 use ptx_parser::ast::Space;
 use ptx_parser::isa::Operation;
+use rustc_hash::FxHashSet;
 
 use super::constancy::{Constancy, Known};
 use super::is_arithmetic;
-use crate::optimise::ir::{Op, Routine, Term};
+use crate::optimise::ir::{Id, Op, Routine, Term};
 use crate::optimise::passes::op_index::OpIndex;
 
 /// The registers that are computed from nothing but floating-point results of this function, as when
@@ -62,6 +63,24 @@ pub(super) fn results(
         };
         let is_ssa = || op.destination(&routine.locals).is_some_and(|id| routine.locals[id].is_ssa);
         (is_source(op) || reads_one && copies) && (!always || is_ssa())
+    })
+}
+
+/// `sources`, and the registers that are computed from nothing but those and constants.
+pub(super) fn computed_from(
+    routine: &Routine,
+    sources: &FxHashSet<Id>,
+    constancy: &Constancy,
+) -> Vec<bool> {
+    spread(routine, |op, found| {
+        let Some(to) = op.destination(&routine.locals) else { return false };
+        let is_found = |term: &Term| term.local().is_some_and(|id| found[id.index()]);
+        let operands = || op.operands.iter().skip(1);
+        sources.contains(&to)
+            || op.facts.is_pure
+                && routine.locals[to].is_ssa
+                && operands().any(is_found)
+                && operands().all(|it| is_found(it) || constancy.of_term(it) == Known::Always)
     })
 }
 

@@ -155,6 +155,7 @@ impl<'a, 'm> Uses<'a, 'm> {
         let it = &op.facts.semantics;
         match (it.operation, &op.operands[..]) {
             (Operation::Move | Operation::Negate, _) => true,
+            (Operation::Minimum | Operation::Maximum, [_, a, b]) => a == b,
             (Operation::Select, [_, a, b, test]) => {
                 a == b || self.constancy.of_term(test) != Known::Never
             }
