@@ -53,6 +53,10 @@ impl Recipe {
         Recipe { language, options: matches!(pack % 10, 2 | 4 | 9).then_some(options), inline }
     }
 
+    pub(super) fn is_cuda(&self) -> bool {
+        self.language == Language::Cuda
+    }
+
     pub(super) fn without_register_limit(mut self) -> Recipe {
         self.options.iter_mut().flatten().for_each(|it| it.retain(|it| it != REGISTER_LIMIT));
         self
@@ -77,7 +81,7 @@ pub(super) struct Batch {
 impl Batch {
     pub(super) fn new(recipe: &Recipe, seeds: Range<u64>, arch: &str) -> Result<Batch> {
         let (pack, scratch) = (Pack::new(recipe.language, seeds), tempfile::tempdir()?);
-        let is_cuda = recipe.language == Language::Cuda;
+        let is_cuda = recipe.is_cuda();
         let mut inputs = write(&pack.modules, scratch.path(), if is_cuda { "cu" } else { "ptx" })?;
         for (input, own) in inputs.iter_mut().zip(recipe.options.iter().flatten()) {
             let (phase, extension) = if is_cuda { ("-c", "o") } else { ("-fatbin", "fatbin") };

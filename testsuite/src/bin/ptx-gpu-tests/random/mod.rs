@@ -52,11 +52,8 @@ fn same_as_nvlink(seeds: Range<u64>) -> Result<()> {
         let verdict = format!("`{}`: nvlink's {expected}, ours {actual}", kernel.name);
         let evidence = Evidence::gather(&recipe, kernel, &arch)?;
         // At once, since a long run may be cut short.
-        match evidence.against_ptxas(&expected) {
+        match evidence.against_nvidia(&recipe, &expected) {
             Some(finding) => eprintln!("{verdict}; {finding}"),
-            None if depends_on_neighbours(&recipe, kernel, &expected, &arch)? => {
-                eprintln!("{verdict}; nvlink's result changes with the rest of its cubin")
-            }
             None => {
                 eprintln!("{verdict}; {evidence:?}");
                 faults.push(verdict);
@@ -65,24 +62,6 @@ fn same_as_nvlink(seeds: Range<u64>) -> Result<()> {
     }
     ensure!(faults.is_empty(), "{}\nbuilt as {recipe:?}", faults.join("\n"));
     Ok(())
-}
-
-/// Whether nvlink's result is luck. After a divergent recursion, ptxas may keep a value in a uniform
-/// register that other threads overwrite, and then addresses and timing decide.
-fn depends_on_neighbours(
-    recipe: &Recipe,
-    kernel: &Kernel,
-    nvlink: &Run,
-    arch: &str,
-) -> Result<bool> {
-    for neighbours in 0..PROGRAMS / 2 {
-        let batch = Batch::new(recipe, kernel.seed..kernel.seed + neighbours + 1, arch)?;
-        let again = run(&batch.nvlink()?, &kernel.name, kernel.threads)?;
-        if again.output() != nvlink.output() {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
 
 /// What one program writes after nvlink, and after `ptx build`. `None` if it hangs or faults.
@@ -110,12 +89,18 @@ impl Evidence {
         Ok(Self { unoptimised: [output(0)?, output(1)?], unfused: [output(2)?, output(3)?] })
     }
 
-    /// How ptxas is at fault, if nvlink's result is wrong by the standard of its own unoptimised code.
-    fn against_ptxas(&self, nvlink: &Run) -> Option<&'static str> {
+    /// How NVIDIA's tools are at fault, if nvlink's result is wrong by the standard of its own unoptimised code.
+    fn against_nvidia(&self, recipe: &Recipe, nvlink: &Run) -> Option<&'static str> {
+        if recipe.is_cuda() && nvlink.output().is_none() && self.unoptimised[0].is_none() {
+            return Some("nvlink's fails even at -O0, so nvcc has miscompiled it");
+        }
         let right = self.unoptimised[0].filter(|_| self.unoptimised[1] == self.unoptimised[0])?;
         match self.unfused.map(|it| it == Some(right)) {
             [false, true] => Some("ptxas miscompiles nvlink's code, and ours is as at -O0"),
-            [false, false] => Some("ptxas miscompiles the code of both, which agree at -O0"),
+            // Where the two agree, ptxas has only folded an approximation that it leaves at -O0.
+            [false, false] if self.unfused[0].is_none() || self.unfused[0] != self.unfused[1] => {
+                Some("ptxas miscompiles the code of both, which agree at -O0")
+            }
             _ => nvlink.output().is_none().then_some("nvlink's fails only when it is optimised"),
         }
     }
