@@ -6,12 +6,14 @@
 
 use ptx_parser::ast::Space;
 use ptx_parser::isa::Operation;
+use rustc_hash::FxHashMap;
 
 use super::lattice::Value;
 use super::tables;
+use super::threading::{self, Test};
 use super::values::Values;
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Access, Id, Kind, Locals, Node, Op, Ref, Routine, Term, View};
+use crate::optimise::ir::{Access, Id, Kind, Locals, Node, Op, Ref, Routine, Term};
 
 /// Compilers mark the remainder of a loop that they have unrolled as `nounroll`.
 const NOUNROLL_TRIPS: usize = 8;
@@ -33,8 +35,12 @@ pub(super) fn fold(routine: &mut Routine, fuel: usize, context: &mut Context) ->
         fuel,
         is_reachable: true,
         has_progressed: false,
+        tests: FxHashMap::default(),
     };
     code.iter().for_each(|node| folder.count(node, 1));
+    if !folder.context.is_debug {
+        folder.tests = threading::tests(&code, &folder.uses);
+    }
     let mut rest = &code[..];
     while !rest.is_empty() {
         rest = &rest[folder.advance(rest)..];
@@ -65,6 +71,8 @@ struct Folder<'a, 'm> {
     fuel: usize,
     is_reachable: bool,
     has_progressed: bool,
+    /// Those at the labels that are still to come.
+    tests: FxHashMap<Id, Test<'a>>,
 }
 
 impl Folder<'_, '_> {
@@ -75,7 +83,8 @@ impl Folder<'_, '_> {
             Node::Label(label) => return self.label(*label, code),
             Node::Op(op) => {
                 self.count(node, -1);
-                if let Some(op) = self.is_reachable.then(|| self.step(op)).flatten() {
+                if let Some(mut op) = self.is_reachable.then(|| self.step(op)).flatten() {
+                    self.thread(&mut op);
                     self.write(op);
                 }
             }
@@ -86,6 +95,7 @@ impl Folder<'_, '_> {
     }
 
     fn label(&mut self, label: Id, code: &[Node]) -> usize {
+        self.tests.remove(&label);
         self.drop_jump_to(label);
         if let Some(body) = self.simple_loop(label, &code[1..])
             && (!self.is_reachable || self.unroll(label, body))
@@ -105,6 +115,13 @@ impl Folder<'_, '_> {
             self.out.push(Node::Label(label));
         }
         1
+    }
+
+    fn thread(&mut self, op: &mut Op) -> Option<()> {
+        let test = self.tests.get(&op.branch_target()?)?;
+        op.operands[0] = test.target(&mut self.values, self.routine, self.context)?.into();
+        self.has_progressed = true;
+        Some(())
     }
 
     /// A jump over nothing is no jump, and leaves the stretch unbroken.
@@ -179,7 +196,7 @@ impl Folder<'_, '_> {
             .guard
             .as_ref()
             .filter(|_| op.facts.operation != Operation::Call)
-            .and_then(|it| self.truth(it));
+            .and_then(|it| self.values.truth(it));
         self.has_progressed |= guard.is_some();
         let mut op = (guard != Some(false)).then(|| op.clone())?;
         op.guard.take_if(|_| guard.is_some());
@@ -197,14 +214,6 @@ impl Folder<'_, '_> {
             make_move(&mut op, to, bits, locals, self.context);
         }
         Some(op)
-    }
-
-    fn truth(&self, guard: &Term) -> Option<bool> {
-        let (Term::Name(Ref::Local(id)) | Term::Viewed(Ref::Local(id), View::Not)) = *guard else {
-            return None;
-        };
-        let Value::Number(Some(bits)) = self.values.of_local(id) else { return None };
-        Some((bits & 1 == 1) == matches!(guard, Term::Name(_)))
     }
 
     /// Names the slot itself in an access whose offset is known here.

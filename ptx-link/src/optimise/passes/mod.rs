@@ -14,6 +14,7 @@ mod rounding;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod threading;
 mod transfer;
 mod undefined;
 mod value_numbering;

@@ -61,6 +61,21 @@ fn folding_follows_branches_and_leaves_approximations() {
 }
 
 #[test]
+fn a_failure_jumps_over_the_copies_of_a_success() {
+    let code = |then: &str, rest: &str| {
+        let body = format!(
+            "ld.shared.v2.u32 {{b, c}}, [rows]; setp.eq.u32 p, b, 0; mov.b32 a, 0; @p bra L; not.b32 b, b; mov.b32 a, 1;
+            L: not.b32 d, a; setp.eq.u32 p, d, -1; @p bra M; {then} M: st.u32 [u], c; {rest}"
+        );
+        after(simplify, &body)
+    };
+    let threaded = code("mov.b32 c, b;", "");
+    assert!(threaded.contains("@p bra M; not.b32 b") && !threaded.contains("L:"), "{threaded}");
+    assert!(code("bar.sync 0;", "").contains("@p bra L;"));
+    assert!(code("mov.b32 c, b;", "st.u32 [v], d;").contains("@p bra L;"));
+}
+
+#[test]
 fn a_test_for_null_does_not_keep_a_slot() {
     let body = "cvta.local.u64 u, slot; add.u64 v, u, 8; setp.eq.u64 p, u, 0; selp.b64 w, 0, v, p;
         st.u32 [w], a; ld.u32 b, [u+8]; st.shared.u32 [rows], b;";

@@ -11,7 +11,7 @@ use super::lattice::{Pointer, Value};
 use super::op_index::OpIndex;
 use super::transfer::is_exact;
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Id, Kind, Locals, Op, Ref, Routine, Term};
+use crate::optimise::ir::{Id, Kind, Locals, Op, Ref, Routine, Term, View};
 
 /// The instructions that are followed have at most a destination and three sources.
 const MOST_OPERANDS: usize = 4;
@@ -67,6 +67,15 @@ impl Values {
 
     pub(in crate::optimise) fn of_local(&self, id: Id) -> Value {
         self.0.get(id.index()).copied().unwrap_or(Value::Unknown)
+    }
+
+    /// Whether a guard holds, if that is known.
+    pub(super) fn truth(&self, guard: &Term) -> Option<bool> {
+        let (Term::Name(Ref::Local(id)) | Term::Viewed(Ref::Local(id), View::Not)) = *guard else {
+            return None;
+        };
+        let Value::Number(Some(bits)) = self.of_local(id) else { return None };
+        Some((bits & 1 == 1) == matches!(guard, Term::Name(_)))
     }
 
     /// Gives a register a value, or `joins` that with its old one. Returns whether it changed.
@@ -128,7 +137,7 @@ impl Values {
             let is_wide_load = op.facts.operation == Operation::Load
                 && is_address(ty)
                 && is_address(routine.locals[to].ty);
-            return if is_wide_load { kernel_argument(op, routine) } else { Value::Unknown };
+            return if is_wide_load { argument_of_launch(op, routine) } else { Value::Unknown };
         }
         // A conversion into a wider register than it names extends its result once more.
         let semantics = &op.facts.semantics;
@@ -270,16 +279,22 @@ fn convert_address(address: Value, space: Space, to_generic: bool) -> Value {
     }
 }
 
-/// Shared and local memory do not exist before a launch, so a generic pointer among its arguments
-/// is global. Every CUDA compiler assumes the same.
-fn kernel_argument(load: &Op, routine: &Routine) -> Value {
-    let Some((Ref::Local(base), _)) = load.address() else { return Value::Unknown };
-    let local = &routine.locals[base];
-    let declared = local.variable.as_ref().and_then(|it| it.pointer?.space);
-    if routine.is_kernel
-        && local.kind == Kind::Formal
-        && declared.is_none_or(|it| it == Space::Global)
-    {
+/// Shared and local memory do not exist before a launch, so a generic pointer among its arguments or
+/// in constant memory is global. Every CUDA compiler assumes the same.
+fn argument_of_launch(load: &Op, routine: &Routine) -> Value {
+    let is_argument = |base| {
+        let local = &routine.locals[base];
+        let declared = local.variable.as_ref().and_then(|it| it.pointer?.space);
+        routine.is_kernel
+            && local.kind == Kind::Formal
+            && declared.is_none_or(|it| it == Space::Global)
+    };
+    let predates_launch = match load.address() {
+        Some((Ref::Local(base), _)) => is_argument(base),
+        Some((Ref::Global(_), _)) => load.facts.semantics.space == Some(Space::Const),
+        None => false,
+    };
+    if predates_launch {
         Value::Pointer(Pointer::into_space(Space::Global, true))
     } else {
         Value::Unknown
