@@ -36,7 +36,19 @@ impl Source {
 
     /// Decodes a file's bytes: UTF-8, or what a byte-order mark says. Bytes that mean nothing become U+FFFD.
     pub fn from_bytes(name: impl Into<String>, bytes: &[u8]) -> Self {
-        Self::new(name, encoding_rs::UTF_8.decode(bytes).0)
+        let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+            let (units, odd) = bytes.as_chunks();
+            let units = units.iter().copied().map(unit).chain(odd.iter().map(|_| 0xfffd));
+            String::from_utf16_lossy(&Vec::from_iter(units))
+        };
+        let text = match bytes {
+            [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
+            [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
+            // The lossy conversion alone is several times slower on valid text.
+            [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest)
+                .map_or_else(|_| String::from_utf8_lossy(rest).into_owned(), str::to_owned),
+        };
+        Self::new(name, text)
     }
 
     /// The name given at creation.

@@ -324,7 +324,7 @@ impl Assembler {
             .max(1) as usize;
         // A launcher caches by command line, which must then be the same on every machine.
         let is_fixed = !self.launcher.is_empty();
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let cores = self.runner.cores.get();
         let wanted = if is_fixed || !job.multithreaded { 0 } else { share.min(MOST) - 1 };
         match self.runner.spare_tokens(wanted) {
             Some(tokens) => (1 + tokens.len(), tokens),

@@ -76,9 +76,10 @@ impl Group {
         std::os::unix::process::CommandExt::process_group(command, self.0.id().cast_signed())
     }
 
+    #[allow(unsafe_code)]
     fn kill(&self) {
-        use rustix::process::{Pid, Signal, kill_process_group};
-        _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+        // SAFETY: the call touches no memory. The leader has not been waited for, so its id is still this group's.
+        unsafe { libc::killpg(self.0.id().cast_signed(), libc::SIGKILL) };
     }
 }
 

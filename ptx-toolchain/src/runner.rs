@@ -6,7 +6,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock, mpsc};
+use std::sync::{Mutex, OnceLock, PoisonError, mpsc};
 use std::thread;
 
 use fatbin_writer::Parallel;
@@ -26,6 +26,8 @@ const HEAP_SETTINGS: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=1677721
 pub struct Runner {
     env: Env,
     jobs: Option<NonZero<usize>>,
+    /// Asking for it reads several files.
+    pub(super) cores: NonZero<usize>,
     cancel: Option<Cancel>,
     scratch: Option<PathBuf>,
 }
@@ -35,7 +37,8 @@ impl Runner {
     pub fn new(env: &Env) -> Self {
         let env = env.untracked();
         let jobs = env.text("NUM_JOBS").and_then(|jobs| jobs.parse().ok());
-        Self { env, jobs, cancel: None, scratch: None }
+        let cores = thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
+        Self { env, jobs, cores, cancel: None, scratch: None }
     }
 
     /// Runs at most this many tools at once.
@@ -61,7 +64,7 @@ impl Runner {
 
     /// The most tools that run at once.
     pub fn width(&self) -> usize {
-        self.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get)
+        self.jobs.unwrap_or(self.cores).get()
     }
 
     /// Asks for up to `wanted` further threads for a tool. `None` if no jobserver meters them.
@@ -136,22 +139,34 @@ impl Runner {
         items: &[T],
         work: impl Fn(&T) -> Result<R, E> + Sync,
     ) -> Result<Vec<R>, E> {
+        let slots = Vec::from_iter(items.iter().map(|_| Mutex::new(None)));
+        self.count_to(items.len(), &|index| {
+            let result = work(&items[index]);
+            slots[index].lock().unwrap_or_else(PoisonError::into_inner).insert(result).is_ok()
+        });
+        let mut results = Vec::with_capacity(items.len());
+        for slot in slots {
+            // Only items after a failure are left out.
+            if let Some(result) = slot.into_inner().unwrap_or_else(PoisonError::into_inner) {
+                results.push(result?);
+            }
+        }
+        Ok(results)
+    }
+
+    /// Calls `work` with each number below `count`, until it returns `false`. It is not generic, so that a
+    /// build script compiles it once.
+    fn count_to(&self, count: usize, work: &(dyn Fn(usize) -> bool + Sync)) {
         let next = AtomicUsize::new(0);
-        let (sender, results) = mpsc::channel();
-        self.on_threads(self.width().min(items.len()), || {
-            loop {
-                let index = next.fetch_add(1, Ordering::Relaxed);
-                let Some(item) = items.get(index) else { break };
-                let result = work(item);
-                if result.is_err() {
-                    next.fetch_max(items.len(), Ordering::Relaxed);
+        self.on_threads(if count > 1 { self.width().min(count) } else { 1 }, || {
+            while let index = next.fetch_add(1, Ordering::Relaxed)
+                && index < count
+            {
+                if !work(index) {
+                    next.fetch_max(count, Ordering::Relaxed);
                 }
-                let _ = sender.send((index, result));
             }
         });
-        let mut results: Vec<_> = results.try_iter().collect();
-        results.sort_unstable_by_key(|&(index, _)| index);
-        results.into_iter().map(|(_, result)| result).collect()
     }
 
     /// Runs `drain` here, and on up to `width - 1` further threads, each holding a jobserver token.

@@ -2,6 +2,7 @@
 
 pub(crate) mod archive;
 mod definitions;
+mod elf;
 mod embedded;
 pub(crate) mod info;
 pub(crate) mod link_only;

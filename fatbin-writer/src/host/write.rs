@@ -3,26 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use object::elf::{GNU_PROPERTY_AARCH64_FEATURE_1_AND, GNU_PROPERTY_X86_FEATURE_1_AND};
-use object::write::{
-    Object, Relocation, SectionId, StandardSection, Symbol, SymbolId, SymbolSection,
-};
-use object::{
-    Architecture, BinaryFormat, Endianness, RelocationEncoding, RelocationFlags, RelocationKind,
-    SectionKind, SymbolFlags, SymbolKind, SymbolScope,
-};
-
-use super::{FATBIN_SECTION, archive};
-use crate::fatbin::layout::ALIGNMENT;
+use super::{archive, elf};
 use crate::{Container, Error};
-
-const WRAPPER_SECTION: &str = ".nvFatBinSegment";
-/// The wrapper is this magic number, a version, the fatbin's address and a null pointer.
-const WRAPPER_MAGIC: u32 = 0x4662_43b1;
-const WRAPPER_VERSION: u32 = 1;
-const WRAPPER_ADDRESS_OFFSET: u64 = 8;
-const IBT_AND_SHSTK: u32 = 0b11;
-const BTI_PAC_AND_GCS: u32 = 0b111;
 
 /// The processor that a host object is for. Objects are ELF, so for Linux.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -117,7 +99,7 @@ impl<'a> HostObject<'a> {
     /// # Errors
     /// If the object cannot be laid out.
     pub fn object(&self) -> Result<Vec<u8>, Error> {
-        self.write_object().map_err(|error| Error::HostFile(error.to_string()))
+        Ok(elf::write(self.fatbin, &self.symbols(), self.host))
     }
 
     /// The contents of a `.a` file that holds [`object`](Self::object).
@@ -137,55 +119,6 @@ impl<'a> HostObject<'a> {
         ["", "_size", "_wrapper"].map(|ending| format!("{}_fatbin{ending}", self.name))
     }
 
-    fn write_object(&self) -> object::write::Result<Vec<u8>> {
-        let (architecture, property, protections) = match self.host {
-            Host::X86_64 => (Architecture::X86_64, GNU_PROPERTY_X86_FEATURE_1_AND, IBT_AND_SHSTK),
-            Host::Aarch64 => {
-                (Architecture::Aarch64, GNU_PROPERTY_AARCH64_FEATURE_1_AND, BTI_PAC_AND_GCS)
-            }
-        };
-        let mut object = Object::new(BinaryFormat::Elf, architecture, Endianness::Little);
-        // A program gets control-flow protection only if all its objects allow it. This one has no code.
-        object.add_elf_gnu_property_u32(property, protections);
-        let mut section = |name: &str, kind| object.add_section(Vec::new(), name.into(), kind);
-        let fatbins = section(FATBIN_SECTION, SectionKind::ReadOnlyData);
-        let wrappers = section(WRAPPER_SECTION, SectionKind::Data);
-        // Without this note, linkers make the program's stack executable.
-        section(".note.GNU-stack", SectionKind::Other);
-        let constants = object.section_id(StandardSection::ReadOnlyData);
-
-        let [fatbin_name, size_name, wrapper_name] = self.symbols();
-        let fatbin = define(&mut object, fatbin_name, fatbins, self.fatbin);
-        define(&mut object, size_name, constants, &(self.fatbin.len() as u64).to_le_bytes());
-        let wrapper = [WRAPPER_MAGIC, WRAPPER_VERSION, 0, 0, 0, 0].map(u32::to_le_bytes);
-        define(&mut object, wrapper_name, wrappers, wrapper.as_flattened());
-
-        let (kind, encoding) = (RelocationKind::Absolute, RelocationEncoding::Generic);
-        let flags = RelocationFlags::Generic { kind, encoding, size: 64 };
-        let address =
-            Relocation { offset: WRAPPER_ADDRESS_OFFSET, symbol: fatbin, addend: 0, flags };
-        object.add_relocation(wrappers, address)?;
-        object.write()
-    }
-}
-
-/// Symbols are hidden. A program that took the fatbin from a shared library would get a copy of it
-/// by relocation, and two libraries with one name would both see the first one's kernels.
-fn define(object: &mut Object<'_>, name: String, section: SectionId, data: &[u8]) -> SymbolId {
-    let value = object.append_section_data(section, data, ALIGNMENT as u64);
-    object.add_symbol(Symbol {
-        name: name.into_bytes(),
-        value,
-        size: data.len() as u64,
-        kind: SymbolKind::Data,
-        scope: SymbolScope::Linkage,
-        weak: false,
-        section: SymbolSection::Section(section),
-        flags: SymbolFlags::None,
-    })
-}
-
-impl HostObject<'_> {
     /// The C identifier that is nearest to `text`.
     pub fn name_from(text: &str) -> String {
         let lead = text.starts_with(|c: char| c.is_ascii_digit()).then_some('_');

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ptx_parser::{Target, Version};
 use ptx_toolchain::Ptxas;
+use rustc_hash::FxHashSet;
 
 use super::objects::{self, Outcome};
 use super::parts::{Order, Refused, Workshop};
@@ -279,7 +280,7 @@ impl Link<'_> {
             let names =
                 resolution.kept().filter(|&id| plan.is_optimised(id)).map(|id| resolution.name(id));
             let (names, mut decisions) = (
-                BTreeSet::from_iter(names),
+                FxHashSet::from_iter(names),
                 materialise(plan, &optimised, &session.runner)?.decisions,
             );
             decisions.retain(|it| names.contains(it.caller.as_str()));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ptx_parser::scope::UseKind;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Inline;
 use crate::input::PtxasOptions;
@@ -34,8 +34,8 @@ pub(crate) fn worth_parsing(draft: &Draft, mode: Option<Inline>) -> BTreeSet<usi
     let kept = || table.ids().filter(|&id| marks.keeps(id));
     let taken = kept().flat_map(|id| table.uses(id)).filter(|edge| edge.kind == UseKind::Address);
     let taken =
-        BTreeSet::from_iter(taken.map(|edge| table.id(edge.to)).filter(|&id| is_function(id)));
-    let mut involved = BTreeSet::new();
+        FxHashSet::from_iter(taken.map(|edge| table.id(edge.to)).filter(|&id| is_function(id)));
+    let mut involved = FxHashSet::default();
     // One caller stands for all those of its unit that call through a pointer.
     let mut through_pointers = FxHashMap::<usize, Vec<SymbolId>>::default();
     for caller in kept() {
