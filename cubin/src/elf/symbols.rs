@@ -9,6 +9,7 @@ use crate::error::damaged;
 
 /// The low half of `st_info`.
 pub(crate) mod symbol_type {
+    pub(crate) const NONE: u8 = 0;
     pub(crate) const OBJECT: u8 = 1;
     pub(crate) const FUNCTION: u8 = 2;
     pub(crate) const SECTION: u8 = 3;
@@ -61,6 +62,14 @@ pub(crate) struct RawSymbol<'a> {
     /// For a shared or common variable in a relocatable cubin, its alignment.
     pub(crate) value: u64,
     pub(crate) size: u64,
+}
+
+impl RawSymbol<'_> {
+    /// Whether it is a name that DWARF mentions and that the module lacks, such as a label in removed code.
+    pub(crate) fn is_dangling(&self) -> bool {
+        (self.kind, self.binding, self.home) == (symbol_type::NONE, binding::LOCAL, Home::Undefined)
+            && !self.name.is_empty()
+    }
 }
 
 impl<'a> Elf<'a> {

@@ -75,6 +75,7 @@ fn symbols(object: &Object<'_>) -> Result<()> {
             (None, _) if raw.kind == symbol_type::SECTION => home.is_some(),
             (None, Some(Role::Parameters | Role::Literals)) => lies_inside,
             (None, Some(Role::ReservedShared)) => true,
+            (None, None) if raw.is_dangling() => true,
             (None, None) => raw.name.is_empty() || super::symbols::is_from_driver(raw.name),
             (Some(Kind::Variable(Space::Global)), None) if raw.home == Home::Common => is_aligned(),
             (Some(Kind::Variable(Space::Shared)), None) => {

@@ -67,6 +67,10 @@ impl Demand {
 }
 
 impl<'a> Own<'a> {
+    fn contributes(&self) -> bool {
+        self.externs.is_some() || self.mbarriers > 0
+    }
+
     fn of(program: &Program<'_, 'a>, id: Id) -> Result<Self> {
         let (mut own, parts) = (Self::default(), program.parts(id));
         let demand = &mut own.demand;
@@ -123,13 +127,13 @@ pub(super) fn of_kernels<'a>(program: &Program<'_, 'a>) -> Result<Needs<'a>> {
         total: components.gather(calls, |node| own[node as usize].demand, Demand::and),
         stack: components.deepest(calls, |node| frames[node as usize]),
         control_stack: components.deepest(calls, |node| own[node as usize].control_stack),
-        contributors: program.reached(|id| {
-            let own = &own[id as usize];
-            own.externs.is_some() || own.mbarriers > 0
-        }),
+        contributors: program.reached(|id| own[id as usize].contributes()),
         own,
         warnings: Vec::new(),
     };
+    if let [kernel] = program.kernels[..] {
+        needs.count_all_for(kernel, program);
+    }
     for &id in program.kernels.iter().filter(|_| !program.options.relocatable) {
         let kernel = || program.symbol(id).name.to_owned();
         let (registers, neediest) = needs.total[id as usize].registers;
@@ -146,6 +150,17 @@ pub(super) fn of_kernels<'a>(program: &Program<'_, 'a>) -> Result<Needs<'a>> {
 }
 
 impl Needs<'_> {
+    /// nvlink gives a program's only kernel the barriers and externs of all functions, reached or not.
+    fn count_all_for(&mut self, kernel: Id, program: &Program<'_, '_>) {
+        let (mut edges, barriers) = (Vec::new(), &mut self.total[kernel as usize].barriers);
+        for &function in &program.functions {
+            let own = &self.own[function as usize];
+            *barriers = own.demand.barriers.max(*barriers);
+            edges.extend(own.contributes().then_some((kernel, function)));
+        }
+        self.contributors = Graph::new(program.names.len(), &edges);
+    }
+
     /// What the driver has to load for a function's own code: its own functions, and kernels whose
     /// address is taken. Functions that the link supplies are left out.
     pub(super) fn externs(&self, program: &Program<'_, '_>, id: Id) -> Result<Vec<Id>> {

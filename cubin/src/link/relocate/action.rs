@@ -86,6 +86,7 @@ impl Relocator<'_, '_, '_> {
                     (true, false) => Some(Action::Clear),
                 }
             }
+            None if raw.is_dangling() => (patched.role == Role::Debug).then_some(Action::Drop),
             None if is_final && is_unified_table(raw.name) => {
                 matches!(kind, fields::ABS56_16_34 | fields::MERCURY_ABS64).then_some(Action::Drop)
             }

@@ -29,6 +29,7 @@ pub(super) fn compare(ours: &[u8], theirs: &[u8], inputs: &[Vec<u8>]) -> Result<
     for file in &mut files {
         forget_lost_copies(file, &inputs, wins);
         forget_name_offsets(file);
+        forget_shared_bindings(file);
         if file.has_mercury() {
             forget_regenerated_tables(file);
         }
@@ -136,6 +137,14 @@ fn forget_name_offsets(file: &mut File) {
             table[end - 4..end].fill(0);
         }
     }
+}
+
+/// For a debugger, nvlink 13.5 makes the shared variables of a single kernel local, and 13.0 does not.
+fn forget_shared_bindings(file: &mut File) {
+    let is_shared =
+        Vec::from_iter(file.sections.iter().map(|it| it.name.starts_with(".nv.shared.")));
+    let symbols = file.sections.iter_mut().flat_map(|section| &mut section.symbols);
+    symbols.filter(|it| is_shared[it.section]).for_each(|it| it.info = it.kind());
 }
 
 /// From sm_100 nvlink makes the machine code's debug tables anew from Mercury's, without the

@@ -21,6 +21,8 @@ pub(super) fn tests() -> Vec<Trial> {
         ("end_of_constants", end_of_constants),
         ("strictest_alignment", strictest_alignment),
         ("inherited_attributes", inherited_attributes),
+        ("a_lone_kernel_counts_all_functions", a_lone_kernel_counts_all_functions),
+        ("dangling_names_in_dwarf", dangling_names_in_dwarf),
         ("textures", textures),
         ("cuda_12_beside_13", cuda_12_beside_13),
         ("relocatable_output", relocatable_output),
@@ -158,6 +160,31 @@ fn drops() -> Result<()> {
     };
     assert_eq!(contents(&ours), contents(&theirs));
     Ok(())
+}
+
+fn a_lone_kernel_counts_all_functions() -> Result<()> {
+    let library = ".extern .func free(.param .b64 p); .visible .shared .u32 tile[4];
+        .visible .func idle() BEGIN .param .b64 q; .shared .b64 m; mbarrier.init.shared.b64 [m], 1;
+            bar.sync 3; st.param.b64 [q], %a; call free, (q); }
+        .visible .global .u64 pointer = idle;
+        .visible .entry k() { st.volatile.shared.u32 [tile], 1; }";
+    for target in [SM_90, SM_80] {
+        let inputs = objects(target, &[library, ".visible .entry second() { ret; }"])?;
+        for (count, debug) in [(1, false), (1, true), (2, false)] {
+            target.expect_linked(&inputs[..count], debug)?;
+        }
+    }
+    Ok(())
+}
+
+/// clang's DWARF names variables that it has renamed, and ours the labels of functions that are left out.
+fn dangling_names_in_dwarf() -> Result<()> {
+    let folder = testsuite::data::folder()?.join("cases/link/cu-debug-locals");
+    let read = |name| std::fs::read_to_string(folder.join(name));
+    let modules = [read("a.ptx")?, read("b.ptx")?.replacen(".b64 $L__func_begin0", ".b64 gone", 1)];
+    let inputs = SM_90.assemble(&modules, &[])?;
+    ensure!(File::parse(&inputs[1])?.symbols().iter().any(|it| it.name == "gone"));
+    [false, true].into_iter().try_for_each(|debug| SM_90.expect_linked(&inputs, debug).map(drop))
 }
 
 /// The bytes of a weak copy go once they would not fit.
