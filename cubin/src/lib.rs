@@ -26,10 +26,10 @@ mod summary;
 pub use self::elf::is_cubin;
 pub use self::error::{Aspect, Error, Warning};
 pub use self::lines::{Stamp, relocate_lines};
-pub use self::link::{Linked, Options, link};
+pub use self::link::{Linked, Options, lay_out, link};
 pub use self::object::{Binding, Kind, Object, Reference, Space, Symbol};
+pub use self::output::Image;
 pub use self::resources::{Resources, Usage, resources};
-
 pub use self::summary::{Kernel, Parameter, Summary};
 
 type Result<T, E = Error> = std::result::Result<T, E>;

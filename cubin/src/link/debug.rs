@@ -51,6 +51,6 @@ fn point_lines_at_names(
     let (lines, names) = (sections.place(index, lines)?, sections.place(index, names)?);
     let patch =
         Patch { offset: lines.offset + field, mask: u32::MAX.into(), bits: names.offset + start };
-    sections.file[lines.section].patches.push(patch);
+    sections.file[lines.section].patch(patch);
     Some(())
 }

@@ -26,7 +26,7 @@ use self::program::Program;
 use self::sections::Sections;
 use self::symbols::Symbols;
 use crate::resolve::Resolution;
-use crate::{Object, Result, Warning};
+use crate::{Image, Object, Result, Warning};
 
 /// What to link for, and what to leave out.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,6 +83,15 @@ pub struct Linked {
 /// [`Error::Unsupported`](crate::Error::Unsupported) if only nvlink can link them. Any other
 /// error is a fault of the inputs.
 pub fn link(objects: &[Object<'_>], options: &Options<'_>) -> Result<Linked> {
+    let image = lay_out(objects, options)?;
+    Ok(Linked { cubin: image.to_vec(options.threads), warnings: image.warnings })
+}
+
+/// Like [`link`], but leaves the bytes to be written to a file, which takes less memory.
+///
+/// # Errors
+/// As for [`link`].
+pub fn lay_out<'a>(objects: &[Object<'a>], options: &Options<'_>) -> Result<Image<'a>> {
     check::inputs(objects, options)?;
     let names = Resolution::of(objects);
     check::agreement(&names)?;
@@ -110,6 +119,7 @@ pub fn link(objects: &[Object<'_>], options: &Options<'_>) -> Result<Linked> {
         mercury.finish(&program, &mut symbols, &mut sections);
     }
 
-    let cubin = sections.file.write(identity, &symbols.table, options.threads)?;
-    Ok(Linked { cubin, warnings: needs.warnings })
+    let mut image = sections.file.finish(identity, symbols.table)?;
+    image.warnings = needs.warnings;
+    Ok(image)
 }

@@ -139,7 +139,7 @@ impl<'a> Sections<'a> {
         place: Place,
     ) {
         if let Some(bytes) = input.data.get(range.start as usize..range.end as usize) {
-            self.file[place.section].pieces.push((place.offset, bytes.into()));
+            self.file[place.section].add_piece(place.offset, bytes.into());
             self.copies.push(Copy { object, section, range, place });
         }
     }

@@ -1,10 +1,12 @@
 //! A cubin that is being put together: a list of sections, which mostly borrow their bytes.
 
+mod image;
 mod segments;
 mod write;
 
 use std::borrow::Cow;
 
+pub use self::image::Image;
 use crate::elf::{MERCURY_FLAG, Role, section_type};
 
 /// A section's place in the list, which is not its index in the file.
@@ -26,6 +28,14 @@ pub(crate) struct Patch {
     pub(crate) bits: u64,
 }
 
+/// A [`Patch`] of at most four bytes. A large link holds millions.
+#[derive(Clone, Copy)]
+pub(crate) struct ShortPatch {
+    offset: u32,
+    mask: u32,
+    bits: u32,
+}
+
 pub(crate) struct Section<'a> {
     /// In two parts, so that a function's name is not copied.
     pub(crate) name: [&'a [u8]; 2],
@@ -38,7 +48,7 @@ pub(crate) struct Section<'a> {
     pub(crate) size: u64,
     /// Bytes and their offsets. The rest is zero.
     pub(crate) pieces: Vec<(u64, Cow<'a, [u8]>)>,
-    pub(crate) patches: Vec<Patch>,
+    pub(crate) patches: Vec<ShortPatch>,
     /// For a Mercury section, the machine code's. Code starts with its twin's index, and data lies
     /// in its twin's bytes.
     pub(crate) twin: Option<SectionId>,
@@ -106,10 +116,30 @@ impl<'a> Section<'a> {
         offset
     }
 
+    /// A section that is too large for the offset is refused on writing.
+    pub(crate) fn patch(&mut self, Patch { mut offset, mut mask, mut bits }: Patch) {
+        while mask != 0 {
+            let skipped = mask.trailing_zeros() / 8;
+            (offset, mask, bits) =
+                (offset.wrapping_add(skipped.into()), mask >> (8 * skipped), bits >> (8 * skipped));
+            let short = ShortPatch { offset: offset as u32, mask: mask as u32, bits: bits as u32 };
+            self.patches.push(short);
+            mask &= !u64::from(u32::MAX);
+        }
+    }
+
+    /// Most sections have one piece, and a list would make room for four.
+    pub(crate) fn add_piece(&mut self, offset: u64, bytes: Cow<'a, [u8]>) {
+        if self.pieces.is_empty() {
+            self.pieces.reserve_exact(1);
+        }
+        self.pieces.push((offset, bytes));
+    }
+
     pub(crate) fn append(&mut self, bytes: impl Into<Cow<'a, [u8]>>, alignment: u64) -> u64 {
         let bytes = bytes.into();
         let offset = self.reserve(bytes.len() as u64, alignment);
-        self.pieces.push((offset, bytes));
+        self.add_piece(offset, bytes);
         offset
     }
 }

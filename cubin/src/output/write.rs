@@ -1,9 +1,7 @@
-//! Writes a cubin straight into one buffer.
-
-use std::num::NonZeroUsize;
+//! Puts the sections in their order, and adds the tables that describe them.
 
 use super::segments::{self, Segment};
-use super::{File, Identity, Link, Patch, Section, SectionId, Symbol, SymbolTable};
+use super::{File, Identity, Image, Link, Patch, Section, SectionId, Symbol, SymbolTable};
 use crate::Result;
 use crate::elf::{
     MERCURY_FLAG, Role, SHN_COMMON, SHN_LORESERVE, SHN_XINDEX, binding, section_type,
@@ -14,8 +12,6 @@ const HEADER_SIZE: u64 = 64;
 const SYMBOL_SIZE: u64 = 24;
 /// Alignments and sizes come from the inputs, so they must not decide alone what is allocated.
 const MAX_PADDING: u64 = 1 << 28;
-/// Less is copied before another thread has started.
-const BYTES_PER_THREAD: usize = 2 << 20;
 
 macro_rules! put {
     ($out:expr; $($field:expr),*) => {{ $($out.extend_from_slice(&$field.to_le_bytes());)* }};
@@ -36,27 +32,14 @@ impl Section<'_> {
             _ => 0,
         }
     }
-
-    fn write(&self, out: &mut [u8]) {
-        for (offset, bytes) in self.pieces.iter().filter(|(_, bytes)| !bytes.is_empty()) {
-            out[*offset as usize..][..bytes.len()].copy_from_slice(bytes);
-        }
-        for patch in &self.patches {
-            let bytes = patch.mask.to_le_bytes().into_iter().zip(patch.bits.to_le_bytes());
-            for (byte, (mask, bits)) in out[patch.offset as usize..].iter_mut().zip(bytes) {
-                *byte = *byte & !mask | bits & mask;
-            }
-        }
-    }
 }
 
 impl<'a> File<'a> {
-    pub(crate) fn write(
+    pub(crate) fn finish(
         mut self,
         mut identity: Identity,
-        table: &'a SymbolTable,
-        threads: NonZeroUsize,
-    ) -> Result<Vec<u8>> {
+        table: SymbolTable,
+    ) -> Result<Image<'a>> {
         let has_mercury = table.twins.is_some();
         let twins = table.twins.iter().map(|(section, symbols)| (*section, symbols));
         let tables: Vec<_> = [(Self::SYMBOLS, &table.symbols)].into_iter().chain(twins).collect();
@@ -76,11 +59,12 @@ impl<'a> File<'a> {
         for ((section, symbols), wide_homes) in tables.into_iter().zip(wide_homes) {
             self.add_symbols(section, symbols, wide_homes, index);
         }
-        self[Self::SYMBOL_NAMES].append(&table.names[..], 1);
+        self[Self::SYMBOL_NAMES].append(table.names, 1);
         let name_offsets = self.add_section_names(&order)?;
         for capsule in self.0.iter_mut().filter(|it| it.role == Role::Code) {
-            let start = |code| Patch { offset: 0, mask: u32::MAX.into(), bits: index(code).into() };
-            capsule.patches.extend(capsule.twin.map(start));
+            if let Some(code) = capsule.twin {
+                capsule.patch(Patch { offset: 0, mask: u32::MAX.into(), bits: index(code).into() });
+            }
         }
         if let Some(&note) = order.iter().find(|&&id| self[id].role == Role::CudaNote) {
             identity.flags |= index(note) << 24;
@@ -94,10 +78,8 @@ impl<'a> File<'a> {
             true => Vec::new(),
             false => segments::of(&sections, &offsets, segments_offset, has_mercury),
         };
-        let mut out = vec![0; (segments_offset + Segment::SIZE * segments.len() as u64) as usize];
-        copy(&sections[1..], &offsets[1..], &mut out[..end as usize], 0, threads.get());
-
-        out.truncate(table_offset as usize);
+        let size = segments_offset + Segment::SIZE * segments.len() as u64 - table_offset;
+        let mut out = Vec::with_capacity(size as usize);
         let count = sections.len() as u64;
         put!(out; 0u128, 0u128, if is_large { count } else { 0 }, 0u64, 0u128);
         for ((section, offset), name) in sections.iter().zip(&offsets).zip(name_offsets).skip(1) {
@@ -122,8 +104,13 @@ impl<'a> File<'a> {
         put!(header; identity.version, 0u64, segments_offset, table_offset, identity.flags);
         put!(header; HEADER_SIZE as u16, Segment::SIZE as u16, segments.len() as u16);
         put!(header; HEADER_SIZE as u16, short_count, Self::SECTION_NAMES.0 as u16);
-        out[..header.len()].copy_from_slice(&header);
-        Ok(out)
+        // The null section comes first, and has no bytes of its own.
+        self[order[0]].append(header, 1);
+        let mut headers = Section::new([b"", b""], Role::Null, 0, 1);
+        headers.append(out, 1);
+        let headers = self.add(headers);
+        let layout = offsets.into_iter().zip(order).chain([(table_offset, headers)]).collect();
+        Ok(Image { file: self, layout, warnings: Vec::new() })
     }
 
     fn add_wide_homes(&mut self, symbols: SectionId) -> SectionId {
@@ -184,27 +171,11 @@ fn place(sections: &[&Section<'_>]) -> Result<(Vec<u64>, u64)> {
         let is_padded = section.size_in_file() > 0 || offsets.last() != Some(&end);
         let offset = end.next_multiple_of(if is_padded { section.alignment } else { 1 });
         end = offset.saturating_add(section.size_in_file());
-        if end > content + MAX_PADDING || section.size > u64::from(u32::MAX) << 16 {
+        let most = u64::from(u32::MAX) << if section.patches.is_empty() { 16 } else { 0 };
+        if end > content + MAX_PADDING || section.size > most {
             refuse!("a section's size or alignment is out of all proportion");
         }
         offsets.push(offset);
     }
     Ok((offsets, end))
-}
-
-/// Writes sections into the part of the file that starts at `base`.
-fn copy(sections: &[&Section<'_>], offsets: &[u64], out: &mut [u8], base: u64, threads: usize) {
-    let threads = threads.min(out.len() / BYTES_PER_THREAD);
-    let middle = offsets.partition_point(|&offset| offset - base < out.len() as u64 / 2);
-    if threads > 1 && (1..offsets.len()).contains(&middle) {
-        let (early, late) = out.split_at_mut((offsets[middle] - base) as usize);
-        let (sections, offsets) = (sections.split_at(middle), offsets.split_at(middle));
-        return std::thread::scope(|scope| {
-            scope.spawn(|| copy(sections.0, offsets.0, early, base, threads / 2));
-            copy(sections.1, offsets.1, late, offsets.1[0], threads - threads / 2);
-        });
-    }
-    for (section, offset) in sections.iter().zip(offsets) {
-        section.write(&mut out[(offset - base) as usize..][..section.size_in_file() as usize]);
-    }
 }

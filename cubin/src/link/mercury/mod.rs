@@ -90,7 +90,8 @@ impl<'a> Mercury<'a> {
                 let mut capsule = Section { twin: Some(code), ..sections.like(twin_input) };
                 capsule.link = Link::Section(self.symbols);
                 capsule.append(twin_input.data, 1);
-                capsule.patches = capsule::patches(program, sections, id, twin_input.data)?;
+                let patches = capsule::patches(program, sections, id, twin_input.data)?;
+                patches.into_iter().for_each(|patch| capsule.patch(patch));
                 let place = Place { section: sections.file.add(capsule), offset: 0 };
                 sections.copies.push(Copy { object, section: twin, range: 0..u64::MAX, place });
                 self.functions.insert(id, (place.section, &[]));

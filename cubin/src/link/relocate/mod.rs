@@ -95,6 +95,9 @@ impl<'a> Relocator<'_, '_, 'a> {
                 self.take(action, copy, patched, relocation, left)?;
             }
         }
+        for copy in copies.iter().filter(|_| patched.role == Role::Code) {
+            self.sections.file[copy.place.section].patches.shrink_to_fit();
+        }
         for (copy, entries) in copies.iter().zip(left).filter(|(_, it)| !it.is_empty()) {
             let output = self.list_for(copy.place.section, list);
             self.sections.file[output].append(entries, 8);
@@ -167,7 +170,7 @@ impl<'a> Relocator<'_, '_, 'a> {
         let addend =
             addend.unwrap_or_else(|| field.read(&patched.data[relocation.offset as usize..]));
         let patch = field.patch(offset, value.wrapping_add(addend), bank);
-        self.sections.file[copy.place.section].patches.push(patch);
+        self.sections.file[copy.place.section].patch(patch);
         Ok(())
     }
 }

@@ -22,7 +22,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     if !args.cubins.is_empty() {
         let files = args.cubins.iter().map(fs::read).collect::<Result<Vec<_>, _>>()?;
         let objects = files.iter().map(|it| Object::parse(it)).collect::<Result<Vec<_>, _>>()?;
-        return Ok(fs::write("out", cubin::link(&objects, &Options::new(90))?.cubin)?);
+        let image = cubin::lay_out(&objects, &Options::new(90))?;
+        return Ok(image.write_to(&mut fs::File::create("out")?)?);
     }
     println!(
         "| Kernels | CPU time, ms | nvlink | Ratio | Peak memory, MB | nvlink | Ratio |\n|---|--:|--:|--:|--:|--:|--:|"

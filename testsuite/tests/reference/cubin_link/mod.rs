@@ -119,5 +119,8 @@ impl Target {
 
 fn link(inputs: &[Vec<u8>], options: &Options<'_>) -> Result<Linked, Error> {
     let objects = inputs.iter().map(|input| Object::parse(input)).collect::<Result<Vec<_>, _>>()?;
-    cubin::link(&objects, options)
+    let (linked, mut streamed) = (cubin::link(&objects, options)?, Vec::new());
+    cubin::lay_out(&objects, options)?.write_to(&mut streamed).unwrap();
+    assert!(streamed == linked.cubin, "the two ways of writing differ");
+    Ok(linked)
 }
