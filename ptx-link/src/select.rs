@@ -201,10 +201,11 @@ impl<S: Services> Selector<'_, S> {
     fn summarise(&mut self, units: &mut [Unit]) -> Result<(), Error> {
         let is_too_large = self.diagnostics.iter().any(|it| it.code == &LINK_TOO_LARGE);
         let (store, readable) =
-            (self.services.summaries(), if is_too_large { &[] } else { &*units });
-        let summaries = self.services.threads().map(readable, |unit| unit.summarise(store));
+            (self.services.summaries(), if is_too_large { &mut [] } else { &mut *units });
+        Unit::summarise_all(readable, store, self.services.threads());
         let mut range_variables = 0;
-        for (unit, summary) in units.iter_mut().zip(summaries) {
+        for unit in readable {
+            let summary = unit.summarise(store);
             unit.summary =
                 summary.map_err(|error| self.diagnostics.push(*error)).unwrap_or_default();
             range_variables = unit.summary.range_variables

@@ -20,6 +20,8 @@ const OUTDATED_ENTRIES: &str = "entries-v1";
 const SIZE_FILE: &str = "size";
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 const LOCK_INTERVAL: Duration = Duration::from_micros(200);
+/// The use of an entry is not recorded again within this time.
+const RECENT: Duration = Duration::from_secs(600);
 const DEFAULT_LIMIT: u64 = 2 << 30;
 
 /// A folder of results, each stored under a hash of all that went into it.
@@ -118,10 +120,17 @@ impl Cache {
     /// The parts that were stored under `key`.
     pub fn get(&self, key: Digest) -> Option<Vec<Vec<u8>>> {
         let path = self.path_of(key);
-        let parts = decode(key, &fs::read(&path).ok()?)?;
+        let mut file = File::open(&path).ok()?;
+        let metadata = file.metadata().ok()?;
+        let mut entry = Vec::new();
+        entry.try_reserve_exact(metadata.len().try_into().ok()?).ok()?;
+        (&mut file).take(metadata.len()).read_to_end(&mut entry).ok()?;
+        let parts = decode(key, &entry)?;
         // The time only orders eviction, and a read-only cache is still of use.
-        let touch = |file: File| file.set_modified(SystemTime::now());
-        let _ = File::options().write(true).open(&path).and_then(touch);
+        if metadata.modified().is_ok_and(|used| used.elapsed().is_ok_and(|age| age > RECENT)) {
+            let touch = |file: File| file.set_modified(SystemTime::now());
+            let _ = File::options().write(true).open(&path).and_then(touch);
+        }
         Some(parts)
     }
 

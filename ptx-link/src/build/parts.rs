@@ -18,7 +18,7 @@ use crate::merge::{PartText, materialise};
 use crate::plan::{Part, Plan};
 
 /// From this many statements on, the functions of a part are worth assembling on several threads.
-const LARGE: u64 = 5_000;
+const LARGE: u64 = 1_000;
 
 /// The parts of one plan, for one target.
 pub(super) struct Order<'a> {

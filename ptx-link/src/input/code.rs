@@ -140,20 +140,50 @@ impl Ptx {
         validation: Validation,
         store: Option<&dyn SummaryStore>,
     ) -> &Arc<Summary> {
+        self.summary_by(validation, store, &Summary::of_ptx)
+    }
+
+    /// Does what one thread has to do for the summary: finds it in the store, or else parses the text.
+    pub(crate) fn prepare_summary(&self, validation: Validation, store: Option<&dyn SummaryStore>) {
+        let known = &self.summaries[validation as usize];
+        if known.get().is_none() {
+            match self.stored_summary(validation, store) {
+                Some(summary) => _ = known.set(summary),
+                None => _ = self.load(validation),
+            }
+        }
+    }
+
+    fn summary_key(&self, validation: Validation) -> Option<Digest> {
+        Some(Hasher::new(crate::RELEASE).digest(self.digest()?).field([validation as u8]).finish())
+    }
+
+    fn stored_summary(
+        &self,
+        validation: Validation,
+        store: Option<&dyn SummaryStore>,
+    ) -> Option<Arc<Summary>> {
+        Summary::decode(&store?.load(self.summary_key(validation)?)?).map(Arc::new)
+    }
+
+    pub(crate) fn summary_by(
+        &self,
+        validation: Validation,
+        store: Option<&dyn SummaryStore>,
+        summarise: &dyn Fn(&Loaded) -> Summary,
+    ) -> &Arc<Summary> {
         self.summaries[validation as usize].get_or_init(|| {
-            let key =
-                |text| Hasher::new(crate::RELEASE).digest(text).field([validation as u8]).finish();
-            let place = store.and_then(|store| Some((store, key(self.digest()?))));
-            if let Some(summary) = place.and_then(|(store, key)| Summary::decode(&store.load(key)?))
-            {
-                return Arc::new(summary);
+            if let Some(summary) = self.stored_summary(validation, store) {
+                return summary;
             }
             let loaded = self.load(validation);
             if loaded.diagnostics.iter().any(Diagnostic::is_error) {
                 return Arc::default();
             }
-            let summary = Summary::of_ptx(loaded);
-            if let Some((store, key)) = place.filter(|_| loaded.diagnostics.is_empty()) {
+            let summary = summarise(loaded);
+            if let Some(store) = store.filter(|_| loaded.diagnostics.is_empty())
+                && let Some(key) = self.summary_key(validation)
+            {
                 store.store(key, &summary.encode());
             }
             Arc::new(summary)

@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
+use fatbin_writer::Parallel;
 use ptx_parser::{Diagnostic, Place, Target};
 
 use super::code::MachineCode;
 use super::{Loaded, Member, Ptx, SummaryStore, Validation};
 use crate::summary::Summary;
+
+/// From this size on, all threads work on the summary of one module.
+const LARGE_BYTES: usize = 256 << 10;
 
 #[derive(Clone)]
 pub(crate) struct Unit {
@@ -69,6 +73,24 @@ impl Unit {
     pub(crate) fn place_of_target(&self) -> Option<Place> {
         let module = &self.loaded()?.module;
         module.place(module.header.target.span)
+    }
+
+    /// Makes the summaries that [`summarise`](Self::summarise) then returns.
+    pub(crate) fn summarise_all(
+        units: &[Self],
+        store: Option<&dyn SummaryStore>,
+        threads: &impl Parallel,
+    ) {
+        let is_large = |ptx: &&Arc<Ptx>| ptx.size() >= LARGE_BYTES;
+        threads.map(units, |unit| match unit.ptx.as_ref().filter(is_large) {
+            Some(ptx) => ptx.prepare_summary(unit.validation, store),
+            None => _ = unit.summarise(store),
+        });
+        for unit in units {
+            if let Some(ptx) = unit.ptx.as_ref().filter(is_large) {
+                ptx.summary_by(unit.validation, store, &|it| Summary::of_large_ptx(it, threads));
+            }
+        }
     }
 
     pub(crate) fn summarise(

@@ -14,12 +14,25 @@ const TINY: u64 = 200;
 /// The average and the largest number of functions from one cut between groups to the next.
 const USUAL_RUN: u64 = 8;
 const LONGEST_RUN: usize = 32;
+/// The kernels of a unit stay together if they are less than this fraction of the program, and have fewer
+/// than so many statements. Starting ptxas for each adds a tenth to the first build of a large program.
+const MINOR_FRACTION: u64 = 64;
+const LARGEST_MINOR: u64 = 5_000;
+const LARGE_TABLE_BYTES: u64 = 4096;
+
+/// The size below which a unit is a minor part of this program. It moves only when the program doubles.
+pub(super) fn minor_size(resolution: &Resolution) -> u64 {
+    let functions = resolution.kept().filter_map(|id| resolution.chosen(id).function());
+    let statements: u64 = functions.map(|it| u64::from(it.statements)).sum();
+    (statements.next_power_of_two() / MINOR_FRACTION).min(LARGEST_MINOR)
+}
 
 /// Divides `members`, which are in the order of their unit. `weight` counts a function's statements.
 pub(super) fn divide(
     resolution: &Resolution,
     members: Vec<Site>,
     split: Split,
+    minor_size: u64,
     weight: impl Fn(Site) -> u64,
 ) -> Vec<Vec<Site>> {
     let Some(first) = members.first() else { return Vec::new() };
@@ -30,7 +43,7 @@ pub(super) fn divide(
     if is_indivisible || split == Split::Never {
         return vec![members];
     }
-    let (functions, data): (Vec<_>, Vec<_>) =
+    let (functions, mut data): (Vec<_>, Vec<_>) =
         members.iter().partition(|&&it| resolution.global(it).function().is_some());
     let mut tied = tie(resolution, &functions);
     if split == Split::Auto && (tied.len() < 2 || total(&functions) < 2 * TINY) {
@@ -40,11 +53,20 @@ pub(super) fn divide(
         // A group without kernels is not assembled at all once its functions have been inlined everywhere.
         let has_kernel =
             |sites: &Vec<Site>| sites.iter().any(|&it| resolution.global(it).is_kernel());
-        let (kernels, others) = tied.into_iter().partition(has_kernel);
-        tied = [kernels, others]
-            .into_iter()
-            .flat_map(|it| gather_tiny(resolution, it, &total))
-            .collect();
+        let (kernels, others): (Vec<_>, _) = tied.into_iter().partition(has_kernel);
+        tied = gather_tiny(resolution, others, &total);
+        if !kernels.is_empty() && total(&kernels.concat()) < minor_size {
+            let mut together = kernels.concat();
+            // A large table would be assembled again with each edit.
+            together.extend(data.extract_if(.., |&mut it| {
+                let variable = resolution.global(it).data();
+                variable.is_some_and(|it| !it.is_initialised || it.size < Some(LARGE_TABLE_BYTES))
+            }));
+            together.sort_unstable();
+            tied.push(together);
+        } else {
+            tied.splice(..0, gather_tiny(resolution, kernels, &total));
+        }
     }
     tied.push(data);
     tied.retain(|group| !group.is_empty());

@@ -170,11 +170,11 @@ impl<'a> Plan<'a> {
             class_headers,
         };
 
-        let digests = plan.hash_imports();
+        let (digests, minor_size) = (plan.hash_imports(), groups::minor_size(resolution));
         let assembled =
             Vec::from_iter((0..resolution.units.len()).filter(|&unit| !plan.keeps_cubin[unit]));
         plan.parts = threads
-            .map(&assembled, |&unit| plan.divide(unit, &digests))
+            .map(&assembled, |&unit| plan.divide(unit, &digests, minor_size))
             .into_iter()
             .flatten()
             .collect();
@@ -280,7 +280,7 @@ impl<'a> Plan<'a> {
         Some(table)
     }
 
-    fn divide(&self, unit: usize, digests: &[Digest]) -> Vec<Part> {
+    fn divide(&self, unit: usize, digests: &[Digest], minor_size: u64) -> Vec<Part> {
         let resolution = self.resolution();
         let is_member = |&site: &Site| {
             let id = resolution.id(site);
@@ -306,7 +306,7 @@ impl<'a> Plan<'a> {
             let part = Part { unit, members, is_optimised, weight, key: Digest::default() };
             Part { key: self.key(&part, digests), ..part }
         };
-        groups::divide(resolution, members, self.settings.split, weight)
+        groups::divide(resolution, members, self.settings.split, minor_size, weight)
             .into_iter()
             .map(part)
             .collect()

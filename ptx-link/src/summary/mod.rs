@@ -31,7 +31,7 @@ pub(crate) struct Summary {
 }
 
 /// What holds for a whole module of PTX.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Header {
     pub(crate) version: Version,
     pub(crate) target: Target,

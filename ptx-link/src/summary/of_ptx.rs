@@ -1,5 +1,6 @@
 //! The summary of a module of PTX.
 
+use fatbin_writer::Parallel;
 use ptx_parser::ast::{
     self, Call, DirectiveKind, Item, Module, Space, StatementKind, Type, Variable,
 };
@@ -20,8 +21,13 @@ use crate::input::{Loaded, declaration_of};
 /// `ptxas -c` needs this version, and a target from sm_20 on.
 const FIRST_WITH_ABI: Version = Version::new(3, 1);
 
+/// Threads share a module in pieces of about this many statements, or more if there would be too many pieces.
+const STATEMENTS_PER_PIECE: usize = 2_000;
+const MOST_PIECES: usize = 16;
+
 struct Summariser<'l> {
     loaded: &'l Loaded,
+    /// With what the functions so far have added to it.
     header: Header,
     /// Has the module's names, and those that hashing makes up.
     scratch: Module,
@@ -30,26 +36,68 @@ struct Summariser<'l> {
 
 impl Summary {
     pub(crate) fn of_ptx(loaded: &Loaded) -> Self {
-        let module = &loaded.module;
-        let mut scratch = Module::new(Version::LATEST, Target::sm(75));
-        scratch.names = module.names.clone();
-        let mut this =
-            Summariser { loaded, header: header(module), scratch, readers: Readers::default() };
-        let mut globals = Vec::from_iter(loaded.globals.iter().map(|(id, _)| this.global(id)));
+        Self::of_pieces(loaded, vec![summarise(loaded, &loaded.ids, header(&loaded.module))])
+    }
+
+    /// The same, with the functions shared among threads.
+    pub(crate) fn of_large_ptx(loaded: &Loaded, threads: &impl Parallel) -> Self {
+        let header = header(&loaded.module);
+        let pieces = threads.map(&pieces(loaded), |ids| summarise(loaded, ids, header.clone()));
+        Self::of_pieces(loaded, pieces)
+    }
+
+    /// There is at least one piece.
+    fn of_pieces(loaded: &Loaded, mut pieces: Vec<(Header, Vec<Global>)>) -> Self {
+        let (mut header, mut globals) = pieces.remove(0);
+        for (other, more) in pieces {
+            header.has_lines |= other.has_lines;
+            header.switches_denormals |= other.switches_denormals;
+            header.is_indivisible |= other.is_indivisible;
+            header.moves_constants |= other.moves_constants;
+            globals.extend(more);
+        }
         for at in 0..globals.len() {
             for index in 0..globals[at].uses.len() {
                 let target = globals[at].uses[index].target;
                 globals[target as usize].is_used = true;
             }
         }
-        let stems = module.names.texts().filter(|text| text.ends_with('$'));
+        let stems = loaded.module.names.texts().filter(|text| text.ends_with('$'));
         Self {
-            header: Some(this.header),
+            header: Some(header),
             globals,
             reserved_stems: stems.map(str::to_owned).collect(),
             range_variables: loaded.range_variables,
         }
     }
+}
+
+fn pieces(loaded: &Loaded) -> Vec<&[GlobalId]> {
+    let statements = |id: GlobalId| {
+        let body =
+            loaded.globals[id].item(&loaded.module).function().and_then(|it| it.body.as_ref());
+        body.map_or(1, |body| body.statements.len())
+    };
+    let total: usize = loaded.ids.iter().map(|&id| statements(id)).sum();
+    let (least, mut size) = (STATEMENTS_PER_PIECE.max(total / MOST_PIECES), 0);
+    let (mut pieces, mut start) = (Vec::new(), 0);
+    for (at, &id) in loaded.ids.iter().enumerate() {
+        if size >= least {
+            pieces.push(&loaded.ids[start..at]);
+            (start, size) = (at, 0);
+        }
+        size += statements(id);
+    }
+    pieces.push(&loaded.ids[start..]);
+    pieces
+}
+
+fn summarise(loaded: &Loaded, ids: &[GlobalId], header: Header) -> (Header, Vec<Global>) {
+    let mut scratch = Module::new(Version::LATEST, Target::sm(75));
+    scratch.names = loaded.module.names.clone();
+    let mut this = Summariser { loaded, header, scratch, readers: Readers::default() };
+    let globals = ids.iter().map(|&id| this.global(id)).collect();
+    (this.header, globals)
 }
 
 fn header(module: &Module) -> Header {

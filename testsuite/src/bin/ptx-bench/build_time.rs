@@ -42,8 +42,8 @@ pub(crate) struct Args {
     output: String,
     #[arg(long, value_enum, default_value = "plain")]
     variant: Variant,
-    /// Cold builds to take the median of
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
+    /// Cold builds to take the median of. With 0, the peer's first build is cut short by renaming cubins
+    #[arg(long, default_value_t = 5)]
     runs: u8,
     /// Kernels of u0.ptx to edit, spread over its forty, one after the other
     #[arg(long, default_value_t = 40, value_parser = clap::value_parser!(u8).range(1..=40))]
@@ -68,14 +68,25 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         bench.runner.width()
     );
     println!(
-        "{:22} {:>9} {:>9} {:>6} {:>9} {:>9}",
+        "{:24} {:>9} {:>9} {:>6} {:>9} {:>9}",
         "", "ptxkit, s", "peer, s", "ratio", "MB", "peer, MB"
     );
 
-    let cold = (0..args.runs).map(|_| bench.cold()).collect::<Result<Vec<_>>>()?;
-    report("cold, median", &cold, median);
-    let kernels = (0..usize::from(args.edits)).map(|edit| edit * 40 / usize::from(args.edits));
-    let edits = kernels.map(|kernel| bench.after_edit(kernel)).collect::<Result<Vec<_>>>()?;
+    if args.runs == 0 {
+        bench.prepare_edits()?;
+    } else {
+        let cold =
+            (0..args.runs).map(|_| bench.cold().inspect(|it| report("cold", &[*it], median)));
+        report("cold, median", &cold.collect::<Result<Vec<_>>>()?, median);
+    }
+    let mut edits = Vec::new();
+    for edit in 0..usize::from(args.edits) {
+        // The middle of each stretch, so that a few edits are typical too.
+        let kernel = (2 * edit + 1) * 40 / (2 * usize::from(args.edits));
+        let costs = bench.after_edit(kernel)?;
+        report(&format!("after editing kernel {kernel}"), &[costs], median);
+        edits.push(costs);
+    }
     report("after an edit, median", &edits, median);
     report("after an edit, worst", &edits, |values| values.into_iter().fold(0.0, f64::max));
 
@@ -106,7 +117,7 @@ fn report(what: &str, costs: &[Costs], summary: fn(Vec<f64>) -> f64) {
     let [our_peak, their_peak] =
         [0, 1].map(|side| summary(costs.iter().map(|it| it[side].1 / 1e6).collect()));
     println!(
-        "{what:22} {ours:9.3} {theirs:9.3} {:6.2} {our_peak:9.0} {their_peak:9.0}",
+        "{what:24} {ours:9.3} {theirs:9.3} {:6.2} {our_peak:9.0} {their_peak:9.0}",
         ours / theirs
     );
 }
@@ -134,7 +145,7 @@ fn copy_modules(folder: &Path, args: &Args, runner: &Runner) -> Result<Vec<PathB
     for copy in 0..args.copies {
         for (unit, mut text) in texts.iter().cloned().enumerate() {
             if copy > 0 {
-                text = text.replace("sort_scan_u", &format!("sort_scan_{copy}_u"));
+                text = text.replace("sort_scan_u", &kernel_prefix(copy));
                 text = text.replace(".visible .global", ".weak .global");
                 text = text.replace(".visible .const", ".weak .const");
             } else if unit == 0 && args.variant == Variant::Pointer {
@@ -146,6 +157,11 @@ fn copy_modules(folder: &Path, args: &Args, runner: &Runner) -> Result<Vec<PathB
         }
     }
     Ok(paths)
+}
+
+/// That of every further copy has the same length.
+fn kernel_prefix(copy: u8) -> String {
+    format!("sort_scan_{copy:03}_u")
 }
 
 /// Adds a line above those of the main source file.
@@ -182,6 +198,26 @@ impl Bench<'_> {
         self.both(&self.modules)
     }
 
+    /// Fills our cache, and gives the peer its cubins without assembling more than two copies.
+    fn prepare_edits(&self) -> Result<()> {
+        let (seconds, peak) = seconds_and_peak(self.ours()?.arg("-q"))?;
+        println!("{:24} {seconds:9.3} {:16} {:9.0}", "cold", "", peak / 1e6);
+        let mut copies = self.modules.chunks(self.modules.len() / usize::from(self.args.copies));
+        self.assemble(&Vec::from_iter(copies.by_ref().take(2).flatten().cloned()))?;
+        let model = &self.modules[self.modules.len() / usize::from(self.args.copies)..];
+        let old = kernel_prefix(1);
+        for (modules, copy) in copies.zip(2..=u8::MAX) {
+            for (module, model) in modules.iter().zip(model) {
+                let mut cubin = fs::read(cubin_of(model))?;
+                for at in Vec::from_iter(memchr::memmem::find_iter(&cubin, &old)) {
+                    cubin[at..][..old.len()].copy_from_slice(kernel_prefix(copy).as_bytes());
+                }
+                fs::write(cubin_of(module), cubin)?;
+            }
+        }
+        Ok(())
+    }
+
     fn after_edit(&self, kernel: usize) -> Result<Costs> {
         self.edit(kernel)?;
         self.both(&self.modules[..1])
@@ -211,23 +247,28 @@ impl Bench<'_> {
         Ok(ptx)
     }
 
-    /// Assembles the changed modules, as many at once as there are cores, and links all.
+    /// Assembles the changed modules and links all.
     fn theirs(&self, changed: &[PathBuf]) -> Result<(f64, f64)> {
-        let (arch, threads, start) =
-            (&self.args.arch, self.runner.width().to_string(), Instant::now());
-        let mut peaks = self.runner.try_map(changed, |module| {
-            let mut ptxas = self.ptxas.command();
-            ptxas.args(["-c", "-arch", arch, "--split-compile", &threads, "-o"]);
-            seconds_and_peak(ptxas.arg(module.with_extension("o.cubin")).arg(module))
-        })?;
+        let start = Instant::now();
+        let peak = self.assemble(changed)?;
         let mut nvlink = self.ptxas.sibling("nvlink")?.command();
-        nvlink.args(["-arch", arch, "-o"]).arg(self.folder.join("theirs.cubin"));
-        peaks.push(seconds_and_peak(
-            nvlink.args(self.modules.iter().map(|module| module.with_extension("o.cubin"))),
-        )?);
-        Ok((
-            start.elapsed().as_secs_f64(),
-            peaks.into_iter().map(|(_, peak)| peak).fold(0.0, f64::max),
-        ))
+        nvlink.args(["-arch", &self.args.arch, "-o"]).arg(self.folder.join("theirs.cubin"));
+        let (_, own) = seconds_and_peak(nvlink.args(self.modules.iter().map(|it| cubin_of(it))))?;
+        Ok((start.elapsed().as_secs_f64(), peak.max(own)))
     }
+
+    /// Runs as many ptxas at once as there are cores, and returns the peak memory of the largest.
+    fn assemble(&self, modules: &[PathBuf]) -> Result<f64> {
+        let threads = self.runner.width().to_string();
+        let costs = self.runner.try_map(modules, |module| {
+            let mut ptxas = self.ptxas.command();
+            ptxas.args(["-c", "-arch", &self.args.arch, "--split-compile", &threads, "-o"]);
+            seconds_and_peak(ptxas.arg(cubin_of(module)).arg(module))
+        })?;
+        Ok(costs.into_iter().map(|(_, peak)| peak).fold(0.0, f64::max))
+    }
+}
+
+fn cubin_of(module: &Path) -> PathBuf {
+    module.with_extension("o.cubin")
 }
