@@ -13,7 +13,7 @@ mod system {
     /// Grows glibc's heap in one step, keeps freed memory for reuse, and lets the kernel back the heap's start
     /// with huge pages.
     ///
-    /// `needed` is what the run is sure to use. A huge page beyond that could stay mostly empty.
+    /// `needed` is about what the run will use. A small run gets none, as its huge page would stay mostly empty.
     pub(crate) fn prefer_huge_pages(needed: u64) {
         /// glibc serves at most 32 MiB at once from the heap.
         const BYTES: usize = 15 * HUGE_PAGE;
@@ -30,9 +30,11 @@ mod system {
         }
         let mut block = Vec::<u8>::new();
         if block.try_reserve_exact(BYTES).is_ok() {
-            let block = block.spare_capacity_mut();
             let start = block.as_ptr().align_offset(HUGE_PAGE);
-            back_with_huge_pages(&block[start..start + advised]);
+            back_with_huge_pages(&block.spare_capacity_mut()[start..start + advised]);
+            // What lies before the first huge page stays taken, and is never touched.
+            block.shrink_to(start);
+            std::hint::black_box(block.leak());
         }
     }
 

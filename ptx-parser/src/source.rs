@@ -51,6 +51,15 @@ impl Source {
         Self::new(name, text)
     }
 
+    /// [`Self::from_bytes`], without a copy if the bytes are plain UTF-8.
+    pub fn from_vec(name: impl Into<String>, bytes: Vec<u8>) -> Self {
+        match String::from_utf8(bytes) {
+            Ok(text) if text.starts_with('\u{feff}') => Self::from_bytes(name, text.as_bytes()),
+            Ok(text) => Self::new(name, text),
+            Err(other) => Self::from_bytes(name, other.as_bytes()),
+        }
+    }
+
     /// The name given at creation.
     pub fn name(&self) -> &str {
         &self.0.name
@@ -251,6 +260,14 @@ mod tests {
         let text = |text: &str| Source::new("", text).text().to_owned();
         assert_eq!(["a\n\0", "a\n\0\0\0", "a\n\0\r\n"].map(text), ["a\n"; 3]);
         assert_eq!(["a\0b\n", "a\n\n"].map(text), ["a\0b\n", "a\n\n"]);
+    }
+
+    #[test]
+    fn owned_bytes_decode_as_borrowed_ones_do() {
+        for bytes in [&b"a\n\0"[..], b"\xEF\xBB\xBFa", b"\xFF\xFEa\0", b"// \xB5s", "µ".as_bytes()]
+        {
+            assert_eq!(Source::from_vec("", bytes.to_vec()), Source::from_bytes("", bytes));
+        }
     }
 
     #[test]

@@ -36,6 +36,14 @@ impl Operands {
         }
     }
 
+    /// Whether an operand is an [`Operand::Name`].
+    #[inline(always)]
+    pub(crate) fn is_name(&self, id: OperandId) -> bool {
+        let packed = &self.packed[id.index()];
+        let is_wide_name = |wide: usize| matches!(self.wide[wide].operand, Operand::Name(_));
+        packed.bare_name().is_some() || packed.span().is_err_and(is_wide_name)
+    }
+
     /// The operands of a list, in order.
     #[inline]
     pub fn iter(
@@ -146,6 +154,15 @@ impl Operands {
             change(&mut operand, &mut span);
             self.replace(id, operand, span);
         }
+    }
+
+    /// Says that the operands inside one start at an index, and returns where they end.
+    #[inline]
+    pub(crate) fn place_children(&mut self, id: OperandId, first: usize) -> usize {
+        let parent = self.get(id);
+        let end = first + parent.children().len();
+        self.replace(id, parent.with_children(OperandList::of(first..end)), self.span(id));
+        end
     }
 
     /// Forgets the operands that were pushed last.

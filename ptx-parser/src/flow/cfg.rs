@@ -178,10 +178,18 @@ struct Jumps {
 
 impl Jumps {
     fn of(body: &Body, bindings: &Bindings, names: &Names) -> Self {
-        let mut this = Self::default();
+        let (mut this, mut symbolic) = (Self::default(), bindings.symbolic());
         for (statement, written) in body.statements.iter().enumerate() {
+            let mut may_name_label = false;
+            while let [(user, _), rest @ ..] = symbolic
+                && *user as usize == statement
+            {
+                (may_name_label, symbolic) = (true, rest);
+            }
             match &written.kind {
-                StatementKind::Instruction(instruction) => {
+                StatementKind::Instruction(instruction)
+                    if may_name_label || instruction.operands.is_empty() =>
+                {
                     let destinations = this.add_labels(instruction.operands, body, bindings);
                     this.add_jump(statement, instruction, destinations, names);
                 }
@@ -236,23 +244,21 @@ impl Jumps {
 
     /// The first statement of each written block, and the block of each statement.
     fn split(&self, statements: usize) -> (Vec<u32>, Vec<Block>) {
-        let mut is_start = vec![false; statements + 1];
-        for jump in &self.jumps {
-            is_start[jump.statement + 1] = true;
-        }
-        for destination in &self.destinations {
-            if let Destination::Label(at) = *destination {
-                is_start[at] = true;
-            }
-        }
-        let mut starts = vec![0];
-        let block_of = (0..statements).map(|at| {
-            if is_start[at] {
-                starts.push(at as u32);
-            }
-            Block::new(starts.len() - 1)
+        let labels = self.destinations.iter().filter_map(|destination| match *destination {
+            Destination::Label(at) => Some(at),
+            _ => None,
         });
-        let block_of = block_of.collect();
+        let after_jumps = self.jumps.iter().map(|jump| jump.statement + 1);
+        let starts = after_jumps.chain(labels).filter(|&at| at < statements);
+        let mut starts = Vec::from_iter(starts.map(|at| at as u32));
+        starts.sort();
+        starts.dedup();
+        // The entry is a block of its own, also if the first statement is a label.
+        starts.insert(0, 0);
+        let mut block_of = Vec::with_capacity(statements);
+        for (index, &end) in starts[1..].iter().chain([&(statements as u32)]).enumerate() {
+            block_of.resize(end as usize, Block::new(index));
+        }
         (starts, block_of)
     }
 
@@ -305,7 +311,8 @@ pub(super) fn depth_first<'a>(
     let mut seen = vec![false; count];
     seen[root.index()] = true;
     visit(Step::Enter { block: root, from: root });
-    let mut stack = vec![(root, next(root).iter())];
+    let mut stack = Vec::with_capacity(count);
+    stack.push((root, next(root).iter()));
     while let Some((from, rest)) = stack.last_mut() {
         let from = *from;
         if let Some(&block) = rest.find(|block| !seen[block.index()]) {

@@ -1,6 +1,7 @@
 //! Dominators and post-dominators.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::cfg::{Step, depth_first};
 use super::{Block, Cfg, Lists};
@@ -9,7 +10,7 @@ use super::{Block, Cfg, Lists};
 #[derive(Clone, Debug)]
 pub struct Dominators {
     parents: Vec<Option<Block>>,
-    children: Lists<Block>,
+    children: OnceLock<Lists<Block>>,
     /// The preorder numbers of each block's subtree. Empty for a block that is not in the tree.
     subtrees: Vec<Range<u32>>,
 }
@@ -17,12 +18,12 @@ pub struct Dominators {
 impl Dominators {
     /// The dominators. Unreachable blocks have none.
     pub fn new(cfg: &Cfg) -> Self {
-        Self::build(cfg, Block::ENTRY, Cfg::successors, Cfg::predecessors)
+        Self::build(cfg, Block::ENTRY, |it| cfg.successors(it), |it| cfg.predecessors(it))
     }
 
     /// The post-dominators. Blocks that cannot reach the exit have none, and paths into them do not count.
     pub fn post(cfg: &Cfg) -> Self {
-        Self::build(cfg, cfg.exit(), Cfg::predecessors, Cfg::successors)
+        Self::build(cfg, cfg.exit(), |it| cfg.predecessors(it), |it| cfg.successors(it))
     }
 
     /// Whether `a` lies on every path to `b` (for post-dominators, from `b`). A block dominates itself.
@@ -40,56 +41,60 @@ impl Dominators {
 
     /// The blocks whose immediate dominator this one is.
     pub fn children(&self, block: Block) -> &[Block] {
-        &self.children[block.index()]
+        let children = self.children.get_or_init(|| {
+            let parents = self.parents.iter().enumerate();
+            let links =
+                parents.filter_map(|(at, parent)| Some(((*parent)?.index(), Block::new(at))));
+            Lists::grouped(self.parents.len(), &links.collect::<Vec<_>>())
+        });
+        &children[block.index()]
     }
 
-    fn build(cfg: &Cfg, root: Block, forward: Edges, backward: Edges) -> Self {
+    fn build<'a>(
+        cfg: &Cfg,
+        root: Block,
+        forward: impl Fn(Block) -> &'a [Block],
+        backward: impl Fn(Block) -> &'a [Block],
+    ) -> Self {
         let count = cfg.blocks().len();
-        let parents = immediate_dominators(cfg, root, forward, backward);
-        let links = cfg.blocks().filter_map(|block| Some((parents[block.index()]?.index(), block)));
-        let children = Lists::grouped(count, &links.collect::<Vec<_>>());
-        let (mut subtrees, mut number) = (vec![0..0; count], 0);
-        depth_first(
-            count,
-            root,
-            |block| &children[block.index()],
-            |step| match step {
-                Step::Enter { block, .. } => {
-                    subtrees[block.index()].start = number;
-                    number += 1;
-                }
-                Step::Leave(block) => subtrees[block.index()].end = number,
-            },
-        );
-        Self { parents, children, subtrees }
+        let links = immediate_dominators(count, root, forward, backward);
+        let (mut parents, mut sizes) = (vec![None; count], vec![1; count]);
+        for &(parent, block) in links.iter().rev() {
+            parents[block.index()] = Some(Block::new(parent));
+            sizes[parent] += sizes[block.index()];
+        }
+        // Each subtree's range grows as its children are given their parts of it.
+        let mut subtrees = vec![0..0; count];
+        subtrees[root.index()] = 0..1;
+        for &(parent, block) in &links {
+            let start = subtrees[parent].end;
+            subtrees[parent].end += sizes[block.index()];
+            subtrees[block.index()] = start..start + 1;
+        }
+        Self { parents, children: OnceLock::new(), subtrees }
     }
 }
-
-type Edges = fn(&Cfg, Block) -> &[Block];
 
 const NONE: usize = usize::MAX;
 
 /// Lengauer and Tarjan's algorithm with path compression. Its variables are preorder numbers.
-fn immediate_dominators(
-    cfg: &Cfg,
+///
+/// It gives each block but the root after the index of its immediate dominator, and a dominator's own pair first.
+fn immediate_dominators<'a>(
+    count: usize,
     root: Block,
-    forward: Edges,
-    backward: Edges,
-) -> Vec<Option<Block>> {
-    let count = cfg.blocks().len();
-    let (mut numbers, mut blocks, mut parents) = (vec![NONE; count], Vec::new(), Vec::new());
-    depth_first(
-        count,
-        root,
-        |block| forward(cfg, block),
-        |step| {
-            if let Step::Enter { block, from } = step {
-                numbers[block.index()] = blocks.len();
-                blocks.push(block);
-                parents.push(numbers[from.index()]);
-            }
-        },
-    );
+    forward: impl Fn(Block) -> &'a [Block],
+    backward: impl Fn(Block) -> &'a [Block],
+) -> Vec<(usize, Block)> {
+    let mut numbers = vec![NONE; count];
+    let (mut blocks, mut parents) = (Vec::with_capacity(count), Vec::with_capacity(count));
+    depth_first(count, root, forward, |step| {
+        if let Step::Enter { block, from } = step {
+            numbers[block.index()] = blocks.len();
+            blocks.push(block);
+            parents.push(numbers[from.index()]);
+        }
+    });
 
     let mut forest = Forest::new(blocks.len());
     let mut dominators = vec![0; blocks.len()];
@@ -97,7 +102,7 @@ fn immediate_dominators(
     let (mut first_waiting, mut next_waiting) =
         (vec![NONE; blocks.len()], vec![NONE; blocks.len()]);
     for node in (1..blocks.len()).rev() {
-        for before in backward(cfg, blocks[node]).iter().map(|block| numbers[block.index()]) {
+        for before in backward(blocks[node]).iter().map(|block| numbers[block.index()]) {
             if before != NONE {
                 let lowest = forest.lowest_above(before);
                 forest.semi[node] = forest.semi[node].min(forest.semi[lowest]);
@@ -115,14 +120,12 @@ fn immediate_dominators(
         }
     }
 
-    let mut result = vec![None; count];
     for node in 1..blocks.len() {
         if dominators[node] != forest.semi[node] {
             dominators[node] = dominators[dominators[node]];
         }
-        result[blocks[node].index()] = Some(blocks[dominators[node]]);
     }
-    result
+    (1..blocks.len()).map(|node| (blocks[dominators[node]].index(), blocks[node])).collect()
 }
 
 /// The part of the search tree that has been processed.
@@ -140,6 +143,7 @@ impl Forest {
     }
 
     /// The node with the lowest semidominator between `node` and the root of its tree, the root excluded.
+    #[inline]
     fn lowest_above(&mut self, node: usize) -> usize {
         let mut at = node;
         while self.ancestors[at] != NONE && self.ancestors[self.ancestors[at]] != NONE {

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::Lists;
 use crate::ast::{Body, Call, Instruction, Names, Operand, OperandId, OperandList};
 use crate::isa::{Mnemonics, OperandUse, Role};
 use crate::scope::{Binding, Bindings, LocalId};
@@ -35,8 +34,12 @@ impl Guard {
     }
 }
 
+/// What is known of one statement.
 #[derive(Clone, Copy, Debug, Default)]
-struct Facts {
+struct Entry {
+    /// Where its accesses start. They end where those of the next entry start.
+    first_read: u32,
+    first_write: u32,
     /// `Some(negated)` if the first read is the guard.
     guard: Option<bool>,
     known: bool,
@@ -45,15 +48,25 @@ struct Facts {
     whole: bool,
 }
 
+/// The accesses of one statement, for a walk over many.
+pub(crate) struct Accesses<'a> {
+    pub(crate) statement: usize,
+    pub(crate) reads: &'a [Access],
+    pub(crate) writes: &'a [Access],
+    /// As [`Effects::overwrites`].
+    pub(crate) overwrites: bool,
+}
+
 /// The registers that each statement of a body reads and writes, by the statement's index.
 ///
 /// An instruction that the ISA table lacks is taken to read every register that it names, and perhaps to
 /// write it. Statements that are not instructions read and write nothing.
 #[derive(Clone, Debug)]
 pub struct Effects {
-    reads: Lists<Access>,
-    writes: Lists<Access>,
-    facts: Vec<Facts>,
+    reads: Vec<Access>,
+    writes: Vec<Access>,
+    /// One for each statement, and one for the end.
+    entries: Vec<Entry>,
     addresses: Vec<(usize, OperandUse)>,
 }
 
@@ -62,33 +75,49 @@ impl Effects {
     pub fn new(body: &Body, bindings: &Bindings, names: &Names, mnemonics: &mut Mnemonics) -> Self {
         let count = body.statements.len();
         let this = Self {
-            reads: Lists::with_capacity(count, 2 * count),
-            writes: Lists::with_capacity(count, count),
-            facts: Vec::with_capacity(count),
-            addresses: Vec::new(),
+            reads: Vec::with_capacity(2 * count),
+            writes: Vec::with_capacity(count),
+            entries: Vec::with_capacity(count + 1),
+            addresses: Vec::with_capacity(count / 4),
         };
-        let mut collector = Collector { body, bindings, out: this, facts: Facts::default() };
+        let mut collector = Collector { body, bindings, out: this, is_partial: false };
         for statement in &body.statements {
-            if let Some(instruction) = statement.instruction() {
-                collector.add(instruction, names, mnemonics);
-            }
-            collector.out.reads.close();
-            collector.out.writes.close();
-            collector.out.facts.push(std::mem::take(&mut collector.facts));
+            let entry = match statement.instruction() {
+                Some(instruction) => collector.add(instruction, names, mnemonics),
+                None => collector.empty_entry(),
+            };
+            collector.out.entries.push(entry);
         }
+        collector.out.entries.push(collector.empty_entry());
         collector.out
     }
 
     /// The registers read, in written order: the guard, values, and those in addresses.
     #[inline]
     pub fn reads(&self, statement: usize) -> &[Access] {
-        &self.reads[statement]
+        let [own, next] = [statement, statement + 1].map(|at| self.entries[at].first_read);
+        &self.reads[own as usize..next as usize]
     }
 
     /// The registers that may be written, in written order.
     #[inline]
     pub fn writes(&self, statement: usize) -> &[Access] {
-        &self.writes[statement]
+        &self.writes[self.write_numbers(statement)]
+    }
+
+    /// The accesses of consecutive statements.
+    #[inline]
+    pub(crate) fn of(
+        &self,
+        statements: Range<usize>,
+    ) -> impl DoubleEndedIterator<Item = Accesses<'_>> {
+        let entries = self.entries[statements.start..=statements.end].array_windows();
+        entries.zip(statements).map(|([own, next], statement)| Accesses {
+            statement,
+            reads: &self.reads[own.first_read as usize..next.first_read as usize],
+            writes: &self.writes[own.first_write as usize..next.first_write as usize],
+            overwrites: own.overwrites,
+        })
     }
 
     /// Whether nothing survives of what the written registers held.
@@ -96,20 +125,20 @@ impl Effects {
     /// Not so under a guard, for a write to a part such as `v.x`, or for an unknown instruction.
     #[inline]
     pub fn overwrites(&self, statement: usize) -> bool {
-        self.facts[statement].overwrites
+        self.entries[statement].overwrites
     }
 
     /// The guard, if there is one and it is a register.
     #[inline]
     pub fn guard(&self, statement: usize) -> Option<Guard> {
-        let negated = self.facts[statement].guard?;
+        let negated = self.entries[statement].guard?;
         Some(Guard { predicate: self.reads(statement).first()?.register, negated })
     }
 
     /// Whether this is an instruction of the ISA table, so that its reads and writes are exact.
     #[inline]
     pub fn is_known(&self, statement: usize) -> bool {
-        self.facts[statement].known
+        self.entries[statement].known
     }
 
     /// Whether this is an instruction that does nothing but write its results.
@@ -117,12 +146,12 @@ impl Effects {
     /// One that reads a special register such as `%clock` is pure, but gives a new result each time.
     #[inline]
     pub fn is_pure(&self, statement: usize) -> bool {
-        self.facts[statement].pure
+        self.entries[statement].pure
     }
 
     /// Whether the statement overwrites its registers whenever it runs.
     pub(crate) fn writes_whole_registers(&self, statement: usize) -> bool {
-        self.facts[statement].whole
+        self.entries[statement].whole
     }
 
     /// The reads that pass a test, with their statements, in written order. It is quick if few do.
@@ -130,8 +159,10 @@ impl Effects {
         &self,
         test: impl Fn(&Access) -> bool,
     ) -> impl Iterator<Item = (usize, &Access)> {
-        let reads = self.reads.items().iter().enumerate().filter(move |(_, read)| test(read));
-        reads.map(|(number, read)| (self.reads.key_of(number), read))
+        let reads = self.reads.iter().enumerate().filter(move |(_, read)| test(read));
+        reads.map(|(number, read)| {
+            (self.entries.partition_point(|it| it.first_read as usize <= number) - 1, read)
+        })
     }
 
     /// The addresses of all known instructions with their statements, in written order.
@@ -142,11 +173,17 @@ impl Effects {
     /// The positions of a statement's writes among all writes of the body.
     #[inline]
     pub(super) fn write_numbers(&self, statement: usize) -> Range<usize> {
-        self.writes.range(statement)
+        self.first_write_number(statement)..self.first_write_number(statement + 1)
+    }
+
+    /// How many writes come before a statement, or before the end of the body.
+    #[inline]
+    pub(super) fn first_write_number(&self, statement: usize) -> usize {
+        self.entries[statement].first_write as usize
     }
 
     pub(super) fn write_count(&self) -> usize {
-        self.writes.items().len()
+        self.writes.len()
     }
 }
 
@@ -154,23 +191,35 @@ struct Collector<'a> {
     body: &'a Body,
     bindings: &'a Bindings,
     out: Effects,
-    /// Those of the statement at hand.
-    facts: Facts,
+    /// Whether the instruction at hand writes only a part of a register.
+    is_partial: bool,
 }
 
 impl Collector<'_> {
     #[inline]
-    fn add(&mut self, instruction: &Instruction, names: &Names, mnemonics: &mut Mnemonics) {
-        let pool = &self.body.operands;
+    fn empty_entry(&self) -> Entry {
+        let (first_read, first_write) = (self.out.reads.len() as u32, self.out.writes.len() as u32);
+        Entry { first_read, first_write, ..Entry::default() }
+    }
+
+    #[inline]
+    fn add(
+        &mut self,
+        instruction: &Instruction,
+        names: &Names,
+        mnemonics: &mut Mnemonics,
+    ) -> Entry {
+        let (pool, mut entry) = (&self.body.operands, self.empty_entry());
         if let Some(guard) = instruction.guard
             && let Binding::Register(register) = self.bindings[guard]
         {
             self.out.reads.push(Access { register, operand: guard });
-            self.facts.guard = Some(matches!(pool.get(guard), Operand::Not(_)));
+            entry.guard = Some(matches!(pool.get(guard), Operand::Not(_)));
         }
         let mnemonic = mnemonics.resolve(names, instruction.mnemonic);
-        self.facts.whole = true;
-        self.facts.known = if let Some(call) = Call::of(instruction, pool, names) {
+        self.is_partial = false;
+        let call = mnemonic.is_call().then(|| Call::of(instruction, pool, names));
+        let known = if let Some(Some(call)) = call {
             self.add_operands(call.results, Role::Write);
             self.add_operands(call.callee.into(), Role::Read);
             self.add_operands(call.arguments, Role::Read);
@@ -181,19 +230,20 @@ impl Collector<'_> {
                 instruction,
                 #[inline(always)]
                 |operand| {
-                    self.add_operand(operand.id, operand.role);
                     if operand.role.is_address() {
-                        self.out.addresses.push((self.out.facts.len(), operand));
+                        self.out.addresses.push((self.out.entries.len(), operand));
                     }
+                    self.add_operand(operand.id, operand.role);
                 },
             )
         };
-        if !self.facts.known {
+        if !known {
             self.add_operands(instruction.operands, Role::Update);
         }
-        self.facts.whole &= self.facts.known;
-        self.facts.pure = self.facts.known && mnemonic.is_pure();
-        self.facts.overwrites = self.facts.whole && instruction.guard.is_none();
+        let whole = known && !self.is_partial;
+        let (pure, overwrites) =
+            (known && mnemonic.is_pure(), whole && instruction.guard.is_none());
+        Entry { known, pure, overwrites, whole, ..entry }
     }
 
     #[inline(never)]
@@ -203,18 +253,20 @@ impl Collector<'_> {
 
     #[inline(always)]
     fn add_operand(&mut self, operand: OperandId, role: Role) {
-        let written = self.body.operands.get(operand);
+        let is_name = self.body.operands.is_name(operand);
         if let Binding::Register(register) = self.bindings[operand] {
             if role.reads() {
                 self.out.reads.push(Access { register, operand });
             }
             if role.writes() {
                 self.out.writes.push(Access { register, operand });
-                self.facts.whole &= matches!(written, Operand::Name(_));
+                self.is_partial |= !is_name;
             }
         }
-        match written {
-            Operand::Name(_) | Operand::Constant(_) => {}
+        if is_name {
+            return;
+        }
+        match self.body.operands.get(operand) {
             Operand::Vector(list) | Operand::List(list) | Operand::Pair(list) => {
                 self.add_operands(list, role);
             }

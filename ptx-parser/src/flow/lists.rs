@@ -52,11 +52,6 @@ impl<T: Copy> Lists<T> {
         &self.items
     }
 
-    /// The key of the list that holds the item at this position in [`items`](Self::items).
-    pub(crate) fn key_of(&self, position: usize) -> usize {
-        self.starts.partition_point(|&start| start as usize <= position) - 1
-    }
-
     /// Where one list stands in [`items`](Self::items).
     #[inline]
     pub(crate) fn range(&self, key: usize) -> Range<usize> {

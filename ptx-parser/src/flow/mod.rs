@@ -50,6 +50,7 @@ pub(crate) use budget::Budget;
 pub(crate) use cfg::has_opcode;
 pub use cfg::{Block, Cfg};
 pub use dominators::Dominators;
+pub(crate) use effects::Accesses;
 pub use effects::{Access, Effects, Guard};
 use lists::Lists;
 pub use liveness::Liveness;

@@ -117,7 +117,7 @@ impl Ssa {
     /// Which of the values that a statement writes this one is.
     #[inline]
     pub(crate) fn position(effects: &Effects, statement: usize, value: Value) -> usize {
-        value.index() - Value::FIRST_WRITE - effects.write_numbers(statement).start
+        value.index() - Value::FIRST_WRITE - effects.first_write_number(statement)
     }
 
     /// Whether an operand that is read sees an undefined value or a merge. Unreachable code does not.
@@ -177,7 +177,8 @@ impl Ssa {
             Declaration::Parameter(_) => Value::INCOMING,
             _ => Value::UNDEFINED,
         });
-        let mut current = Current { values: initial.collect(), hidden: Vec::new() };
+        let hidden = Vec::with_capacity(self.len());
+        let mut current = Current { values: initial.collect(), hidden };
         let mut heights = Vec::new();
         let children = |block| dominators.children(block);
         depth_first(cfg.blocks().len(), Block::ENTRY, children, |step| match step {
@@ -193,14 +194,16 @@ impl Ssa {
         for (&register, value) in self.merges[block.index()].iter().zip(self.merges(block)) {
             current.set(register, value);
         }
-        for at in cfg.statements(block) {
-            for read in effects.reads(at) {
+        let statements = cfg.statements(block);
+        let mut number = effects.first_write_number(statements.start);
+        for it in effects.of(statements) {
+            for read in it.reads {
                 self.reads[read.operand.index()] = current.values[read.register.index()];
             }
-            for (write, value) in effects.writes(at).iter().zip(Self::written_by(effects, at)) {
-                let kept =
-                    Some(current.set(write.register, value)).filter(|_| !effects.overwrites(at));
-                self.writes[value.index() - Value::FIRST_WRITE] = (at as u32, kept);
+            for write in it.writes {
+                let old = current.set(write.register, Value::new(Value::FIRST_WRITE + number));
+                self.writes[number] = (it.statement as u32, (!it.overwrites).then_some(old));
+                number += 1;
             }
         }
         for &next in cfg.successors(block) {
@@ -247,8 +250,9 @@ fn place_merges(
     let frontiers = frontiers(cfg, dominators)?;
     let (mut merges, mut pending) = (Vec::new(), Vec::new());
     let mut last_merged = vec![None; cfg.blocks().len()];
-    for (register, _) in bindings.locals() {
-        pending.extend_from_slice(&writers[register.index()]);
+    for writes in writers.chunk_by(|a, b| a.0 == b.0) {
+        let register = writes[0].0;
+        pending.extend(writes.iter().map(|&(_, block)| block));
         while let Some(block) = pending.pop() {
             budget.spend(frontiers[block.index()].len())?;
             for &join in &frontiers[block.index()] {
@@ -263,7 +267,7 @@ fn place_merges(
     Some(Lists::grouped(cfg.blocks().len(), &merges))
 }
 
-/// For each register that may need merging, the blocks that write it.
+/// Each register that may need merging with each block that writes it, in ascending order.
 ///
 /// Most need none: they are read only in the block of the last write, or written once, above all reads.
 fn blocks_that_write(
@@ -271,7 +275,7 @@ fn blocks_that_write(
     cfg: &Cfg,
     dominators: &Dominators,
     effects: &Effects,
-) -> Lists<Block> {
+) -> Vec<(LocalId, Block)> {
     #[derive(Clone, Copy, Default)]
     struct Seen {
         last_written_in: Option<Block>,
@@ -280,33 +284,36 @@ fn blocks_that_write(
         read_undominated: bool,
     }
     let mut seen = vec![Seen::default(); registers];
-    let mut writers = Vec::new();
+    let mut writers = Vec::with_capacity(effects.write_count());
     for &block in cfg.reverse_postorder() {
-        for at in cfg.statements(block) {
-            let kept = if effects.overwrites(at) { &[] } else { effects.writes(at) };
-            for read in effects.reads(at).iter().chain(kept) {
-                let seen = &mut seen[read.register.index()];
-                if seen.last_written_in != Some(block) {
-                    seen.read_elsewhere = true;
-                    seen.read_undominated |=
-                        !seen.last_written_in.is_some_and(|it| dominators.dominates(it, block));
-                }
+        let note_read = |seen: &mut Seen| {
+            if seen.last_written_in != Some(block) {
+                seen.read_elsewhere = true;
+                seen.read_undominated |=
+                    !seen.last_written_in.is_some_and(|it| dominators.dominates(it, block));
             }
-            for write in effects.writes(at) {
+        };
+        for it in effects.of(cfg.statements(block)) {
+            it.reads.iter().for_each(|read| note_read(&mut seen[read.register.index()]));
+            for write in it.writes {
                 let seen = &mut seen[write.register.index()];
+                if !it.overwrites {
+                    note_read(seen);
+                }
                 let earlier = seen.last_written_in.replace(block);
                 if earlier != Some(block) {
                     seen.written_in_several |= earlier.is_some();
-                    writers.push((write.register.index(), block));
+                    writers.push((write.register, block));
                 }
             }
         }
     }
     writers.retain(|&(register, _)| {
-        let seen = seen[register];
+        let seen = seen[register.index()];
         seen.read_undominated || seen.read_elsewhere && seen.written_in_several
     });
-    Lists::grouped(registers, &writers)
+    writers.sort_unstable();
+    writers
 }
 
 /// For each block, the blocks where its dominance ends. The exit reads nothing, so it is left out.

@@ -8,7 +8,7 @@ use super::catalogue;
 use super::matching::Reading;
 use super::place::Place;
 use super::table::{Opcode, Role};
-use crate::ast::{Instruction, Names, OperandId, Operands, Symbol};
+use crate::ast::{Instruction, Names, OperandId, Operands, Symbol, is_call};
 
 /// More modifiers than any form has slots. A mnemonic with so many is refused unread.
 const MAX_MODIFIERS: usize = 40;
@@ -35,7 +35,10 @@ pub struct Mnemonic(Arc<Meaning>);
 struct Meaning {
     candidates: Vec<Candidate>,
     is_pure: bool,
+    is_call: bool,
     usual: Option<Vec<Place>>,
+    /// Whether those places take any operand.
+    is_plain: bool,
 }
 
 /// One named operand of an instruction.
@@ -67,7 +70,9 @@ impl Mnemonic {
         };
         let candidates = read(false).or_else(|| read(true)).unwrap_or_default();
         let is_pure = !candidates.is_empty() && candidates.iter().all(|it| it.form().pure);
-        Self(Arc::new(Meaning { usual: Place::usual(&candidates), is_pure, candidates }))
+        let (usual, is_call) = (Place::usual(&candidates), is_call(text.as_bytes()));
+        let is_plain = usual.iter().flatten().all(Place::is_plain);
+        Self(Arc::new(Meaning { candidates, is_pure, is_call, usual, is_plain }))
     }
 
     /// The instruction's name, such as `cp.async.bulk`; `None` if no form has these modifiers.
@@ -96,6 +101,11 @@ impl Mnemonic {
         self.0.is_pure
     }
 
+    #[inline]
+    pub(crate) fn is_call(&self) -> bool {
+        self.0.is_call
+    }
+
     /// Calls `visit` with each operand of `instruction` but its guard, from left to right.
     ///
     /// Returns `false`, having visited nothing, if the table has no form for the instruction.
@@ -109,7 +119,8 @@ impl Mnemonic {
         let written = instruction.operands;
         let Some(usual) = self.0.usual.as_ref().filter(|usual| {
             usual.len() == written.len()
-                && usual.iter().zip(written.iter()).all(|(it, id)| it.takes(pool, id))
+                && (self.0.is_plain
+                    || usual.iter().zip(written.iter()).all(|(it, id)| it.takes(pool, id)))
         }) else {
             return self.unusual_operands(pool, instruction, &mut visit);
         };

@@ -43,6 +43,10 @@ impl Place {
         candidate.groups.iter().filter(|group| !group.optional).map(place).collect()
     }
 
+    pub(super) fn is_plain(&self) -> bool {
+        self.layout == Layout::Plain
+    }
+
     #[inline(always)]
     pub(super) fn takes(&self, pool: &Operands, id: OperandId) -> bool {
         match self.layout {

@@ -58,11 +58,14 @@ pub(super) struct Comments {
     /// The texts that have such comments, with the settings of each line from 0 on.
     sources: Vec<(Source, Vec<Settings>)>,
     switched_on: [bool; rules::ALL.len()],
+    /// Whether there is any, well-formed or not.
+    pub(super) are_present: bool,
 }
 
 impl Comments {
     pub(super) fn read(module: &Module) -> Self {
-        let mut this = Self { sources: Vec::new(), switched_on: [false; rules::ALL.len()] };
+        let switched_on = [false; rules::ALL.len()];
+        let mut this = Self { sources: Vec::new(), switched_on, are_present: false };
         module.sources.iter().for_each(|source| this.read_source(source));
         if !this.sources.is_empty() {
             this.extend_over_statements(module);
@@ -88,6 +91,7 @@ impl Comments {
     fn read_source(&mut self, source: &Source) {
         let mut lines = Vec::new();
         for comment in Comment::all(source.text()) {
+            self.are_present = true;
             let Some((level, _)) = comment.setting else { continue };
             lines.resize(source.line_of(source.text().len()) + 1, UNSET);
             for rule in comment.names().flat_map(select).flatten() {

@@ -31,9 +31,15 @@ pub(super) struct DebugFacts {
 impl DebugFacts {
     fn has_position(&mut self, position: Position) -> bool {
         // A compiler names the call just before what it inlined there.
-        self.unhashed.last() == Some(&position) || {
-            self.positions.extend(self.unhashed.drain(..));
-            self.positions.contains(&position)
+        self.unhashed.last() == Some(&position) || self.positions.contains(&position) || {
+            // It is most likely a recent one, and the others may never be asked for.
+            while let Some(last) = self.unhashed.pop() {
+                self.positions.insert(last);
+                if last == position {
+                    return true;
+                }
+            }
+            false
         }
     }
 }
@@ -57,9 +63,11 @@ impl Validator<'_> {
     pub(super) fn loc(&mut self, position: Position, inlined: Option<&Inlined>, span: Span) {
         if let Some(inlined) = inlined {
             let name = inlined.function_name.base;
-            if self.debug.last_function_name.replace(name) != Some(name) {
+            if self.debug.last_function_name.replace(name) != Some(name)
+                && !self.debug.function_names.contains_key(&name)
+            {
                 self.require(Feature::INLINED_AT, span);
-                self.debug.function_names.entry(name).or_insert(span);
+                self.debug.function_names.insert(name, span);
             }
             if !self.debug.has_position(inlined.at) && !self.damage.any() {
                 let Position { file, line, column } = inlined.at;

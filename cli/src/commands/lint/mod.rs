@@ -21,8 +21,8 @@ use crate::report::{Reporter, counted};
 use crate::walk::{Jobs, Paths};
 use crate::{codes, files, heap};
 
-/// A text and its tree take at least this many times the size of the text.
-const LEAST_HEAP_PER_BYTE: u64 = 3;
+/// A text, its tree and the analyses take up to about this many times the size of the text.
+const HEAP_PER_BYTE: u64 = 5;
 
 /// Check PTX for what ptxas refuses, and for faults that it lets through
 #[derive(clap::Args)]
@@ -87,7 +87,7 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
         args.inputs.pass_on_skipped_input(&inputs, reporter)?;
     }
     let largest = inputs.iter().filter_map(|(path, _)| Some(path.metadata().ok()?.len())).max();
-    heap::prefer_huge_pages(largest.unwrap_or(0).saturating_mul(LEAST_HEAP_PER_BYTE));
+    heap::prefer_huge_pages(largest.unwrap_or(0).saturating_mul(HEAP_PER_BYTE));
     let mut fixed = 0;
     let results =
         args.jobs.map(&inputs, |(path, config)| lint_file(path, args, config, inputs.len() == 1));
@@ -143,9 +143,8 @@ fn lint_file(path: &Path, args: &Args, config: &Config, is_alone: bool) -> Outco
         embedded::lint(known_as, &bytes, &linter, &Jobs::ONE, |found| diagnostics.extend(found))?;
         return Ok(Linted::Text { diagnostics, fixes: 0, output: None });
     }
-    let source = Source::from_bytes(files::display_name(known_as), &bytes);
-    // Unless they are needed, the bytes make room for the tree.
-    let original = args.fix.then_some(bytes);
+    let original = args.fix.then(|| bytes.clone());
+    let source = Source::from_vec(files::display_name(known_as), bytes);
     let ptx_workspace::Linted { diagnostics, module, .. } = linter.lint(&source, known_as);
     // The process ends after its only file, and freeing that tree would take a twentieth of its time.
     if is_alone {

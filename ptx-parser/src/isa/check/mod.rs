@@ -210,7 +210,7 @@ impl<'a> Subject<'a> {
         candidate.assign(self.site.pool, self.instruction.operands)
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_guard(self) -> Result<(), Box<Diagnostic>> {
         match self.instruction.guard {
             Some(guard) if !self.site.is_guard(guard) => Err(report::bad_guard(self, guard).into()),

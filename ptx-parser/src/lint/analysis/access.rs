@@ -59,13 +59,14 @@ impl FunctionFacts<'_> {
 
 pub(super) fn find(function: &FunctionFacts) -> Vec<MemoryAccess> {
     let addresses = function.effects.addresses().iter();
-    addresses
+    let mut accesses = Vec::with_capacity(addresses.len());
+    let found = addresses
         .filter(|&&(at, _)| function.cfg.is_reachable(function.cfg.block_of(at)))
         .filter_map(|&(statement, address)| {
             let space = match address.space? {
                 "generic" => None,
                 // The table says where the memory has to be, also if the address is generic.
-                "shared" if !function.mnemonic(statement).contains(".shared") => None,
+                "shared" if !function.instruction(statement)?.1.names_shared => None,
                 name => Some(Space::of_modifier(name)?),
             };
             let (bytes, alignment) = extent(function, statement, address, space).unwrap_or((0, 1));
@@ -79,8 +80,9 @@ pub(super) fn find(function: &FunctionFacts) -> Vec<MemoryAccess> {
                 bytes: bytes.try_into().ok()?,
                 alignment: alignment.try_into().ok()?,
             })
-        })
-        .collect()
+        });
+    accesses.extend(found);
+    accesses
 }
 
 fn is_mbarrier(address: OperandUse) -> bool {

@@ -81,6 +81,7 @@ impl Content {
         }
     }
 
+    #[inline]
     fn add(self, other: Self) -> Self {
         let (address, index) =
             if self.rank() < other.rank() { (other, self) } else { (self, other) };
@@ -124,6 +125,10 @@ impl Contents {
     /// What an operand that is read holds. For one in brackets, that is its address.
     pub(super) fn read_by(&self, function: &FunctionFacts, ssa: &Ssa, id: OperandId) -> Content {
         let solver = Solver { function, ssa, domain: Evaluator { function, ssa } };
+        let id = match function.body.operands.get(id) {
+            Operand::Address(parts) => parts.get(0).unwrap_or(id),
+            _ => id,
+        };
         self.0.read(&solver, id, |facts| solver.domain.operand(id, facts))
     }
 }
@@ -168,7 +173,7 @@ impl Domain for Evaluator<'_> {
         let extended = matches!(opcode.operation, Operation::Load | Operation::Convert);
         let number = match content.anchor {
             Anchor::None if extended => content.number.read_as(ty),
-            _ => content.number.wrap(ty.bits),
+            _ => content.number.wrap(ty.bits.into()),
         };
         Content { number, ..content }
     }
@@ -286,8 +291,17 @@ impl Evaluator<'_> {
         (!variable.ty.is_opaque() && variable.space != Space::Reg).then_some(base)
     }
 
-    #[inline]
+    #[inline(always)]
     fn operand(&self, operand: OperandId, facts: &Facts<Content>) -> Content {
+        match self.function.bindings[operand] {
+            Binding::Register(_) if self.function.body.operands.is_name(operand) => {
+                facts[self.ssa.read_by(operand)]
+            }
+            _ => self.other_operand(operand, facts),
+        }
+    }
+
+    fn other_operand(&self, operand: OperandId, facts: &Facts<Content>) -> Content {
         let offset = |offset| Content::of(Number::exactly(offset));
         match self.function.body.operands.get(operand) {
             Operand::Name(_) => self.named(operand, facts),

@@ -29,8 +29,9 @@ pub(super) fn find(function: &FunctionFacts) -> Vec<Divergence> {
     let mut finder = Finder::new(function, operations);
     finder.check_guards();
     // Inner branches come later, and it is the innermost that a finding should name.
+    let mut region = Vec::new();
     for &block in function.cfg.reverse_postorder().iter().rev() {
-        finder.check_branch(block);
+        finder.check_branch(block, &mut region);
     }
     let own = finder.found.into_iter().zip(finder.operations).filter_map(|(found, (at, _))| {
         found.filter(|it| {
@@ -69,6 +70,8 @@ struct Finder<'a> {
     function: &'a FunctionFacts<'a>,
     /// In written order, with their statements.
     operations: Vec<(usize, ConvergentOp)>,
+    /// For each block and for the end, the index of the first operation from there on.
+    first_operations: Vec<usize>,
     has_matrices: bool,
     /// What has been found for each of `operations`.
     found: Vec<Option<Divergence>>,
@@ -76,6 +79,8 @@ struct Finder<'a> {
     busy: Vec<bool>,
     /// For each block, the last branch whose region it is in, and the only side that reaches it, if one.
     reached: Vec<Option<(Block, Option<usize>)>>,
+    /// The blocks that are yet to be marked so, with their sides.
+    pending: Vec<(Block, Option<usize>)>,
     budget: Budget,
 }
 
@@ -90,8 +95,13 @@ impl<'a> Finder<'a> {
                 pending.extend(cfg.predecessors(block));
             }
         }
+        let mut first_operations = vec![0; busy.len() + 1];
+        operations.iter().for_each(|&(at, _)| first_operations[cfg.block_of(at).index() + 1] += 1);
+        (0..busy.len()).for_each(|at| first_operations[at + 1] += first_operations[at]);
         Self {
             function,
+            first_operations,
+            pending: Vec::new(),
             found: vec![None; operations.len()],
             has_matrices: operations.iter().any(|&(_, it)| needs_exited_threads(function, it)),
             operations,
@@ -129,7 +139,7 @@ impl<'a> Finder<'a> {
         }
     }
 
-    fn check_branch(&mut self, fork: Block) -> Option<()> {
+    fn check_branch(&mut self, fork: Block, region: &mut Vec<Block>) -> Option<()> {
         let function = self.function;
         let condition = function.branch_operand(fork)?;
         let sides = self.sides(fork);
@@ -140,8 +150,11 @@ impl<'a> Finder<'a> {
             return None;
         }
         let join = function.post_dominators().immediate(fork);
-        let region = self.mark_region(fork, &sides, join)?;
-        let one_sided = self.one_sided_operations(&region)?;
+        self.mark_region(fork, sides, join, region)?;
+        if region.iter().all(|&block| self.operations_in(block).is_empty()) {
+            return None;
+        }
+        let one_sided = self.one_sided_operations(region)?;
         let splits = one_sided.first().and_then(|_| function.variation(condition).splits())?;
         // Whether all warps leave a loop together depends on the size of the block.
         if region.contains(&fork)
@@ -203,13 +216,13 @@ impl<'a> Finder<'a> {
     }
 
     /// The blocks that a branch chooses between.
-    fn sides(&self, fork: Block) -> Vec<Block> {
+    fn sides(&self, fork: Block) -> &'a [Block] {
         let (function, cfg) = (self.function, &self.function.cfg);
         let indexed =
             cfg.statements(fork).last().is_some_and(|at| has_opcode(function.mnemonic(at), "brx"));
         let from = cfg.successors(fork).first().copied().filter(|_| indexed).unwrap_or(fork);
         let sides = cfg.successors(from);
-        self.budget.spend(sides.len()).map_or(Vec::new(), |()| sides.to_vec())
+        self.budget.spend(sides.len()).map_or(&[], |()| sides)
     }
 
     /// Marks and lists the blocks that run between a branch and `join`, where all its sides meet again.
@@ -218,11 +231,12 @@ impl<'a> Finder<'a> {
         fork: Block,
         sides: &[Block],
         join: Option<Block>,
-    ) -> Option<Vec<Block>> {
-        let mut pending: Vec<_> =
-            sides.iter().enumerate().map(|(side, &it)| (it, Some(side))).collect();
-        let mut region = Vec::new();
-        while let Some((block, side)) = pending.pop() {
+        region: &mut Vec<Block>,
+    ) -> Option<()> {
+        region.clear();
+        self.pending.clear();
+        self.pending.extend(sides.iter().enumerate().map(|(side, &it)| (it, Some(side))));
+        while let Some((block, side)) = self.pending.pop() {
             self.budget.spend(1)?;
             let side = match self.reached[block.index()].filter(|&(of, _)| of == fork) {
                 _ if Some(block) == join => continue,
@@ -235,17 +249,15 @@ impl<'a> Finder<'a> {
             };
             self.reached[block.index()] = Some((fork, side));
             if block != fork {
-                pending
+                self.pending
                     .extend(self.function.cfg.successors(block).iter().map(|&next| (next, side)));
             }
         }
-        Some(region)
+        Some(())
     }
 
     fn operations_in(&self, block: Block) -> Range<usize> {
-        let statements = self.function.cfg.statements(block);
-        let index = |statement| self.operations.partition_point(|&(at, _)| at < statement);
-        index(statements.start)..index(statements.end)
+        self.first_operations[block.index()]..self.first_operations[block.index() + 1]
     }
 }
 

@@ -15,6 +15,7 @@ mod usage;
 mod variation;
 
 use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
@@ -124,12 +125,12 @@ pub(super) struct FunctionFacts<'a> {
     pub(super) function: &'a Function,
     pub(super) body: &'a Body,
     pub(super) bindings: Bindings,
-    pub(super) cfg: Cfg,
+    pub(super) cfg: Rc<Cfg>,
     pub(super) effects: Effects,
     pub(super) shape: BlockShape,
     sizes: RefCell<FxHashMap<LocalId, Option<u64>>>,
     dominators: OnceCell<Dominators>,
-    post_dominators: OnceCell<Dominators>,
+    post_dominators: OnceCell<Rc<Dominators>>,
     ssa: OnceCell<Option<Ssa>>,
     contents: OnceCell<Contents>,
     threads: OnceCell<Threads>,
@@ -154,7 +155,7 @@ impl<'a> FunctionFacts<'a> {
             outer,
             function,
             body,
-            cfg: Cfg::new(body, &bindings, names),
+            cfg: Rc::new(Cfg::new(body, &bindings, names)),
             effects: Effects::new(body, &bindings, names, &mut outer.mnemonics.borrow_mut()),
             bindings,
             shape: BlockShape::of(function),
@@ -173,8 +174,8 @@ impl<'a> FunctionFacts<'a> {
         self.dominators.get_or_init(|| Dominators::new(&self.cfg))
     }
 
-    fn post_dominators(&self) -> &Dominators {
-        self.post_dominators.get_or_init(|| Dominators::post(&self.cfg))
+    pub(super) fn post_dominators(&self) -> &Rc<Dominators> {
+        self.post_dominators.get_or_init(|| Rc::new(Dominators::post(&self.cfg)))
     }
 
     /// `None` past the budget. So is then everything that is known of values.

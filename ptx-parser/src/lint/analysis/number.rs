@@ -103,11 +103,11 @@ impl Number {
 
     /// The number that an operand of this type stands for. A `u64` stays signed.
     pub(crate) fn read_as(self, ty: Integer) -> Self {
-        let this = self.wrap(ty.bits);
+        let this = self.wrap(ty.bits.into());
         match this.constant() {
             _ if ty.signed || ty.bits == 64 || this.low >= 0 => this,
-            Some(value) => Self::exactly(value & low_mask(ty.bits).cast_signed()),
-            None => this.with_range(Self::between(0, low_mask(ty.bits).cast_signed())),
+            Some(value) => Self::exactly(value & low_mask(ty.bits.into()).cast_signed()),
+            None => this.with_range(Self::between(0, low_mask(ty.bits.into()).cast_signed())),
         }
     }
 

@@ -15,6 +15,8 @@ pub(crate) struct Opcode {
     pub(crate) source: Option<Integer>,
     /// The size of the type, times the length of the vector.
     pub(crate) bytes: Option<u64>,
+    /// Whether it has the modifier `.shared`, in any of its forms.
+    pub(crate) names_shared: bool,
     /// The threads that must run it together.
     pub(crate) collective: Option<Collective>,
 }
@@ -22,7 +24,7 @@ pub(crate) struct Opcode {
 /// A type whose values are whole numbers. A predicate is a signed bit, so true is -1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Integer {
-    pub(crate) bits: u32,
+    pub(crate) bits: u8,
     pub(crate) signed: bool,
 }
 
@@ -43,7 +45,7 @@ impl Opcode {
         let (words, semantics) = (Words(mnemonic), Semantics::of(mnemonic));
         let integer = |ty: Type| {
             let signed = ty.is_signed() || ty == Type::Pred;
-            (!ty.is_float() && ty.bits() <= 64).then_some(Integer { bits: ty.bits(), signed })
+            (!ty.is_float() && ty.bits() <= 64).then_some(Integer { bits: ty.bits() as u8, signed })
         };
         let [mut result, source] =
             [semantics.first_type, semantics.last_type].map(|it| it.and_then(integer));
@@ -62,7 +64,8 @@ impl Opcode {
             result = integer(Type::Pred);
         }
         let (bytes, collective) = (words.bytes(), words.collective(operation, sm));
-        Self { operation, result, source, bytes, collective }
+        let names_shared = mnemonic.contains(".shared");
+        Self { operation, result, source, bytes, names_shared, collective }
     }
 }
 

@@ -89,7 +89,9 @@ struct Agenda {
 
 impl<F: Copy + PartialEq> Solution<F> {
     pub(super) fn new(ssa: &Ssa, unknown: F) -> Self {
-        let facts = Facts { indices: vec![0; ssa.len()], known: vec![unknown] };
+        let mut known = Vec::with_capacity(ssa.len() / 2);
+        known.push(unknown);
+        let facts = Facts { indices: vec![0; ssa.len()], known };
         Self(RefCell::new((facts, Agenda::default())))
     }
 

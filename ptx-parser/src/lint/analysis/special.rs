@@ -32,8 +32,10 @@ impl BlockShape {
     }
 
     /// The most threads along an axis.
-    pub(crate) fn extent(self, axis: usize) -> i64 {
-        self.required.map_or(self.most_threads, |required| required[axis]).cast_signed()
+    pub(crate) fn extent(self, axis: u8) -> i64 {
+        self.required
+            .map_or(self.most_threads, |required| required[usize::from(axis)])
+            .cast_signed()
     }
 }
 
@@ -41,9 +43,9 @@ impl BlockShape {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Special {
     /// `%tid`, with the axis.
-    Thread(usize),
+    Thread(u8),
     /// `%ntid`, with the axis.
-    Threads(usize),
+    Threads(u8),
     Block,
     Lane,
     LaneMask,
@@ -56,7 +58,7 @@ impl Special {
     pub(crate) fn named_by(operand: Operand, names: &Names) -> Option<Self> {
         let axis = match operand {
             Operand::Select(_, selector) => {
-                [".x", ".y", ".z"].iter().position(|&axis| axis == names.text(selector))
+                (0..3).find(|&axis| [".x", ".y", ".z"][usize::from(axis)] == names.text(selector))
             }
             _ => None,
         };

@@ -70,7 +70,7 @@ impl Domain for Tracer<'_> {
         }
         let value = Ssa::written_by(&self.function.effects, statement).nth(position);
         let number = value.map_or(Number::ANY, |value| self.function.content_of(value).absolute());
-        let width = low_mask(opcode.result.map_or(64, |ty| ty.bits));
+        let width = low_mask(opcode.result.map_or(64, |ty| ty.bits.into()));
         within(variation.unwrap_or(Variation::UNKNOWN), number.unknown_bits() & width)
     }
 
@@ -157,7 +157,7 @@ impl Tracer<'_> {
     ) -> Option<Variation> {
         let input = |position| Some(self.operand(operands.get(position)?, facts));
         let term = |position| {
-            let number = self.number(operands.get(position)?).wrap(opcode.source?.bits);
+            let number = self.number(operands.get(position)?).wrap(opcode.source?.bits.into());
             Some(Term { variation: input(position)?, number })
         };
         let inputs = || operands.iter().skip(1).map(|it| self.operand(it, facts));
@@ -186,7 +186,7 @@ impl Tracer<'_> {
                 let chosen = input(3)?.spread().map(|bits| bits & differing);
                 input(1)?.union(input(2)?).union(chosen)
             }
-            Operation::Minimum | Operation::Maximum => input(1)?.union(input(2)?),
+            Operation::Minimum | Operation::Maximum => Self::join(input(1)?, input(2)?),
             Operation::ExtractBits => {
                 let length = u32::try_from(term(3)?.number.constant()?).ok()?;
                 let shifted =

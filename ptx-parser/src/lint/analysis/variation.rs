@@ -124,7 +124,7 @@ pub(super) fn of_special(special: Special, shape: BlockShape) -> Variation {
             // Without `.reqntid`, a row is taken to hold whole warpgroups.
             let row = ThreadScope::Warpgroup.threads();
             let unknown = if axis == 0 { 1 } else { row };
-            let run = shape.required.map_or(unknown, |shape| shape[..axis].iter().product());
+            let run = shape.required.map_or(unknown, |shape| shape[..axis.into()].iter().product());
             let bits = ThreadScope::ALL.map(|scope| match scope.threads() {
                 threads if run.is_multiple_of(threads) => 0,
                 threads => (threads.div_ceil(run).next_power_of_two() - 1).max(1),
@@ -151,14 +151,23 @@ pub(super) fn add(a: Term, b: Term) -> Variation {
     let (x, y) = (a.variation.carried(b.number), b.variation.carried(a.number));
     let step = summed_steps(x, y);
     let cancels = step == Some(0) && x.step != Some(0);
-    Variation { step, ..if cancels { x.zip(y, |x, y| x ^ y) } else { x.union(y) } }
+    Variation { step, ..if cancels { left_over(x, y) } else { x.union(y) } }
 }
 
-/// Bits that differ in both may cancel, as in `%tid.x - %laneid`.
+/// Bits that differ in both may cancel.
 pub(super) fn subtract(a: Term, b: Term) -> Variation {
     let (x, y) = (a.variation.carried(b.number), b.variation);
     let step = x.step.zip(y.step).and_then(|(x, y)| x.checked_sub(y));
-    Variation { step, ..x.zip(y, |x, y| x ^ y) }
+    let cancels = step == Some(0) && x.step != Some(0);
+    Variation { step, ..if cancels { left_over(x, y) } else { x.zip(y, |x, y| x ^ y) } }
+}
+
+/// Where the difference of two values with one step differs. `%tid.x - %laneid` leaves the warp's part of the
+/// index, but what two whole indices leave may be no more than a carry.
+fn left_over(x: Variation, y: Variation) -> Variation {
+    let is_lane =
+        |it: Variation| it.bits[ThreadScope::Warp as usize] == it.bits[ThreadScope::Block as usize];
+    x.zip(y, |a, b| if is_lane(x) || is_lane(y) { a ^ b } else { 0 })
 }
 
 pub(super) fn multiply(a: Term, b: Term) -> Term {

@@ -25,6 +25,9 @@ Such a comment does nothing, so a rule that was meant to be denied stays as it w
 }
 
 fn check(facts: &ModuleFacts, report: &mut Report) {
+    if !report.comments.are_present {
+        return;
+    }
     for source in facts.module.sources.iter() {
         for comment in Comment::all(source.text()) {
             let place = source.place(comment.range.clone());

@@ -6,7 +6,7 @@ use crate::ast::Space;
 use crate::isa::Role;
 use crate::lint::Report;
 use crate::lint::analysis::{
-    Arrival, Base, FunctionFacts, MemoryAccess, Number, Operation, PathSearch, PathStep,
+    Arrival, Base, FunctionFacts, MemoryAccess, Number, Opcode, Operation, PathSearch, PathStep,
 };
 use crate::lint::rule::declare_rule;
 
@@ -162,16 +162,16 @@ fn asynchronous_uses(function: &FunctionFacts) -> Vec<(usize, Region)> {
     let copied = function.accesses().iter().filter(is_copied).filter(counts);
     let mut uses: Vec<_> =
         copied.filter_map(|it| Some((it.statement, region(function, it)?))).collect();
-    for at in function.reachable() {
-        if matches!(function.operation(at), Operation::Wgmma | Operation::Tcgen05Read) {
-            let reads = function.effects.reads(at).iter();
-            let descriptors = reads.filter(|read| function.bindings[read.register].ty.bits() == 64);
-            uses.extend(descriptors.map(|descriptor| {
-                let base =
-                    function.content(descriptor.operand).base().filter(|base| base.is_variable());
-                (at, Region { space: Space::Shared, base, extent: None })
-            }));
-        }
+    let reads_matrices =
+        |it: &Opcode| matches!(it.operation, Operation::Wgmma | Operation::Tcgen05Read);
+    for at in function.reachable_where(reads_matrices) {
+        let reads = function.effects.reads(at).iter();
+        let descriptors = reads.filter(|read| function.bindings[read.register].ty.bits() == 64);
+        uses.extend(descriptors.map(|descriptor| {
+            let base =
+                function.content(descriptor.operand).base().filter(|base| base.is_variable());
+            (at, Region { space: Space::Shared, base, extent: None })
+        }));
     }
     uses.sort_by_key(|&(at, _)| at);
     uses

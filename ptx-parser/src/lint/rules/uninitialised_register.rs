@@ -55,7 +55,7 @@ fn check(function: &FunctionFacts, report: &mut Report) {
         let harmful = if is_padding(function, ssa, at, read) { Use::Whole } else { Use::InParts };
         let matters = !function.only_passes_on(at, read)
             || Ssa::written_by(&function.effects, at).any(|copy| {
-                consumed.get_or_init(|| uses_of_values(function, ssa))[copy.index()] >= harmful
+                consumed.get_or_init(|| uses_of_copies(function, ssa))[copy.index()] >= harmful
             });
         let is_stored_padding =
             function.operation(at) == Operation::Store && is_padding(function, ssa, at, read);
@@ -131,23 +131,31 @@ enum Use {
     Whole,
 }
 
-/// For each value, the most that is made of it or of a plain copy of it.
-fn uses_of_values(function: &FunctionFacts, ssa: &Ssa) -> Vec<Use> {
+/// For each value that may be a copy, the most that is made of it or of a plain copy of it.
+fn uses_of_copies(function: &FunctionFacts, ssa: &Ssa) -> Vec<Use> {
     use Operation::{And, Convert, ExtractBits, Scramble, ShiftLeft, ShiftRight, Store};
-    let mut uses = vec![Use::None; ssa.len()];
+    use Operation::{Exchange, Move, Wgmma};
+    let (effects, mut uses) = (&function.effects, vec![Use::Whole; ssa.len()]);
+    for at in function.reachable_where(|it| matches!(it.operation, Exchange | Move | Wgmma)) {
+        Ssa::written_by(effects, at).for_each(|copy| uses[copy.index()] = Use::None);
+    }
     for &block in function.cfg.reverse_postorder().iter().rev() {
-        for at in function.cfg.statements(block).rev() {
-            let copies =
-                Ssa::written_by(&function.effects, at).filter(|_| !takes_apart(function, at));
-            let of_copy = copies.map(|copy| uses[copy.index()]).max().unwrap_or(Use::None);
-            for (position, read) in function.effects.reads(at).iter().enumerate() {
+        for it in effects.of(function.cfg.statements(block)).rev() {
+            for (position, read) in it.reads.iter().enumerate() {
+                let (at, value) = (it.statement, ssa.read_by(read.operand).index());
+                if uses[value] == Use::Whole {
+                    continue;
+                }
                 let own = match function.operation(at) {
-                    _ if function.only_passes_on(at, read) => of_copy,
+                    _ if function.only_passes_on(at, read) => {
+                        let copies =
+                            Ssa::written_by(effects, at).filter(|_| !takes_apart(function, at));
+                        copies.map(|copy| uses[copy.index()]).max().unwrap_or(Use::None)
+                    }
                     Store if position > 0 => Use::InParts,
                     And | Convert | ExtractBits | Scramble | ShiftLeft | ShiftRight => Use::InParts,
                     _ => Use::Whole,
                 };
-                let value = ssa.read_by(read.operand).index();
                 uses[value] = uses[value].max(own);
             }
         }

@@ -8,20 +8,21 @@ use crate::lint::analysis::Integer;
 impl Vectors {
     pub(super) fn evaluate(&mut self, operator: Operator, inputs: &[Value]) -> Value {
         let (mut taint, mut is_symbolic, mut varies) = (Taint::None, false, false);
-        let mut numbers = [Numbers::uniform(0); 4];
-        for (numbers, input) in numbers.iter_mut().zip(inputs) {
-            *numbers = input.numbers();
+        for input in inputs {
             taint = taint.join(input.taint);
             is_symbolic |= input.symbol != 0;
-            varies |= !numbers.is_uniform();
+            varies |= !input.numbers().is_uniform();
         }
+        let numbers = |at: usize| inputs.get(at).map_or(Numbers::uniform(0), |it| it.numbers());
         let result = if !is_symbolic && !varies {
-            Value::constant(operator.apply(numbers.map(|it| it.offset)))
+            Value::constant(operator.apply(std::array::from_fn(|at| numbers(at).offset)))
         } else {
             match self.linear(operator, inputs) {
                 Some(result) => result,
                 None if is_symbolic || taint > Taint::Data => Value::opaque(operator, inputs),
-                None => Value::computed(self.compute(Recipe::Apply(operator, numbers))),
+                None => Value::computed(
+                    self.compute(Recipe::Apply(operator, std::array::from_fn(numbers))),
+                ),
             }
         };
         match taint {

@@ -15,6 +15,8 @@ use crate::flow::Block;
 
 /// The trips after which a loop is left if that depends on an unknown. Two show what one does to the next.
 const OPEN_TRIPS: i64 = 2;
+/// The steps that make a trip long.
+const LONG_TRIP: u32 = 400;
 /// The trips after which the rest of a loop is skipped. Halving the largest block takes ten.
 const COUNTED_TRIPS: i64 = 12;
 
@@ -117,11 +119,13 @@ impl Machine<'_> {
         }
         let (join, first) =
             (it.program.structure.join(it.group.block), self.path.frames[it.group.frame].visited);
-        let is_new = sides.map(|side| side != join && self.visited[first + side.index()] == 0);
+        let is_empty = sides.map(|side| it.program.leads_straight_to(side, join));
+        let is_new = [0, 1].map(|at| !is_empty[at] && self.visited[first + sides[at].index()] == 0);
+        let open_trips = self.open_trips(it, sides);
         let is_taken = match sides.map(|side| self.trips_before(it, side)) {
-            [None, Some(trips)] => trips >= OPEN_TRIPS,
-            [Some(trips), None] => trips < OPEN_TRIPS,
-            _ => !is_new[0] && (is_new[1] || sides[0] == join),
+            [None, Some(trips)] => trips >= open_trips,
+            [Some(trips), None] => trips < open_trips,
+            _ => !is_new[0] && (is_new[1] || is_empty[0]),
         };
         let other = usize::from(!is_taken);
         if is_new[other] && it.group.doubt == Taint::None {
@@ -140,10 +144,27 @@ impl Machine<'_> {
         is_taken
     }
 
+    /// How often a loop goes round before this branch leaves it.
+    ///
+    /// One that is tested at its end gets a third trip, but not if that is long or would be multiplied in a nest.
+    fn open_trips(&self, it: &Instance, sides: [Block; 2]) -> i64 {
+        let structure = &it.program.structure;
+        let closed = sides.into_iter().find_map(|to| structure.loop_closed(it.group.block, to));
+        let is_costly = |number| {
+            structure.is_inner(number)
+                || self.clock - self.trip_counter(it, number).written_at > LONG_TRIP
+        };
+        OPEN_TRIPS - i64::from(closed.is_some_and(is_costly))
+    }
+
     /// If going to a block leaves a loop, how often that has gone round.
     fn trips_before(&self, it: &Instance, to: Block) -> Option<i64> {
         let number = it.program.structure.loop_left(it.group.block, to)?;
-        Some(self.cells[it.cells + it.program.registers.len() + number as usize].value.offset)
+        Some(self.trip_counter(it, number).value.offset)
+    }
+
+    fn trip_counter(&self, it: &Instance, number: u32) -> &Cell {
+        &self.cells[it.cells + it.program.registers.len() + number as usize]
     }
 
     fn branch_by_index(&mut self, it: &Instance) -> Option<Group> {
@@ -200,8 +221,7 @@ impl Machine<'_> {
         if joins_here || !is_sure && !self.walked.insert((group.frame, block)) {
             return self.arrive(group.join?, group.threads);
         }
-        let goes_round =
-            program.structure.loop_at(block).is_some() && cfg.is_back_edge(group.block, block);
+        let goes_round = program.structure.loop_closed(group.block, block).is_some();
         self.visit(next, goes_round)
     }
 
@@ -234,6 +254,7 @@ impl Machine<'_> {
                     true => self.fresh_unknown(),
                     false => Value::tainted(old.value.taint.join(Taint::Index)),
                 };
+                self.skipped.extend(value.is_uniform().then_some(value.symbol));
                 self.set_cell(index, Cell { value, ..old });
             }
         }

@@ -139,7 +139,7 @@ impl Machine<'_> {
 
     fn copy(&mut self, it: &Instance, bits: u32) {
         let (inputs, outputs) = (it.inputs(), it.outputs());
-        let part = |parts: usize, signed| Integer { bits: bits / parts as u32, signed };
+        let part = |parts: usize, signed| Integer { bits: (bits / parts as u32) as u8, signed };
         match (outputs.len(), inputs.len()) {
             (1, 1) => {
                 let value = self.read(it.cells, inputs[0]);
@@ -160,7 +160,7 @@ impl Machine<'_> {
                 let (insert, width) =
                     (Operator::new(Function::InsertBits, part(1, true)), part(parts, true).bits);
                 let mut whole = Value::constant(0);
-                for (&term, start) in inputs.iter().zip((0..).step_by(width as usize)) {
+                for (&term, start) in inputs.iter().zip((0..).step_by(width.into())) {
                     let (start, width) = (Value::constant(start), Value::constant(width.into()));
                     let inputs = [self.read(it.cells, term), whole, start, width];
                     whole = self.vectors.evaluate(insert, &inputs);
@@ -172,27 +172,36 @@ impl Machine<'_> {
     }
 
     fn compute(&mut self, it: &Instance, operator: Operator) {
-        let (mut inputs, terms) = ([Value::UNKNOWN; 4], it.inputs());
-        for (input, &term) in inputs.iter_mut().zip(terms) {
-            *input = self.read(it.cells, term);
+        let terms = it.inputs();
+        let mut inputs = [Value::UNKNOWN; 4];
+        for (input, term) in inputs.iter_mut().zip(terms) {
+            self.read_into(input, it.cells, term);
         }
-        let [a, b, c, _] = inputs;
+        let [a, b, c, _] = &inputs;
         let value = match operator.function {
-            Function::Compare(comparison) => self.compare(operator, comparison, a, b),
-            Function::Select => self.select(operator, a, b, c),
-            Function::Minimum | Function::Maximum if is_clamp(a, b) => self.clamp(operator, a, b),
-            Function::ShiftRight | Function::Divide
-                if a.symbol != 0 && !a.is_uniform() && b.as_constant().is_some() =>
-            {
-                let dividend = self.fix_trip_count(a);
-                self.vectors.evaluate(operator, &[dividend, b])
+            Function::Compare(comparison) => self.compare(operator, comparison, *a, *b),
+            Function::Select => self.select(operator, *a, *b, *c),
+            Function::Minimum | Function::Maximum if is_clamp(*a, *b) => {
+                self.clamp(operator, *a, *b)
             }
-            Function::Not if operator.result == PREDICATE => self.not(a),
-            function if operator.result == PREDICATE => self.connect(function, a, b),
+            Function::ShiftRight | Function::Divide
+                if a.symbol != 0 && b.as_constant().is_some() =>
+            {
+                let dividend = match (a.is_uniform(), operator.function, b.offset) {
+                    (false, ..) => self.fix_trip_count(*a),
+                    (_, Function::ShiftRight, 1) | (_, Function::Divide, 2) => {
+                        self.fix_halved_bound(*a)
+                    }
+                    _ => *a,
+                };
+                self.vectors.evaluate(operator, &[dividend, *b])
+            }
+            Function::Not if operator.result == PREDICATE => self.not(*a),
+            function if operator.result == PREDICATE => self.connect(function, *a, *b),
             _ => self.vectors.evaluate(operator, &inputs[..terms.len().min(4)]),
         };
         if value.symbol != 0 && operator.result != PREDICATE {
-            self.bound(value, operator.function, b);
+            self.bound(value, operator.function, *b);
         }
         self.write(it, 0, value);
         if it.outputs().len() > 1 {
@@ -259,38 +268,52 @@ impl Machine<'_> {
     }
 
     /// The first operands. Those that are missing are unknown.
+    #[inline(always)]
     pub(super) fn inputs<const N: usize>(&mut self, it: &Instance) -> [Value; N] {
-        let terms = it.inputs();
-        std::array::from_fn(|at| {
-            terms.get(at).map_or(Value::UNKNOWN, |&term| self.read(it.cells, term))
-        })
+        let mut inputs = [Value::UNKNOWN; N];
+        for (input, term) in inputs.iter_mut().zip(it.inputs()) {
+            self.read_into(input, it.cells, term);
+        }
+        inputs
     }
 
     #[inline]
     pub(super) fn read(&mut self, cells: usize, term: Term) -> Value {
-        match term {
+        let mut value = Value::UNKNOWN;
+        self.read_into(&mut value, cells, &term);
+        value
+    }
+
+    /// A value is copied fastest as a whole, straight to where it is used.
+    #[inline(always)]
+    fn read_into(&mut self, value: &mut Value, cells: usize, term: &Term) {
+        match *term {
             Term::Register(register, offset) => {
-                self.cells[cells + register as usize].value.plus(offset)
+                *value = self.cells[cells + register as usize].value;
+                value.offset = value.offset.wrapping_add(offset);
             }
-            Term::Constant(number) => Value::constant(number),
-            Term::Not(register) => self.not(self.cells[cells + register as usize].value),
-            Term::Special(special) => self.special(special),
-            Term::Uniform(symbol) => Value { symbol, zeros: 0, ..Value::constant(0) },
-            Term::Function(function) => Value::unknown_uniform(function),
-            Term::Label(_) | Term::Unknown => Value::UNKNOWN,
+            Term::Constant(number) => *value = Value::constant(number),
+            Term::Not(register) => *value = self.not(self.cells[cells + register as usize].value),
+            Term::Special(special) => *value = self.special(special),
+            Term::Uniform(symbol) => *value = Value { symbol, zeros: 0, ..Value::constant(0) },
+            Term::Function(function) => *value = Value::unknown_uniform(function),
+            Term::Label(_) | Term::Unknown => *value = Value::UNKNOWN,
         }
     }
 
+    #[inline(never)]
     fn special(&mut self, special: Special) -> Value {
         let shape = self.launch.shape;
         let mut index = |divisor, modulus| {
             Value::computed(self.vectors.compute(Recipe::Index { divisor, modulus }))
         };
         match special {
-            Special::Thread(axis) => index(shape[..axis].iter().product(), shape[axis]),
+            Special::Thread(axis) => {
+                index(shape[..axis.into()].iter().product(), shape[usize::from(axis)])
+            }
             Special::Lane => index(1, WARP),
             Special::Warp => index(WARP, WARP),
-            Special::Threads(axis) => Value::constant(shape[axis] as i64),
+            Special::Threads(axis) => Value::constant(shape[usize::from(axis)] as i64),
             Special::WarpSize => Value::constant(WARP as i64),
             Special::LaneMask | Special::Block => Value::tainted(Taint::Index),
         }
@@ -304,8 +327,11 @@ impl Machine<'_> {
         if usage.has_several_writes {
             value = value.tainted_by(it.group.doubt);
         }
-        let old = if usage.outlives_block { self.cells[index] } else { Cell::UNWRITTEN };
-        let cell = self.overwritten(old, value, it.group.threads);
+        let threads = it.group.threads;
+        let cell = match usage.outlives_block && threads != SetId::ALL {
+            true => self.overwritten(self.cells[index], value, threads),
+            false => Cell { value, threads, written_at: self.clock },
+        };
         self.set_cell(index, cell);
     }
 

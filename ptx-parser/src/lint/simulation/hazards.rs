@@ -98,17 +98,20 @@ impl Machine<'_> {
     fn race_with_history(&mut self, later: &Event) -> Option<Race> {
         let history = &self.path.history;
         let reads = if later.access.kind == AccessKind::Read { &[][..] } else { &history.reads };
-        let threads = self.vectors.set(later.threads);
+        let (threads, size) = (self.vectors.set(later.threads), self.shared[later.variable].size);
         // Before sm_70 the lanes of a warp ran in step, and `volatile` is how code says that it counts on that.
         let in_step = self.module.module.target().number() < 70;
         self.footprints.work += 4 * (reads.len() + history.writes.len());
         for pending in reads.iter().rev().chain(history.writes.iter().rev()) {
             let earlier = &pending.event;
-            let Some([first, second]) = self.footprints.comparable(earlier, later) else {
+            // In `if (tid < n / 2) swap(array[tid], array[n - 1 - tid])`, the half keeps the two apart.
+            if self.path.has_halved && earlier.address.symbol != later.address.symbol {
+                continue;
+            }
+            let Some([first, second]) = self.footprints.comparable(earlier, later, size) else {
                 continue;
             };
-            let overlap = self.footprints.overlap(first, second);
-            if overlap == Overlap::None
+            if !self.footprints.may_overlap(first, second)
                 || !may_conflict(earlier, later)
                 || threads.is_subset(&pending.ordered)
             {
@@ -119,9 +122,13 @@ impl Machine<'_> {
             // Lanes that may not have parted at all are too weak a witness.
             let is_doubtful = earlier.doubt.max(later.doubt) != Taint::None;
             let spares_warps = (in_step || is_volatile || is_doubtful) && earlier.flight.is_none();
-            if overlap == Overlap::WithinWarps
-                && (spares_warps || (pending.threads | *threads).is_subset(&pending.converged))
-            {
+            let harmless =
+                match spares_warps || (pending.threads | *threads).is_subset(&pending.converged) {
+                    true if !self.footprints.may_cross_warps(first, second) => continue,
+                    true => Overlap::WithinWarps,
+                    false => Overlap::None,
+                };
+            if self.footprints.overlap(first, second) <= harmless {
                 continue;
             }
             let found = self.footprints.find(first, second, |others, own| {
@@ -147,7 +154,7 @@ impl Machine<'_> {
                 thread: self.launch.index_of(touches[side].1),
                 is_in_flight: side == 0 && events[side].flight.is_some(),
             }),
-            variable: events[0].variable,
+            variable: self.shared[events[0].variable],
             offset: events
                 .iter()
                 .any(|it| it.address.symbol == 0)
@@ -176,7 +183,7 @@ impl Machine<'_> {
             threads: touches.map(|(_, thread)| self.launch.index_of(thread)),
             distance: touches[1].0 - touches[0].0,
             bytes: event.access.bytes.into(),
-            variable: event.variable,
+            variable: self.shared[event.variable],
             block: self.launch.shape,
         };
         let worst = self
@@ -193,32 +200,36 @@ impl Machine<'_> {
 impl Footprints {
     /// Where two accesses lie in their variable, if that is the same one and their places can be compared.
     #[inline]
-    fn comparable(&self, a: &Event, b: &Event) -> Option<[Extent; 2]> {
+    fn comparable(&self, a: &Event, b: &Event, size: Option<u64>) -> Option<[Extent; 2]> {
         match (a.address.symbol, b.address.symbol) {
             _ if a.variable != b.variable => None,
             (first, second) if first == second => Some([a.extent(), b.extent()]),
-            (0, _) => Some([a.extent(), self.placed(b, a)?]),
-            (_, 0) => Some([self.placed(a, b)?, b.extent()]),
+            (0, _) => Some([a.extent(), self.placed(b, a, size)?]),
+            (_, 0) => Some([self.placed(a, b, size)?, b.extent()]),
             _ => None,
         }
     }
 
     /// Moves an access with an unknown offset to the start of its variable, unless that offset may be there to
     /// keep it clear of `other`.
-    fn placed(&self, unknown: &Event, other: &Event) -> Option<Extent> {
+    fn placed(&self, unknown: &Event, other: &Event, size: Option<u64>) -> Option<Extent> {
+        if unknown.depends_on_data()
+            || other.depends_on_data()
+            || unknown.address.vector == other.address.vector
+        {
+            return None;
+        }
         let ((low, high), bytes) = (self.range(unknown.footprint), unknown.access.bytes);
         let touched = self.touches(other.footprint).len() as u64 * u64::from(other.access.bytes);
         let (first, last) = self.range(other.footprint);
-        let leaves_no_room = other.variable.size.is_some_and(|size| {
+        let leaves_no_room = size.is_some_and(|size| {
             touched >= size && (last - first) as u64 + u64::from(other.access.bytes) >= size
         });
         // As in `array[length - 1 - tid]`.
         let counts_down = low < high
             && unknown.address.offset + high < 0
             && u32::from(unknown.address.zeros) == bytes.trailing_zeros();
-        let is_certain = !unknown.depends_on_data() && !other.depends_on_data();
-        let differs = unknown.address.vector != other.address.vector && first < last;
-        (is_certain && differs && (leaves_no_room || counts_down))
+        (first < last && (leaves_no_room || counts_down))
             .then(|| Extent { offset: -low, ..unknown.extent() })
     }
 }

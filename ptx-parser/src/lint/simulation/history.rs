@@ -5,7 +5,6 @@
 use super::Race;
 use super::action::{Access, AccessKind};
 use super::footprint::{Extent, FootprintId};
-use super::program::SharedVariable;
 use super::thread_set::ThreadSet;
 use super::value::{Taint, Value};
 use super::vectors::SetId;
@@ -19,7 +18,8 @@ const KEPT: usize = 96;
 pub(super) struct Event {
     pub(super) span: Span,
     pub(super) access: Access,
-    pub(super) variable: SharedVariable,
+    /// An index into [`Machine::shared`](super::machine::Machine::shared).
+    pub(super) variable: usize,
     /// From the start of the variable.
     pub(super) address: Value,
     pub(super) footprint: FootprintId,
@@ -39,6 +39,7 @@ pub(super) enum Flight {
 }
 
 impl Event {
+    #[inline]
     pub(super) fn extent(&self) -> Extent {
         Extent {
             footprint: self.footprint,
@@ -48,6 +49,7 @@ impl Event {
     }
 
     /// Whether the data decide if it happens, or where.
+    #[inline]
     pub(super) fn depends_on_data(&self) -> bool {
         self.doubt.max(self.address.taint) != Taint::None
     }
@@ -94,6 +96,8 @@ impl History {
     pub(super) fn add(&mut self, event: Event, threads: ThreadSet) {
         let list =
             if event.access.kind == AccessKind::Read { &mut self.reads } else { &mut self.writes };
+        // The copies of an unrolled access to one place all race with the same.
+        list.pop_if(|last| Event { span: event.span, ..last.event } == event);
         if list.len() >= KEPT {
             list.drain(KEPT / 4..KEPT / 2);
         }

@@ -6,7 +6,7 @@
 use crate::ast::{DirectiveKind, Function};
 use crate::lint::analysis::{BLOCK_THREADS, volume};
 
-const ROWS: [usize; 6] = [1024, 512, 256, 128, 64, 32];
+const ROWS: [usize; 7] = [1024, 512, 256, 128, 64, 32, 16];
 const RECTANGLES: [[usize; 2]; 9] =
     [[32, 32], [32, 16], [32, 8], [16, 16], [32, 4], [16, 8], [16, 4], [8, 8], [4, 4]];
 

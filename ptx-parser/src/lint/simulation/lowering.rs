@@ -6,8 +6,10 @@ use super::action::{AccessKind, Action, Synchronisation};
 use super::program::{Program, Register, SharedVariable, Step, Storage, Term};
 use super::structure::Structure;
 use super::value::Value;
-use crate::ast::{Call, Instruction, Name, Operand, OperandId, Space, StatementKind, Variable};
-use crate::flow::Block;
+use crate::ast::{
+    Call, Constant, Instruction, Name, Operand, OperandId, Space, StatementKind, Variable,
+};
+use crate::flow::{Accesses, Block};
 use crate::lint::analysis::{FunctionFacts, Special};
 use crate::scope::{Binding, Declaration, GlobalId};
 
@@ -27,7 +29,7 @@ impl Program {
             parameters: vec![Term::Unknown; signature.parameters.len()],
             results: vec![Term::Unknown; signature.results.len()],
             axes: [false; 3],
-            structure: Structure::new(&function.cfg),
+            structure: Structure::new(function),
         };
         Lowering { function, program, globals: FxHashMap::default() }.run(action)
     }
@@ -46,10 +48,10 @@ impl Lowering<'_> {
         self.declare_locals();
         for block in function.cfg.blocks() {
             self.program.starts.push(self.program.steps.len() as u32);
-            for at in function.cfg.statements(block) {
-                if let Some(instruction) = function.body.statements[at].instruction() {
-                    self.note_uses(at, block);
-                    self.add_step(at, instruction, action(instruction));
+            for it in function.effects.of(function.cfg.statements(block)) {
+                if let Some(instruction) = function.body.statements[it.statement].instruction() {
+                    self.note_uses(&it, block);
+                    self.add_step(&it, instruction, action(instruction));
                 }
             }
         }
@@ -83,23 +85,26 @@ impl Lowering<'_> {
         }
     }
 
-    fn note_uses(&mut self, at: usize, block: Block) {
-        let (effects, registers) = (&self.function.effects, &mut self.program.registers);
-        for read in effects.reads(at) {
+    #[inline]
+    fn note_uses(&mut self, accesses: &Accesses, block: Block) {
+        let registers = &mut self.program.registers[..];
+        for read in accesses.reads {
             let register = &mut registers[read.register.index()];
             register.outlives_block |= register.last_written_in != Some(block);
         }
-        for write in effects.writes(at) {
+        for write in accesses.writes {
             let register = &mut registers[write.register.index()];
             register.has_several_writes |= register.last_written_in.replace(block).is_some();
             register.outlives_block |= register.has_several_writes;
         }
     }
 
-    fn add_step(&mut self, at: usize, instruction: &Instruction, mut action: Action) {
+    #[inline]
+    fn add_step(&mut self, accesses: &Accesses, instruction: &Instruction, mut action: Action) {
+        let &Accesses { statement: at, writes, .. } = accesses;
         let (function, start) = (self.function, self.program.terms.len() as u32);
         let (effects, operands) = (&function.effects, instruction.operands);
-        let is_followed = action != Action::Pure || effects.is_pure(at);
+        let is_followed = !matches!(action, Action::Pure) || effects.is_pure(at);
         if !is_followed || !effects.writes_whole_registers(at) {
             let synchronises = matches!(action, Action::Synchronise(_));
             action = if synchronises {
@@ -108,9 +113,9 @@ impl Lowering<'_> {
                 Action::Unknown
             };
         }
-        let call = (action == Action::Call)
+        let call = matches!(action, Action::Call)
             .then(|| Call::of(instruction, &function.body.operands, function.names()));
-        let middle;
+        let mut middle = start;
         if let Some(Some(call)) = call {
             call.results.iter().for_each(|it| self.add_operand(it));
             middle = self.program.terms.len() as u32;
@@ -118,17 +123,20 @@ impl Lowering<'_> {
             call.arguments.iter().for_each(|it| self.add_operand(it));
         } else if matches!(action, Action::Pure | Action::Collective | Action::Unknown) {
             let term = |it: &crate::flow::Access| Term::Register(it.register.index() as u32, 0);
-            self.program.terms.extend(effects.writes(at).iter().map(term));
+            self.program.terms.extend(writes.iter().map(term));
             middle = self.program.terms.len() as u32;
             operands.iter().skip(1).for_each(|it| self.add_operand(it));
         } else {
-            let first = operands.get(0).map(|it| function.body.operands.get(it));
-            let has_results = !effects.writes(at).is_empty()
-                || first == Some(Operand::Sink)
+            let first = || operands.get(0).map(|it| function.body.operands.get(it));
+            let has_results = !writes.is_empty()
+                || matches!(first(), Some(Operand::Sink))
                 || matches!(action, Action::Access(it) if it.kind == AccessKind::Read);
-            operands.iter().take(has_results.into()).for_each(|it| self.add_operand(it));
-            middle = self.program.terms.len() as u32;
-            operands.iter().skip(has_results.into()).for_each(|it| self.add_operand(it));
+            for (position, operand) in operands.iter().enumerate() {
+                self.add_operand(operand);
+                if position == 0 && has_results {
+                    middle = self.program.terms.len() as u32;
+                }
+            }
         }
         self.program.steps.push(Step {
             action,
@@ -138,15 +146,24 @@ impl Lowering<'_> {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_operand(&mut self, id: OperandId) {
         let (pool, bindings) = (&self.function.body.operands, &self.function.bindings);
-        match pool.get(id) {
-            Operand::Name(_)
-                if let Binding::Register(register) = bindings[id]
-                    && bindings[register].vector.is_none() =>
+        match bindings[id] {
+            Binding::Register(register)
+                if pool.is_name(id) && bindings[register].vector.is_none() =>
             {
                 self.program.terms.push(Term::Register(register.index() as u32, 0));
+            }
+            _ => self.add_terms(id),
+        }
+    }
+
+    #[inline(never)]
+    fn add_terms(&mut self, id: OperandId) {
+        match self.function.body.operands.get(id) {
+            Operand::Constant(Constant::Signed(number)) => {
+                self.program.terms.push(Term::Constant(number))
             }
             Operand::Vector(list) | Operand::Pair(list) => {
                 list.iter().for_each(|it| self.add_term(it))
@@ -201,7 +218,7 @@ impl Lowering<'_> {
             Some(Special::Block) | None => Term::Uniform(Value::unknown_uniform(operand).symbol),
             Some(special) => {
                 match special {
-                    Special::Thread(axis) => self.program.axes[axis] = true,
+                    Special::Thread(axis) => self.program.axes[usize::from(axis)] = true,
                     Special::Lane => self.program.axes[0] = true,
                     _ => {}
                 }

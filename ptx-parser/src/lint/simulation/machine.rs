@@ -80,6 +80,8 @@ pub(super) struct Path {
     pub(super) constraints: Vec<Constraint>,
     /// Whether all threads have been taken to pass a check of their index against an unknown.
     pub(super) has_assumed_bound: bool,
+    /// Whether an unknown has been halved. Nothing then says how large it is beside its half.
+    pub(super) has_halved: bool,
     pub(super) barriers: Vec<Barrier>,
     /// Whether the phases of the mbarriers are no longer known.
     pub(super) lost_phases: bool,
@@ -113,6 +115,8 @@ pub(super) struct Machine<'a> {
     /// The side that the next branch must take.
     pub(super) forced: Option<bool>,
     pub(super) formulas: FxHashMap<u64, Formula>,
+    /// The symbols that stand for what skipped trips of a loop have left. Unlike an argument, they are not free.
+    pub(super) skipped: FxHashSet<u64>,
     pub(super) shared: Vec<SharedVariable>,
     /// For each block of each function that has been called, the first path that entered it, or 0.
     pub(super) visited: Vec<u32>,
@@ -143,6 +147,7 @@ impl Path {
             stack_top: super::memory::PRIVATE.start,
             constraints: Vec::new(),
             has_assumed_bound: false,
+            has_halved: false,
             barriers: Vec::new(),
             lost_phases: false,
             history: History::default(),
@@ -258,10 +263,10 @@ impl Machine<'_> {
 
     #[inline]
     pub(super) fn set_cell(&mut self, index: usize, cell: Cell) {
-        let old = std::mem::replace(&mut self.cells[index], cell);
         if index < self.kept_cells() {
-            self.trail.push((index, old));
+            self.trail.push((index, self.cells[index]));
         }
+        self.cells[index] = cell;
     }
 
     /// What a cell holds after some threads have written it.

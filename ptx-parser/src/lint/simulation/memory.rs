@@ -214,7 +214,7 @@ impl Machine<'_> {
             self.observe(Event {
                 span,
                 access,
-                variable,
+                variable: slot as usize,
                 address,
                 footprint,
                 threads,

@@ -36,7 +36,7 @@ pub(super) use self::action::AccessKind;
 use self::action::Action;
 use self::footprint::Footprints;
 use self::launch::{Launch, Misfit};
-use self::machine::{Machine, Path};
+use self::machine::{Cell, Machine, Path};
 use self::program::{Program, SharedVariable};
 use self::vectors::{SetId, Vectors};
 use super::analysis::{FunctionFacts, ModuleFacts};
@@ -105,6 +105,9 @@ pub(super) struct Simulator {
     programs: Programs,
     /// By the number of threads.
     tables: FxHashMap<usize, (Vectors, Footprints)>,
+    /// The largest lists of a machine, kept empty for their memory.
+    cells: Vec<Cell>,
+    trail: Vec<(usize, Cell)>,
 }
 
 #[derive(Default)]
@@ -219,11 +222,12 @@ impl Simulator {
             vectors,
             footprints,
             launch,
-            cells: Vec::new(),
-            trail: Vec::new(),
+            cells: std::mem::take(&mut self.cells),
+            trail: std::mem::take(&mut self.trail),
             alternatives: Vec::new(),
             forced: None,
             formulas: FxHashMap::default(),
+            skipped: FxHashSet::default(),
             shared: Vec::new(),
             visited: Vec::new(),
             first_blocks: FxHashMap::default(),
@@ -237,7 +241,10 @@ impl Simulator {
             misfit: None,
         };
         machine.run(kernel.clone());
-        let Machine { steps_left, axes, mut findings, misfit, launch, .. } = machine;
+        let Machine { steps_left, axes, mut findings, misfit, launch, cells, trail, .. } = machine;
+        (self.cells, self.trail) = (cells, trail);
+        self.cells.clear();
+        self.trail.clear();
         findings.is_for_guessed_block = launch.is_guess();
         self.programs.steps_left = self.programs.steps_left.map(|left| left + steps_left);
         // A kernel that never asks which thread it is may be meant for just one.

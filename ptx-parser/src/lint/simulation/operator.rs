@@ -92,7 +92,7 @@ impl Operator {
             }),
             Function::ShiftLeft => a.checked_shl(b as u32).unwrap_or(0),
             Function::ShiftRight => (wide(x) >> (b as u32).min(64)) as i64,
-            Function::ExtractBits => match u32::from(c as u8).min(64) {
+            Function::ExtractBits => match (c as u8).min(64) {
                 0 => 0,
                 bits => extend((wide(x) >> (b as u8).min(64)) as i64, Integer { bits, signed }),
             },
@@ -107,7 +107,7 @@ impl Operator {
                 all | i64::from(byte as u8) << (8 * position)
             }),
             Function::CountOnes => raw.count_ones().into(),
-            Function::LeadingZeros => (raw.leading_zeros() + bits - 64).into(),
+            Function::LeadingZeros => (raw.leading_zeros() + u32::from(bits) - 64).into(),
             Function::Reverse => (raw.reverse_bits() >> (64 - bits)) as i64,
             Function::Compare(Comparison { relation, negated }) => {
                 let holds = match relation {

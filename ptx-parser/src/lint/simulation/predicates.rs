@@ -69,6 +69,12 @@ impl Machine<'_> {
         let [a, b] = [a, b].map(|it| self.vectors.evaluate(widen, &[it]));
         let terms = if test.relation == Relation::Greater { [b, a] } else { [a, b] };
         let difference = self.vectors.evaluate(Operator::new(Function::Subtract, S64), &terms);
+        let is_skipped = |symbol: u64| self.skipped.contains(&symbol);
+        if !difference.is_uniform()
+            && [difference.symbol, difference.symbol.wrapping_neg()].into_iter().any(is_skipped)
+        {
+            return Value::tainted(Taint::Index);
+        }
         let predicate = self.predicate(match test.relation {
             Relation::Equal => Formula::Zero(difference),
             _ => Formula::Negative(difference),
@@ -202,10 +208,7 @@ impl Machine<'_> {
         if low != high {
             self.assume(value.symbol, true, chosen, chosen);
         }
-        let test = Function::Compare(Comparison { relation, negated: false });
-        let operands = [Value::of(value.numbers()).plus(chosen), Value::constant(0)];
-        let holds = self.vectors.evaluate(Operator::new(test, S64), &operands);
-        Some(self.vectors.true_in(holds.numbers()))
+        Some(self.vectors.compared_with_zero(value.plus(chosen).numbers(), relation))
     }
 
     /// A value, with the number in place of a symbol that the path has fixed.
@@ -232,6 +235,20 @@ impl Machine<'_> {
         self.pinned(remaining)
     }
 
+    /// A tree starts with `if (tid < n)` and goes on with half of `n`. If all threads have been taken to pass
+    /// that test, this fixes `n` at their number, so that fewer pass the next.
+    pub(super) fn fix_halved_bound(&mut self, bound: Value) -> Value {
+        let (low, high) = self.bounds(bound.symbol);
+        self.path.has_halved = true;
+        if low.checked_add(bound.offset) != Some(self.launch.threads() as i64) {
+            return bound;
+        }
+        if low < high {
+            self.assume(bound.symbol, true, low, low);
+        }
+        self.pinned(bound)
+    }
+
     /// Takes note of what a constant operand says of the unknown that a function gives.
     pub(super) fn bound(&mut self, result: Value, function: Function, operand: Value) {
         let (low, high) = match (function, operand.as_constant()) {
@@ -246,23 +263,26 @@ impl Machine<'_> {
         }
     }
 
-    /// What is assumed of a symbol, whether it was said of that or of its negative.
+    /// What is assumed of a symbol, whether it was said of that or of its negative, from the latest back.
     fn constraints(&self, symbol: u64) -> impl Iterator<Item = Constraint> {
-        self.path.constraints.iter().filter_map(move |&it| match it.symbol {
-            same if same == symbol => Some(it),
-            other if other == symbol.wrapping_neg() => Some(Constraint {
-                low: it.high.saturating_neg(),
-                high: it.low.saturating_neg(),
-                ..it
-            }),
-            _ => None,
+        let is_about =
+            move |it: &&Constraint| it.symbol == symbol || it.symbol == symbol.wrapping_neg();
+        self.path.constraints.iter().rev().filter(is_about).map(move |&it| {
+            match it.symbol == symbol {
+                true => it,
+                false => Constraint {
+                    low: it.high.saturating_neg(),
+                    high: it.low.saturating_neg(),
+                    ..it
+                },
+            }
         })
     }
 
     fn bounds(&self, symbol: u64) -> (i64, i64) {
         let any = if symbol == 0 { 0 } else { i64::MAX };
-        let ranges = self.constraints(symbol).filter(|it| it.is_within);
-        ranges.last().map_or((-any, any), |it| (it.low, it.high))
+        let range = self.constraints(symbol).find(|it| it.is_within);
+        range.map_or((-any, any), |it| (it.low, it.high))
     }
 
     fn is_excluded(&self, symbol: u64, number: i64) -> bool {

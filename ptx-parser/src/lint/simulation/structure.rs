@@ -1,20 +1,22 @@
 //! The shape of a function's control flow: its loops, where branches rejoin, and what lies on each side.
 
 use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use super::action::{Action, Synchronisation};
 use super::program::Program;
 use crate::flow::{Block, Cfg, Dominators};
+use crate::lint::analysis::FunctionFacts;
 
 /// How many loops around a block, and how many blocks on one side of a branch, are looked at.
 const NESTING: usize = 32;
 const REGION: usize = 128;
 
 pub(super) struct Structure {
-    pub(super) cfg: Cfg,
-    post_dominators: OnceCell<Dominators>,
+    pub(super) cfg: Rc<Cfg>,
+    post_dominators: Rc<Dominators>,
     /// For each block, the number of the innermost loop that it is in.
     innermost: Vec<Option<u32>>,
     /// Each loop's header, and the loop around it.
@@ -63,7 +65,8 @@ impl Contents {
 }
 
 impl Structure {
-    pub(super) fn new(cfg: &Cfg) -> Self {
+    pub(super) fn new(function: &FunctionFacts) -> Self {
+        let cfg = &function.cfg;
         let mut innermost = vec![None; cfg.blocks().len()];
         let mut loops: Vec<(Block, Option<u32>)> = Vec::new();
         let before =
@@ -97,7 +100,7 @@ impl Structure {
         }
         Self {
             cfg: cfg.clone(),
-            post_dominators: OnceCell::new(),
+            post_dominators: function.post_dominators().clone(),
             innermost,
             loops,
             blocks: OnceCell::new(),
@@ -123,14 +126,32 @@ impl Structure {
         self.innermost[from.index()].filter(|&own| around.take(NESTING).all(|it| it != own))
     }
 
+    /// The loop whose next trip an edge starts.
+    pub(super) fn loop_closed(&self, from: Block, to: Block) -> Option<u32> {
+        self.loop_at(to).filter(|_| self.cfg.is_back_edge(from, to))
+    }
+
+    /// Whether a loop is inside another.
+    pub(super) fn is_inner(&self, number: u32) -> bool {
+        self.loops[number as usize].1.is_some()
+    }
+
     /// The block where the sides of a branch come together again.
     pub(super) fn join(&self, fork: Block) -> Block {
-        let post_dominators = self.post_dominators.get_or_init(|| Dominators::post(&self.cfg));
-        post_dominators.immediate(fork).unwrap_or(self.cfg.exit())
+        self.post_dominators.immediate(fork).unwrap_or(self.cfg.exit())
     }
 }
 
 impl Program {
+    /// Whether a block is another, or does nothing but go there.
+    pub(super) fn leads_straight_to(&self, block: Block, to: Block) -> bool {
+        block == to
+            || self.structure.cfg.successors(block) == [to]
+                && self.steps[self.steps_of(block)]
+                    .iter()
+                    .all(|it| matches!(it.action, Action::Branch))
+    }
+
     /// What lies between one side of a branch and its join.
     pub(super) fn side_contents(&self, fork: Block, side: Block) -> Contents {
         let Structure { cfg, blocks, sides, .. } = &self.structure;

@@ -11,18 +11,31 @@ pub(super) struct ThreadSet([u32; 32]);
 impl ThreadSet {
     pub(super) const EMPTY: Self = Self([0; 32]);
 
+    /// The threads whose element passes a test.
+    pub(super) fn of_elements(elements: &[i64], test: impl Fn(i64) -> bool) -> Self {
+        let mut set = Self::EMPTY;
+        for (lanes, warp) in set.0.iter_mut().zip(elements.chunks(WARP)) {
+            *lanes = warp.iter().rfold(0, |later, &it| later << 1 | u32::from(test(it)));
+        }
+        set
+    }
+
+    #[inline]
     pub(super) fn contains(&self, thread: usize) -> bool {
         self.0[thread / WARP] >> (thread % WARP) & 1 == 1
     }
 
+    #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        *self == Self::EMPTY
+        self.0.iter().fold(0, |any, lanes| any | lanes) == 0
     }
 
+    #[inline]
     pub(super) fn is_subset(&self, other: &Self) -> bool {
         (*self - *other).is_empty()
     }
 
+    #[inline]
     pub(super) fn intersects(&self, other: &Self) -> bool {
         !(*self & *other).is_empty()
     }
@@ -48,6 +61,7 @@ impl ThreadSet {
         self.map(|lanes| if lanes == 0 { 0 } else { u32::MAX })
     }
 
+    #[inline]
     fn zip(self, other: Self, combine: impl Fn(u32, u32) -> u32) -> Self {
         Self(std::array::from_fn(|warp| combine(self.0[warp], other.0[warp])))
     }
@@ -64,6 +78,7 @@ impl FromIterator<usize> for ThreadSet {
 impl BitAnd for ThreadSet {
     type Output = Self;
 
+    #[inline]
     fn bitand(self, other: Self) -> Self {
         self.zip(other, |a, b| a & b)
     }
@@ -72,6 +87,7 @@ impl BitAnd for ThreadSet {
 impl BitOr for ThreadSet {
     type Output = Self;
 
+    #[inline]
     fn bitor(self, other: Self) -> Self {
         self.zip(other, |a, b| a | b)
     }
@@ -80,6 +96,7 @@ impl BitOr for ThreadSet {
 impl Sub for ThreadSet {
     type Output = Self;
 
+    #[inline]
     fn sub(self, other: Self) -> Self {
         self.zip(other, |a, b| a & !b)
     }

@@ -22,9 +22,13 @@ pub(super) enum Taint {
 impl Taint {
     #[inline]
     pub(super) fn join(self, other: Self) -> Self {
-        match (self.min(other), self.max(other)) {
-            (Self::Data, Self::Index) => Self::Unknown,
-            (_, worse) => worse,
+        // `Data` and `Index` are one bit each, and `Unknown` has both.
+        match self as u8 | other as u8 {
+            0 => Self::None,
+            1 => Self::Data,
+            2 => Self::Index,
+            3 => Self::Unknown,
+            _ => Self::Polled,
         }
     }
 }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::operator::Operator;
 use super::thread_set::{ThreadSet, WARP};
 use crate::limits::SIMULATED_VECTORS;
+use crate::lint::analysis::Relation;
 
 /// An interned vector, whose first element is 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -102,6 +103,7 @@ pub(super) struct Vectors {
     results: FxHashMap<Recipe, Numbers>,
     sets: Vec<ThreadSet>,
     set_ids: FxHashMap<ThreadSet, SetId>,
+    tests: FxHashMap<(Numbers, Relation), SetId>,
 }
 
 impl Vectors {
@@ -113,6 +115,7 @@ impl Vectors {
             results: FxHashMap::default(),
             sets: Vec::new(),
             set_ids: FxHashMap::default(),
+            tests: FxHashMap::default(),
         };
         this.intern(vec![0; threads]);
         this.set_id(ThreadSet::EMPTY);
@@ -122,9 +125,10 @@ impl Vectors {
 
     /// How many vectors have been computed, which is most of the time and memory taken.
     pub(super) fn computed(&self) -> usize {
-        self.results.len()
+        self.results.len() + self.tests.len()
     }
 
+    #[inline]
     pub(super) fn set(&self, id: SetId) -> &ThreadSet {
         &self.sets[id.0 as usize]
     }
@@ -155,6 +159,21 @@ impl Vectors {
         if predicate.offset == 0 { *self.set(SetId::ALL) - like_the_first } else { like_the_first }
     }
 
+    /// The threads whose number is equal to zero, or else less than it.
+    pub(super) fn compared_with_zero(&mut self, numbers: Numbers, relation: Relation) -> ThreadSet {
+        if let Some(&known) = self.tests.get(&(numbers, relation)) {
+            return *self.set(known);
+        }
+        let (elements, offset) = (&self.vector(numbers).elements, numbers.offset);
+        let set = match relation {
+            Relation::Equal => ThreadSet::of_elements(elements, |it| it.wrapping_add(offset) == 0),
+            _ => ThreadSet::of_elements(elements, |it| it.wrapping_add(offset) < 0),
+        };
+        let id = self.set_id(set);
+        self.tests.insert((numbers, relation), id);
+        set
+    }
+
     /// `None` once there are too many vectors.
     pub(super) fn compute(&mut self, recipe: Recipe) -> Option<Numbers> {
         if let Some(&known) = self.results.get(&recipe) {
@@ -165,6 +184,7 @@ impl Vectors {
         Some(result)
     }
 
+    #[inline(never)]
     fn elements(&self, recipe: Recipe) -> Vec<i64> {
         let threads = 0..self.threads;
         let source = |mode: Shuffle, [lane, control]: [Numbers; 2], thread: usize| {
@@ -217,7 +237,7 @@ impl Vectors {
         let count = self.vectors.len();
         let vector = (count < SIMULATED_VECTORS).then_some(VectorId(count as u16))?;
         let range = elements.iter().fold((0, 0), |(low, high), &it| (it.min(low), it.max(high)));
-        let zeros = (0..self.threads).filter(|&thread| elements[thread] == 0).collect();
+        let zeros = ThreadSet::of_elements(&elements, |it| it == 0);
         let elements: Rc<[i64]> = elements.into();
         self.vector_ids.insert(elements.clone(), vector);
         self.vectors.push(Vector { elements, range, zeros });

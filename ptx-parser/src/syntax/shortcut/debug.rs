@@ -14,8 +14,10 @@ pub(super) fn loc(
     recent: &mut Recent,
     start: usize,
 ) -> Option<u32> {
-    let position = position(s)?;
-    let inlined = if s.eat_comma() { Some(Box::new(inlined(s, b, recent)?)) } else { None };
+    let (position, inlined) = recent.loc(s, |s, recent| {
+        let position = position(s)?;
+        Some((position, if s.eat_comma() { Some(inlined(s, b, recent)?) } else { None }))
+    })?;
     let end = s.open_end()?;
     b.loc(Span::new(start as u32, end), position, inlined);
     Some(end)

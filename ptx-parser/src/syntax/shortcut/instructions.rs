@@ -49,7 +49,7 @@ impl Shortcut {
         }
         let mut instruction = Instruction::new(mnemonic, operands).written_at(span.start, written);
         instruction.guard = guard;
-        b.statement(StatementKind::Instruction(instruction), span);
+        b.statement_with(|| StatementKind::Instruction(instruction), span);
         Some(s.at as u32)
     }
 
@@ -100,12 +100,13 @@ impl Shortcut {
 
     #[inline(never)]
     fn add_children(&mut self, pool: &mut Operands) {
-        let mut inner = self.inner.drain(..);
-        for id in self.outer.drain(..) {
-            let parent = pool.get(id);
-            let children = pool.spanned_list(inner.by_ref().take(parent.children().len()));
-            pool.replace(id, parent.with_children(children), pool.span(id));
+        let mut next = pool.len();
+        for &id in &self.outer {
+            next = pool.place_children(id, next);
         }
+        pool.spanned_list(self.inner.iter().copied());
+        self.inner.clear();
+        self.outer.clear();
     }
 
     #[inline(never)]

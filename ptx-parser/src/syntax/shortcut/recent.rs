@@ -1,12 +1,22 @@
-//! The mnemonics and the stems of names met so far, found by their bytes without scanning or interning them again.
+//! The mnemonics, stems of names and `.loc` lines met so far, found by their bytes without reading them again.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
 
 use super::scanner::{ONES, Scanner, bytes_before, first_bytes};
-use crate::ast::{Name, Symbol};
+use crate::ast::{Inlined, Name, Position, Symbol};
+use crate::source::Span;
 use crate::syntax::tree::TreeBuilder;
 
 const MNEMONICS: usize = 256;
 const STEMS: usize = 64;
 const PREFIXES: usize = 4;
+const LOCS: usize = 512;
+/// A longer `.loc` line is read each time.
+const LOC_BYTES: usize = 96;
+
+type Loc = (Position, Option<Inlined>);
 
 /// Caches in which a text has one slot, and pushes out what was there.
 pub(super) struct Recent {
@@ -16,6 +26,8 @@ pub(super) struct Recent {
     /// The last few other stems, such as `$L__BB3_`.
     prefixes: [Prefix; PREFIXES],
     next_prefix: usize,
+    /// Each with its text. Inlining and unrolling repeat the same few lines.
+    locs: [Option<(Span, Loc)>; LOCS],
 }
 
 #[derive(Clone, Copy)]
@@ -32,6 +44,7 @@ impl Recent {
             stems: [None; STEMS],
             prefixes: [Prefix { bytes: 1, mask: 0, stem: None }; PREFIXES],
             next_prefix: 0,
+            locs: [None; LOCS],
         }
     }
 
@@ -86,6 +99,29 @@ impl Recent {
             self.remember(&start, stem);
         }
         Some(name)
+    }
+
+    /// Takes the operands of a `.loc`, with `read` unless they fill the rest of a line that is known.
+    #[inline(always)]
+    pub(super) fn loc(
+        &mut self,
+        s: &mut Scanner,
+        read: impl FnOnce(&mut Scanner, &mut Self) -> Option<Loc>,
+    ) -> Option<Loc> {
+        let (start, rest) = (s.at, s.rest());
+        let line = &rest[..memchr::memchr(b'\n', &rest[..rest.len().min(LOC_BYTES)]).unwrap_or(0)];
+        let slot = slot::<LOCS>(FxBuildHasher.hash_one(line));
+        if let Some((known, loc)) = self.locs[slot]
+            && s.text.as_bytes()[known.range()] == *line
+        {
+            s.at += line.len();
+            return Some(loc);
+        }
+        let loc = read(s, self)?;
+        if s.at == start + line.len() {
+            self.locs[slot] = Some((s.since(start), loc));
+        }
+        Some(loc)
     }
 
     fn remember(&mut self, start: &Scanner, (stem, length): (Name, usize)) {

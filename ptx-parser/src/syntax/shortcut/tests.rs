@@ -8,6 +8,7 @@ use crate::syntax::{Parsed, recovery};
 
 const PLAIN: &str = ".version 9.0 .target sm_90\n.entry k()\n{\n\t.reg .b32 %r<9>;\n$L__BB0_1: // c\n\t.loc\t1 20 3\n\
     \t.loc 1 2 3, function_name $L__s+4, inlined_at 1 20 3\n\t@!%p1 ld.shared::cta.v2.u32 \t{%r10, x}, [%rd0+-8];\n\
+    \t.loc 1 2 3, function_name $L__s+4, inlined_at 1 20 3\n\t.loc\t1 20 3\n\
     \t{ .reg .pred p; mad.lo.s32 %r1, %tid.x, -12, 0x1F; }\n\tadd.f32 %f01, 0f3F800000, 0d3FF0000000000000;\n\
     \t@%p1 mad.lo.s32 %r1234567, %r12345678, 123456789012, %rd0;\n\tshfl.up.b32 %r1|%p1, [ %rd1 + 4 ], { _, %r2 } ;\n\
     \t.param .align 8 .b8 param0[16];\n\tadd.f32 %f1, %f0, %f20;\n\t@p bra.uni $L__BB0_12;\n$L__BB0_2:\n\

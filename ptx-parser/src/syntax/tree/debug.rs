@@ -25,9 +25,9 @@ impl TreeBuilder<'_> {
         self.item(Item::File(File { index, path, timestamp, size, span }));
     }
 
-    #[inline]
-    pub(crate) fn loc(&mut self, span: Span, position: Position, inlined: Option<Box<Inlined>>) {
-        self.statement(StatementKind::Loc(position, inlined), span);
+    #[inline(always)]
+    pub(crate) fn loc(&mut self, span: Span, position: Position, inlined: Option<Inlined>) {
+        self.statement_with(|| StatementKind::Loc(position, inlined.map(Box::new)), span);
     }
 
     pub(crate) fn inlined_loc(
@@ -39,7 +39,7 @@ impl TreeBuilder<'_> {
     ) {
         self.expect_word(name.0, "function_name");
         self.expect_word(at.0, "inlined_at");
-        self.loc(span, position, Some(Box::new(Inlined { function_name: name.1, at: at.1 })));
+        self.loc(span, position, Some(Inlined { function_name: name.1, at: at.1 }));
     }
 
     pub(crate) fn intermediate_loc(&mut self, span: Span, position: Position) {

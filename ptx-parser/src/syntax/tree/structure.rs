@@ -1,6 +1,6 @@
 //! Functions, scopes, and the choice of where a finished unit goes.
 
-use std::mem;
+use std::{iter, mem};
 
 use super::{OpenFunction, TreeBuilder};
 use crate::ast::{
@@ -136,8 +136,14 @@ impl TreeBuilder<'_> {
 
     #[inline(always)]
     pub(crate) fn statement(&mut self, kind: StatementKind, span: Span) {
+        self.statement_with(|| kind, span);
+    }
+
+    /// Makes the statement once there is room for it. One that waits on the stack is slow to copy.
+    #[inline(always)]
+    pub(crate) fn statement_with(&mut self, kind: impl FnOnce() -> StatementKind, span: Span) {
         if (self.open.is_some() && self.head.is_none()) || self.enter_body(span) {
-            self.body.statements.push(Statement { kind, span });
+            self.body.statements.extend(iter::once_with(|| Statement { kind: kind(), span }));
         }
     }
 
