@@ -296,3 +296,67 @@ pub(super) fn ptxas_arguments(
         recorded.and(&for_debugger).without(&PtxasOptions::parse(user.iter().map(String::as_str)));
     own.words().chain(user.iter().cloned()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::build::pipeline::Caller;
+    use crate::input::Validation;
+    use crate::plan::{Inlining, Restraints, Settings, Split};
+    use crate::select::{Goal, Output};
+    use crate::{Build, Input, Outcome};
+
+    fn with_plan<T>(texts: &[String], split: Split, work: impl Fn(&Plan, &Session) -> T) -> T {
+        let inputs = Vec::from_iter(texts.iter().map(|text| {
+            let text = format!(".version 8.0 .target sm_80 {text}");
+            Input::from_bytes("k.ptx", text.as_bytes()).unwrap()
+        }));
+        let build = Build::new();
+        let mut session = Session::new(&build, Caller::Program).unwrap();
+        let output = Output::Cubin { keeps_cubins: true };
+        let goal = Goal { arch: Some(Target::sm(90)), output, validation: Validation::Strict };
+        let resolution = session.resolve(&inputs, goal).unwrap();
+        let inlining = Inlining::of_parts(&resolution, &build.linker, &PtxasOptions::default());
+        let settings =
+            Settings { split, keeps_cubins: true, optimises: true, newest_version: None };
+        work(&Plan::new(&inlining, settings, Restraints::default(), &session.runner), &session)
+    }
+
+    /// Each preparation of `helper` inlines `leaf` into it, and reports that.
+    #[test]
+    fn a_helper_that_8000_kernels_inline_is_prepared_once() {
+        let kernels = (0..8000).map(|at| format!(".visible .entry k{at}() {{ call helper; }}\n"));
+        let texts = [
+            format!(".extern .func helper();\n{}", String::from_iter(kernels)),
+            ".extern .func leaf(); .visible .func helper() { call leaf; }".to_owned(),
+            ".visible .func leaf() { membar.cta; }".to_owned(),
+        ];
+        let made = with_plan(&texts, Split::Always, |plan, session| {
+            materialise(plan, &Vec::from_iter(0..plan.parts.len()), &session.runner).unwrap()
+        });
+        let inlined = |callee| {
+            let all = made.decisions.iter().filter(|it| it.outcome == Outcome::Inlined);
+            all.filter(|it| it.callee.as_deref() == Some(callee)).map(|it| it.calls).sum::<usize>()
+        };
+        assert_eq!((made.texts.len(), inlined("helper"), inlined("leaf")), (8002, 8000, 1));
+    }
+
+    #[test]
+    fn a_minor_input_of_a_large_program_is_one_part_but_for_its_large_tables() {
+        let body = "membar.cta;".repeat(210);
+        let texts = Vec::from_iter((0..40).map(|at| {
+            format!(
+                ".global .u32 count; .global .u8 table[9000] = {{1}};
+                .entry a{at}() {{ {body} }} .entry b{at}() {{ {body} }}"
+            )
+        }));
+        let members_of_first = |texts| {
+            with_plan(texts, Split::Auto, |plan, _| {
+                let parts = plan.parts.iter().filter(|part| part.unit == 0);
+                Vec::from_iter(parts.map(|part| part.members.len()))
+            })
+        };
+        assert_eq!(members_of_first(&texts[..20]), [1, 1, 2]);
+        assert_eq!(members_of_first(&texts), [3, 1]);
+    }
+}

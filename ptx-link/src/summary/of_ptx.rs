@@ -357,3 +357,29 @@ fn is_polling(mnemonic: &str) -> bool {
         || [".volatile", ".relaxed", ".acquire"].iter().any(|it| mnemonic.contains(it));
     mnemonic.starts_with("atom.") || mnemonic.starts_with("ld.") && is_ordered()
 }
+
+#[cfg(test)]
+mod tests {
+    use ptx_parser::Source;
+    use ptx_toolchain::{Env, Runner};
+
+    use super::*;
+    use crate::input::Validation;
+
+    #[test]
+    fn threads_do_not_change_a_summary() {
+        let filler = "membar.cta;".repeat(STATEMENTS_PER_PIECE);
+        let text = format!(
+            r#".version 8.0 .target sm_80 .file 1 "k.cu" .global .u32 n;
+            .func first() {{ {filler} }}
+            .entry lines() {{ .loc 1 7 1
+              {filler} call first; }}
+            .entry constants(.param .u64 .ptr .const p) {{ red.global.add.u32 [n], 1; }}"#
+        );
+        let loaded = Loaded::from_source(&Source::new("k.ptx", text), Validation::Strict);
+        assert_eq!((loaded.diagnostics.len(), pieces(&loaded).len()), (0, 3));
+        let summary = Summary::of_large_ptx(&loaded, &Runner::new(&Env::default()));
+        assert!(summary.header.as_ref().is_some_and(|it| it.has_lines && it.moves_constants));
+        assert_eq!(summary, Summary::of_ptx(&loaded));
+    }
+}
