@@ -158,7 +158,7 @@ reasons! {
     Replaceable = "replaceable", "one of the two is weak, and another copy may replace it";
     Indirect = "indirect", "the target is not known";
     Recursive = "recursive", "the callee is recursive";
-    Divergence = "divergence", "a kernel reaches the caller, a recursion and an atomic, which ptxas may not assemble rightly once they change";
+    Divergence = "divergence", "threads may run the caller apart in or around a recursion, where ptxas is not reliable";
     NoReturn = "no-return", "the callee never returns";
     DynamicStack = "alloca", "the callee allocates stack at run time";
     StackGrowth = "stack-growth", "the callee's local arrays would add to a stack that recursion or alloca needs";

@@ -125,9 +125,9 @@ impl CallGraph {
 
     /// Whether threads of one warp may take turns in it without ptxas expecting that.
     ///
-    /// ptxas lets threads leave a recursion that it can see one by one, and lets them yield to each other
-    /// near an atomic. They then overwrite each other's uniform registers, so code that works does so
-    /// by luck, and has to stay as it is.
+    /// In a recursion that ptxas can see, threads that part never meet again, and near an atomic they also
+    /// yield to each other in the kernel's other functions. They then overwrite each other's uniform
+    /// registers, so code that works does so by luck, and has to stay as it is.
     pub(crate) fn may_interleave(&self, id: SymbolId) -> bool {
         self.nodes[id.0].may_interleave
     }
@@ -181,18 +181,20 @@ impl CallGraph {
             |id| self.callees(id).filter(|&it| unit(it) == unit(id)).map(|it| it.0).collect();
         let edges: Vec<Vec<_>> = resolution.ids().map(within_unit).collect();
         let cycles = components(&edges).into_iter();
-        let in_view = cycles.filter(|it| it.len() > 1 || edges[it[0]].contains(&it[0])).flatten();
+        let in_view = cycles.filter(|it| it.len() > 1 || edges[it[0]].contains(&it[0]));
+        let in_view = Vec::from_iter(in_view.flatten());
         // A summary of machine code does not say.
         let polls = |&id: &SymbolId| {
             let is_unread = resolution.is_defined(id) && resolution.units[unit(id)].ptx.is_none();
             resolution.chosen(id).function().is_some_and(|it| it.may_poll || is_unread)
         };
-        let recurses = self.may_reach(in_view.map(SymbolId));
+        let recurses = self.may_reach(in_view.iter().copied().map(SymbolId));
         let yields = self.may_reach(resolution.kept().filter(polls));
         let both = resolution.kept().filter(|id| recurses[id.0] && yields[id.0]);
         for (may_interleave, node) in self.may_be_reached(both).into_iter().zip(&mut self.nodes) {
             node.may_interleave = may_interleave;
         }
+        in_view.into_iter().for_each(|node| self.nodes[node].may_interleave = true);
     }
 
     fn propagate(&mut self) {
