@@ -1,6 +1,6 @@
 //! Which registers of a function, assembled alone, ptxas can work out by itself.
 
-use ptx_parser::isa::Operation;
+use ptx_parser::isa::{Float, Operation};
 use rustc_hash::FxHashSet;
 
 use super::loops::Loops;
@@ -95,7 +95,8 @@ impl Constancy {
             _ if !op.facts.is_pure => Known::Never,
             _ => {
                 let read = op.guard.iter().chain(op.operands.iter().skip(1));
-                read.map(|term| self.of_term(term)).max().unwrap_or(Known::Never)
+                let known = read.map(|term| self.of_term(term)).max().unwrap_or(Known::Never);
+                known.max(folding(op))
             }
         }
     }
@@ -116,5 +117,16 @@ impl Constancy {
             }
         }
         accesses.into_iter().filter(|(_, slot)| !in_memory.contains(slot)).map(|it| it.0).collect()
+    }
+}
+
+/// Whether ptxas computes an instruction itself once its operands are constant.
+fn folding(op: &Op) -> Known {
+    let it = &op.facts.semantics;
+    match it.operation {
+        _ if it.is_approximate() && it.float != Some(Float::F32) => Known::Never,
+        // It finds these too late to fold what follows.
+        Operation::Absolute if it.flushes => Known::Perhaps,
+        _ => Known::Always,
     }
 }
