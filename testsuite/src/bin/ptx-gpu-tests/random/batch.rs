@@ -13,7 +13,7 @@ use testsuite::{CommandExt, Tool, ptx};
 
 /// The programs that share a set of modules.
 pub(super) const PROGRAMS: u64 = 20;
-const REGISTER_LIMIT: &str = "-maxrregcount=64";
+pub(super) const REGISTER_LIMIT: &str = "-maxrregcount=64";
 /// Options that nvcc passes to ptxas, and those that only its C++ compiler takes.
 const PTXAS_OPTIONS: [&str; 6] = [
     "-fmad=false",
@@ -57,14 +57,19 @@ impl Recipe {
         self.language == Language::Cuda
     }
 
-    pub(super) fn without_register_limit(mut self) -> Recipe {
-        self.options.iter_mut().flatten().for_each(|it| it.retain(|it| it != REGISTER_LIMIT));
-        self
+    pub(super) fn has(&self, option: &str) -> bool {
+        self.options.iter().flatten().flatten().any(|it| it == option)
     }
 
-    pub(super) fn with_ptxas_option(&self, option: &str) -> Recipe {
-        let mut options = self.options.clone().unwrap_or_default();
-        options.iter_mut().for_each(|it| it.push(format!("-Xptxas={option}")));
+    pub(super) fn without(&self, option: &str) -> Recipe {
+        let mut recipe = self.clone();
+        recipe.options.iter_mut().flatten().for_each(|it| it.retain(|it| it != option));
+        recipe
+    }
+
+    pub(super) fn with(&self, option: &str) -> Recipe {
+        let mut options = self.without(option).options.unwrap_or_default();
+        options.iter_mut().for_each(|it| it.push(option.to_owned()));
         Recipe { options: Some(options), ..*self }
     }
 }

@@ -5,13 +5,14 @@ pub(crate) mod launcher;
 
 use std::env;
 use std::ops::Range;
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use testsuite::gpu::Gpu;
 use testsuite::random::Kernel;
 use testsuite::{Trial, test};
 
-use self::batch::{Batch, PROGRAMS, Recipe};
+use self::batch::{Batch, PROGRAMS, REGISTER_LIMIT, Recipe};
 use self::launcher::{Run, largest_block, run};
 
 /// `PTX_RANDOM_PROGRAMS` says how many to try, and `PTX_RANDOM_START` the first seed.
@@ -35,7 +36,7 @@ fn same_as_nvlink(seeds: Range<u64>) -> Result<()> {
     let theirs = match batch.nvlink() {
         // A kernel with a limit may not call a function of another module that needs more.
         Err(error) if format!("{error:#}").contains("with max regcount") => {
-            recipe = recipe.without_register_limit();
+            recipe = recipe.without(REGISTER_LIMIT);
             batch = Batch::new(&recipe, seeds, &arch)?;
             batch.nvlink()?
         }
@@ -54,6 +55,9 @@ fn same_as_nvlink(seeds: Range<u64>) -> Result<()> {
         // At once, since a long run may be cut short.
         match evidence.against_nvidia(&recipe, &expected) {
             Some(finding) => eprintln!("{verdict}; {finding}"),
+            None if recipe.is_cuda() && debug_build_sides_with_us(&recipe, kernel, &arch)? => {
+                eprintln!("{verdict}; nvlink's changes to ours when -G is switched")
+            }
             None => {
                 eprintln!("{verdict}; {evidence:?}");
                 faults.push(verdict);
@@ -62,6 +66,30 @@ fn same_as_nvlink(seeds: Range<u64>) -> Result<()> {
     }
     ensure!(faults.is_empty(), "{}\nbuilt as {recipe:?}", faults.join("\n"));
     Ok(())
+}
+
+/// nvcc can give a function another calling convention than its callers expect, and under `-G` ptxas can lose
+/// bytes of a result. Either shows as a difference between a debug build and another, if nothing is fused.
+fn debug_build_sides_with_us(recipe: &Recipe, kernel: &Kernel, arch: &str) -> Result<bool> {
+    let unfused = recipe.with("-fmad=false");
+    let switched = if recipe.has("-G") { unfused.without("-G") } else { unfused.with("-G") };
+    let build = |recipe| Batch::new(recipe, kernel.seed..kernel.seed + 1, arch);
+    let (unfused, switched) = (build(&unfused)?, build(&switched)?);
+    let [theirs, ours, judge] =
+        outputs([unfused.nvlink()?, unfused.ours()?, switched.nvlink()?], kernel)?;
+    Ok(judge.is_some() && ours == judge && theirs != judge)
+}
+
+/// What a kernel writes in each cubin, with as many threads as all allow.
+fn outputs<const N: usize>(cubins: [PathBuf; N], kernel: &Kernel) -> Result<[Option<u64>; N]> {
+    let (mut threads, mut outputs) = (kernel.threads, [None; N]);
+    for cubin in &cubins {
+        threads = threads.min(largest_block(cubin, &kernel.name)?);
+    }
+    for (output, cubin) in outputs.iter_mut().zip(&cubins) {
+        *output = run(cubin, &kernel.name, threads)?.output();
+    }
+    Ok(outputs)
 }
 
 /// What one program writes after nvlink, and after `ptx build`. `None` if it hangs or faults.
@@ -75,18 +103,12 @@ struct Evidence {
 impl Evidence {
     fn gather(recipe: &Recipe, kernel: &Kernel, arch: &str) -> Result<Self> {
         let seeds = kernel.seed..kernel.seed + 1;
-        let build = |option| Batch::new(&recipe.with_ptxas_option(option), seeds.clone(), arch);
-        let batches = [build("-O0")?, build("--fmad=false")?];
-        let mut cubins = Vec::new();
-        for batch in &batches {
-            cubins.extend([batch.nvlink()?, batch.ours()?]);
-        }
-        let mut threads = kernel.threads;
-        for cubin in &cubins {
-            threads = threads.min(largest_block(cubin, &kernel.name)?);
-        }
-        let output = |at: usize| anyhow::Ok(run(&cubins[at], &kernel.name, threads)?.output());
-        Ok(Self { unoptimised: [output(0)?, output(1)?], unfused: [output(2)?, output(3)?] })
+        let build = |option| Batch::new(&recipe.with(option), seeds.clone(), arch);
+        let (unoptimised, unfused) = (build("-Xptxas=-O0")?, build("-Xptxas=--fmad=false")?);
+        let cubins =
+            [unoptimised.nvlink()?, unoptimised.ours()?, unfused.nvlink()?, unfused.ours()?];
+        let [a, b, c, d] = outputs(cubins, kernel)?;
+        Ok(Self { unoptimised: [a, b], unfused: [c, d] })
     }
 
     /// How NVIDIA's tools are at fault, if nvlink's result is wrong by the standard of its own unoptimised code.
