@@ -1,5 +1,6 @@
 //! What each kernel needs, counting all the functions that it reaches.
 
+use super::header::has_old_abi;
 use super::program::Program;
 use crate::attributes::{Record, info, records};
 use crate::error::refuse;
@@ -151,11 +152,15 @@ pub(super) fn of_kernels<'a>(program: &Program<'_, 'a>) -> Result<Needs<'a>> {
 
 impl Needs<'_> {
     /// nvlink gives a program's only kernel the barriers and externs of all functions, reached or not.
+    /// The format of CUDA 12 counts barriers in another place, which that leaves alone.
     fn count_all_for(&mut self, kernel: Id, program: &Program<'_, '_>) {
         let (mut edges, barriers) = (Vec::new(), &mut self.total[kernel as usize].barriers);
+        let counts_barriers = !has_old_abi(program);
         for &function in &program.functions {
             let own = &self.own[function as usize];
-            *barriers = own.demand.barriers.max(*barriers);
+            if counts_barriers {
+                *barriers = own.demand.barriers.max(*barriers);
+            }
             edges.extend(own.contributes().then_some((kernel, function)));
         }
         self.contributors = Graph::new(program.names.len(), &edges);
