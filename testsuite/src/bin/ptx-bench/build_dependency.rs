@@ -17,16 +17,17 @@ const SCRIPT: &str = r#"fn main() {
     }
 }"#;
 
-pub(crate) fn run() -> Result<()> {
+pub(crate) fn run(revision: &str) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let (with, without) = (scratch.path().join("with"), scratch.path().join("without"));
     let url = format!("file://{}", std::env::current_dir()?.display());
-    let commit = Command::new("git").args(["rev-parse", "HEAD"]).run()?;
+    let commit =
+        Command::new("git").args(["rev-parse", "--verify", "--end-of-options", revision]).run()?;
     let dependency = format!("ptxkit-link = {{ git = {url:?}, rev = {:?} }}", commit.trim());
     let (wall, cpu) = clean_build(&with, &dependency, SCRIPT)?;
     let (bare_wall, bare_cpu) = clean_build(&without, "", "fn main() {}")?;
     let (wall, cpu) = (wall - bare_wall, cpu - bare_cpu);
-    println!("added to a clean build with -j2  {wall:.1} s (at most 30 s), {cpu:.1} s of CPU");
+    println!("added to a clean build with -j2  {wall:.1} s, {cpu:.1} s of CPU");
 
     let folders =
         fs::read_dir(with.join("target/debug/build"))?.flatten().map(|entry| entry.path());

@@ -34,8 +34,12 @@ enum Benchmark {
     Kernels(kernels::Args),
     /// Build manykernels cold and unchanged, and find our own share
     Rebuild,
-    /// Compile a crate that depends on HEAD by git URL, and link manykernels in its build script
-    BuildDependency,
+    /// Compile a crate that depends on ptxkit by git URL, and link manykernels in its build script
+    BuildDependency {
+        /// The commit to depend on
+        #[arg(default_value = "HEAD")]
+        revision: String,
+    },
     /// Link 100 and 1,000 modules
     Link,
     /// Check the largest corpus files beside ptxas, and modules of growing size
@@ -63,7 +67,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Inspect => inspect::run(),
         Benchmark::Kernels(args) => kernels::run(&args),
         Benchmark::Rebuild => rebuild::run(),
-        Benchmark::BuildDependency => build_dependency::run(),
+        Benchmark::BuildDependency { revision } => build_dependency::run(&revision),
         Benchmark::Link => link::run(),
         Benchmark::Lint => lint::run(),
         Benchmark::Machine => machine::run(),
