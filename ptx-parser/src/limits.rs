@@ -14,7 +14,7 @@ pub const REGISTERS: u32 = 100_000_000;
 pub const BRANCH_TARGETS: usize = 1_000_000;
 /// The variables that all `name<count>` declarations at module scope stand for in one input of a link.
 pub const RANGE_VARIABLES: u64 = 100_000;
-/// Such a variable counts once for each so many bytes of its name.
+/// Such a label or variable counts once for each so many bytes of its name.
 pub const RANGE_NAME_BYTES: usize = 64;
 /// The diagnostics that one stage reports for one module.
 pub const DIAGNOSTICS: usize = 1_000;

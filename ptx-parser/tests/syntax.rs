@@ -144,6 +144,7 @@ fn input_past_a_limit_is_refused() {
         body("? ;\n".repeat(100_000)),
         body(".reg .b32 r<4000000000>; }".into()),
         body("t: .branchtargets l<4000000000>; }".into()),
+        body(format!("t: .branchtargets {}<900000>; }}", "l".repeat(50_000))),
     ] {
         let errors = errors(&text);
         assert!(errors.len() <= limits::DIAGNOSTICS + 1);

@@ -320,13 +320,19 @@ fn a_caller_may_declare_a_result_that_the_callee_lacks_unless_it_uses_it() {
 #[test]
 fn long_names_count_towards_the_limits() {
     let name = "g".repeat(60_000);
-    let library = format!(
-        ".visible .global .u32 {name}; .visible .func f() {{ red.global.add.u32 [{name}], 1; }}"
-    );
     let kernel = format!(".extern .func f(); .entry k() {{ {} }}", "call f;".repeat(8_000));
-    assert!(
-        outcomes(&link(&Linker::new(), &[&kernel, &library])).iter().any(|it| it.0 != "inlined")
-    );
+    for library in [
+        format!(
+            ".visible .global .u32 {name}; .visible .func f() {{ red.global.add.u32 [{name}], 1; }}"
+        ),
+        format!(
+            ".file 1 \"a.cu\" .section .debug_str {{ {name}: .b8 0 }} .visible .func f() {{ .loc 1 1 1\n\
+             .loc 1 2 1, function_name {name}, inlined_at 1 1 1\nbar.sync 0; }}"
+        ),
+    ] {
+        let linked = link(&Linker::new(), &[&kernel, &library]);
+        assert!(outcomes(&linked).iter().any(|it| it.0 != "inlined"));
+    }
     let error =
         Linker::new().link(&modules(&[&format!(".global .u32 {name}<1000>;")])).unwrap_err();
     assert!(error.to_string().contains("limit"), "{error}");

@@ -54,7 +54,7 @@ impl Callee {
             copied.fold(0, |sum: u64, id| sum.saturating_add(moves_to_copy(&routine.locals[id])));
         let has_slots = slots_in_use(routine) > 0;
         Ok(Self {
-            size: Size::of(routine, moves, depth, context.names),
+            size: Size::of(routine, moves, depth, context.names, &context.locations),
             has_frame: has_slots || moves > 0,
             sets_carry: routine.ops().any(|op| op.facts.semantics.sets_carry),
             is_per_thread: routine.ops().all(|op| {

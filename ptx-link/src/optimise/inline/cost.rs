@@ -7,7 +7,7 @@ use ptx_parser::ast::{Names, StatementKind};
 use ptx_parser::isa::Operation;
 
 use crate::optimise::Reason;
-use crate::optimise::ir::{Node, Op, Ref, Routine};
+use crate::optimise::ir::{Locations, Node, Op, Ref, Routine};
 
 /// A callee of at most this many instructions costs about as much as calling it.
 const SMALL: usize = 40;
@@ -45,7 +45,13 @@ pub(super) struct Size {
 
 impl Size {
     /// The size of a copy of `routine` whose parameters take `moves` to set up.
-    pub(super) fn of(routine: &Routine, moves: u64, depth: usize, names: &Names) -> Self {
+    pub(super) fn of(
+        routine: &Routine,
+        moves: u64,
+        depth: usize,
+        names: &Names,
+        locations: &Locations,
+    ) -> Self {
         let is_free = |op: &Op| {
             op.facts.is_param() || matches!(op.facts.operation, Operation::Move | Operation::Return)
         };
@@ -54,7 +60,7 @@ impl Size {
         let weight: usize = routine
             .code
             .iter()
-            .map(|it| it.weight().max(text_bytes(it, names) / BYTES_PER_STATEMENT))
+            .map(|it| it.weight().max(text_bytes(it, names, locations) / BYTES_PER_STATEMENT))
             .sum();
         let own = weight.max(routine.locals.len() / STATEMENTS_PER_INSTRUCTION);
         let statements = own.saturating_add(moves.saturating_mul(2));
@@ -73,7 +79,7 @@ impl Size {
 }
 
 /// The bytes that every copy of `node` repeats as they were written.
-fn text_bytes(node: &Node, names: &Names) -> usize {
+fn text_bytes(node: &Node, names: &Names, locations: &Locations) -> usize {
     let pragma = match node {
         Node::Op(op) => op.hint.as_ref(),
         Node::Verbatim(StatementKind::Pragma(pragma)) => Some(pragma),
@@ -83,6 +89,9 @@ fn text_bytes(node: &Node, names: &Names) -> usize {
     if let Node::CallPrototype(_, it) = node {
         symbols.extend(it.results.iter().chain(&it.parameters).map(|it| it.name.stem()));
     }
+    symbols.extend(
+        node.op().and_then(|op| op.location).into_iter().flat_map(|it| locations.labels(it)),
+    );
     for term in node.terms() {
         term.each_ref(&mut |it| {
             symbols.extend(if let Ref::Global(name) = it { Some(name.stem()) } else { None })

@@ -1,6 +1,6 @@
 //! Source positions, with the chain of calls through which code was inlined.
 
-use ptx_parser::ast::{Inlined, Position, Reference, StatementKind};
+use ptx_parser::ast::{Base, Inlined, Position, Reference, StatementKind, Symbol};
 use rustc_hash::FxHashMap;
 
 /// Chains are cut at this length, which keeps their cost linear.
@@ -31,6 +31,15 @@ impl Locations {
         let depth = inlined.map_or(0, |(_, call)| self.get(call).depth + 1);
         self.0.push(Location { position, inlined, depth });
         LocationId(self.0.len() as u32 - 1)
+    }
+
+    /// The names that the directives for a location spell out.
+    pub(in crate::optimise) fn labels(&self, id: LocationId) -> impl Iterator<Item = Symbol> {
+        self.chain(id).filter_map(|it| match self.get(it).inlined?.0.base {
+            Base::Name(name) => Some(name.stem()),
+            Base::Section(name) => Some(name),
+            _ => None,
+        })
     }
 
     /// A location and the calls around it, innermost first.

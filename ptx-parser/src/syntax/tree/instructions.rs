@@ -78,7 +78,10 @@ impl TreeBuilder<'_> {
 
     /// Holds the labels that `name<count>` stands for, and returns how many.
     pub(crate) fn push_labels(&mut self, name: Name, count: u32, span: Span) -> u32 {
-        self.expanded_labels += count as usize;
+        let stem = self.module.names.string(name);
+        let weight = stem.len().div_ceil(limits::RANGE_NAME_BYTES);
+        self.expanded_labels =
+            self.expanded_labels.saturating_add(weight.saturating_mul(count as usize));
         if self.expanded_labels > limits::BRANCH_TARGETS {
             let message = format!(
                 "branch tables name more than the limit of {} labels",
@@ -87,7 +90,6 @@ impl TreeBuilder<'_> {
             self.error(&LIMIT_EXCEEDED, span, message);
             return 0;
         }
-        let stem = self.module.names.string(name);
         for number in 0..count {
             let label = self.module.names.name(&format!("{stem}{number}"));
             self.push(Operand::Name(label), span);
