@@ -378,7 +378,8 @@ impl Invocation<'_> {
                 && fs::canonicalize(path).ok() != source
         };
         let mut named = Vec::new();
-        for step in plan.steps() {
+        // nvcc shows the writing of a depfile as `-- Filter Dependencies -- > FILE`.
+        for step in plan.steps().filter(|words| words[0] != "--") {
             let Expanded { words, files } = expanded(step[1..].iter().map(Into::into).collect());
             let values = words.iter().filter_map(|word| match word.to_str()? {
                 option if option.starts_with('-') => Some(option.split_once('=')?.1),
