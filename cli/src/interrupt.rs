@@ -1,13 +1,15 @@
-//! Ctrl-C, SIGTERM and SIGHUP: end the tools, remove the temporary files, and then end by the signal.
+//! Ctrl-C, SIGTERM and SIGHUP: end the tools, remove the temporary files, give Make its job slots back, and
+//! then end by the signal.
 //!
 //! That is done on a thread of its own, so it does not wait for the work at hand.
 
-use std::sync::{LazyLock, Mutex, OnceLock};
+use std::sync::{LazyLock, Mutex};
 
 use ptx_link::Cancel;
 
 static TOOLS: LazyLock<Cancel> = LazyLock::new(Cancel::new);
-static CHILD: OnceLock<u32> = OnceLock::new();
+#[cfg(unix)]
+static CHILD: std::sync::OnceLock<u32> = std::sync::OnceLock::new();
 /// Held from the arrival of a signal to the end of the process.
 static ENDING: Mutex<()> = Mutex::new(());
 
@@ -17,6 +19,7 @@ pub(crate) fn tools() -> Cancel {
 }
 
 /// Has a signal sent on to a child that cleans up by itself.
+#[cfg(unix)]
 pub(crate) fn pass_on_to(child: &std::process::Child) {
     _ = CHILD.set(child.id());
 }
@@ -39,6 +42,7 @@ pub(crate) fn handle_signals() {
             .zip(Signal::from_named_raw(signal))
             .map(|(child, signal)| kill_process(child, signal));
         ptx_toolchain::Temporary::remove_all();
+        ptx_toolchain::return_jobserver_tokens();
         _ = signal_hook::low_level::emulate_default_handler(signal);
     };
     let (sender, ready) = std::sync::mpsc::channel::<()>();

@@ -14,6 +14,7 @@ use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, SectionHeader};
 use ptx_parser::Target;
 
+use super::tokens::Token;
 use super::{Cache, Digest, Hasher, Message, Ptxas, Runner, ToolError, read_file, wrapper};
 
 // Always the same relative names: a cubin with debug information records the input's name, and
@@ -317,7 +318,7 @@ impl Assembler {
     }
 
     /// One digit, so that [`forget_threads`] can overwrite it. 0 stands for every core.
-    fn threads_for(&self, job: &Job<'_>, total_bytes: u64) -> (usize, Vec<jobserver::Acquired>) {
+    fn threads_for(&self, job: &Job<'_>, total_bytes: u64) -> (usize, Vec<Token>) {
         const MOST: usize = 9;
         let share = (self.runner.width() as u64 * job.ptx.len() as u64)
             .div_ceil(total_bytes.max(1))

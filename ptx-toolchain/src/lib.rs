@@ -20,6 +20,7 @@ mod places;
 mod ptxas;
 mod runner;
 mod source_lines;
+mod tokens;
 mod wrapper;
 
 pub use assemble::{Assembled, Assembler, CONTROLS_OPTION, Job, JobError, Progress};
@@ -44,3 +45,4 @@ pub use places::set_python_path;
 pub use ptxas::{Ptxas, Release};
 pub use runner::Runner;
 pub use source_lines::{LineTable, SourceFiles};
+pub use tokens::return_jobserver_tokens;

@@ -6,11 +6,12 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError, mpsc};
+use std::sync::{Mutex, PoisonError, mpsc};
 use std::thread;
 
 use fatbin_writer::Parallel;
 
+use super::tokens::{Token, inherited_jobserver};
 use super::{Cancel, Env, Temporary, ToolError};
 
 /// More than this of a tool's messages is read and dropped.
@@ -68,9 +69,9 @@ impl Runner {
     }
 
     /// Asks for up to `wanted` further threads for a tool. `None` if no jobserver meters them.
-    pub(super) fn spare_tokens(&self, wanted: usize) -> Option<Vec<jobserver::Acquired>> {
+    pub(super) fn spare_tokens(&self, wanted: usize) -> Option<Vec<Token>> {
         let client = inherited_jobserver()?;
-        Some((0..wanted).map_while(|_| client.try_acquire().ok()?).collect())
+        Some((0..wanted).map_while(|_| client.try_acquire().ok()?).map(Token::new).collect())
     }
 
     /// A new folder for a tool's files, removed when it is dropped.
@@ -176,8 +177,9 @@ impl Runner {
         }
         let (sender, tokens) = mpsc::channel();
         let tokens = Mutex::new(tokens);
-        let broker = inherited_jobserver()
-            .map(|client| client.clone().into_helper_thread(move |token| drop(sender.send(token))));
+        let broker = inherited_jobserver().map(|client| {
+            client.clone().into_helper_thread(move |token| drop(sender.send(token.map(Token::new))))
+        });
         let metered = broker.is_some();
         let worker = || {
             let token = metered.then(|| tokens.lock().ok()?.recv().ok()?.ok());
@@ -205,14 +207,6 @@ impl Parallel for Runner {
         let Ok(results) = self.try_map(items, |item| Ok::<_, Infallible>(work(item)));
         results
     }
-}
-
-#[allow(unsafe_code)]
-fn inherited_jobserver() -> Option<&'static jobserver::Client> {
-    static CLIENT: OnceLock<Option<jobserver::Client>> = OnceLock::new();
-    // SAFETY: the descriptors that MAKEFLAGS names are checked to be open pipes, and are taken
-    // once and never closed.
-    CLIENT.get_or_init(|| unsafe { jobserver::Client::from_env_ext(true) }.client.ok()).as_ref()
 }
 
 fn command_line(command: &Command) -> String {

@@ -9,7 +9,11 @@ use super::{only_if, trials};
 pub(super) fn tests() -> Vec<Trial> {
     let make = only_if(
         on_path("make").is_some(),
-        trials![make_follows_the_depfile, the_jobserver_limits_ptxas],
+        trials![
+            make_follows_the_depfile,
+            the_jobserver_limits_ptxas,
+            a_signal_costs_make_no_job_slot
+        ],
     );
     let has_cmake = on_path("cmake").and(on_path("ninja")).is_some();
     make.chain(only_if(has_cmake, trials![the_cmake_example_builds_and_rebuilds])).collect()
@@ -52,6 +56,22 @@ fn the_jobserver_limits_ptxas() -> Result<()> {
         Some(*count)
     });
     assert!(matches!(running.max(), Some(1..=2)));
+    Ok(())
+}
+
+fn a_signal_costs_make_no_job_slot() -> Result<()> {
+    let project = Project::new()?;
+    project.write("k.ptx", HEADER.to_owned() + &kernel("k", 31337))?;
+    // The second ptxas to start ends the build, which then holds a token.
+    let first = project.path("first");
+    let stop = format!("mkdir '{}' || kill $PPID; sleep 20", first.display());
+    project.wrap_ptxas("ptxas", &format!("grep -q 31337 module.ptx && {{ {stop}; }}"))?;
+    let build = "$(PTX) build k.ptx -j 8 --arch sm_80,sm_90 --ptxas ptxas -o k.fatbin";
+    project.write("Makefile", format!("all:\n\t+! {build}\n"))?;
+    let mut make = project.command("sh");
+    make.args(["-c", "\"$0\" -j2 2>&1"]).arg(on_path("make").context("no make")?);
+    let printed = make.env("PTX", testsuite::ptx()?.path()).run()?;
+    assert!(!printed.contains("jobserver tokens"), "{printed}");
     Ok(())
 }
 
