@@ -57,7 +57,6 @@ struct Cli {
 
 /// Runs the command with the arguments of this process.
 pub fn main() -> ExitCode {
-    interrupt::handle_signals();
     let status = run();
     interrupt::wait_if_ending();
     status
@@ -84,6 +83,10 @@ fn run() -> ExitCode {
     };
     if cli.format == Format::Sarif && !matches!(cli.command, Command::Lint(_)) {
         Cli::command().error(ErrorKind::InvalidValue, "only `ptx lint` prints SARIF").exit();
+    }
+    // Checking PTX takes milliseconds, and a second thread makes every allocation take a lock.
+    if !matches!(&cli.command, Command::Lint(lint) if lint.only_reads()) {
+        interrupt::handle_signals();
     }
     let mut reporter = Reporter::new(cli.format, cli.color);
     let outcome = cli.command.run(&mut reporter);

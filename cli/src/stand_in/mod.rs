@@ -46,6 +46,7 @@ struct Call {
 /// there is no such tool.
 pub(crate) fn run(words: Vec<OsString>) -> Option<ExitCode> {
     let call = Call::of(words)?;
+    crate::interrupt::handle_signals();
     let mut reporter = Reporter::new(Format::Human, ColorChoice::Auto);
     let outcome = match call.tool {
         _ if call.env.var(STAND_IN_QUERY).is_some() => {

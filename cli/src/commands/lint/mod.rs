@@ -71,7 +71,7 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
         reporter.check_stdout_takes("the PTX")?;
     }
     if let Some(name) = args.levels.macros.first()
-        && !args.inputs.paths.iter().any(|path| is_cuda(path))
+        && !args.has_cuda()
     {
         return Err(failure::usage(format!(
             "`{name}` is no rule, and no input is CUDA source to define it for"
@@ -120,6 +120,15 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
 }
 
 impl Args {
+    /// Whether the run starts no tool and writes no file, so that a signal leaves nothing behind.
+    pub(crate) fn only_reads(&self) -> bool {
+        !self.fix && !self.has_cuda()
+    }
+
+    fn has_cuda(&self) -> bool {
+        self.inputs.paths.iter().any(|path| is_cuda(path))
+    }
+
     fn linter(&self, config: &Config) -> Linter {
         let Linter { levels, architectures } = &config.linter;
         let architectures = if self.arch.is_empty() { architectures } else { &self.arch };
