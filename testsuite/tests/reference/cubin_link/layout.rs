@@ -108,10 +108,15 @@ pub(super) fn take_offsets(
         by_name.entry(section.name.clone()).or_default().push(index);
     }
     let mut uses = HashMap::new();
-    for (object, input) in inputs.iter().enumerate() {
+    // A local function that nothing uses may look like a live one of another input, so it comes last.
+    let turns = [true, false].map(|is_used| inputs.iter().enumerate().map(move |it| (is_used, it)));
+    for (is_used, (object, input)) in turns.into_iter().flatten() {
         let symbols = input.symbols();
+        let used = used_functions(input);
+        let has_turn = |it: usize| is_used == (!symbols[it].is_local() || used.contains(&it));
         for (section, relocations) in input.sections.iter().zip(input.relocations()) {
-            let is_winner = section.function().is_some_and(|it| wins(object, &symbols[it]));
+            let is_winner =
+                section.function().is_some_and(|it| has_turn(it) && wins(object, &symbols[it]));
             let Some(candidates) = by_name.get_mut(&section.name).filter(|_| is_winner) else {
                 continue;
             };
@@ -137,6 +142,26 @@ pub(super) fn take_offsets(
     Uses(uses)
 }
 
+/// The entries of a call graph, each with the number of its list.
+fn call_graph(file: &File) -> Vec<(u32, [u32; 2])> {
+    let (mut graph, mut list) = (Vec::new(), 0);
+    let data = file.section(".nv.callgraph").map_or(&[][..], |it| &it.data);
+    for &pair in words(data).as_chunks::<2>().0 {
+        if pair[0] == 0 { list = pair[1].wrapping_neg() } else { graph.push((list, pair)) }
+    }
+    graph
+}
+
+/// Those that are called, or whose address is taken.
+fn used_functions(file: &File) -> HashSet<usize> {
+    let used = |(list, pair): (u32, [u32; 2])| match list {
+        1 => Some(pair[1] as usize),
+        2 => Some(pair[0] as usize),
+        _ => None,
+    };
+    call_graph(file).into_iter().filter_map(used).collect()
+}
+
 /// The functions that a kernel reaches, by the output's own call graph.
 fn reach(graph: &[(u32, [u32; 2])], kernel: u32) -> Vec<u32> {
     let of = |list, from| {
@@ -160,10 +185,7 @@ fn reach(graph: &[(u32, [u32; 2])], kernel: u32) -> Vec<u32> {
 
 /// Whether each kernel finds what its code looks for, and no two of its variables overlap.
 pub(super) fn check(output: &File, Uses(uses): &Uses, reserved: u64) -> Result<()> {
-    let (mut graph, mut list) = (Vec::new(), 0);
-    for &pair in words(&output.section(".nv.callgraph").unwrap().data).as_chunks::<2>().0 {
-        if pair[0] == 0 { list = pair[1].wrapping_neg() } else { graph.push((list, pair)) }
-    }
+    let graph = call_graph(output);
     for (index, kernel) in (0..).zip(output.symbols()).filter(|it| it.1.other & 0x10 != 0) {
         let section = |prefix: &str| {
             let name = format!("{prefix}{}", kernel.name);
