@@ -18,6 +18,7 @@ impl Temporary {
     /// A new folder in `parent`, which only this user can enter.
     pub fn folder(parent: &Path) -> io::Result<Self> {
         let _gate = enter();
+        #[cfg_attr(not(unix), allow(unused_mut))]
         let (path, mut builder) = (fresh_name(parent, "ptxkit-")?, fs::DirBuilder::new());
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
