@@ -30,8 +30,8 @@ pub use digest::{Digest, Hasher};
 pub use env::Env;
 pub use error::ToolError;
 pub use files::{
-    Temporary, check_outputs, has_extension, host_files, is_hidden_or_built, is_stream, read_file,
-    read_stream, write_file, write_files,
+    Replacement, Temporary, check_outputs, has_extension, host_files, is_hidden_or_built,
+    is_stream, read_file, read_stream, write_file, write_files,
 };
 pub use find::{Libdevice, STAND_IN_QUERY, Tool, Toolchain};
 pub use install::Package;

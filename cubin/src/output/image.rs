@@ -44,7 +44,8 @@ impl Image<'_> {
         out.write_all(&buffer)
     }
 
-    pub(crate) fn to_vec(&self, threads: NonZeroUsize) -> Vec<u8> {
+    /// The whole file, copied together on up to this many threads.
+    pub fn to_vec(&self, threads: NonZeroUsize) -> Vec<u8> {
         let size = self.layout.last().map_or(0, |&(offset, id)| offset + self.file[id].size);
         let mut out = vec![0; size as usize];
         self.copy(&self.layout, &mut out, threads.get());

@@ -28,6 +28,7 @@ pub(super) struct Link<'r> {
 }
 
 pub(super) struct Made {
+    /// Empty if it has gone to the caller's file.
     pub(super) cubin: Vec<u8>,
     pub(super) restraints: Restraints,
     /// The functions that may have others inlined in this cubin.

@@ -66,7 +66,8 @@ impl<'a> Destination<'a> {
     }
 
     pub(super) fn build(&self, build: &Build) -> Result<Built, Error> {
-        let caller = if self.format == Format::Cubin { Caller::OneCubin } else { Caller::Program };
+        let caller =
+            if self.format == Format::Cubin { Caller::OneCubin(None) } else { Caller::Program };
         let mut built = pipeline::run(build, caller)?;
         if self.format != Format::HostFile {
             self.write(vec![(self.path.to_owned(), built.bytes().into())], &built)?;

@@ -34,7 +34,7 @@ impl Build {
     /// # Errors
     /// If a setting cannot be used.
     pub fn jit(&self) -> Result<Jit, Error> {
-        let Session { toolchain, runner, .. } = Session::new(self, Caller::OneCubin)?;
+        let Session { toolchain, runner, .. } = Session::new(self, Caller::OneCubin(None))?;
         Ok(Jit { build: Self { toolchain: Some(toolchain), ..self.clone() }, runner })
     }
 }

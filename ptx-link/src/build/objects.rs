@@ -14,6 +14,7 @@ use rustc_hash::FxHashSet;
 
 use super::codes;
 use super::parts::Order;
+use super::pipeline::Caller;
 use super::session::Session;
 use crate::codes::{DUPLICATE_SYMBOL, INVALID_INPUT, SYMBOL_MISMATCH, UNDEFINED_SYMBOL};
 use crate::plan::Inlining;
@@ -28,6 +29,7 @@ pub(super) struct File<'a> {
 }
 
 pub(super) enum Outcome {
+    /// Empty if the cubin has gone to the caller's file.
     Linked(Vec<u8>),
     /// Only nvlink can link these, for this reason, and there is none that suits.
     NeedsNvlink(String),
@@ -120,8 +122,8 @@ pub(super) fn link(
         options.drops.extend(dropped.map(|site| (at, resolution.global(site).name.as_str())));
     }
 
-    let reason = match cubin::link(&objects, &options) {
-        Ok(linked) => {
+    let reason = match cubin::lay_out(&objects, &options) {
+        Ok(image) => {
             let is_wanted = !session
                 .build
                 .ptxas_options
@@ -129,8 +131,17 @@ pub(super) fn link(
                 .any(|it| SILENCERS.contains(&it.trim_start_matches('-')));
             session
                 .report
-                .warn(linked.warnings.iter().filter(|_| is_wanted).map(|it| warning(it, order)));
-            return Ok(Outcome::Linked(linked.cubin));
+                .warn(image.warnings().iter().filter(|_| is_wanted).map(|it| warning(it, order)));
+            return Ok(Outcome::Linked(match session.caller {
+                // The alignment of dynamic shared memory is checked on the cubin's bytes.
+                Caller::OneCubin(Some(output))
+                    if order.plan.inlining.kernels_to_align().is_empty() =>
+                {
+                    output.fill(|file| image.write_to(file))?;
+                    Vec::new()
+                }
+                _ => image.to_vec(options.threads),
+            }));
         }
         Err(cubin::Error::Unsupported(reason)) => reason,
         Err(error) => return Err(describe(&error, files, resolution).into()),

@@ -7,7 +7,7 @@ use std::thread;
 
 use fatbin_writer::{FatbinWriter, Image};
 use ptx_parser::{CheckOptions, Diagnostic, Severity, Source, Target, Version, validate};
-use ptx_toolchain::{Env, SourceFiles};
+use ptx_toolchain::{Env, Replacement, SourceFiles};
 use rustc_hash::FxHashSet;
 
 use super::built::Contents;
@@ -30,8 +30,8 @@ use crate::{Error, Input};
 #[derive(Clone, Copy)]
 pub(super) enum Caller<'a> {
     Program,
-    /// A program that wants a bare cubin.
-    OneCubin,
+    /// A program that wants a bare cubin. It may offer a file that the cubin can go to as it is linked.
+    OneCubin(Option<&'a Replacement>),
     /// A build script. `env` records the variables that this one build reads.
     Script {
         env: &'a Env,
@@ -41,7 +41,7 @@ pub(super) enum Caller<'a> {
 
 impl Caller<'_> {
     pub(super) fn wants_ptx(self) -> bool {
-        !matches!(self, Self::OneCubin)
+        !matches!(self, Self::OneCubin(_))
     }
 }
 
@@ -51,6 +51,14 @@ pub(super) type Stages<'s, T> = &'s dyn Fn(&mut Session<'_>) -> Result<T, Error>
 pub(super) fn run(build: &Build, caller: Caller<'_>) -> Result<Built, Error> {
     let ((contents, kernels), report) = run_stages(build, caller, &stages)?;
     Ok(Built::new(contents, kernels, report))
+}
+
+pub(super) fn run_into(build: &Build, output: &Replacement) -> Result<Built, Error> {
+    let ((contents, _), report) = run_stages(build, Caller::OneCubin(Some(output)), &stages)?;
+    if !contents.bytes().is_empty() {
+        output.fill(|file| file.write_all(contents.bytes()))?;
+    }
+    Ok(Built::empty(Vec::new(), report))
 }
 
 /// Runs `stages`, and moves errors in the PTX that nvcc made to the user's source.

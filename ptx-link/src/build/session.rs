@@ -79,7 +79,7 @@ impl<'a> Session<'a> {
 
     pub(super) fn requires_cubins(&self) -> bool {
         self.build.require_cubins
-            || matches!(self.caller, Caller::OneCubin)
+            || matches!(self.caller, Caller::OneCubin(_))
             || self.env.var("PTX_REQUIRE_CUBINS").is_some_and(|value| value != "0")
     }
 

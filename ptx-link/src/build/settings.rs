@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use fatbin_writer::{ArchRequest, Compression, Driver, Host};
 use ptx_parser::{Module, Target};
-use ptx_toolchain::{Cache, Cancel, CudaOptions, Env, Package, Progress};
+use ptx_toolchain::{Cache, Cancel, CudaOptions, Env, Package, Progress, Replacement};
 
 use super::Built;
 use super::files::{Destination, FileOptions};
@@ -128,7 +128,16 @@ impl Build {
     /// # Errors
     /// Also if there are several targets.
     pub fn build_cubin(&self) -> Result<Built, Error> {
-        pipeline::run(self, Caller::OneCubin)
+        pipeline::run(self, Caller::OneCubin(None))
+    }
+
+    /// Like [`build_cubin`](Self::build_cubin), but the cubin goes into `output` a section at a time, which takes
+    /// less memory. The result has no code and lists no kernels.
+    ///
+    /// # Errors
+    /// Also if `output` cannot be written.
+    pub fn build_cubin_into(&self, output: &Replacement) -> Result<Built, Error> {
+        pipeline::run_into(self, output)
     }
 
     /// Compiles one CUDA source to PTX with line information, under this build's settings for nvcc.

@@ -12,4 +12,4 @@ pub use host::host_files;
 pub use names::{has_extension, is_hidden_or_built};
 pub use read::{read_file, read_stream};
 pub use temporary::Temporary;
-pub use write::{is_stream, write_file, write_files};
+pub use write::{Replacement, is_stream, write_file, write_files};

@@ -1,7 +1,7 @@
 //! Writing files so that they appear whole or not at all.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use super::Temporary;
@@ -17,17 +17,20 @@ pub fn write_file(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<
 
 /// Like [`write_file`] for files that belong together: none is replaced until all are on the disk.
 pub fn write_files(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<(), ToolError> {
-    let mut staged = Vec::new();
+    let files = files.iter().map(|(path, contents)| (path.as_ref(), contents.as_ref()));
+    let (streams, files): (Vec<_>, Vec<_>) = files.partition(|(path, _)| is_stream(path));
+    let mut replacements = Vec::new();
     for (path, contents) in files {
-        let path = path.as_ref();
-        staged.push((
-            path,
-            Staged::new(path, contents.as_ref()).map_err(ToolError::io("write", path))?,
-        ));
+        let replacement = Replacement::new(path)?;
+        replacement.fill(|file| file.write_all(contents))?;
+        replacements.push(replacement);
     }
     // A stream is the likelier to fail, and until then no file has changed.
-    staged.sort_by_key(|(_, staged)| matches!(staged, Staged::Replacement { .. }));
-    staged.into_iter().try_for_each(|(path, it)| it.commit().map_err(ToolError::io("write", path)))
+    for (path, contents) in streams {
+        let stream = fs::File::options().append(true).open(path);
+        stream.and_then(|mut it| it.write_all(contents)).map_err(ToolError::io("write", path))?;
+    }
+    replacements.into_iter().try_for_each(Replacement::commit)
 }
 
 /// Whether `path` is written to and never replaced: a device, a pipe, or a name such as `/dev/stdout` for a
@@ -63,36 +66,58 @@ fn keep_owner(file: &fs::File, earlier: &fs::Metadata) {
     let _ = fchown(file, Some(earlier.uid()), None);
 }
 
-enum Staged<'a> {
-    Replacement { temporary: Temporary, destination: PathBuf },
-    Stream { path: &'a Path, contents: &'a [u8] },
+/// The next contents of a file, which take its place in one step. Dropped without that, it leaves no trace.
+#[derive(Debug)]
+pub struct Replacement {
+    file: fs::File,
+    temporary: Temporary,
+    /// As the user named it.
+    path: PathBuf,
+    destination: PathBuf,
 }
 
-impl<'a> Staged<'a> {
-    fn new(path: &'a Path, contents: &'a [u8]) -> io::Result<Self> {
-        let existing = fs::metadata(path).ok();
-        let destination = match &existing {
-            Some(metadata) if metadata.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
-            Some(_) if is_stream(path) => return Ok(Self::Stream { path, contents }),
-            Some(_) => fs::canonicalize(path)?,
-            None => end_of_links(path)?,
+impl Replacement {
+    /// An empty one for `path`, which must not be a [stream](is_stream).
+    pub fn new(path: &Path) -> Result<Self, ToolError> {
+        let create = || {
+            let existing = fs::metadata(path).ok();
+            let destination = match &existing {
+                Some(it) if it.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
+                Some(_) => fs::canonicalize(path)?,
+                None => end_of_links(path)?,
+            };
+            let folder = destination.parent().ok_or(io::ErrorKind::InvalidFilename)?;
+            let (temporary, file) = Temporary::file(folder, &[])?;
+            if let Some(metadata) = existing {
+                file.set_permissions(metadata.permissions())?;
+                #[cfg(unix)]
+                keep_owner(&file, &metadata);
+            }
+            Ok(Self { file, temporary, path: path.to_owned(), destination })
         };
-        let folder = destination.parent().ok_or(io::ErrorKind::InvalidFilename)?;
-        let (temporary, file) = Temporary::file(folder, contents)?;
-        if let Some(metadata) = existing {
-            file.set_permissions(metadata.permissions())?;
-            #[cfg(unix)]
-            keep_owner(&file, &metadata);
-        }
-        Ok(Self::Replacement { temporary, destination })
+        create().map_err(ToolError::io("write", path))
     }
 
-    fn commit(self) -> io::Result<()> {
-        match self {
-            Self::Replacement { temporary, destination } => temporary.persist(&destination),
-            Self::Stream { path, contents } => {
-                fs::File::options().append(true).open(path)?.write_all(contents)
+    /// Makes its contents what `write` writes.
+    pub fn fill(
+        &self,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), ToolError> {
+        let mut file = &self.file;
+        let fill = || {
+            // ext4 flushes a file that was truncated as soon as it is closed.
+            if file.stream_position()? > 0 {
+                file.set_len(0)?;
+                file.rewind()?;
             }
-        }
+            write(&mut file)
+        };
+        fill().map_err(ToolError::io("write", &self.path))
+    }
+
+    /// Puts it in the file's place.
+    pub fn commit(self) -> Result<(), ToolError> {
+        drop(self.file);
+        self.temporary.persist(&self.destination).map_err(ToolError::io("write", &self.path))
     }
 }

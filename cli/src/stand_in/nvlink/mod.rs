@@ -8,9 +8,9 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use fatbin_writer::registration_source;
-use ptx_link::{Build, Built, Inline, Linker};
+use ptx_link::{Build, Inline, Linker};
 use ptx_parser::{Diagnostic, Target};
-use ptx_toolchain::{Env, Tool, check_outputs, has_extension, write_file};
+use ptx_toolchain::{Env, Replacement, Tool, check_outputs, has_extension, is_stream, write_file};
 
 use self::options::{Key, OPTIONS};
 use super::Call;
@@ -94,8 +94,14 @@ fn link(call: &Call, line: &Line, mode: Mode, reporter: &mut Reporter) -> Outcom
     if line.inputs.is_empty() && !line.has(Key::Library) {
         return Err(failure::usage("there are no inputs"));
     }
-    let built = match build(call, line, mode, target) {
+    // `--verbose` reads the cubin, and what has gone to a stream cannot be taken back after an error.
+    let needs_bytes = line.has(Key::Verbose) || is_stream(Path::new(output));
+    let file = (!needs_bytes).then(|| Replacement::new(Path::new(output))).transpose()?;
+    let build = build(call, line, mode, target);
+    let built = file.as_ref().map_or_else(|| build.build_cubin(), |it| build.build_cubin_into(it));
+    let built = match built {
         Err(error) if error.diagnostics().iter().any(is_lto_ir) && call.original().is_ok() => {
+            drop(file);
             return call.hand_over("LTO IR");
         }
         built => built?,
@@ -109,7 +115,7 @@ fn link(call: &Call, line: &Line, mode: Mode, reporter: &mut Reporter) -> Outcom
 
     let modules = registration_source(built.module_ids()).map_err(Diagnostic::from)?;
     registration.map_or(Ok(()), |path| registration::write(path, &modules))?;
-    write_file(output, built.bytes())?;
+    file.map_or_else(|| write_file(output, built.bytes()), Replacement::commit)?;
     if line.has(Key::Verbose) {
         messages::show_resources(built.bytes(), reporter)?;
     }
@@ -129,7 +135,7 @@ fn target(line: &Line) -> Outcome<Target> {
     name.to_string_lossy().parse().map_err(|error| failure::usage(format!("`--arch`: {error}")))
 }
 
-fn build(call: &Call, line: &Line, mode: Mode, target: Target) -> Outcome<Built> {
+fn build(call: &Call, line: &Line, mode: Mode, target: Target) -> Build {
     let mut linker = Linker::new();
     linker.like_nvlink(true).aggressive(mode == Mode::Aggressive);
     if mode == Mode::Off || line.has(Key::Debug) {
@@ -160,5 +166,5 @@ fn build(call: &Call, line: &Line, mode: Mode, target: Target) -> Outcome<Built>
         build.ptxas(ptxas);
     }
     build.cancel_with(interrupt::tools());
-    build.build_cubin()
+    build
 }

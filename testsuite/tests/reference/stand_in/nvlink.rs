@@ -77,7 +77,10 @@ const LINES: &[&str] = &[
 ];
 
 pub(super) fn tests() -> Vec<Trial> {
-    vec![test("stand_in::nvlink::links_and_registers_the_same", links_and_registers_the_same)]
+    vec![
+        test("stand_in::nvlink::links_and_registers_the_same", links_and_registers_the_same),
+        test("stand_in::nvlink::writes_one_cubin_or_nothing", writes_one_cubin_or_nothing),
+    ]
 }
 
 /// The kernels and the lines of the registration file, if the link succeeds.
@@ -110,5 +113,25 @@ fn links_and_registers_the_same() -> Result<()> {
         }
     }
     assert!(differences.is_empty(), "{differences}");
+    Ok(())
+}
+
+/// The cubin is streamed to a file, unless `-v` or a pipe needs it whole.
+fn writes_one_cubin_or_nothing() -> Result<()> {
+    let workspace = workspace()?;
+    for (name, source) in &SOURCES[..2] {
+        fs::write(workspace.path(&format!("{name}.cu")), source)?;
+    }
+    workspace.run(
+        "nvcc -w -arch=sm_90 -dc user.cu library.cu; mkdir made
+         link='ptx nvlink -arch=sm_90 user.o'
+         $link library.o -o made/cubin; $link library.o -v -o whole; $link library.o -o /dev/stdout | cat > piped
+         if $link -o made/cubin; then exit 1; fi",
+    )?;
+    let [streamed, whole, piped] =
+        ["made/cubin", "whole", "piped"].map(|name| fs::read(workspace.path(name)).unwrap());
+    assert!(!Cubin::parse(&streamed)?.kernels().is_empty());
+    assert!(streamed == whole && streamed == piped);
+    assert_eq!(fs::read_dir(workspace.path("made"))?.count(), 1);
     Ok(())
 }
