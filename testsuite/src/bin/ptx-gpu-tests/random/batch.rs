@@ -32,7 +32,8 @@ pub(super) struct Recipe {
     language: Language,
     /// nvcc's options for each module. Without them, the modules go to `ptxas -c` and `ptx build` as text.
     options: Option<[Vec<String>; MODULES]>,
-    inline: &'static str,
+    /// Whether to pass `--inline all`, which also inlines `-G` code. Otherwise the settings are the defaults.
+    inlines_all: bool,
 }
 
 impl Recipe {
@@ -49,8 +50,8 @@ impl Recipe {
             let own = rng.choice(&choices).filter(|_| rng.u32(..3) == 0);
             Vec::from_iter(own.or(common).map(|it| it.to_string()))
         });
-        let inline = if rng.u32(..3) == 0 { "all" } else { "cross-module" };
-        Recipe { language, options: matches!(pack % 10, 2 | 4 | 9).then_some(options), inline }
+        let inlines_all = rng.u32(..3) == 0;
+        Recipe { language, options: matches!(pack % 10, 2 | 4 | 9).then_some(options), inlines_all }
     }
 
     pub(super) fn is_cuda(&self) -> bool {
@@ -117,7 +118,8 @@ impl Batch {
     pub(super) fn ours(&self) -> Result<PathBuf> {
         let cubin = self.scratch.path().join("ours.cubin");
         let mut build = ptx()?.command();
-        build.args(["build", "--no-cache", "--arch", &self.arch, "--inline", self.recipe.inline]);
+        build.args(["build", "--no-cache", "--arch", &self.arch]);
+        build.args(self.recipe.inlines_all.then_some("--inline=all"));
         build.arg("--ptxas").arg(Tool::any("ptxas")?.path());
         build.args(&self.inputs).arg("-o").arg(&cubin).run()?;
         Ok(cubin)
