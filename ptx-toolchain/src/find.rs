@@ -249,7 +249,9 @@ impl Toolchain {
         });
         let searched = self.search(tool).map(|(path, _)| path);
         let mut all = named.into_iter().map(|it| it.0).chain(on_path).chain(linked).chain(searched);
-        all.find(|path| !self.is_stand_in(path)).ok_or_else(|| self.not_found(tool))
+        // Nothing stands in for ptxas, and asking would start it at every link.
+        let is_original = |path: &PathBuf| tool == Tool::Ptxas || !self.is_stand_in(path);
+        all.find(is_original).ok_or_else(|| self.not_found(tool))
     }
 
     /// Asking sees through links, copies and scripts alike.

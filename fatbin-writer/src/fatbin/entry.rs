@@ -111,6 +111,8 @@ pub struct Entry<'a> {
     /// For a member of a group, its part of what `stored` decodes to.
     pub(super) group: Option<(GroupContents, Range<usize>)>,
     pub(super) cubin: OnceLock<Result<Cubin, Error>>,
+    /// Finding it takes a pass over the contents.
+    pub(super) unpadded_size: OnceLock<usize>,
 }
 
 impl<'a> Entry<'a> {
@@ -126,6 +128,7 @@ impl<'a> Entry<'a> {
             stored,
             group: None,
             cubin: OnceLock::new(),
+            unpadded_size: OnceLock::new(),
         }
     }
 
@@ -203,7 +206,7 @@ impl<'a> Entry<'a> {
                 Cow::Borrowed(&whole.as_ref().map_err(Error::clone)?[part.clone()])
             }
         };
-        let size = self.unpadded_size(&bytes);
+        let size = *self.unpadded_size.get_or_init(|| self.size_without_padding(&bytes));
         match &mut bytes {
             Cow::Borrowed(bytes) => *bytes = &bytes[..size],
             Cow::Owned(bytes) => bytes.truncate(size),
@@ -211,12 +214,14 @@ impl<'a> Entry<'a> {
         Ok(bytes)
     }
 
-    fn unpadded_size(&self, bytes: &[u8]) -> usize {
+    fn size_without_padding(&self, bytes: &[u8]) -> usize {
         let size = match self.kind {
             // The driver reads PTX as a C string.
             EntryKind::Ptx | EntryKind::RelocatablePtx => memchr::memchr(0, bytes),
             EntryKind::Cubin if self.group.is_some() || self.compression() == Compression::None => {
-                cubin::extent(bytes).filter(|size| size.next_multiple_of(ALIGNMENT) == bytes.len())
+                let known = self.cubin.get().and_then(|it| it.as_ref().ok());
+                let size = known.map(|it| it.0.size).or_else(|| cubin::extent(bytes));
+                size.filter(|size| size.next_multiple_of(ALIGNMENT) == bytes.len())
             }
             _ => None,
         };

@@ -126,7 +126,10 @@ impl Member {
 
     /// The PTX that `cubin` was made from, if that is there, and can be assembled in the same way.
     pub(super) fn source_of(&self, cubin: &MachineCode) -> Option<&Arc<Ptx>> {
-        let source = cubin.source_target().filter(|_| !self.is_device_runtime())?;
+        if self.ptx.is_empty() || self.is_device_runtime() {
+            return None;
+        }
+        let source = cubin.source_target()?;
         let mut candidates = self.ptx.iter().filter(|ptx| ptx.target().number() == source.number());
         // A cubin for a later GPU does not say which suffix its PTX had.
         let found = match source.number() == cubin.target().number() {

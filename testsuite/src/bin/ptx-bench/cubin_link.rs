@@ -1,4 +1,4 @@
-//! The cubin linker beside nvlink, as processes that read the inputs and write the result.
+//! The cubin linker, alone and in `ptx nvlink`, beside nvlink, as processes that read the inputs and write the result.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,6 +11,7 @@ use testsuite::measure::{Usage, median_usage};
 
 /// What the number of each copy replaces in the kernel's name.
 const MARK: &[u8] = b"Q00000";
+const RUNS: usize = 9;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -26,27 +27,33 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         return Ok(image.write_to(&mut fs::File::create("out")?)?);
     }
     println!(
-        "| Kernels | CPU time, ms | nvlink | Ratio | Peak memory, MB | nvlink | Ratio |\n|---|--:|--:|--:|--:|--:|--:|"
+        "| Kernels | Linker | CPU time, ms | nvlink | Ratio | Peak memory, MB | nvlink | Ratio |"
     );
-    for (kernels, runs) in [(800, 9), (8000, 3)] {
+    println!("|---|---|--:|--:|--:|--:|--:|--:|");
+    for kernels in [800, 8000] {
         let scratch = tempfile::tempdir()?;
         let inputs = write_inputs(scratch.path(), kernels)?;
-        let (mut ours, mut nvlink) =
-            (Command::new(env::current_exe()?), Release::REFERENCE.tool("nvlink")?.command());
-        ours.arg("cubin-link");
-        nvlink.args(["-arch", "sm_90", "-o", "out"]);
-        let measure =
-            |command: &mut Command| median_usage(command.current_dir(&scratch).args(&inputs), runs);
-        let both = [measure(&mut ours)?, measure(&mut nvlink)?];
-        let cells = |value: fn(Usage) -> f64| {
-            let [ours, theirs] = both.map(value);
-            format!("{ours:.0} | {theirs:.0} | {:.2}", ours / theirs)
-        };
-        println!(
-            "| {kernels} | {} | {} |",
-            cells(|it| it.cpu_seconds * 1e3),
-            cells(|it| it.peak_bytes / 1e6)
-        );
+        let line = ["-arch", "sm_90", "-o", "out"];
+        let mut commands = [
+            Command::new(env::current_exe()?),
+            testsuite::ptx()?.command(),
+            Release::REFERENCE.tool("nvlink")?.command(),
+        ];
+        commands[0].arg("cubin-link");
+        commands[1].arg("nvlink").args(line);
+        commands[2].args(line);
+        let [library, command, nvlink] =
+            commands.map(|mut it| median_usage(it.current_dir(&scratch).args(&inputs), RUNS));
+        let nvlink = nvlink?;
+        for (linker, ours) in [("`ptxkit-cubin`", library?), ("`ptx nvlink`", command?)] {
+            let cells = |value: fn(Usage) -> f64| {
+                let [ours, theirs] = [ours, nvlink].map(value);
+                format!("{ours:.0} | {theirs:.0} | {:.2}", ours / theirs)
+            };
+            let (time, memory) =
+                (cells(|it| it.cpu_seconds * 1e3), cells(|it| it.peak_bytes / 1e6));
+            println!("| {kernels} | {linker} | {time} | {memory} |");
+        }
     }
     Ok(())
 }
