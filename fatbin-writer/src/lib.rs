@@ -47,8 +47,8 @@ pub use find::{FileKind, device_code_ranges, find_device_code};
 pub use gpu::{Coverage, CoverageRow, Failure, Gpu, Limiter, Load, Occupancy};
 pub use host::{
     Embedding, Host, HostDefinition, HostInfo, HostObject, HostReferences, HostUses, PassedOver,
-    host_definitions, is_device_runtime, link_only_source, passed_over, passed_over_members,
-    prune_object, registration_source, thin_archive_members,
+    abridge, host_definitions, is_device_runtime, link_only_source, passed_over,
+    passed_over_members, prune_object, registration_source, thin_archive_members,
 };
 pub use parallel::Parallel;
 /// The crate that targets, versions and diagnostics come from.

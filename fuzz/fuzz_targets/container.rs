@@ -21,6 +21,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     inspect(&found);
     read_in_part(bytes);
+    abridge(bytes);
     link(bytes);
     pack(bytes);
 });
@@ -52,6 +53,22 @@ fn read_in_part(bytes: &[u8]) {
     let sizes =
         |bytes| Some(Vec::from_iter(find_device_code(bytes).ok()?.iter().map(Container::size)));
     assert_eq!(sizes(&sparse), sizes(bytes));
+}
+
+/// A link takes the same modules from an abridged file.
+fn abridge(bytes: &[u8]) {
+    let Some(abridged) = fatbin_writer::abridge(Cursor::new(bytes)) else { return };
+    let facts = |bytes| {
+        let found = find_device_code(bytes).ok()?;
+        let modules = Vec::from_iter(found.iter().filter(|it| it.module_id().is_some()));
+        Some((
+            format!("{modules:?}"),
+            HostInfo::read(bytes).ok()?,
+            fatbin_writer::passed_over(bytes),
+        ))
+    };
+    let (whole, abridged) = (facts(bytes), facts(&abridged));
+    assert!(whole.is_none() || whole == abridged);
 }
 
 fn link(bytes: &[u8]) {

@@ -7,7 +7,7 @@ use ptx_parser::limits::MEMBER_NAME_BYTES;
 
 use crate::Error;
 
-const MAGIC: &[u8] = b"!<arch>\n";
+pub(super) const MAGIC: &[u8] = b"!<arch>\n";
 const MEMBER_HEADER_SIZE: usize = 60;
 const MEMBER_NAME: &str = "fatbin.o/";
 const INDEX_NAME: &str = "/";
@@ -55,7 +55,7 @@ pub(crate) fn for_each_member<'a>(
     Ok(())
 }
 
-fn name<'a>(member: &ArchiveMember<'a>) -> Result<&'a [u8], Error> {
+pub(super) fn name<'a>(member: &ArchiveMember<'a>) -> Result<&'a [u8], Error> {
     let (size, limit) = (member.name().len(), MEMBER_NAME_BYTES);
     if size > limit {
         let what = "the name of an archive member";
@@ -85,7 +85,7 @@ pub(super) fn write(object: &[u8], symbols: &[String]) -> Vec<u8> {
     archive
 }
 
-fn write_member(archive: &mut Vec<u8>, name: &str, data: &[u8]) {
+pub(super) fn write_member(archive: &mut Vec<u8>, name: &str, data: &[u8]) {
     // The time and the owners are zero, so that the same input gives the same bytes.
     let (time, owner, mode, size) = (0, 0, 644, data.len());
     archive

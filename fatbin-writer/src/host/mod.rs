@@ -1,5 +1,6 @@
 //! The host's files: objects, archives and libraries.
 
+mod abridge;
 pub(crate) mod archive;
 mod definitions;
 mod elf;
@@ -14,6 +15,7 @@ pub(crate) mod sections;
 mod uses;
 mod write;
 
+pub use abridge::abridge;
 pub use archive::thin_archive_members;
 pub use definitions::{HostDefinition, host_definitions};
 pub use embedded::Embedding;

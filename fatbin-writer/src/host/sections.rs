@@ -33,6 +33,19 @@ impl Role {
     /// A file that has none of these is searched whole.
     pub(crate) const WITH_CODE: [Self; 3] =
         [Self::Fatbins, Self::RelocatableFatbins, Self::OffloadImages];
+
+    /// `name` runs on to the end of the table. Comparing in place keeps the cost flat however long it is.
+    pub(super) fn of(name: &[u8]) -> Option<Self> {
+        if matches!(name.strip_prefix(FATBIN_SECTION.as_bytes()), Some([0, ..])) {
+            return Some(Self::Fatbins);
+        }
+        ROLES.iter().find(|(start, _)| name.starts_with(start.as_bytes())).map(|&(_, role)| role)
+    }
+
+    /// A name that gives a section this role.
+    pub(super) fn section_name(self) -> &'static str {
+        ROLES.iter().find(|&&(_, role)| role == self).map_or(FATBIN_SECTION, |&(name, _)| name)
+    }
 }
 
 /// A NUL ends a whole name. The others are prefixes.
@@ -46,6 +59,10 @@ const ROLES: [(&str, Role); 8] = [
     (".nvHRC", Role::VariableReferences),
     (".gnu.lto_.symtab", Role::LtoSymbols),
 ];
+
+/// The type of the sections of an abridged file, from the range that ELF leaves to applications. Their address
+/// is their offset in the whole file, which errors show.
+pub(super) const MOVED: u32 = 0x8070_7478;
 
 pub(crate) struct Section<'a> {
     pub(crate) role: Role,
@@ -95,8 +112,11 @@ fn read<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> object::Result<Ve
     let names = names.map(|names| names.data(endian, bytes)).transpose()?.unwrap_or_default();
     let mut found = Vec::new();
     for section in sections {
-        if let Some(role) = names.get(section.sh_name(endian) as usize..).and_then(role) {
-            let offset: u64 = section.sh_offset(endian).into();
+        if let Some(role) = names.get(section.sh_name(endian) as usize..).and_then(Role::of) {
+            let offset: u64 = match section.sh_type(endian).0 {
+                MOVED => section.sh_addr(endian).into().min(u32::MAX.into()),
+                _ => section.sh_offset(endian).into(),
+            };
             let data = section.data(endian, bytes)?;
             found.push(Section { role, data, offset: offset as usize });
         }
@@ -118,7 +138,7 @@ pub(crate) fn ranges(file: impl Read + Seek) -> Option<Vec<Range<u64>>> {
     ];
     let (names, mut has_code) = (names.data(endian, file).ok()?, false);
     for section in sections {
-        if let Some(role) = names.get(section.sh_name(endian) as usize..).and_then(role) {
+        if let Some(role) = names.get(section.sh_name(endian) as usize..).and_then(Role::of) {
             has_code |= Role::WITH_CODE.contains(&role);
             spans.extend(section.file_range(endian));
         }
@@ -129,12 +149,4 @@ pub(crate) fn ranges(file: impl Read + Seek) -> Option<Vec<Range<u64>>> {
         Some(start..start.checked_add(length).filter(|&end| end <= size)?)
     };
     (total <= size.into()).then(|| spans.into_iter().map(range).collect())?
-}
-
-/// `name` runs on to the end of the table. Comparing in place keeps the cost flat however long it is.
-fn role(name: &[u8]) -> Option<Role> {
-    if matches!(name.strip_prefix(FATBIN_SECTION.as_bytes()), Some([0, ..])) {
-        return Some(Role::Fatbins);
-    }
-    ROLES.iter().find(|(start, _)| name.starts_with(start.as_bytes())).map(|&(_, role)| role)
 }

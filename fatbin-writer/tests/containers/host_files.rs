@@ -3,7 +3,8 @@
 use std::io::Cursor;
 
 use fatbin_writer::{
-    Compression, FileKind, Host, HostObject, device_code_ranges, find_device_code,
+    Compression, FileKind, Host, HostInfo, HostObject, PassedOver, abridge, device_code_ranges,
+    find_device_code, passed_over, passed_over_members,
 };
 
 use crate::samples::{archive, cubin, fatbin, host_object, ptx};
@@ -76,5 +77,43 @@ fn the_ranges_of_a_host_file_hold_all_that_is_found_in_it() {
     let cut = whole[..whole.len() - 1].to_vec();
     for other in [host_object(&[(".data", &packed)]), cubin("sm_90", 130), cut] {
         assert_eq!(device_code_ranges(Cursor::new(other)), None);
+    }
+}
+
+#[test]
+fn an_abridged_file_gives_a_link_the_same() {
+    let packed = fatbin("sm_90 compute_90", Compression::Lz4);
+    let debug = (".debug_info", &[0xda; 50_001][..]);
+    let relocatable = |fatbin| {
+        let ids = [("__nv_module_id", &b"id\0"[..]), (".nvHRKE", b"k\0"), (".nvHRDI", b"v\0")];
+        host_object(&[&[debug, ("__nv_relfatbin", fatbin)][..], &ids].concat())
+    };
+    let (object, damaged) = (relocatable(&packed), relocatable(&packed[..90]));
+    let (host, whole) = (host_object(&[debug]), host_object(&[debug, (".nv_fatbin", &packed)]));
+    let code = cubin("sm_90", 130);
+    let library = archive(&[("a b.o", &object), ("h.o", &host), ("w.o", &whole), ("c", &code)]);
+    let facts = |file: &[u8]| {
+        let found = find_device_code(file).map(|all| {
+            let entries = all.iter().flat_map(|it| it.entries()).map(|it| it.contents());
+            format!("{all:?} {:?}", Vec::from_iter(entries))
+        });
+        (found, HostInfo::read(file), passed_over(file), passed_over_members(file))
+    };
+    for file in [&object, &damaged, &host, &whole, &library] {
+        let abridged = abridge(Cursor::new(file)).unwrap();
+        assert!(abridged.len() < file.len() - 49_000);
+        assert_eq!(facts(&abridged), facts(file));
+    }
+
+    let mut shared_library = host_object(&[(".nv_fatbin", debug.1)]);
+    shared_library[16] = 3;
+    let abridged = abridge(Cursor::new(&shared_library)).unwrap();
+    assert!(abridged.len() < 500);
+    assert_eq!(passed_over(&abridged), Some(PassedOver::Binary));
+
+    let with_host_ir = host_object(&[debug, (".gnu.lto_.symtab.0", b"")]);
+    let cut = [&object, &library].map(|it| it[..it.len() - 9].to_vec());
+    for other in [code, packed.clone(), with_host_ir].into_iter().chain(cut) {
+        assert_eq!(abridge(Cursor::new(other)), None);
     }
 }

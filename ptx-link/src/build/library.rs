@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use fatbin_writer::{
     Container, FileKind, HostInfo, find_device_code, prune_object, registration_source,
@@ -16,7 +17,7 @@ use super::sources::{self, Listed};
 use super::targets::{self, Entries, Entry};
 use super::{Build, Built, Kernel, codes, cuda, nvcc_messages};
 use crate::codes::DUPLICATE_SYMBOL;
-use crate::input::Validation;
+use crate::input::{Bytes, Validation};
 use crate::select::{Goal, Output};
 use crate::{Error, Input};
 
@@ -82,7 +83,6 @@ fn stages(
     let mut module_ids = Vec::new();
     for ((source, read), object) in sources.iter().zip(&read).zip(objects) {
         let stem = source.stem();
-        let given = read.as_ref().and_then(|input| input.files().next());
         let object = match object {
             Some(object) => {
                 inputs.push(Input::from_bytes(source.name(), &object)?);
@@ -92,9 +92,9 @@ fn stages(
                 inputs.extend(read.clone());
                 let is_archive = read.as_ref().is_some_and(|input| input.archive().is_some());
                 archives.extend(source.path().filter(|_| is_archive).map(Path::to_owned));
-                given
-                    .filter(|it| !is_archive && FileKind::of(it) == Some(FileKind::Object))
-                    .map(<[u8]>::to_vec)
+                let given = read.iter().filter(|_| !is_archive).flat_map(Input::files).next();
+                let is_object = |it: &Bytes| FileKind::of(it) == Some(FileKind::Object);
+                given.transpose()?.filter(is_object).map(Arc::unwrap_or_clone)
             }
         };
         if let Some(object) = object {

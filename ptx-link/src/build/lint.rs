@@ -88,7 +88,7 @@ pub(super) fn run(
             (_, None) => build.lint_cuda(source.cuda_source()?, &[target], levels).ok(),
             (_, Some(input)) => {
                 input.members().first()?.lone_ptx()?;
-                let text = Source::from_bytes(input.name(), input.files().next()?);
+                let text = Source::from_bytes(input.name(), &input.files().next()?.ok()?);
                 Some(check_and_lint(&text, &CheckOptions::default(), levels).1)
             }
         }

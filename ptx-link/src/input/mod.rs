@@ -10,9 +10,9 @@ mod options;
 mod statics;
 mod unit;
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fmt, fs};
 
 use fatbin_writer::{FileKind, HostInfo, PassedOver};
 use ptx_parser::{Diagnostic, Module, Source};
@@ -43,7 +43,7 @@ pub(crate) type Bytes = Arc<Vec<u8>>;
 #[derive(Clone)]
 pub struct Input(Arc<Contents>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Contents {
     name: String,
     members: Vec<Arc<Member>>,
@@ -53,6 +53,8 @@ struct Contents {
     archive: Option<Digest>,
     /// The file, or for a thin archive the files that it names.
     files: Vec<Bytes>,
+    /// Those of which `files` holds only the part that concerns device code.
+    abridged_files: Vec<PathBuf>,
     named_files: Vec<PathBuf>,
 }
 
@@ -94,8 +96,17 @@ impl Input {
         path: &Path,
         open: &dyn Fn(String, Bytes) -> Result<Self, Error>,
     ) -> Result<Self, Error> {
-        let read = |path: &Path| read_file(path).map(Arc::new).map_err(ToolError::io("read", path));
-        let (name, bytes) = (path.display().to_string(), read(path)?);
+        let open_abridged = |name: &str, path: &Path| {
+            let file = path.is_file().then(|| fs::File::open(path).ok())??;
+            let input = open(name.to_owned(), Arc::new(fatbin_writer::abridge(file)?));
+            let abridged_files = vec![path.to_owned()];
+            Some(input.map(|it| Self(Arc::new(Contents { abridged_files, ..(*it.0).clone() }))))
+        };
+        let name = path.display().to_string();
+        if let Some(input) = open_abridged(&name, path) {
+            return input;
+        }
+        let bytes = read(path)?;
         let listed =
             fatbin_writer::thin_archive_members(&bytes).map_err(|it| invalid(&name, it))?;
         let Some(listed) = listed else { return open(name, bytes) };
@@ -103,10 +114,12 @@ impl Input {
         let mut archive = Hasher::new("thin archive");
         let mut all = Contents { name, ..Contents::default() };
         for file in listed.iter().map(|file| path.with_file_name("").join(file)) {
-            let member = open(format!("{}({})", all.name, file.display()), read(&file)?)?;
+            let name = format!("{}({})", all.name, file.display());
+            let member = open_abridged(&name, &file).unwrap_or_else(|| open(name, read(&file)?))?;
             all.members.extend_from_slice(&member.0.members);
             all.passed_over.extend_from_slice(&member.0.passed_over);
             all.files.extend_from_slice(&member.0.files);
+            all.abridged_files.extend_from_slice(&member.0.abridged_files);
             member.0.files.iter().for_each(|bytes| _ = archive.field(&**bytes));
             all.named_files.push(file);
         }
@@ -162,9 +175,10 @@ impl Input {
         self.0.archive
     }
 
-    /// The contents of its files.
-    pub(crate) fn files(&self) -> impl Iterator<Item = &[u8]> {
-        self.0.files.iter().map(|bytes| bytes.as_slice())
+    /// The contents of its files, with those that were abridged read again, whole, and first.
+    pub(crate) fn files(&self) -> impl Iterator<Item = Result<Bytes, Error>> {
+        let whole = self.0.abridged_files.iter().map(|path| read(path));
+        whole.chain(self.0.files.iter().cloned().map(Ok))
     }
 
     /// The files that a thin archive names.
@@ -193,6 +207,10 @@ impl fmt::Debug for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Input").field(&self.name()).finish()
     }
+}
+
+fn read(path: &Path) -> Result<Bytes, Error> {
+    Ok(Arc::new(read_file(path).map_err(ToolError::io("read", path))?))
 }
 
 fn invalid(name: &str, why: impl fmt::Display) -> Diagnostic {

@@ -67,10 +67,11 @@ pub(super) fn advice(name: &str) -> Option<String> {
 
 /// A note for each of the missing names that an input defines in its host code.
 pub(crate) fn in_host_code(inputs: &[&Input], missing: &[&str]) -> Vec<Diagnostic> {
-    let files =
-        inputs.iter().flat_map(|input| input.files().map(move |bytes| (input.name(), bytes)));
+    let files = inputs
+        .iter()
+        .flat_map(|input| input.files().flatten().map(move |bytes| (input.name(), bytes)));
     let notes = files.flat_map(|(input, bytes)| {
-        host_definitions(bytes, missing).into_iter().map(move |found| {
+        host_definitions(&bytes, missing).into_iter().map(move |found| {
             let name = demangle::quoted(&found.name);
             let (message, help) = match found.is_whole_program {
                 true => (

@@ -126,5 +126,13 @@ fn host_code_is_archived_or_reported() -> Result<()> {
     assert_eq!(project.build_verbosely("x.cu --arch sm_90 -o libx.a")?.len(), 1);
     let symbols = project.command("nm").arg("libx.a").run()?;
     assert!(symbols.contains("T launch") && symbols.contains("R x_fatbin"), "{symbols}");
+
+    // A link reads only the device code of an object, and the archive still has to get all of it.
+    project
+        .write("y.cu", "__global__ void l() {}\nextern \"C\" void start() { l<<<1, 1>>>(); }\n")?;
+    project.ptx("nvcc -arch=sm_90 -dc y.cu")?.run()?;
+    project.build_verbosely("x.cu y.o --arch sm_90 -o libx.a")?;
+    let symbols = project.command("nm").arg("libx.a").run()?;
+    assert!(symbols.contains("T launch") && symbols.contains("T start"), "{symbols}");
     Ok(())
 }
