@@ -117,6 +117,8 @@ fn step(rng: &mut Rng, index: usize, first_callee: usize, kinds: u8) -> String {
             parameter(function),
             argument(function)
         ),
+        // If a weak copy that takes its own address gives way, only ptxkit still counts it as a target.
+        14 if kinds == STEPS_WITHOUT_DATA && function + 1 == first_callee => String::new(),
         14 => format!("mov.u64 %b, f{function}; st.global.u64 [%a+8], %b;"),
         15 => format!("ld.const.u32 %r0, [const{variable}+4]; add.u32 %x, %x, %r0;"),
         16 => format!(
