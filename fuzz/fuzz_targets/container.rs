@@ -5,7 +5,7 @@ use std::io::Cursor;
 
 use fatbin_writer::{
     Compression, Container, Coverage, Cubin, Driver, FatbinWriter, Gpu, HostInfo, Image,
-    find_device_code,
+    PassedOver, find_device_code, passed_over, passed_over_members,
 };
 use ptx_link::{Input, Linker};
 
@@ -59,13 +59,14 @@ fn read_in_part(bytes: &[u8]) {
 fn abridge(bytes: &[u8]) {
     let Some(abridged) = fatbin_writer::abridge(Cursor::new(bytes)) else { return };
     let facts = |bytes| {
-        let found = find_device_code(bytes).ok()?;
-        let modules = Vec::from_iter(found.iter().filter(|it| it.module_id().is_some()));
-        Some((
-            format!("{modules:?}"),
-            HostInfo::read(bytes).ok()?,
-            fatbin_writer::passed_over(bytes),
-        ))
+        let (why, members) = (passed_over(bytes), passed_over_members(bytes));
+        // The code of a shared library is not kept.
+        let has_binary =
+            members.iter().map(|it| it.1).chain(why).any(|it| it == PassedOver::Binary);
+        let is_linked = !has_binary && why != Some(PassedOver::HostCode);
+        let mut modules = find_device_code(bytes).ok()?;
+        modules.retain(|it| is_linked && it.module_id().is_some());
+        Some((format!("{modules:?}"), HostInfo::read(bytes).ok()?, why, members))
     };
     let (whole, abridged) = (facts(bytes), facts(&abridged));
     assert!(whole.is_none() || whole == abridged);
