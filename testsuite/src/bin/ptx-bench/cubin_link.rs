@@ -40,7 +40,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
             Release::REFERENCE.tool("nvlink")?.command(),
         ];
         commands[0].arg("cubin-link");
-        commands[1].arg("nvlink").args(line);
+        // As under nvcc. Otherwise the search for ptxas would start Python.
+        commands[1].arg("nvlink").args(line).env("PATH", Release::REFERENCE.root()?.join("bin"));
         commands[2].args(line);
         let [library, command, nvlink] =
             commands.map(|mut it| median_usage(it.current_dir(&scratch).args(&inputs), RUNS));
