@@ -10,8 +10,9 @@ mod options;
 mod statics;
 mod unit;
 
+use std::io::Cursor;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::{fmt, fs};
 
 use fatbin_writer::{FileKind, HostInfo, PassedOver};
@@ -50,7 +51,7 @@ struct Contents {
     /// The file, or those of its members, whose device code cannot be linked.
     passed_over: Vec<(String, PassedOver)>,
     /// What tells a static archive from others.
-    archive: Option<Digest>,
+    archive: Option<OnceLock<Digest>>,
     /// The file, or for a thin archive the files that it names.
     files: Vec<Bytes>,
     /// Those of which `files` holds only the part that concerns device code.
@@ -123,7 +124,7 @@ impl Input {
             member.0.files.iter().for_each(|bytes| _ = archive.field(&**bytes));
             all.named_files.push(file);
         }
-        all.archive = Some(archive.finish());
+        all.archive = Some(archive.finish().into());
         Ok(Self(Arc::new(all)))
     }
 
@@ -148,7 +149,7 @@ impl Input {
             (Some(why), _) => contents.passed_over.push((name.clone(), why)),
         }
         if kind == Some(FileKind::Archive) {
-            contents.archive = Some(Hasher::new("archive").field(&**bytes).finish());
+            contents.archive = Some(OnceLock::new());
             let is_linked = contents.members.iter().any(|member| member.is_ignored_by_nvlink);
             let members = fatbin_writer::passed_over_members(&bytes).into_iter();
             let members =
@@ -172,7 +173,13 @@ impl Input {
     }
 
     pub(crate) fn archive(&self) -> Option<Digest> {
-        self.0.archive
+        // It has to be the same for a file, which is abridged, and for a copy in memory.
+        let digest = || {
+            let (bytes, is_whole) = (&*self.0.files[0], self.0.abridged_files.is_empty());
+            let abridged = is_whole.then(|| fatbin_writer::abridge(Cursor::new(bytes))).flatten();
+            Hasher::new("archive").field(abridged.as_ref().unwrap_or(bytes)).finish()
+        };
+        Some(*self.0.archive.as_ref()?.get_or_init(digest))
     }
 
     /// The contents of its files, with those that were abridged read again, whole, and first.
