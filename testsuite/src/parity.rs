@@ -17,6 +17,9 @@ pub struct Parity {
     prepare: Vec<String>,
     nvidia: Vec<String>,
     ours: String,
+    /// Whether the text from `ptx link` has to be right as a whole program too.
+    #[serde(default)]
+    is_right_whole: bool,
     /// How `test` is launched.
     #[serde(default)]
     pub launch: Shape,
@@ -114,6 +117,11 @@ impl Prepared<'_> {
             Err(error) if error.to_string().contains("error[no-ptx-entry]") => Ok(None),
             entry => entry,
         }
+    }
+
+    /// The text from `ptx link`, if the driver has to get that right.
+    pub fn linked_text(&self) -> Result<Option<Vec<u8>>> {
+        self.case.is_right_whole.then(|| self.run("ptx link a.ptx b.ptx -o linked.ptx")).transpose()
     }
 
     /// Returns the file that the command's last word names.

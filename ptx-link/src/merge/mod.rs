@@ -11,6 +11,7 @@ mod modernise;
 mod optimised;
 mod part;
 mod piece;
+mod recursion;
 mod rename;
 mod results;
 mod sweep;
@@ -18,7 +19,7 @@ mod whole;
 
 use std::collections::BTreeMap;
 
-use ptx_parser::ast::{Data, File, Header, Item, Name, Section, SectionEntry};
+use ptx_parser::ast::{Data, File, Header, Item, Name, Names, Section, SectionEntry};
 use ptx_parser::scope::GlobalId;
 use ptx_parser::{Diagnostic, Module, Span};
 use rustc_hash::FxHashMap;
@@ -172,6 +173,15 @@ impl<'r> Merger<'r> {
         let position = self.pieces[piece].position(global);
         &mut self.pieces[piece].items[position]
     }
+}
+
+/// A stem, made from `wish`, that no name has.
+fn unused_stem(names: &mut Names, wish: &str) -> Name {
+    let mut stem = wish.to_owned();
+    while names.find_symbol(&stem).is_some() {
+        stem.push('_');
+    }
+    names.name(&stem)
 }
 
 /// The files and strings that canonical `.loc` directives name.

@@ -1,10 +1,10 @@
 //! Adds or removes the result of a call that ignores it, since ptxas wants every call to match its callee.
 
-use ptx_parser::ast::{Body, Call, Item, Name, Names, Operand, Statement, StatementKind, Variable};
+use ptx_parser::ast::{Body, Call, Item, Names, Operand, Statement, StatementKind, Variable};
 use ptx_parser::scope::{Binding, Bindings, GlobalId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Merger;
+use super::{Merger, unused_stem};
 use crate::summary::loaded_parameter;
 
 pub(super) fn fit_ignored(merger: &mut Merger<'_>) {
@@ -21,7 +21,7 @@ pub(super) fn fit_ignored(merger: &mut Merger<'_>) {
             continue;
         }
         let (piece, names) = (&mut merger.pieces[index], &mut merger.module.names);
-        let stem = *stem.get_or_insert_with(|| unused_stem(names));
+        let stem = *stem.get_or_insert_with(|| unused_stem(names, "ignored_"));
         for (&global, results) in &mut ignored {
             (0..).zip(&mut *results).for_each(|(number, it)| it.name = stem.numbered(number));
             let position = piece.position(global);
@@ -35,14 +35,6 @@ pub(super) fn fit_ignored(merger: &mut Merger<'_>) {
             function.body.iter_mut().for_each(|body| fit_calls(body, &bindings, &ignored, names));
         }
     }
-}
-
-fn unused_stem(names: &mut Names) -> Name {
-    let mut stem = "ignored_".to_owned();
-    while names.find_symbol(&stem).is_some() {
-        stem.push('_');
-    }
-    names.name(&stem)
 }
 
 /// A call that gains results gets a block of its own, which declares them.

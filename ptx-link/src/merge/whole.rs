@@ -6,7 +6,7 @@ use ptx_parser::{Diagnostic, Module, Target, is_driver_function, memory_limits};
 use rustc_hash::FxHashSet;
 
 use super::optimised::limit_registers;
-use super::{Form, Merged, combine_headers, merge, sweep};
+use super::{Form, Merged, combine_headers, merge, recursion, sweep};
 use crate::error::stop_on_error;
 use crate::plan::{Inlining, Restraints};
 use crate::resolve::SymbolId;
@@ -61,6 +61,9 @@ pub(crate) fn whole(
         if !decisions.is_empty() {
             gone = sweep::unused_functions(&mut merged.module, &roots);
         }
+    }
+    if !inlining.is_aggressive && !resolution.is_relocatable {
+        recursion::hide(&mut merged, inlining);
     }
 
     let module = merged.module;

@@ -4,6 +4,7 @@ mod inlining;
 mod inputs;
 mod merging;
 mod messages;
+mod recursion;
 mod selection;
 
 use ptx_link::{Inline, Input, Linked, Linker};

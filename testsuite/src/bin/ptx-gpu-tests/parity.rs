@@ -1,4 +1,4 @@
-//! The parity cases write what they write after nvlink, from a cubin and from the PTX entry.
+//! The parity cases write what they write after nvlink, from a cubin and from PTX.
 
 use anyhow::{Context, Result};
 use testsuite::Trial;
@@ -22,5 +22,6 @@ fn writes_its_output(case: &Parity) -> Result<()> {
         compare(&gpu.download(&out)?[..case.output.len()], &case.output)
     };
     run(&prepared.ours()?).context("from the cubin")?;
+    prepared.linked_text()?.map_or(Ok(()), |text| run(&text).context("from `ptx link`"))?;
     prepared.ptx_entry()?.map_or(Ok(()), |entry| run(&entry).context("from the PTX entry"))
 }
