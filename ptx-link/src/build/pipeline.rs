@@ -246,6 +246,7 @@ pub(super) fn link(
     });
     session.report.module_ids = module_ids.cloned().collect();
 
+    inputs.values().flatten().try_for_each(Input::check_unchanged)?;
     let coverage = KernelCoverage::of(&programs);
     let contents = pack(&links, made, images, session)?;
     coverage.report(contents.bytes(), sources, &mut session.report);
@@ -296,6 +297,7 @@ pub(super) fn kernels_only(
     let resolutions = inputs.iter().map(resolve).collect::<Result<Vec<_>, _>>()?;
     let mut kernels = Kernels::new(true, session.build);
     resolutions.iter().try_for_each(|resolution| kernels.add(resolution, None))?;
+    inputs.values().flatten().try_for_each(Input::check_unchanged)?;
     Ok(kernels.list)
 }
 

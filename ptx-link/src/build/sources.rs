@@ -191,7 +191,7 @@ pub(super) fn read(
         session.runner.check_cancelled()?;
         match &source.origin {
             Origin::Path(_) if source.cuda_source().is_some() => Ok(None),
-            Origin::Path(path) => cache.read(path).map(Some),
+            Origin::Path(path) => cache.read_for_one_build(path).map(Some),
             Origin::Bytes { name, bytes } => cache.open(name.clone(), bytes.clone()).map(Some),
             Origin::Module { name, module } => {
                 Ok(Some(Input::from_module(name, Module::clone(module))))

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ptx_toolchain::Digest;
@@ -33,7 +33,15 @@ struct State {
     spare_bytes: usize,
     /// How often it has been trimmed.
     round: u64,
-    entries: FxHashMap<(String, Digest), Entry>,
+    entries: FxHashMap<Key, Entry>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    name: String,
+    contents: Digest,
+    /// The file from which the input may read its text again.
+    path: Option<PathBuf>,
 }
 
 struct Entry {
@@ -80,18 +88,37 @@ impl InputCache {
         state.round += 1;
     }
 
+    /// Like [`read`](Self::read), but PTX text is dropped, and read again if it has to be parsed.
+    pub(crate) fn read_for_one_build(&self, path: &Path) -> Result<Input, Error> {
+        // The members of a thin archive have names of their own.
+        let is_itself = |name: &str| path.to_str() == Some(name);
+        Input::read_with(path, &|name, bytes| {
+            let path = is_itself(&name).then_some(path);
+            self.find_or_open(name, bytes, path)
+        })
+    }
+
     pub(crate) fn open(&self, name: String, bytes: Bytes) -> Result<Input, Error> {
+        self.find_or_open(name, bytes, None)
+    }
+
+    fn find_or_open(
+        &self,
+        name: String,
+        bytes: Bytes,
+        path: Option<&Path>,
+    ) -> Result<Input, Error> {
         /// Counts for what even a tiny input takes, which also bounds their number.
         const LEAST_SIZE: usize = 16 << 10;
 
-        let (size, key) = (bytes.len().max(LEAST_SIZE), (name, Digest::of(&bytes)));
+        let (size, contents) = (bytes.len().max(LEAST_SIZE), Digest::of(&bytes));
+        let key = Key { name, contents, path: path.map(Path::to_owned) };
         let known = self.state().entries.get(&key).map(|entry| entry.input.clone());
-        let input = known.map_or_else(|| Input::from_shared(key.0.clone(), bytes), Ok)?;
-        input
-            .members()
-            .iter()
-            .filter_map(|it| it.lone_ptx())
-            .for_each(|it| it.assume_digest(key.1));
+        let input = (known.filter(|it| it.check_unchanged().is_ok()))
+            .or_else(|| Input::on_disk(path?, &bytes, contents))
+            .map_or_else(|| Input::from_shared(key.name.clone(), bytes), Ok)?;
+        let texts = input.members().iter().filter_map(|it| it.lone_ptx());
+        texts.for_each(|it| it.assume_digest(contents));
         let mut state = self.state();
         let entry = Entry { input: input.clone(), size, last_round: state.round };
         state.entries.insert(key, entry);

@@ -8,7 +8,9 @@ use ptx_parser::{Diagnostic, Module, Source, Target, Version};
 use ptx_toolchain::{Cache, Digest, Hasher};
 
 use super::file::Stored;
+use super::on_disk::OnDisk;
 use super::{Bytes, Loaded, PtxasOptions, Validation, invalid};
+use crate::Error;
 use crate::summary::Summary;
 
 /// Where summaries are kept from one process to the next.
@@ -30,6 +32,7 @@ impl SummaryStore for Cache {
 pub(crate) enum Origin {
     Source(Source),
     Bytes(Bytes),
+    OnDisk(OnDisk),
     Entry(Stored),
     Tree(Box<Module>),
 }
@@ -73,11 +76,10 @@ impl Ptx {
 
     /// Parses the text only if its header cannot be found otherwise.
     pub(crate) fn target(&self) -> Target {
-        let in_header =
-            |text: &[u8]| Some(find_device_code(text).ok()?.first()?.entries().first()?.target());
         let found = match &self.origin {
-            Origin::Source(source) => in_header(source.text().as_bytes()),
-            Origin::Bytes(bytes) => in_header(bytes),
+            Origin::Source(source) => target_in_header(source.text().as_bytes()),
+            Origin::Bytes(bytes) => target_in_header(bytes),
+            Origin::OnDisk(file) => Some(file.target),
             Origin::Entry(_) => self.label(),
             Origin::Tree(module) => Some(module.target()),
         };
@@ -89,6 +91,7 @@ impl Ptx {
         match &self.origin {
             Origin::Source(source) => source.text().len(),
             Origin::Bytes(bytes) => bytes.len(),
+            Origin::OnDisk(file) => file.size,
             Origin::Entry(stored) => stored.entry().size(),
             Origin::Tree(module) => module.sources.iter().map(|it| it.text().len()).sum(),
         }
@@ -100,6 +103,7 @@ impl Ptx {
             let text: Cow<[u8]> = match &self.origin {
                 Origin::Source(source) => source.text().as_bytes().into(),
                 Origin::Bytes(bytes) => bytes.as_slice().into(),
+                Origin::OnDisk(file) => return Some(file.digest),
                 Origin::Entry(stored) => stored.entry().contents().ok()?,
                 Origin::Tree(_) => return None,
             };
@@ -115,18 +119,25 @@ impl Ptx {
     pub(crate) fn load(&self, validation: Validation) -> &Loaded {
         let of_bytes =
             |bytes: &[u8]| Loaded::from_source(&Source::from_bytes(&self.name, bytes), validation);
+        let unread = |error| Loaded::new(Module::new(Version::LATEST, self.target()), vec![error]);
         self.loaded[validation as usize].get_or_init(|| match &self.origin {
             Origin::Source(source) => Loaded::from_source(source, validation),
             Origin::Bytes(bytes) => of_bytes(bytes),
+            Origin::OnDisk(file) => {
+                file.read(&self.name).map_or_else(|error| unread(error.clone()), |it| of_bytes(&it))
+            }
             Origin::Entry(stored) => match stored.entry().contents() {
                 Ok(text) => of_bytes(&text),
-                Err(error) => {
-                    let empty = Module::new(Version::LATEST, stored.entry().target());
-                    Loaded::new(empty, vec![invalid(&self.name, error)])
-                }
+                Err(error) => unread(invalid(&self.name, error)),
             },
             Origin::Tree(module) => Loaded::from_module(Module::clone(module), validation),
         })
+    }
+
+    /// Fails if its text was wanted again and has changed. Its tree is then empty, whatever its summary says.
+    pub(crate) fn check_unchanged(&self) -> Result<(), Error> {
+        let Origin::OnDisk(file) = &self.origin else { return Ok(()) };
+        file.failure().map_or(Ok(()), |it| Err(Error::environment(it.clone())))
     }
 
     /// What validation found, if the text had to be parsed. One with any finding always has to.
@@ -189,6 +200,10 @@ impl Ptx {
             Arc::new(summary)
         })
     }
+}
+
+pub(super) fn target_in_header(text: &[u8]) -> Option<Target> {
+    Some(find_device_code(text).ok()?.first()?.entries().first()?.target())
 }
 
 /// A cubin among the inputs.

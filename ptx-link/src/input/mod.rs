@@ -6,6 +6,7 @@ mod declarations;
 mod file;
 mod load;
 mod member;
+mod on_disk;
 mod options;
 mod statics;
 mod unit;
@@ -17,7 +18,7 @@ use std::{fmt, fs};
 
 use fatbin_writer::{FileKind, HostInfo, PassedOver};
 use ptx_parser::{Diagnostic, Module, Source};
-use ptx_toolchain::{Digest, Hasher, ToolError, read_file};
+use ptx_toolchain::{Digest, Hasher, ToolError, is_stream, read_file};
 
 pub use self::cache::InputCache;
 pub(crate) use self::code::{Origin, Provenance, Ptx, SummaryStore};
@@ -25,6 +26,7 @@ pub(crate) use self::declarations::declaration_of;
 use self::file::File;
 pub(crate) use self::load::{Loaded, Validation, too_many_range_variables};
 pub(crate) use self::member::Member;
+use self::on_disk::OnDisk;
 pub(crate) use self::options::PtxasOptions;
 pub(crate) use self::unit::Unit;
 use crate::Error;
@@ -54,7 +56,7 @@ struct Contents {
     archive: Option<OnceLock<Digest>>,
     /// The file, or for a thin archive the files that it names.
     files: Vec<Bytes>,
-    /// Those of which `files` holds only the part that concerns device code.
+    /// Those of which `files` holds only the part that concerns device code, or nothing.
     abridged_files: Vec<PathBuf>,
     named_files: Vec<PathBuf>,
 }
@@ -162,6 +164,27 @@ impl Input {
     pub(crate) fn of_ptx(ptx: Ptx) -> Self {
         let (name, members) = (ptx.name.clone(), vec![Arc::new(Member::of_ptx(ptx))]);
         Self(Arc::new(Contents { name, members, ..Contents::default() }))
+    }
+
+    /// `None` unless `text`, which has this `digest`, is PTX that can be read again from `path`.
+    fn on_disk(path: &Path, text: &[u8], digest: Digest) -> Option<Self> {
+        /// A smaller text costs less to keep than to ask about its file.
+        const LEAST_BYTES: usize = 32 << 10;
+
+        let is_ptx = text.len() >= LEAST_BYTES && FileKind::of(text) == Some(FileKind::Ptx);
+        let target = is_ptx.then(|| code::target_in_header(text))??;
+        if !path.is_file() || is_stream(path) {
+            return None;
+        }
+        let origin = Origin::OnDisk(OnDisk::new(path, digest, text.len(), target));
+        let input = Self::of_ptx(Ptx::new(path.display().to_string(), origin));
+        let abridged_files = vec![path.to_owned()];
+        Some(Self(Arc::new(Contents { abridged_files, ..(*input.0).clone() })))
+    }
+
+    /// Fails if a text that was not kept has changed, so that what was made from its tree is incomplete.
+    pub(crate) fn check_unchanged(&self) -> Result<(), Error> {
+        self.members().iter().filter_map(|it| it.lone_ptx()).try_for_each(Ptx::check_unchanged)
     }
 
     pub(crate) fn members(&self) -> &[Arc<Member>] {

@@ -7,6 +7,7 @@ use ptx_parser::{Diagnostic, Place, Target};
 
 use super::code::MachineCode;
 use super::{Loaded, Member, Ptx, SummaryStore, Validation};
+use crate::Error;
 use crate::summary::Summary;
 
 /// From this size on, all threads work on the summary of one module.
@@ -52,7 +53,14 @@ impl Unit {
 
     /// The tree that the summary describes. This parses it, so it is for errors and for parts that have changed.
     pub(crate) fn loaded(&self) -> Option<&Loaded> {
-        Some(self.ptx.as_ref()?.load(self.validation))
+        self.try_load().ok()?
+    }
+
+    /// Like [`loaded`](Self::loaded), for those who cannot do without the tree.
+    pub(crate) fn try_load(&self) -> Result<Option<&Loaded>, Error> {
+        let Some(ptx) = &self.ptx else { return Ok(None) };
+        let loaded = ptx.load(self.validation);
+        ptx.check_unchanged().map(|()| Some(loaded))
     }
 
     pub(crate) fn diagnostics(&self) -> &[Diagnostic] {

@@ -70,7 +70,7 @@ fn merge(
     form: Form,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Merged, Error> {
-    let mut merger = Merger::new(resolution, definitions, header, form);
+    let mut merger = Merger::new(resolution, definitions, header, form)?;
     let (mut canonical, mut line_ranges) = (Canonical::default(), Vec::new());
     if let Form::Canonical { .. } = form {
         for Piece { items, globals, sites, loaded, .. } in &mut merger.pieces {
@@ -114,7 +114,12 @@ fn merge(
 }
 
 impl<'r> Merger<'r> {
-    fn new(resolution: &'r Resolution, definitions: &[Site], header: Header, form: Form) -> Self {
+    fn new(
+        resolution: &'r Resolution,
+        definitions: &[Site],
+        header: Header,
+        form: Form,
+    ) -> Result<Self, Error> {
         let mut module = Module::new(header.version, header.target.target);
         module.header = header;
         let want = if form == Form::Lone { Want::Everything } else { Want::Definition };
@@ -135,7 +140,7 @@ impl<'r> Merger<'r> {
         if is_whole {
             units = (0..resolution.units.len()).collect();
         }
-        let piece = |unit: usize| {
+        let piece = |(unit, loaded): (usize, Option<_>)| {
             let own = wants.range(Site { unit, global: 0 }..Site { unit: unit + 1, global: 0 });
             let has_code = own.clone().any(|(_, want)| *want != Want::Declaration);
             let takes = |item: &Item, module: &Module| match (form, item) {
@@ -149,9 +154,11 @@ impl<'r> Merger<'r> {
                 (Form::Described { .. }, Item::File(_)) => has_code,
                 _ => false,
             };
-            Piece::new(resolution, unit, own.map(|(&site, &want)| (site, want)), takes, &mut module)
+            Piece::new(unit, loaded?, own.map(|(&site, &want)| (site, want)), takes, &mut module)
         };
-        let pieces = Vec::from_iter(units.into_iter().filter_map(piece));
+        let load = |&unit: &usize| Ok((unit, resolution.units[unit].try_load()?));
+        let loaded = units.iter().map(load).collect::<Result<Vec<_>, Error>>()?;
+        let pieces = Vec::from_iter(loaded.into_iter().filter_map(piece));
 
         let entries = pieces
             .iter()
@@ -160,7 +167,7 @@ impl<'r> Merger<'r> {
         let leading = entries.filter(|(_, (_, site))| leaders[&resolution.id(*site)] == *site);
         let leaders =
             leading.map(|(at, (global, site))| (resolution.id(site), (at, global))).collect();
-        Self { resolution, module, pieces, leaders }
+        Ok(Self { resolution, module, pieces, leaders })
     }
 
     fn leader(&self, id: SymbolId) -> &Item {

@@ -5,7 +5,7 @@ use ptx_parser::ast::Item;
 use ptx_parser::scope::{GlobalId, Globals};
 
 use crate::input::{Loaded, declaration_of};
-use crate::resolve::{Resolution, Site};
+use crate::resolve::Site;
 
 /// How much of a site is wanted.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,13 +31,12 @@ pub(super) struct Piece<'r> {
 impl<'r> Piece<'r> {
     /// `wants` are sites of one unit with PTX. `takes` picks among the items that have no name.
     pub(super) fn new(
-        resolution: &'r Resolution,
         unit: usize,
+        loaded: &'r Loaded,
         wants: impl Iterator<Item = (Site, Want)>,
         takes: impl Fn(&Item, &Module) -> bool,
         output: &mut Module,
     ) -> Option<Self> {
-        let loaded = resolution.units[unit].loaded()?;
         let Loaded { module, globals, .. } = loaded;
         let copy = |at: usize| (at, module.items[at].clone());
         let mut items = Vec::from_iter(
