@@ -348,7 +348,7 @@ impl Assembler {
             None => Command::new(job.ptxas.path()),
         };
         if self.launcher.is_empty() {
-            self.runner.tune_heap(&mut command);
+            self.runner.tune_heap(&mut command, true);
         }
         command.current_dir(folder).arg(format!("-arch={}", job.target));
         command.args(job.multithreaded.then(|| format!("-{THREADS_OPTION}={threads}")));

@@ -18,9 +18,10 @@ use super::{Cancel, Env, Temporary, ToolError};
 const MAX_LOG_BYTES: u64 = 16 << 20;
 
 const HEAP_VARIABLE: &str = "GLIBC_TUNABLES";
-/// NVIDIA's compilers would grow their heaps in small steps and pages.
-const HEAP_SETTINGS: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216:\
+/// NVIDIA's compilers would grow their heaps in small steps, and shrink them again and again.
+const HEAP_SETTINGS: &str = "glibc.malloc.top_pad=16777216:\
     glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=268435456";
+const HUGE_PAGES: &str = ":glibc.malloc.hugetlb=1";
 
 /// Starts tools, and runs work in parallel within `-j` and the jobserver of Make, Ninja or Cargo.
 #[derive(Clone, Debug)]
@@ -106,10 +107,12 @@ impl Runner {
         &self.env
     }
 
-    /// Spares a compiler most of its page faults, unless the user has settings for the heap.
-    pub(super) fn tune_heap(&self, command: &mut Command) {
+    /// Spares a compiler many of its page faults, unless the user has settings for the heap. Huge pages pay
+    /// for one process that fills them, and not for a driver whose many steps would each clear their own.
+    pub(super) fn tune_heap(&self, command: &mut Command, wants_huge_pages: bool) {
         if self.env.var(HEAP_VARIABLE).is_none() {
-            command.env(HEAP_VARIABLE, HEAP_SETTINGS);
+            let pages = if wants_huge_pages { HUGE_PAGES } else { "" };
+            command.env(HEAP_VARIABLE, [HEAP_SETTINGS, pages].concat());
         }
     }
 

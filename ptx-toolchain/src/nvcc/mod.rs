@@ -235,7 +235,7 @@ impl<'a> Nvcc<'a> {
 
         let is_ptx = matches!(product, Product::Ptx(_));
         let mut compilation = invocation.compilation();
-        self.runner.tune_heap(&mut compilation);
+        self.runner.tune_heap(&mut compilation, false);
         let log = self.runner.run(compilation).map_err(|error| NvccError {
             error,
             ptx: fs::read(invocation.output()).ok().filter(|_| is_ptx),
