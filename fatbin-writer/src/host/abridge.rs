@@ -8,7 +8,7 @@ use object::read::elf::{FileHeader as _, SectionHeader as _};
 use object::{LittleEndian as Le, ReadCache, ReadRef};
 
 use super::archive;
-use super::sections::{MOVED, Role};
+use super::sections::{MOVED, Role, Table};
 use crate::FileKind;
 
 type Header = FileHeader64<Le>;
@@ -85,21 +85,13 @@ fn outline<'a>(file: impl ReadRef<'a>) -> Option<(Header, Vec<(Role, Extent)>)> 
         FileKind::Binary => false,
         _ => return None,
     };
-    let sections = header.section_headers(Le, file).ok()?;
-    let names = sections.get(header.shstrndx(Le, file).ok()? as usize)?.data(Le, file).ok()?;
-    let mut kept = Vec::new();
-    for section in sections {
-        match names.get(section.sh_name(Le) as usize..).and_then(Role::of) {
-            // Such an object is searched for signs of device code.
-            Some(Role::LtoSymbols) => return None,
-            Some(role) => {
-                let range = section.file_range(Le).filter(|_| has_linkable_code);
-                kept.push((role, range.unwrap_or_default()));
-            }
-            None => {}
-        }
-    }
-    Some((*header, kept))
+    let table = Table::read(header, file).ok().filter(|it| it.names.is_some())?;
+    let kept = |(role, section): (Role, &Section)| {
+        let range = section.file_range(Le).filter(|_| has_linkable_code);
+        // An object for GCC's LTO is searched for signs of device code.
+        (role != Role::LtoSymbols).then(|| (role, range.unwrap_or_default()))
+    };
+    Some((*header, table.with_roles.into_iter().map(kept).collect::<Option<_>>()?))
 }
 
 /// Adds the header of a section that has moved from `origin` to `offset`.

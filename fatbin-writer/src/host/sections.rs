@@ -101,27 +101,39 @@ impl<'a> Sections<'a> {
     }
 }
 
+/// What a file's table of sections says of device code.
+pub(super) struct Table<'a, Elf: FileHeader> {
+    all: &'a [Elf::SectionHeader],
+    /// The section that holds the names of all.
+    pub(super) names: Option<&'a Elf::SectionHeader>,
+    pub(super) with_roles: Vec<(Role, &'a Elf::SectionHeader)>,
+}
+
+impl<'a, Elf: FileHeader> Table<'a, Elf> {
+    pub(super) fn read(header: &Elf, file: impl ReadRef<'a>) -> object::Result<Self> {
+        let endian = header.endian()?;
+        let all = header.section_headers(endian, file)?;
+        let names =
+            if all.is_empty() { None } else { all.get(header.shstrndx(endian, file)? as usize) };
+        let text = names.map(|names| names.data(endian, file)).transpose()?.unwrap_or_default();
+        let with_role = |section: &'a Elf::SectionHeader| {
+            Some((Role::of(text.get(section.sh_name(endian) as usize..)?)?, section))
+        };
+        Ok(Self { all, names, with_roles: all.iter().filter_map(with_role).collect() })
+    }
+}
+
 fn read<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> object::Result<Vec<Section<'_>>> {
     let header = Elf::parse(bytes)?;
     let endian = header.endian()?;
-    let sections = header.section_headers(endian, bytes)?;
-    if sections.is_empty() {
-        return Ok(Vec::new());
-    }
-    let names = sections.get(header.shstrndx(endian, bytes)? as usize);
-    let names = names.map(|names| names.data(endian, bytes)).transpose()?.unwrap_or_default();
-    let mut found = Vec::new();
-    for section in sections {
-        if let Some(role) = names.get(section.sh_name(endian) as usize..).and_then(Role::of) {
-            let offset: u64 = match section.sh_type(endian).0 {
-                MOVED => section.sh_addr(endian).into().min(u32::MAX.into()),
-                _ => section.sh_offset(endian).into(),
-            };
-            let data = section.data(endian, bytes)?;
-            found.push(Section { role, data, offset: offset as usize });
-        }
-    }
-    Ok(found)
+    let section = |(role, section): (Role, &Elf::SectionHeader)| {
+        let offset: u64 = match section.sh_type(endian).0 {
+            MOVED => section.sh_addr(endian).into().min(u32::MAX.into()),
+            _ => section.sh_offset(endian).into(),
+        };
+        Ok(Section { role, data: section.data(endian, bytes)?, offset: offset as usize })
+    };
+    Table::read(header, bytes)?.with_roles.into_iter().map(section).collect()
 }
 
 /// Where a sound 64-bit host file has all that [`Sections::read`] reads, if it has sections with code.
@@ -129,20 +141,14 @@ pub(crate) fn ranges(file: impl Read + Seek) -> Option<Vec<Range<u64>>> {
     let file = &ReadCache::new(file);
     let header = FileHeader64::<Endianness>::parse(file).ok()?;
     let endian = header.endian().ok().filter(|_| !is_cubin(object::bytes_of(header)))?;
-    let sections = header.section_headers(endian, file).ok()?;
-    let names = sections.get(header.shstrndx(endian, file).ok()? as usize)?;
+    let Table { all, names, with_roles } = Table::read(header, file).ok()?;
     let mut spans = vec![
         (0, size_of_val(header) as u64),
-        (header.e_shoff(endian), size_of_val(sections) as u64),
-        names.file_range(endian)?,
+        (header.e_shoff(endian), size_of_val(all) as u64),
+        names?.file_range(endian)?,
     ];
-    let (names, mut has_code) = (names.data(endian, file).ok()?, false);
-    for section in sections {
-        if let Some(role) = names.get(section.sh_name(endian) as usize..).and_then(Role::of) {
-            has_code |= Role::WITH_CODE.contains(&role);
-            spans.extend(section.file_range(endian));
-        }
-    }
+    spans.extend(with_roles.iter().filter_map(|(_, section)| section.file_range(endian)));
+    let has_code = with_roles.iter().any(|(role, _)| Role::WITH_CODE.contains(role));
     let size = file.len().ok().filter(|_| has_code)?;
     let total: u128 = spans.iter().map(|&(_, length)| u128::from(length)).sum();
     let range = |(start, length): (u64, u64)| {

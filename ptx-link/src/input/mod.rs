@@ -55,10 +55,27 @@ struct Contents {
     /// What tells a static archive from others.
     archive: Option<OnceLock<Digest>>,
     /// The file, or for a thin archive the files that it names.
-    files: Vec<Bytes>,
-    /// Those of which `files` holds only the part that concerns device code, or nothing.
-    abridged_files: Vec<PathBuf>,
+    files: Vec<Held>,
     named_files: Vec<PathBuf>,
+}
+
+/// What an input holds of one file.
+#[derive(Clone)]
+enum Held {
+    Whole(Bytes),
+    /// The part that concerns device code.
+    Abridged(Bytes, PathBuf),
+    /// Nothing, of a text.
+    OnDisk(PathBuf),
+}
+
+impl Held {
+    fn bytes(&self) -> Option<&[u8]> {
+        match self {
+            Self::Whole(bytes) | Self::Abridged(bytes, _) => Some(bytes),
+            Self::OnDisk(_) => None,
+        }
+    }
 }
 
 impl Input {
@@ -101,9 +118,9 @@ impl Input {
     ) -> Result<Self, Error> {
         let open_abridged = |name: &str, path: &Path| {
             let file = path.is_file().then(|| fs::File::open(path).ok())??;
-            let input = open(name.to_owned(), Arc::new(fatbin_writer::abridge(file)?));
-            let abridged_files = vec![path.to_owned()];
-            Some(input.map(|it| Self(Arc::new(Contents { abridged_files, ..(*it.0).clone() }))))
+            let bytes = Arc::new(fatbin_writer::abridge(file)?);
+            let held = Held::Abridged(bytes.clone(), path.to_owned());
+            Some(open(name.to_owned(), bytes).map(|input| input.holding(held)))
         };
         let name = path.display().to_string();
         if let Some(input) = open_abridged(&name, path) {
@@ -122,8 +139,7 @@ impl Input {
             all.members.extend_from_slice(&member.0.members);
             all.passed_over.extend_from_slice(&member.0.passed_over);
             all.files.extend_from_slice(&member.0.files);
-            all.abridged_files.extend_from_slice(&member.0.abridged_files);
-            member.0.files.iter().for_each(|bytes| _ = archive.field(&**bytes));
+            member.0.files.iter().filter_map(Held::bytes).for_each(|it| _ = archive.field(it));
             all.named_files.push(file);
         }
         all.archive = Some(archive.finish().into());
@@ -131,7 +147,8 @@ impl Input {
     }
 
     pub(crate) fn from_shared(name: String, bytes: Bytes) -> Result<Self, Error> {
-        let mut contents = Contents { name, files: vec![bytes.clone()], ..Contents::default() };
+        let files = vec![Held::Whole(bytes.clone())];
+        let mut contents = Contents { name, files, ..Contents::default() };
         let (name, kind) = (&contents.name, FileKind::of(&bytes));
         let passed_over = fatbin_writer::passed_over(&bytes);
         match (passed_over, kind) {
@@ -178,8 +195,11 @@ impl Input {
         }
         let origin = Origin::OnDisk(OnDisk::new(path, digest, text.len(), target));
         let input = Self::of_ptx(Ptx::new(path.display().to_string(), origin));
-        let abridged_files = vec![path.to_owned()];
-        Some(Self(Arc::new(Contents { abridged_files, ..(*input.0).clone() })))
+        Some(input.holding(Held::OnDisk(path.to_owned())))
+    }
+
+    fn holding(&self, file: Held) -> Self {
+        Self(Arc::new(Contents { files: vec![file], ..(*self.0).clone() }))
     }
 
     /// Fails if a text that was not kept has changed, so that what was made from its tree is incomplete.
@@ -198,17 +218,21 @@ impl Input {
     pub(crate) fn archive(&self) -> Option<Digest> {
         // It has to be the same for a file, which is abridged, and for a copy in memory.
         let digest = || {
-            let (bytes, is_whole) = (&*self.0.files[0], self.0.abridged_files.is_empty());
+            let file = &self.0.files[0];
+            let (bytes, is_whole) =
+                (file.bytes().unwrap_or_default(), matches!(file, Held::Whole(_)));
             let abridged = is_whole.then(|| fatbin_writer::abridge(Cursor::new(bytes))).flatten();
-            Hasher::new("archive").field(abridged.as_ref().unwrap_or(bytes)).finish()
+            Hasher::new("archive").field(abridged.as_deref().unwrap_or(bytes)).finish()
         };
         Some(*self.0.archive.as_ref()?.get_or_init(digest))
     }
 
-    /// The contents of its files, with those that were abridged read again, whole, and first.
+    /// The contents of its files, which are read again unless it holds them whole.
     pub(crate) fn files(&self) -> impl Iterator<Item = Result<Bytes, Error>> {
-        let whole = self.0.abridged_files.iter().map(|path| read(path));
-        whole.chain(self.0.files.iter().cloned().map(Ok))
+        self.0.files.iter().map(|file| match file {
+            Held::Whole(bytes) => Ok(bytes.clone()),
+            Held::Abridged(_, path) | Held::OnDisk(path) => read(path),
+        })
     }
 
     /// The files that a thin archive names.
@@ -216,11 +240,12 @@ impl Input {
         &self.0.named_files
     }
 
-    /// What its files say of their host code. PTX in memory counts as a file that says nothing.
+    /// What its files say of their host code. Any PTX counts as a file that says nothing.
     pub(crate) fn host_info(&self) -> Result<Vec<HostInfo>, Error> {
-        let files = self.0.files.iter().map(|bytes| bytes.as_slice());
+        const ANY_PTX: &[u8] = b".version 8.0 .target sm_75";
+        let files = self.0.files.iter().map(|file| file.bytes().unwrap_or(ANY_PTX));
         let in_memory = self.0.files.is_empty() && !self.0.members.is_empty();
-        let files = files.chain(in_memory.then_some(&b".version 8.0 .target sm_75"[..]));
+        let files = files.chain(in_memory.then_some(ANY_PTX));
         files
             .map(|bytes| HostInfo::read(bytes).map_err(|it| invalid(self.name(), it).into()))
             .collect()
