@@ -259,6 +259,11 @@ impl Assembler {
         Ok(results.into_iter().map(|(_, assembled)| assembled).collect())
     }
 
+    /// Whether the cache seems to have a job's cubin.
+    pub fn has(&self, job: &Job<'_>) -> bool {
+        self.cache.as_ref().is_some_and(|cache| cache.has(self.key(job)))
+    }
+
     /// What the cache has for a job.
     pub fn look_up(&self, job: &Job<'_>) -> Option<Assembled> {
         let [cubin, log] = self.cache.as_ref()?.get(self.key(job))?.try_into().ok()?;

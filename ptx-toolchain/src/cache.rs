@@ -134,6 +134,10 @@ impl Cache {
         Some(parts)
     }
 
+    pub(crate) fn has(&self, key: Digest) -> bool {
+        self.path_of(key).exists()
+    }
+
     /// Stores `parts` under `key`, if there is room and the disk allows.
     pub fn put(&self, key: Digest, parts: &[&[u8]]) {
         let (path, entry) = (self.path_of(key), encode(key, parts));

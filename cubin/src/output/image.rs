@@ -24,6 +24,11 @@ impl Image<'_> {
         &self.warnings
     }
 
+    /// The bytes of the whole file.
+    pub fn size(&self) -> u64 {
+        self.layout.last().map_or(0, |&(offset, id)| offset + self.file[id].size)
+    }
+
     /// Writes the file a section at a time, so that it is never in memory as a whole.
     ///
     /// # Errors
@@ -46,8 +51,7 @@ impl Image<'_> {
 
     /// The whole file, copied together on up to this many threads.
     pub fn to_vec(&self, threads: NonZeroUsize) -> Vec<u8> {
-        let size = self.layout.last().map_or(0, |&(offset, id)| offset + self.file[id].size);
-        let mut out = vec![0; size as usize];
+        let mut out = vec![0; self.size() as usize];
         self.copy(&self.layout, &mut out, threads.get());
         out
     }

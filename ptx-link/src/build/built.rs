@@ -1,7 +1,9 @@
 //! The result of a build.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use fatbin_writer::{Compression, Container, EntryKind, FatbinWriter, Image};
 use ptx_parser::{Diagnostic, Target};
@@ -17,20 +19,46 @@ pub(super) enum Contents {
     /// A bare cubin, which is packed only if someone asks for that.
     Cubin {
         target: Target,
-        bytes: Vec<u8>,
+        bytes: CubinBytes,
         fatbin: OnceLock<Vec<u8>>,
     },
 }
 
+#[derive(Clone, Debug)]
+pub(super) enum CubinBytes {
+    InMemory(Vec<u8>),
+    /// The output, which is read back only if someone asks for that. It stays open, so it may be moved or replaced.
+    InFile(Arc<(File, OnceLock<Vec<u8>>)>),
+}
+
+impl CubinBytes {
+    pub(super) fn in_file(file: File) -> Self {
+        Self::InFile(Arc::new((file, OnceLock::new())))
+    }
+
+    pub(super) fn get(&self) -> &[u8] {
+        let read = |mut file: &File| {
+            let mut bytes = Vec::new();
+            file.read_to_end(&mut bytes).map_or(Vec::new(), |_| bytes)
+        };
+        match self {
+            Self::InMemory(bytes) => bytes,
+            Self::InFile(shared) => shared.1.get_or_init(|| read(&shared.0)),
+        }
+    }
+}
+
 impl Contents {
     pub(super) fn cubin(target: Target, bytes: Vec<u8>) -> Self {
-        Self::Cubin { target, bytes, fatbin: OnceLock::new() }
+        Self::Cubin { target, bytes: CubinBytes::InMemory(bytes), fatbin: OnceLock::new() }
     }
 
     /// What goes into a file.
     pub(super) fn bytes(&self) -> &[u8] {
-        let (Self::Fatbin(bytes) | Self::Cubin { bytes, .. }) = self;
-        bytes
+        match self {
+            Self::Fatbin(bytes) => bytes,
+            Self::Cubin { bytes, .. } => bytes.get(),
+        }
     }
 }
 
@@ -95,7 +123,7 @@ impl Built {
         match &self.contents {
             Contents::Fatbin(fatbin) => fatbin,
             Contents::Cubin { target, bytes, fatbin } => {
-                fatbin.get_or_init(|| pack(bytes, *target).unwrap_or_default())
+                fatbin.get_or_init(|| pack(bytes.get(), *target).unwrap_or_default())
             }
         }
     }

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 
 use fatbin_writer::{Host, HostObject};
 use ptx_parser::Diagnostic;
-use ptx_toolchain::{ToolError, check_outputs, has_extension, host_files, write_files};
+use ptx_toolchain::{
+    Replacement, ToolError, check_outputs, has_extension, host_files, is_stream, write_files,
+};
 
-use super::pipeline::{self, Caller};
+use super::pipeline::{self, Caller, Sink};
 use super::sources::Listed;
 use super::{Build, Built, codes, depfile, library};
 use crate::Error;
@@ -66,6 +68,9 @@ impl<'a> Destination<'a> {
     }
 
     pub(super) fn build(&self, build: &Build) -> Result<Built, Error> {
+        if self.format == Format::Cubin && !is_stream(self.path) {
+            return self.build_into_file(build);
+        }
         let caller =
             if self.format == Format::Cubin { Caller::OneCubin(None) } else { Caller::Program };
         let mut built = pipeline::run(build, caller)?;
@@ -92,6 +97,17 @@ impl<'a> Destination<'a> {
         Ok(built)
     }
 
+    /// A large cubin is then never in memory as a whole.
+    fn build_into_file(&self, build: &Build) -> Result<Built, Error> {
+        let file = Replacement::new(self.path)?;
+        let built = pipeline::run_into(build, Sink { file: &file, lists_kernels: true })?;
+        let outputs = [self.path].into_iter().chain(self.options.depfile.as_deref());
+        check_outputs(outputs, &built.dependencies)?;
+        write_files(self.depfile(&built)?.as_slice())?;
+        file.commit()?;
+        Ok(built)
+    }
+
     /// The member that an archive without host code has.
     fn fatbin_object(&self, built: &Built) -> Result<Vec<u8>, Error> {
         let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
@@ -103,14 +119,15 @@ impl<'a> Destination<'a> {
     }
 
     fn write(&self, mut files: Vec<(PathBuf, Cow<'_, [u8]>)>, built: &Built) -> Result<(), Error> {
-        if let Some(path) = &self.options.depfile {
-            files.push((
-                path.clone(),
-                depfile::write(self.path, &self.prerequisites(built))?.into_bytes().into(),
-            ));
-        }
+        files.extend(self.depfile(built)?);
         check_outputs(files.iter().map(|(path, _)| path), &built.dependencies)?;
         Ok(write_files(&files)?)
+    }
+
+    fn depfile(&self, built: &Built) -> Result<Option<(PathBuf, Cow<'static, [u8]>)>, Error> {
+        let Some(path) = &self.options.depfile else { return Ok(None) };
+        let text = depfile::write(self.path, &self.prerequisites(built))?;
+        Ok(Some((path.clone(), text.into_bytes().into())))
     }
 
     /// A folder that we write into is always newer than the output, so it is left out.

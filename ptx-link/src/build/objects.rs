@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 
 use super::codes;
 use super::parts::Order;
-use super::pipeline::Caller;
+use super::pipeline::{Caller, Sink};
 use super::session::Session;
 use crate::codes::{DUPLICATE_SYMBOL, INVALID_INPUT, SYMBOL_MISMATCH, UNDEFINED_SYMBOL};
 use crate::plan::Inlining;
@@ -133,11 +133,8 @@ pub(super) fn link(
                 .report
                 .warn(image.warnings().iter().filter(|_| is_wanted).map(|it| warning(it, order)));
             return Ok(Outcome::Linked(match session.caller {
-                // The alignment of dynamic shared memory is checked on the cubin's bytes.
-                Caller::OneCubin(Some(output))
-                    if order.plan.inlining.kernels_to_align().is_empty() =>
-                {
-                    output.fill(|file| image.write_to(file))?;
+                Caller::OneCubin(Some(sink)) if !needs_bytes(order.plan.inlining, sink) => {
+                    sink.file.fill_allocated(image.size(), |file| image.write_to(file))?;
                     Vec::new()
                 }
                 _ => image.to_vec(options.threads),
@@ -181,6 +178,13 @@ pub(super) fn link(
     let Some(cubin) = cubin else { return Err(Error::Input(said.into())) };
     session.report.warn(said);
     Ok(Outcome::Linked(cubin))
+}
+
+/// Whether the build goes on to read the cubin: for the alignment of dynamic shared memory, or for the parameters
+/// of kernels that have no PTX.
+fn needs_bytes(inlining: &Inlining<'_>, sink: Sink<'_>) -> bool {
+    sink.lists_kernels && inlining.resolution.units.iter().any(|unit| unit.ptx.is_none())
+        || !inlining.kernels_to_align().is_empty()
 }
 
 /// The options with which ptxas keeps quiet about a stack that it cannot size.

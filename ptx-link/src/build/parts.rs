@@ -4,6 +4,7 @@
 //! that has been inlined everywhere is not assembled.
 
 use std::sync::Arc;
+use std::{panic, slice, thread};
 
 use fatbin_writer::Parallel;
 use ptx_parser::Target;
@@ -16,6 +17,7 @@ use crate::Error;
 use crate::input::{PtxasOptions, Unit};
 use crate::merge::{PartText, materialise};
 use crate::plan::{Part, Plan};
+use crate::resolve::Site;
 
 /// From this many statements on, the functions of a part are worth assembling on several threads.
 const LARGE: u64 = 1_000;
@@ -173,6 +175,11 @@ impl Workshop {
         orders: &mut [Order<'_>],
         session: &mut Session<'_>,
     ) -> Result<Option<Refused>, Error> {
+        if let [order] = orders
+            && let Some(refused) = self.start_early(order, session)?
+        {
+            return Ok(Some(refused));
+        }
         loop {
             let mut wanted = Vec::new();
             for (index, order) in orders.iter_mut().enumerate() {
@@ -189,6 +196,51 @@ impl Workshop {
                 return Ok(Some(refused));
             }
         }
+    }
+
+    /// After an edit that other inputs cannot see, assembles what it changed while the other roots are read.
+    /// Whatever this misses is found afterwards.
+    fn start_early(
+        &mut self,
+        order: &mut Order<'_>,
+        session: &mut Session<'_>,
+    ) -> Result<Option<Refused>, Error> {
+        let (plan, resolution) = (order.plan, order.plan.resolution());
+        let is_edited = |at: usize| resolution.units[plan.parts[at].unit].is_parsed();
+        if (0..plan.parts.len()).all(is_edited) {
+            return Ok(None);
+        }
+        let assembler = session.assembler();
+        let is_missing = |&at: &usize| {
+            let lacks =
+                |job: Job<'_>| !self.cubins.contains_key(&job.key()) && !assembler.has(&job);
+            is_edited(at) && order.job(at, "").is_some_and(lacks)
+        };
+        let (missing, mut others): (Vec<_>, Vec<_>) = (0..plan.parts.len()).partition(is_missing);
+        let is_callable_elsewhere = |&site: &Site| {
+            let global = resolution.global(site);
+            global.linkage.is_some() && global.function().is_some_and(|it| !it.is_kernel)
+        };
+        let is_contained = |&at: &usize| {
+            order.is_root[at] && !plan.parts[at].members.iter().any(is_callable_elsewhere)
+        };
+        if missing.is_empty() || !missing.iter().all(is_contained) {
+            return Ok(None);
+        }
+        others.retain(|&at| order.is_root[at]);
+        session.stopwatch.lap("look up");
+        self.materialise(plan, &missing, session)?;
+
+        let (runner, shared) = (session.runner.clone(), &*order);
+        let look_up = |&at: &usize| assembler.look_up(&shared.job(at, "")?).map(Arc::new);
+        let wanted = missing.into_iter().map(|at| (0, at)).collect();
+        let (refused, found) = thread::scope(|scope| {
+            let reader = scope.spawn(|| runner.map(&others, look_up));
+            let refused = self.run(slice::from_ref(shared), wanted, session);
+            (refused, reader.join().unwrap_or_else(|panic| panic::resume_unwind(panic)))
+        });
+        others.into_iter().zip(found).for_each(|(at, cubin)| order.cubins[at] = cubin);
+        refused
     }
 
     /// Reports what ptxas said of the order's parts. Those from the cache need their text for that.

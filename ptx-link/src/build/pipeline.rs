@@ -10,7 +10,7 @@ use ptx_parser::{CheckOptions, Diagnostic, Severity, Source, Target, Version, va
 use ptx_toolchain::{Env, Replacement, SourceFiles};
 use rustc_hash::FxHashSet;
 
-use super::built::Contents;
+use super::built::{Contents, CubinBytes};
 use super::cubins::{self, Link, Made};
 use super::kernel::Kernels;
 use super::ptx_entries::{self, PtxEntry, Writer};
@@ -30,13 +30,20 @@ use crate::{Error, Input};
 #[derive(Clone, Copy)]
 pub(super) enum Caller<'a> {
     Program,
-    /// A program that wants a bare cubin. It may offer a file that the cubin can go to as it is linked.
-    OneCubin(Option<&'a Replacement>),
+    /// A program that wants a bare cubin.
+    OneCubin(Option<Sink<'a>>),
     /// A build script. `env` records the variables that this one build reads.
     Script {
         env: &'a Env,
         out_dir: &'a Path,
     },
+}
+
+/// A file that a cubin can go to as it is linked.
+#[derive(Clone, Copy)]
+pub(super) struct Sink<'a> {
+    pub(super) file: &'a Replacement,
+    pub(super) lists_kernels: bool,
 }
 
 impl Caller<'_> {
@@ -53,12 +60,16 @@ pub(super) fn run(build: &Build, caller: Caller<'_>) -> Result<Built, Error> {
     Ok(Built::new(contents, kernels, report))
 }
 
-pub(super) fn run_into(build: &Build, output: &Replacement) -> Result<Built, Error> {
-    let ((contents, _), report) = run_stages(build, Caller::OneCubin(Some(output)), &stages)?;
-    if !contents.bytes().is_empty() {
-        output.fill(|file| file.write_all(contents.bytes()))?;
+pub(super) fn run_into(build: &Build, sink: Sink<'_>) -> Result<Built, Error> {
+    let ((mut contents, kernels), report) =
+        run_stages(build, Caller::OneCubin(Some(sink)), &stages)?;
+    match &mut contents {
+        Contents::Cubin { bytes, .. } if bytes.get().is_empty() => {
+            *bytes = CubinBytes::in_file(sink.file.reader()?);
+        }
+        _ => sink.file.fill(|it| it.write_all(contents.bytes()))?,
     }
-    Ok(Built::empty(Vec::new(), report))
+    Ok(Built::new(contents, kernels, report))
 }
 
 /// Runs `stages`, and moves errors in the PTX that nvcc made to the user's source.
@@ -236,7 +247,9 @@ pub(super) fn link(
         programs.push(Program { target, resolution, cubin: Some(&made.cubin) });
     }
     programs.sort_by_key(|it| (it.target, it.cubin.is_none()));
-    programs.iter().try_for_each(|it| kernels.add(it.resolution, it.cubin))?;
+    if !matches!(session.caller, Caller::OneCubin(Some(Sink { lists_kernels: false, .. }))) {
+        programs.iter().try_for_each(|it| kernels.add(it.resolution, it.cubin))?;
+    }
     let mut seen = FxHashSet::default();
     let module_ids = resolutions.iter().chain(ptx.iter().map(|it| &it.resolution));
     let module_ids = module_ids.flat_map(|it| {

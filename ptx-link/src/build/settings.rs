@@ -13,7 +13,7 @@ use ptx_toolchain::{Cache, Cancel, CudaOptions, Env, Package, Progress, Replacem
 use super::Built;
 use super::files::{Destination, FileOptions};
 use super::patterns::Pattern;
-use super::pipeline::{self, Caller};
+use super::pipeline::{self, Caller, Sink};
 use super::sources::{Listed, Origin};
 use crate::input::PtxasOptions;
 use crate::{Error, Inline, InputCache, Linker, Split};
@@ -132,12 +132,12 @@ impl Build {
     }
 
     /// Like [`build_cubin`](Self::build_cubin), but the cubin goes into `output` a section at a time, which takes
-    /// less memory. The result has no code and lists no kernels.
+    /// less memory. The result lists no kernels.
     ///
     /// # Errors
     /// Also if `output` cannot be written.
     pub fn build_cubin_into(&self, output: &Replacement) -> Result<Built, Error> {
-        pipeline::run_into(self, output)
+        pipeline::run_into(self, Sink { file: output, lists_kernels: false })
     }
 
     /// Compiles one CUDA source to PTX with line information, under this build's settings for nvcc.

@@ -140,6 +140,10 @@ impl Ptx {
         file.failure().map_or(Ok(()), |it| Err(Error::environment(it.clone())))
     }
 
+    pub(crate) fn is_parsed(&self, validation: Validation) -> bool {
+        self.loaded[validation as usize].get().is_some()
+    }
+
     /// What validation found, if the text had to be parsed. One with any finding always has to.
     pub(crate) fn diagnostics(&self, validation: Validation) -> &[Diagnostic] {
         self.loaded[validation as usize].get().map_or(&[], |loaded| &loaded.diagnostics)

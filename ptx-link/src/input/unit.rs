@@ -63,6 +63,10 @@ impl Unit {
         ptx.check_unchanged().map(|()| Some(loaded))
     }
 
+    pub(crate) fn is_parsed(&self) -> bool {
+        self.ptx.as_ref().is_some_and(|ptx| ptx.is_parsed(self.validation))
+    }
+
     pub(crate) fn diagnostics(&self) -> &[Diagnostic] {
         self.ptx.as_ref().map_or(&[], |ptx| ptx.diagnostics(self.validation))
     }

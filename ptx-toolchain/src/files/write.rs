@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::Temporary;
 use crate::ToolError;
@@ -66,36 +67,61 @@ fn keep_owner(file: &fs::File, earlier: &fs::Metadata) {
     let _ = fchown(file, Some(earlier.uid()), None);
 }
 
+/// If it fails, writing is only slower, or fails too.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn allocate(file: &fs::File, size: u64) {
+    use std::os::fd::AsRawFd;
+    let size = size.try_into().unwrap_or(0);
+    // SAFETY: the call touches no memory, and the file is open.
+    unsafe { libc::fallocate(file.as_raw_fd(), libc::FALLOC_FL_KEEP_SIZE, 0, size) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn allocate(_file: &fs::File, _size: u64) {}
+
 /// The next contents of a file, which take its place in one step. Dropped without that, it leaves no trace.
 #[derive(Debug)]
 pub struct Replacement {
-    file: fs::File,
-    temporary: Temporary,
     /// As the user named it.
     path: PathBuf,
     destination: PathBuf,
+    /// It is made as late as can be, since a process that is killed leaves it behind.
+    temporary: OnceLock<(Temporary, fs::File)>,
 }
 
 impl Replacement {
     /// An empty one for `path`, which must not be a [stream](is_stream).
     pub fn new(path: &Path) -> Result<Self, ToolError> {
+        let destination = match fs::metadata(path) {
+            Ok(it) if it.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+            Ok(_) => fs::canonicalize(path),
+            Err(_) => end_of_links(path),
+        };
+        let destination = destination.map_err(ToolError::io("write", path))?;
+        Ok(Self { path: path.to_owned(), destination, temporary: OnceLock::new() })
+    }
+
+    fn temporary(&self) -> Result<&(Temporary, fs::File), ToolError> {
+        if let Some(made) = self.temporary.get() {
+            return Ok(made);
+        }
+        let made = self.create()?;
+        Ok(self.temporary.get_or_init(|| made))
+    }
+
+    fn create(&self) -> Result<(Temporary, fs::File), ToolError> {
         let create = || {
-            let existing = fs::metadata(path).ok();
-            let destination = match &existing {
-                Some(it) if it.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
-                Some(_) => fs::canonicalize(path)?,
-                None => end_of_links(path)?,
-            };
-            let folder = destination.parent().ok_or(io::ErrorKind::InvalidFilename)?;
+            let folder = self.destination.parent().ok_or(io::ErrorKind::InvalidFilename)?;
             let (temporary, file) = Temporary::file(folder, &[])?;
-            if let Some(metadata) = existing {
+            if let Ok(metadata) = fs::metadata(&self.destination) {
                 file.set_permissions(metadata.permissions())?;
                 #[cfg(unix)]
                 keep_owner(&file, &metadata);
             }
-            Ok(Self { file, temporary, path: path.to_owned(), destination })
+            Ok((temporary, file))
         };
-        create().map_err(ToolError::io("write", path))
+        create().map_err(ToolError::io("write", &self.path))
     }
 
     /// Makes its contents what `write` writes.
@@ -103,7 +129,7 @@ impl Replacement {
         &self,
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<(), ToolError> {
-        let mut file = &self.file;
+        let mut file = &self.temporary()?.1;
         let fill = || {
             // ext4 flushes a file that was truncated as soon as it is closed.
             if file.stream_position()? > 0 {
@@ -115,9 +141,29 @@ impl Replacement {
         fill().map_err(ToolError::io("write", &self.path))
     }
 
+    /// Like [`fill`](Self::fill), but takes room for all `size` bytes first. ext4 then does not start writing the file
+    /// out when it replaces another, so this is for what can be made again after a power cut.
+    pub fn fill_allocated(
+        &self,
+        size: u64,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), ToolError> {
+        let file = &self.temporary()?.1;
+        self.fill(|out| {
+            allocate(file, size);
+            write(out)
+        })
+    }
+
+    /// Opens it for reading. The handle outlives it.
+    pub fn reader(&self) -> Result<fs::File, ToolError> {
+        fs::File::open(&self.temporary()?.0).map_err(ToolError::io("read", &self.path))
+    }
+
     /// Puts it in the file's place.
-    pub fn commit(self) -> Result<(), ToolError> {
-        drop(self.file);
-        self.temporary.persist(&self.destination).map_err(ToolError::io("write", &self.path))
+    pub fn commit(mut self) -> Result<(), ToolError> {
+        let (temporary, file) = self.temporary.take().map_or_else(|| self.create(), Ok)?;
+        drop(file);
+        temporary.persist(&self.destination).map_err(ToolError::io("write", &self.path))
     }
 }

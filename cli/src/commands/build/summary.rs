@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fatbin_writer::{Container, Coverage, Entry};
+use fatbin_writer::{Container, Coverage, Entry, find_device_code};
 use indicatif::HumanBytes;
 use ptx_link::{Assembly, Built};
 use ptx_parser::Diagnostic;
@@ -20,8 +20,8 @@ pub(super) fn print(built: &Built, output: &Path, reporter: &mut Reporter) -> Ou
     else {
         return Ok(());
     };
-    let containers = [Container::parse(built.fatbin()).map_err(Diagnostic::from)?];
-    let entries = containers[0].entries();
+    let containers = find_device_code(built.bytes()).map_err(Diagnostic::from)?;
+    let entries = containers.first().map_or(&[][..], Container::entries);
     let coverage = Coverage::of(&containers, None);
     if reporter.is_json() {
         reporter.json(&json!({

@@ -15,6 +15,7 @@ pub(super) fn tests() -> Vec<Trial> {
         an_input_can_be_for_some_targets_only,
         a_minimum_driver_lowers_the_version_and_picks_the_ptxas,
         the_output_name_decides_the_format,
+        a_written_cubin_outlives_its_file,
         ptxas_options_reach_the_cubin_and_the_ptx,
         parameter_offsets_are_those_of_the_cubins,
     ]
@@ -35,6 +36,19 @@ fn cuobjdump_lists_three_cubins_and_one_ptx() -> Result<()> {
         listing.lines().filter_map(|line| Some(line.split_once(".sm_")?.1)).collect();
     entries.sort_unstable();
     assert_eq!(entries, ["120.cubin", "120.ptx", "80.cubin", "90.cubin"]);
+    Ok(())
+}
+
+fn a_written_cubin_outlives_its_file() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (output, mut build) = (folder.path().join("k.cubin"), ptx_link::Build::new());
+    build.text("k.ptx", HEADER.to_owned() + &kernel("k", 1)).arch("sm_90").cache(None);
+    let built = build.ptxas(Release::REFERENCE.tool("ptxas")?.path()).build_to(&output)?;
+    let written = std::fs::read(&output)?;
+    std::fs::remove_file(&output)?;
+    assert_eq!(written, build.build_cubin()?.bytes());
+    assert_eq!(built.cubin("sm_90".parse()?), Some(written));
+    assert_eq!(built.kernels()[0].name, "k");
     Ok(())
 }
 

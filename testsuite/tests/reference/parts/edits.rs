@@ -20,6 +20,7 @@ pub(super) fn tests() -> Vec<Trial> {
         ),
         test("parts::shifted_lines_cost_no_ptxas", shifted_lines_cost_no_ptxas),
         test("parts::an_edit_costs_what_inlined_it", an_edit_costs_what_inlined_it),
+        test("parts::an_edited_kernel_gets_what_it_calls", an_edited_kernel_gets_what_it_calls),
         test("parts::a_helper_follows_its_inlined_caller", a_helper_follows_its_inlined_caller),
         test("parts::a_function_in_a_table_is_edited_alone", a_function_in_a_table_is_edited_alone),
         test("parts::a_debug_build_is_edited_by_module", a_debug_build_is_edited_by_module),
@@ -182,6 +183,31 @@ fn an_edit_costs_what_inlined_it() -> Result<()> {
     };
     let (runs, _) = runs_after_edits([&program(3, 2), &program(3, 4), &program(5, 4)])?;
     ensure!(runs == [0, 2], "ptxas ran {runs:?} times");
+    Ok(())
+}
+
+/// The kernel is assembled ahead of the rest, and only then is the function found to be missing.
+fn an_edited_kernel_gets_what_it_calls() -> Result<()> {
+    let library = module(
+        "library.cu",
+        [
+            ".visible .func (.reg .b32 %y) walk(.reg .b32 %x) { call (%y), walk, (%x); add.u32 %y, %y, 1; }\n".to_owned(),
+            kernel("other", 1, ""),
+        ],
+    );
+    let program = |call| {
+        let prototype = ".extern .func (.reg .b32 %y) walk(.reg .b32 %x);\n".to_owned();
+        [
+            module("kernels.cu", [prototype, kernel("a", 1, call), kernel("b", 9, "")]),
+            library.clone(),
+        ]
+    };
+    let (runs, _) = runs_after_edits([
+        &program(""),
+        &program("membar.cta;"),
+        &program("call (%r), walk, (%r);"),
+    ])?;
+    ensure!(runs == [1, 2], "ptxas ran {runs:?} times");
     Ok(())
 }
 
