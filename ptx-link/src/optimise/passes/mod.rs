@@ -20,6 +20,8 @@ mod undefined;
 mod value_numbering;
 mod values;
 
+use rustc_hash::FxHashSet;
+
 pub(super) use self::lattice::Value;
 pub(super) use self::mem2reg::promote_slots;
 pub(super) use self::rounding::{hide_operands, pin_rounding};
@@ -52,7 +54,7 @@ pub(super) fn simplify(routine: &mut Routine, context: &mut Context) {
     fold::fold(&mut unrolled, fuel, context);
     verify(&unrolled, "unrolling", context);
     promote_and_fold(&mut unrolled, context);
-    if slots_in_use(&unrolled) < slots_in_use(routine)
+    if accessed_slots(&unrolled, context) < accessed_slots(routine, context)
         || tables::indexed_loads(&unrolled, context) < table_loads
     {
         *routine = unrolled;
@@ -73,6 +75,12 @@ fn promote_and_fold(routine: &mut Routine, context: &mut Context) {
             break;
         }
     }
+}
+
+/// A slot whose address is only compared still has a name, but costs nothing.
+fn accessed_slots(routine: &Routine, context: &Context) -> usize {
+    let values = Values::new(routine, context);
+    FxHashSet::from_iter(routine.ops().filter_map(|op| values.address(op)?.slot)).len()
 }
 
 pub(super) fn slots_in_use(routine: &Routine) -> usize {

@@ -129,6 +129,16 @@ fn only_a_sign_that_is_certainly_clear_is_not_extended() {
 }
 
 #[test]
+fn a_copy_is_unrolled_though_the_address_of_its_source_is_compared() {
+    let body =
+        "st.local.v2.u32 [slot], {a, b}; mov.u64 u, slot; cvta.local.u64 w, slot; mov.u32 c, 0;
+        L: ld.local.u32 d, [u]; st.u32 [v], d; add.u64 u, u, 4; add.u64 v, v, 4;
+        add.u32 c, c, 1; setp.lt.u32 p, c, 2; @p bra L; setp.eq.u64 p, v, w; @p trap;";
+    let code = after(simplify, body);
+    assert!(!code.contains("ld.local") && code.matches("st.").count() == 2, "{code}");
+}
+
+#[test]
 fn dead_code_goes_with_what_only_it_needs() {
     let body = "not.b32 b, a; not.b32 c, b; ld.volatile.u32 d, [u];";
     assert_eq!(after(|routine, _| dead_code::remove(routine), body), "ld.volatile.u32 d, [u];");
