@@ -129,6 +129,31 @@ fn only_a_sign_that_is_certainly_clear_is_not_extended() {
 }
 
 #[test]
+fn an_overflow_is_tested_by_the_sum() {
+    let test = |code: &str, test: &str| {
+        let code = after(value_numbering::reuse_values, &format!("{code} not.b32 d, b; {test};"));
+        code.rsplit_once("; ").unwrap().1.to_owned()
+    };
+    assert_eq!(test("add.s32 c, a, b;", "setp.gt.u32 p, a, d"), "setp.gt.u32 p, a, c;");
+    assert_eq!(test("add.u32 c, b, a;", "setp.ge.u32 p, d, a"), "setp.ge.u32 p, c, a;");
+    for other in ["gt.s32 p, a, d", "ge.u32 p, a, d", "lt.u32 p, a, d", "eq.u32 p, a, d"] {
+        assert_eq!(test("add.u32 c, a, b;", &format!("setp.{other}")), format!("setp.{other};"));
+    }
+    for no_sum in [
+        "add.sat.s32 c, a, b;",
+        "add.u16x2 c, a, b;",
+        "add.f32 c, a, b;",
+        "addc.u32 c, a, b;",
+        "@p add.u32 c, a, b;",
+        "add.u32 c, a, b; @p mov.b32 c, 0;",
+        "add.u32 a, a, b;",
+        "add.u32 c, a, b; add.u32 b, b, 1;",
+    ] {
+        assert!(test(no_sum, "setp.gt.u32 p, a, d").ends_with(", d;"), "{no_sum}");
+    }
+}
+
+#[test]
 fn a_copy_is_unrolled_though_the_address_of_its_source_is_compared() {
     let body =
         "st.local.v2.u32 [slot], {a, b}; mov.u64 u, slot; cvta.local.u64 w, slot; mov.u32 c, 0;

@@ -4,7 +4,7 @@
 //! each square root and division into blocks of their own.
 
 use ptx_parser::ast::{Constant, Symbol, Type};
-use ptx_parser::isa::Operation;
+use ptx_parser::isa::{Comparison, Operation, Relation};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::optimise::context::Context;
@@ -35,6 +35,10 @@ struct Table {
     expressions: FxHashMap<Expression, (Number, Id)>,
     /// The 32-bit values that are one of two constants, neither of them negative.
     non_negative: FxHashSet<Number>,
+    /// What each result of a `not` is the complement of.
+    complements: FxHashMap<Number, Number>,
+    /// The wrapping sum of two values, in either order, and the register that received it.
+    sums: FxHashMap<[Number; 2], (Number, Id)>,
 }
 
 pub(super) fn reuse_values(routine: &mut Routine, context: &mut Context) {
@@ -59,6 +63,7 @@ pub(super) fn reuse_values(routine: &mut Routine, context: &mut Context) {
         if table.extends_a_clear_sign(&op) {
             (op.mnemonic, op.facts) = emitter.context.mnemonic("cvt.u64.u32");
         }
+        table.test_overflow_by_sum(&mut op);
         match table.record(&op, emitter.locals) {
             Some((to, from)) => {
                 emitter.copy(None, emitter.locals[to].ty.bits(), to.into(), from.into())
@@ -85,6 +90,21 @@ impl Table {
             && self.registers.get(from).is_some_and(|number| self.non_negative.contains(number))
     }
 
+    /// Turns the unsigned `a > ~b` into `a > a + b`, if that sum is at hand. Both say that it wraps. Compilers
+    /// prefer the first, for which ptxas spends an instruction on each word.
+    fn test_overflow_by_sum(&self, op: &mut Op) -> Option<()> {
+        let (greater, less) = match op.facts.operation {
+            Operation::Compare(Comparison { relation: Relation::Greater, .. }) => (1, 2),
+            Operation::Compare(Comparison { relation: Relation::Less, .. }) => (2, 1),
+            _ => return None,
+        };
+        op.facts.semantics.last_type.filter(|ty| !ty.is_signed())?;
+        let number = |at: usize| self.registers.get(&op.operands.get(at)?.local()?);
+        let addends = [*number(greater)?, *self.complements.get(number(less)?)?];
+        let &(sum, holder) = self.sums.get(&addends)?;
+        (self.registers.get(&holder) == Some(&sum)).then(|| op.operands[less] = holder.into())
+    }
+
     /// Notes what `op` does. If a register has its result already, returns the copy to make instead.
     fn record(&mut self, op: &Op, locals: &Locals) -> Option<(Id, Id)> {
         let Some((to, expression)) = self.expression(op, locals) else {
@@ -101,12 +121,24 @@ impl Table {
         if op.facts.operation == Operation::Select && expression.starts_with_two_small_integers() {
             self.non_negative.insert(fresh);
         }
+        let operands = match expression.inputs[..] {
+            [Input::Register(a)] => Some([a, a]),
+            [Input::Register(a), Input::Register(b)] => Some([a, b]),
+            _ => None,
+        };
         let (number, holder) = self.expressions.entry(expression).or_insert((fresh, to));
         let is_held = self.registers.get(holder) == Some(number);
         if !is_held {
             *holder = to;
         }
         self.registers.insert(to, *number);
+        match (op.facts.operation, operands) {
+            (Operation::Not, Some([a, _])) => _ = self.complements.insert(*number, a),
+            (Operation::Add, Some([a, b])) => {
+                self.sums.extend([[a, b], [b, a]].map(|it| (it, (*number, to))))
+            }
+            _ => {}
+        }
         (is_held && op.facts.operation != Operation::Move).then_some((to, *holder))
     }
 

@@ -28,7 +28,7 @@ impl Writer<'_> {
 
     fn statement(&mut self) {
         let may_nest = self.depth < DEEPEST;
-        match self.rng.u32(..29) {
+        match self.rng.u32(..30) {
             _ if self.format.is_some() && one_in(&mut self.rng, 4) => self.float_arithmetic(),
             0..=5 => self.random_call(),
             6..=10 if !self.regions.is_empty() => {
@@ -54,6 +54,7 @@ impl Writer<'_> {
             22..=24 => self.constants(),
             27 => self.constant_table(),
             28 if self.depth == 0 && self.rng.bool() => self.unrolled_calls(),
+            29 => self.overflow_test(),
             _ => self.arithmetic(),
         }
     }
@@ -80,6 +81,28 @@ impl Writer<'_> {
         emit!(self, "{opcode} {second}, {copy}, {right};");
         self.absorb(&first, 32);
         self.absorb(&second, 32);
+    }
+
+    /// A sum, and a comparison with the complement of an addend, which may or may not ask whether it wraps.
+    fn overflow_test(&mut self) {
+        let bits = pick(&mut self.rng, &[16, 32, 64]);
+        let (a, b) = (self.value(bits), self.value(bits));
+        let (sum, complement, flag) = (self.value(bits), self.fresh(bits), self.fresh(1));
+        if one_in(&mut self.rng, 4) {
+            emit!(self, "not.b{bits} {a}, {b};");
+        }
+        emit!(self, "{}add.s{bits} {sum}, {a}, {b};", self.maybe_guard());
+        if one_in(&mut self.rng, 4) {
+            let changed = pick(&mut self.rng, &[&a, &b, &sum]);
+            emit!(self, "{}xor.b{bits} {changed}, {changed}, -85;", self.maybe_guard());
+        }
+        emit!(self, "not.b{bits} {complement}, {b};");
+        let (left, right) = if self.rng.bool() { (&a, &complement) } else { (&complement, &a) };
+        let relation = pick(&mut self.rng, &["lt", "le", "gt", "ge"]);
+        let sign = pick(&mut self.rng, &['s', 'u', 'u']);
+        emit!(self, "setp.{relation}.{sign}{bits} {flag}, {left}, {right};");
+        emit!(self, "@{flag} xor.b{bits} {sum}, {sum}, 85;");
+        self.absorb(&sum, bits);
     }
 
     /// Arithmetic and a branch on values that are constant here, or may be once this is inlined.
