@@ -81,6 +81,10 @@ impl Program for View<'_> {
         self.named(self.inlining.graph.callees(self.symbols[&function]))
     }
 
+    fn is_defined(&self, name: Name) -> bool {
+        self.symbols.get(&name).is_none_or(|&id| self.inlining.resolution.is_defined(id))
+    }
+
     fn makes_calls(&self, function: Name) -> bool {
         self.inlining.graph.makes_calls(self.symbols[&function])
     }

@@ -10,7 +10,7 @@ use ptx_parser::source::Span;
 use ptx_toolchain::Digest;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::ir::{Facts, Locations, Mnemonics, Op, mark_length};
+use super::ir::{Facts, Locations, Mnemonics, Op, Ref, Term, mark_length};
 
 /// The word in every generated name.
 pub(super) const MARK: &str = "inl";
@@ -34,6 +34,8 @@ pub(super) struct Context<'m> {
     pub(super) spaces: FxHashMap<Name, Option<Space>>,
     /// The bytes of each variable that nothing can write.
     pub(super) tables: FxHashMap<Name, Vec<u8>>,
+    /// The functions that have no body anywhere, and so are the driver's.
+    pub(super) undefined: FxHashSet<Name>,
     has_inlined_at: bool,
     mark_length: usize,
     /// The functions that `.loc` directives name, with their labels in `.debug_str`.
@@ -64,6 +66,7 @@ impl<'m> Context<'m> {
             has_wide_addresses: header.address_size != Some(32),
             spaces,
             tables: FxHashMap::default(),
+            undefined: FxHashSet::default(),
             has_inlined_at: version >= INLINED_AT_SINCE,
             mark_length: mark_length.unwrap_or(1),
             described: Vec::new(),
@@ -75,6 +78,12 @@ impl<'m> Context<'m> {
     pub(super) fn mnemonic(&mut self, text: &str) -> (Symbol, Facts) {
         let mnemonic = self.names.symbol(text);
         (mnemonic, self.mnemonics.facts(mnemonic, self.names))
+    }
+
+    /// Whether `op` calls one of these functions of the driver.
+    pub(super) fn calls_driver(&self, op: &Op, functions: &[&str]) -> bool {
+        matches!(op.call().map(|call| call.target), Some(&Term::Name(Ref::Global(name)))
+            if self.undefined.contains(&name) && functions.contains(&self.names.string(name).as_str()))
     }
 
     /// Turns a generic or `.param` access into one in `space`.

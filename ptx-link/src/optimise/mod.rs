@@ -26,6 +26,7 @@ pub(crate) trait Program {
     fn rank(&self, function: Name) -> usize;
     /// The bodies that its direct calls run.
     fn callees(&self, function: Name) -> Vec<Name>;
+    fn is_defined(&self, name: Name) -> bool;
     fn makes_calls(&self, function: Name) -> bool;
     /// Whether ptxas fuses multiplications with additions under the options of a function's module.
     fn contracts(&self, function: Name) -> bool;
@@ -62,6 +63,8 @@ pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> 
     let table =
         |&name: &Name| Some((name, passes::bytes_of(request.program.constant_table(name)?)?));
     context.tables = context.spaces.keys().filter_map(table).collect();
+    context.undefined =
+        context.spaces.keys().copied().filter(|&it| !request.program.is_defined(it)).collect();
     let inlined = inline::inline(items, request, &mut context);
     for (at, mut routine) in inlined.routines {
         if let Item::Function(function) = &mut items[at] {

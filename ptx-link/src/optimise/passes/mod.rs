@@ -5,6 +5,7 @@ mod constants;
 mod dead_code;
 mod fold;
 mod frames;
+mod hoisting;
 mod lattice;
 mod mem2reg;
 mod op_index;
@@ -94,6 +95,8 @@ pub(super) fn finish(routine: &mut Routine, context: &mut Context) {
     verify(routine, "address-space inference", context);
     value_numbering::reuse_values(routine, context);
     verify(routine, "value numbering", context);
+    hoisting::hoist_loads(routine, context);
+    verify(routine, "hoisting", context);
     dead_code::remove(routine);
     frames::overlay(routine);
     verify(routine, "overlaying frames", context);

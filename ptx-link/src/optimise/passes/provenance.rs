@@ -28,11 +28,8 @@ pub(super) struct Provenance {
 
 impl Provenance {
     pub(super) fn new(routine: &Routine, values: &Values, context: &Context) -> Self {
-        let may_leak = |op: &Op| match op.call().map(|call| call.target) {
-            Some(&Term::Name(Ref::Global(name))) => {
-                !SYSTEM_CALLS.contains(&context.names.string(name).as_str())
-            }
-            target => target.is_some() || !op.facts.is_known,
+        let may_leak = |op: &Op| {
+            op.call().is_some() && !context.calls_driver(op, &SYSTEM_CALLS) || !op.facts.is_known
         };
         let is_in_memory = !routine.is_kernel || routine.ops().any(may_leak);
         let is_tainted = vec![false; routine.locals.len()];

@@ -8,7 +8,8 @@ use super::*;
 use crate::optimise::ir::{Emitter, Local, Locals, Node, Term, lift, lower};
 
 const START: &str = ".version 8.0 .target sm_90 .address_size 64
-    .extern .func f(); .extern .func vprintf(); .shared .u32 rows[64]; .const .u32 scene[4];
+    .extern .func f(); .extern .func vprintf(); .extern .func __assertfail();
+    .shared .u32 rows[64]; .const .u32 scene[4];
     .entry k(.param .u64 out) {
         .reg .b32 a, b, c, d; .reg .b64 u, v, w; .reg .pred p; .local .align 8 .b8 slot[16];";
 
@@ -21,6 +22,8 @@ fn after(pass: Pass, body: &str) -> String {
         ptx_parser::check(&source, &CheckOptions::default()).into_result().unwrap();
     let globals = Globals::new(&module);
     let (mut context, items) = Context::new(&mut module, &globals);
+    context.undefined =
+        ["vprintf", "__assertfail"].map(|it| context.names.name(it)).into_iter().collect();
     let Some(Item::Function(kernel)) = items.last_mut() else { unreachable!() };
     let mut routine = lift(kernel, &mut context).unwrap();
     pass(&mut routine, &mut context);
@@ -150,6 +153,62 @@ fn an_overflow_is_tested_by_the_sum() {
         "add.u32 c, a, b; add.u32 b, b, 1;",
     ] {
         assert!(test(no_sum, "setp.gt.u32 p, a, d").ends_with(", d;"), "{no_sum}");
+    }
+}
+
+/// The loads that `hoist_loads` leaves in a loop over a chain of two pointers, with more code around those.
+fn loads_in_loop(before: &str, first: &str, last: &str) -> usize {
+    let body = format!(
+        "{before} L: {first} ld.u64 v, [u]; add.u64 w, v, 8; ld.u32 a, [w]; N: {last}
+        add.u32 b, b, a; setp.lt.u32 p, b, 99; @p bra L; M:"
+    );
+    let code = after(hoisting::hoist_loads, &body);
+    code.split_once("L:").unwrap().1.matches("ld.u").count()
+}
+
+const DIVISION: &str = "div.rn.f32 c, c, a;";
+
+#[test]
+fn loads_leave_a_loop_where_ptxas_would_keep_them() {
+    let body = format!("L: ld.u64 v, [u]; ld.v2.u32 {{a, b}}, [v+8]; {DIVISION} @p bra L;");
+    assert_eq!(
+        after(hoisting::hoist_loads, &body),
+        "ld.u64 b64_0, [u]; ld.v2.u32 {b32_0, b32_1}, [b64_0+8]; \
+         L: mov.b64 v, b64_0; mov.b32 a, b32_0; mov.b32 b, b32_1; div.rn.f32 c, c, a; @p bra L;"
+    );
+    assert_eq!(loads_in_loop("", "@p bra K; call vprintf, (); K:", ""), 0);
+    assert_eq!(loads_in_loop("", "", "@p call __assertfail, ();"), 0);
+    assert_eq!(loads_in_loop("", "", ""), 2);
+}
+
+#[test]
+fn a_load_stays_if_its_result_may_change() {
+    let loads = |last: &str| loads_in_loop("", "", &format!("{DIVISION} {last}"));
+    assert_eq!(loads(""), 0);
+    for change in [
+        "st.local.u32 [slot], b;",
+        "red.add.u32 [rows], 1;",
+        "call f, ();",
+        "bar.sync 0;",
+        "membar.gl;",
+        "ld.volatile.u32 d, [rows];",
+        "add.u64 u, u, 8;",
+        "mov.u64 u, v;",
+    ] {
+        assert_eq!(loads(change), 2, "{change}");
+    }
+    assert_eq!(loads_in_loop("", "mov.u64 u, %clock64;", DIVISION), 2);
+    assert_eq!(loads_in_loop("", "@p mov.u64 u, 8;", DIVISION), 2);
+    assert_eq!(loads_in_loop("", "@p bra K; mov.u64 u, 8; K:", DIVISION), 2);
+}
+
+#[test]
+fn a_load_stays_if_the_first_trip_may_miss_it() {
+    for first in ["@p bra N;", "@p bra M;", "@p bra L;", "@p ret;", "@p call __assertfail, ();"] {
+        assert_eq!(loads_in_loop("", first, DIVISION), 2, "{first}");
+    }
+    for entry in ["@p bra L;", "@p bra N;", "T: .branchtargets N, M; brx.idx d, T;"] {
+        assert_eq!(loads_in_loop(entry, "", DIVISION), 2, "{entry}");
     }
 }
 

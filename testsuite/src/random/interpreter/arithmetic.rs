@@ -48,6 +48,7 @@ fn on_floats(words: &[&str], [a, b, c]: [f32; 3]) -> Result<u64> {
         ["add", "rn", ..] => a + b,
         ["sub", "rn", ..] => a - b,
         ["mul", "rn", ..] => a * b,
+        ["div", "rn", ..] => a / b,
         ["fma", "rn", ..] => a.mul_add(b, c),
         ["cvt", "rni", "f32", _] => a.round_ties_even(),
         ["cvt", "rmi", "f32", _] => a.floor(),

@@ -8,6 +8,8 @@ pub(super) const JUNK: u8 = 0xa5;
 /// Each space has a window of this size among the generic addresses.
 const WINDOW: u64 = 1 << 40;
 const SPACES: [Space; 3] = [Space::Global, Space::Shared, Space::Local];
+/// The first allocation, which is the kernel's buffer, lies beyond this.
+const NULL_PAGE: u64 = 256;
 
 #[derive(Default)]
 pub(super) struct Memory([Vec<u8>; 3]);
@@ -48,6 +50,7 @@ impl Memory {
         size: u64,
     ) -> Result<&mut [u8]> {
         ensure!(address.is_multiple_of(size), "{size} bytes at {address:#x} are misaligned");
+        ensure!(space.is_some() || address >= NULL_PAGE, "{address:#x} is a null pointer");
         self.range(space, address, size)
     }
 

@@ -1,5 +1,6 @@
 //! Arithmetic and control flow.
 
+use super::memory::Region;
 use super::{THREADS, Writer, one_in, pick};
 
 const DEEPEST: u32 = 2;
@@ -28,7 +29,7 @@ impl Writer<'_> {
 
     fn statement(&mut self) {
         let may_nest = self.depth < DEEPEST;
-        match self.rng.u32(..30) {
+        match self.rng.u32(..32) {
             _ if self.format.is_some() && one_in(&mut self.rng, 4) => self.float_arithmetic(),
             0..=5 => self.random_call(),
             6..=10 if !self.regions.is_empty() => {
@@ -55,6 +56,7 @@ impl Writer<'_> {
             27 => self.constant_table(),
             28 if self.depth == 0 && self.rng.bool() => self.unrolled_calls(),
             29 => self.overflow_test(),
+            30 | 31 if may_nest => self.loop_of_loads(),
             _ => self.arithmetic(),
         }
     }
@@ -103,6 +105,32 @@ impl Writer<'_> {
         emit!(self, "setp.{relation}.{sign}{bits} {flag}, {left}, {right};");
         emit!(self, "@{flag} xor.b{bits} {sum}, {sum}, 85;");
         self.absorb(&sum, bits);
+    }
+
+    /// A loop that loads and divides. Other statements, and a pointer that moves or is null, may hold its loads.
+    fn loop_of_loads(&mut self) {
+        let (pointer, other, cursor) = (self.pointer(), self.pointer(), self.fresh(64));
+        let (counter, more, top) = (self.fresh(32), self.fresh(1), self.name("$L"));
+        let (is_null, skip) = (self.condition(), self.name("$L"));
+        let (may_be_null, region) = (one_in(&mut self.rng, 4), Region::whole(&cursor, ""));
+        emit!(self, "mov.b64 {cursor}, {pointer};\nand.b32 {counter}, {}, 3;", self.state());
+        match may_be_null {
+            true => emit!(self, "@{is_null} mov.b64 {cursor}, 0;\n{top}: @{is_null} bra {skip};"),
+            false => emit!(self, "{top}:"),
+        }
+        for _ in 0..self.rng.u32(1..4) {
+            match self.rng.u32(..8) {
+                0 => self.nested(false),
+                1 => emit!(self, "{}mov.b64 {cursor}, {other};", self.maybe_guard()),
+                choice => self.touch(&region, choice == 2),
+            }
+        }
+        let quotient = self.fresh(32);
+        emit!(self, "{skip}: cvt.rn.f32.u32 {quotient}, {};", self.state());
+        emit!(self, "div.rn.f32 {quotient}, {quotient}, 0f40400000;");
+        self.absorb(&quotient, 32);
+        emit!(self, "setp.ne.u32 {more}, {counter}, 0;\nsub.u32 {counter}, {counter}, 1;");
+        emit!(self, "@{more} bra {top};");
     }
 
     /// Arithmetic and a branch on values that are constant here, or may be once this is inlined.

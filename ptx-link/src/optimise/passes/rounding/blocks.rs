@@ -158,7 +158,7 @@ fn doubtful_if(condition: bool) -> End {
 }
 
 /// Whether ptxas expands `op` into code that calls a routine for the rare cases.
-pub(super) fn has_slow_path(op: &Op) -> bool {
+pub(in crate::optimise) fn has_slow_path(op: &Op) -> bool {
     let it = &op.facts.semantics;
     matches!(it.operation, Operation::Divide | Operation::Reciprocal | Operation::SquareRoot)
         && it.float.is_some()

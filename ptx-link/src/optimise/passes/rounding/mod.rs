@@ -16,6 +16,7 @@ mod uses;
 use ptx_parser::isa::{Float, Operation, Rounding, Semantics};
 use rustc_hash::FxHashMap;
 
+pub(super) use self::blocks::has_slow_path;
 use self::constancy::Constancy;
 use self::contraction::{Contraction, Fusion};
 use self::loops::Loops;
@@ -52,12 +53,12 @@ fn pin(routine: &mut Routine, contracts: bool, context: &mut Context) -> Option<
     }
     if !context.is_debug {
         // Uses are counted, so what ptxas removes has to go, and what it keeps has to stay.
-        dead_code::remove_unless(routine, blocks::has_slow_path);
+        dead_code::remove_unless(routine, has_slow_path);
         for _ in 0..REMOVALS {
-            if !dead_code::remove_unread(routine, blocks::has_slow_path) {
+            if !dead_code::remove_unread(routine, has_slow_path) {
                 break;
             }
-            dead_code::remove_unless(routine, blocks::has_slow_path);
+            dead_code::remove_unless(routine, has_slow_path);
         }
     }
     let values = Values::new(routine, context);
