@@ -46,13 +46,14 @@ pub(super) fn divide(
     let (functions, mut data): (Vec<_>, Vec<_>) =
         members.iter().partition(|&&it| resolution.global(it).function().is_some());
     let mut tied = tie(resolution, &functions);
-    if split == Split::Auto && (tied.len() < 2 || total(&functions) < 2 * TINY) {
+    // A group without kernels is not assembled at all once its functions have been inlined everywhere,
+    // unless it has the strings and tables that the copies name.
+    let has_kernel = |sites: &Vec<Site>| sites.iter().any(|&it| resolution.global(it).is_kernel());
+    let is_one = tied.len() < 2 && has_kernel(&functions);
+    if split == Split::Auto && (is_one || total(&functions) < 2 * TINY) {
         return vec![members];
     }
     if split == Split::Auto {
-        // A group without kernels is not assembled at all once its functions have been inlined everywhere.
-        let has_kernel =
-            |sites: &Vec<Site>| sites.iter().any(|&it| resolution.global(it).is_kernel());
         let (kernels, others): (Vec<_>, _) = tied.into_iter().partition(has_kernel);
         tied = gather_tiny(resolution, others, &total);
         if !kernels.is_empty() && total(&kernels.concat()) < minor_size {

@@ -14,6 +14,7 @@ pub(super) fn tests() -> Vec<Trial> {
         ),
         test("parts::calls_are_inlined_where_options_agree", calls_are_inlined_where_options_agree),
         test("parts::inlined_code_shares_private_data", inlined_code_shares_private_data),
+        test("parts::an_inlined_function_is_not_assembled_for_its_data", data_is_assembled_alone),
         test(
             "parts::the_weak_copy_with_fewer_registers_wins",
             the_weak_copy_with_fewer_registers_wins,
@@ -115,6 +116,18 @@ fn calls_are_inlined_where_options_agree() -> Result<()> {
         let told = built.decisions()[0].outcome;
         ensure!(told == outcome, "{one} beside {other}: {told}");
     }
+    Ok(())
+}
+
+fn data_is_assembled_alone() -> Result<()> {
+    let body = "red.global.add.u32 [count], 1;".repeat(500);
+    let library = format!(".global .u32 count; .visible .func f() {{ {body} }}");
+    let mut build = build_of(&[text(CALLER), text(&library)], "90-real", Release::REFERENCE)?;
+    // ptxas names each function that it assembles.
+    let built = build.ptxas_option("-v").build()?;
+    let said = format!("{:?}", built.warnings());
+    ensure!(said.contains("properties for k") && !said.contains("properties for f"), "{said}");
+    ensure!(cubin(&built)?.global() == 4);
     Ok(())
 }
 
