@@ -27,6 +27,21 @@ pub(super) fn minor_size(resolution: &Resolution) -> u64 {
     (statements.next_power_of_two() / MINOR_FRACTION).min(LARGEST_MINOR)
 }
 
+/// Whether a unit's cubin has a large copy of a weak table that loses, and otherwise only functions that
+/// may be inlined everywhere. The driver would load that copy at the first launch.
+pub(super) fn is_dead_weight(resolution: &Resolution, unit: usize, is_imported: &[bool]) -> bool {
+    let definitions = || resolution.sites_of(unit).filter(|&it| resolution.global(it).is_defined);
+    let is_large_loser = |site| {
+        let variable = resolution.global(site).data();
+        !resolution.may_win(site) && variable.is_some_and(|it| it.size >= Some(LARGE_TABLE_BYTES))
+    };
+    let is_needed = |site| {
+        let id = resolution.id(site);
+        resolution.marks.keeps(id) && resolution.may_win(site) && !is_imported[id.0]
+    };
+    definitions().any(is_large_loser) && !definitions().any(is_needed)
+}
+
 /// Divides `members`, which are in the order of their unit. `weight` counts a function's statements.
 pub(super) fn divide(
     resolution: &Resolution,

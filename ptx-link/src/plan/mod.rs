@@ -149,6 +149,17 @@ impl<'a> Plan<'a> {
                 keeps_cubin[resolution[id].chosen.unit] = false;
             }
         }
+        // Below sm_70, the target of any one cubin can decide how the threads of all are scheduled.
+        let header =
+            |id: SymbolId| resolution.units[resolution[id].chosen.unit].summary.header.as_ref();
+        if resolution
+            .kept()
+            .any(|id| is_optimised[id.0] && header(id).is_some_and(|it| it.target.number() >= 70))
+        {
+            for (unit, keeps) in keeps_cubin.iter_mut().enumerate() {
+                *keeps &= !groups::is_dead_weight(resolution, unit, &is_imported);
+            }
+        }
 
         let mut classes = FxHashMap::<_, Vec<_>>::default();
         for (unit, class) in resolution.units.iter().zip(&inlining.classes).filter(|_| has_any) {

@@ -15,6 +15,7 @@ pub(super) fn tests() -> Vec<Trial> {
         test("parts::calls_are_inlined_where_options_agree", calls_are_inlined_where_options_agree),
         test("parts::inlined_code_shares_private_data", inlined_code_shares_private_data),
         test("parts::an_inlined_function_is_not_assembled_for_its_data", data_is_assembled_alone),
+        test("parts::a_cubin_of_losing_copies_is_left_out", a_cubin_of_losing_copies_is_left_out),
         test(
             "parts::the_weak_copy_with_fewer_registers_wins",
             the_weak_copy_with_fewer_registers_wins,
@@ -128,6 +129,23 @@ fn data_is_assembled_alone() -> Result<()> {
     let said = format!("{:?}", built.warnings());
     ensure!(said.contains("properties for k") && !said.contains("properties for f"), "{said}");
     ensure!(cubin(&built)?.global() == 4);
+    Ok(())
+}
+
+fn a_cubin_of_losing_copies_is_left_out() -> Result<()> {
+    const TABLE: &str = ".weak .global .u8 table[50000] = {1};";
+    let caller = format!(
+        "{TABLE} .extern .func f(); .visible .entry k() {{ st.global.u8 [table], 2; call f; }}"
+    );
+    let callee = format!("{TABLE} .visible .func f() {{ membar.cta; }}");
+    let with = |other: &str| {
+        let inputs = [&caller, &callee, other].map(|it| object(it, it, ""));
+        build(&inputs.into_iter().collect::<Result<Vec<_>>>()?, "90-real")
+    };
+    let size = with(TABLE)?.cubin("sm_90".parse()?).context("no cubin")?.len();
+    ensure!(size < 2 * 50_000, "{size} bytes hold the table twice");
+    let built = with(&format!("{TABLE} .visible .entry own() {{ ret; }}"))?;
+    ensure!(built.kernels().len() == 2 && built.ptxas_runs() == 1);
     Ok(())
 }
 
