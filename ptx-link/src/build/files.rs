@@ -31,6 +31,9 @@ enum Format {
     HostFile,
 }
 
+/// A file to write, and its contents.
+type Output<'a> = (PathBuf, Cow<'a, [u8]>);
+
 pub(super) struct Destination<'a> {
     path: &'a Path,
     format: Format,
@@ -118,13 +121,13 @@ impl<'a> Destination<'a> {
             .map_err(Diagnostic::from)?)
     }
 
-    fn write(&self, mut files: Vec<(PathBuf, Cow<'_, [u8]>)>, built: &Built) -> Result<(), Error> {
+    fn write(&self, mut files: Vec<Output<'_>>, built: &Built) -> Result<(), Error> {
         files.extend(self.depfile(built)?);
         check_outputs(files.iter().map(|(path, _)| path), &built.dependencies)?;
         Ok(write_files(&files)?)
     }
 
-    fn depfile(&self, built: &Built) -> Result<Option<(PathBuf, Cow<'static, [u8]>)>, Error> {
+    fn depfile(&self, built: &Built) -> Result<Option<Output<'static>>, Error> {
         let Some(path) = &self.options.depfile else { return Ok(None) };
         let text = depfile::write(self.path, &self.prerequisites(built))?;
         Ok(Some((path.clone(), text.into_bytes().into())))

@@ -14,7 +14,7 @@ pub(crate) struct OnDisk {
     pub(super) size: usize,
     pub(super) target: Target,
     /// Set once the file has turned out to hold something else.
-    failure: OnceLock<Diagnostic>,
+    failure: OnceLock<Box<Diagnostic>>,
 }
 
 impl OnDisk {
@@ -29,11 +29,11 @@ impl OnDisk {
             Ok(_) => "it was changed during the build".to_owned(),
             Err(error) => format!("it cannot be read a second time: {error}"),
         };
-        Err(self.failure.get_or_init(|| invalid(name, why).with_help("run the build again")))
+        Err(self.failure.get_or_init(|| invalid(name, why).with_help("run the build again").into()))
     }
 
     pub(super) fn failure(&self) -> Option<&Diagnostic> {
-        self.failure.get()
+        self.failure.get().map(Box::as_ref)
     }
 }
 

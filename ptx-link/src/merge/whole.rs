@@ -63,7 +63,7 @@ pub(crate) fn whole(
         }
     }
     if !inlining.is_aggressive && !resolution.is_relocatable {
-        recursion::hide(&mut merged, inlining);
+        recursion::fence_calls(&mut merged, inlining);
     }
 
     let module = merged.module;

@@ -1,7 +1,7 @@
 //! Who may call whom in the whole program, and what follows from that for each function.
 
 use ptx_parser::scope::UseKind;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::components::components;
 use crate::resolve::{Resolution, SymbolId};
@@ -29,15 +29,13 @@ pub(crate) struct CallGraph {
     symbols: usize,
     /// The node of each shape, and the functions of that shape whose address is taken.
     shapes: FxHashMap<Shape, (usize, Vec<SymbolId>)>,
-    called_shapes: FxHashSet<Shape>,
 }
 
 impl CallGraph {
     pub(super) fn new(resolution: &Resolution) -> Self {
         let symbols = resolution.len();
         let (nodes, edges) = (vec![Node::default(); symbols], vec![Vec::new(); symbols]);
-        let (shapes, called_shapes) = Default::default();
-        let mut graph = Self { nodes, edges, symbols, shapes, called_shapes };
+        let mut graph = Self { nodes, edges, symbols, shapes: FxHashMap::default() };
         let is_callable = |id| resolution.chosen(id).function().is_some_and(|it| !it.is_kernel);
         for id in resolution.kept() {
             for edge in resolution.uses(id) {
@@ -59,7 +57,6 @@ impl CallGraph {
                 graph.edges[id.0].push(node);
             }
         }
-        graph.called_shapes.extend(graph.shapes.keys());
         let taken = Vec::from_iter(
             resolution.kept().filter(|&id| graph.is_address_taken(id) && resolution.is_defined(id)),
         );
@@ -91,10 +88,6 @@ impl CallGraph {
     /// The functions that an indirect call of this shape may reach.
     pub(crate) fn targets(&self, shape: Shape) -> &[SymbolId] {
         self.shapes.get(&shape).map_or(&[], |(_, targets)| targets)
-    }
-
-    pub(crate) fn has_indirect_call(&self, shape: Shape) -> bool {
-        self.called_shapes.contains(&shape)
     }
 
     pub(crate) fn makes_calls(&self, id: SymbolId) -> bool {

@@ -4,11 +4,12 @@ mod cases;
 mod corpus;
 mod debug;
 mod inputs;
+mod recursion;
 
 use testsuite::Trial;
 
 pub(crate) fn tests() -> Vec<Trial> {
-    [cases::tests(), corpus::tests(), debug::tests(), inputs::tests()]
+    [cases::tests(), corpus::tests(), debug::tests(), inputs::tests(), recursion::tests()]
         .into_iter()
         .flatten()
         .collect()
