@@ -329,11 +329,15 @@ impl<'a> Frame<'a> {
     }
 
     fn read(&mut self, operand: OperandId, ty: Type) -> Result<u64> {
+        let names = &self.interpreter.module.names;
         Ok(match self.body.operands.get(operand) {
+            Operand::Name(name) if names.find_name("%lanemask_eq") == Some(name) => {
+                1 << (self.launch.thread % 32)
+            }
             Operand::Name(_) => self.named(operand)?,
             Operand::Not(_) => !self.named(operand)?,
             Operand::Offset(_, offset) => self.named(operand)?.wrapping_add_signed(offset),
-            // The only special register in use is `%tid.x`.
+            // The only other special register in use is `%tid.x`.
             Operand::Select(..) if self.bindings[operand] == Binding::Unbound => {
                 self.launch.thread.into()
             }
