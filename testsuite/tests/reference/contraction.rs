@@ -242,7 +242,11 @@ fn same_instructions(release: Release) -> Result<()> {
 
 fn calls_stay_in_doubt() -> Result<()> {
     let rivals = (".f16x2", "mul.T m, a, b; sub.T s, m, c; mul.T s, s, d; sub.T r, m, s;");
-    for (format, body) in DOUBTFUL.map(|it| (".f32", it)).into_iter().chain([rivals]) {
+    let carried =
+        "M: @p bra N; ld.volatile.B a, [out]; N: sub.u32 n, n, 1; setp.ne.u32 p, n, 0; @p bra M;
+        mov.B s, 0xbf733d75; mul.T m, s, a; setp.eq.u32 p, c, 0; BRANCH add.T r, c, m;";
+    let pairs = [rivals, (".f16x2", carried), (".bf16x2", carried)];
+    for (format, body) in DOUBTFUL.map(|it| (".f32", it)).into_iter().chain(pairs) {
         let modules = Case::alone(format, body)
             .texts(0)
             .map(|it| Input::from_text("m.ptx", HEADER.to_owned() + &it));

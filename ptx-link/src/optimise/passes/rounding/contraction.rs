@@ -207,8 +207,11 @@ impl Predictor<'_, '_> {
         {
             return None;
         }
+        let is_pair = matches!(op.facts.semantics.float, Some(Float::F16x2 | Float::Bf16x2));
         match (uses.iter().all(is_addend), self.constant_factor(op)) {
             (true, _) if uses.iter().all(is_near) => Some(true),
+            // A pair of numbers that has been carried around a loop is not fused beyond its block.
+            (true, Known::Always) if is_pair && self.loops.has_any => None,
             (true, Known::Always) => Some(true),
             (_, Known::Never)
                 if uses.iter().any(|it| is_addend(it) && !is_near(it) && self.is_hoisted(it)) =>

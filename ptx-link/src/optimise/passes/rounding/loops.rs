@@ -25,14 +25,21 @@ pub(super) struct Loops {
     innermost: Vec<Option<u32>>,
     /// The start of each loop without calls, `nounroll` or not, and the furthest end of those so far.
     reaches: Vec<(usize, usize)>,
+    /// Whether anything jumps back, also where ptxas unrolls nothing.
+    pub(super) has_any: bool,
 }
 
 impl Loops {
     pub(super) fn new(routine: &Routine, context: &Context) -> Self {
         let nodes = routine.code.iter().enumerate();
         let labels = nodes.filter_map(|(at, node)| Some((node.label()?, at))).collect();
-        let mut this =
-            Self { labels, loops: Vec::new(), innermost: Vec::new(), reaches: Vec::new() };
+        let mut this = Self {
+            labels,
+            loops: Vec::new(),
+            innermost: Vec::new(),
+            reaches: Vec::new(),
+            has_any: false,
+        };
         let (mut ends, mut calls, mut tests) = (BTreeMap::new(), Vec::new(), Vec::new());
         for (at, op) in routine.numbered_ops() {
             calls.extend((op.facts.operation == Operation::Call).then_some(at));
@@ -40,6 +47,7 @@ impl Loops {
             tests.extend(op.predicate().map(|it| (at, it)));
             ends.extend((target < at).then_some((target, at)));
         }
+        this.has_any = !ends.is_empty();
         for (start, end) in ends {
             let header = routine.code[start + 1..].iter().take_while(|node| match node {
                 Node::Op(op) => op.facts.operation != Operation::Branch,
