@@ -39,7 +39,8 @@ const SINGLE: [&str; 12] = [
     "mov.B m, 0x3faf5c29; sin.approx.T s, m; mul.T m, s, s; add.T r, m, a;",
 ];
 /// Bodies in which it depends on what ptxas unrolls or removes, or on the GPU.
-const DOUBTFUL: [&str; 9] = [
+const DOUBTFUL: [&str; 10] = [
+    "mul.T m, a, b; J: .branchtargets M, L; brx.idx n, J; M: add.u32 n, n, 1; L: add.T r, m, c;",
     "mov.T s, 2.0; abs.ftz.T s, s; sqrt.approx.ftz.T s, s; mul.ftz.T m, s, s; sub.ftz.T r, m, s;",
     "mul.T m, a, b; max.T s, m, m; sub.T r, c, s;",
     "mul.ftz.T m, a, b; neg.ftz.T s, m; sub.ftz.T r, c, s;",

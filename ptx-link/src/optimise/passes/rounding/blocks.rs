@@ -118,7 +118,10 @@ impl<'a> Finder<'a> {
         if op.predicate().is_some_and(|it| self.constancy.of(it) != Known::Never) {
             return End::Doubtful;
         }
-        let Some(target) = self.loops.target(op) else { return End::Certain };
+        // A jump through a table goes if nothing is left of its cases.
+        let Some(target) = self.loops.target(op) else {
+            return doubtful_if(op.facts.operation == Operation::Branch);
+        };
         let ends_a_trip =
             self.loops.around(at).is_some_and(|it| target <= at || target > *it.span.end());
         match op.predicate() {
