@@ -49,6 +49,11 @@ impl Batch {
                     if let Some(registers) = plan.register_limit(resolution.id(site)) {
                         limit_registers(&mut function, registers);
                     }
+                    if let Some(body) = &mut function.body
+                        && plan.taken_recursions.contains(&site)
+                    {
+                        self.take_addresses(body, vec![function.name]);
+                    }
                     prototypes.extend(
                         (!function.is_kernel() || seen.contains(&global))
                             .then(|| Item::Function(function.prototype())),
@@ -133,9 +138,13 @@ impl Batch {
         let targets =
             lists.flat_map(OperandList::iter).filter_map(|id| body.operands.get(id).name());
         let targets = Vec::from_iter(targets.filter(|&name| is_foreign(name) && seen.insert(name)));
-        if targets.is_empty() {
-            return;
+        if !targets.is_empty() {
+            self.take_addresses(body, targets);
         }
+    }
+
+    /// ptxas notes that they are taken, and makes no code for it.
+    fn take_addresses(&self, body: &mut Body, targets: Vec<Name>) {
         let ((mnemonic, ty), register) = (self.address_move, self.parameter);
         let declaration =
             StatementKind::Variable(Box::new(Variable::new(Space::Reg, ty, register)));

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use ptx_parser::scope::UseKind;
+use rustc_hash::FxHashSet;
+
 use super::Inlining;
 use crate::demangle::quoted;
 use crate::input::{PtxasOptions, Unit};
-use crate::resolve::SymbolId;
+use crate::resolve::{Site, SymbolId};
 
 /// nvlink starts dynamic shared memory at a multiple of this, whatever its declaration asks for.
 const DYNAMIC_ALIGNMENT: u64 = 16;
@@ -45,6 +48,17 @@ impl Inlining<'_> {
             })
         };
         resolution.kept().find_map(of_symbol).or_else(in_lockstep)
+    }
+
+    /// The recursive functions whose address is taken in their own unit, even by something that is dropped.
+    pub(super) fn taken_recursions(&self) -> FxHashSet<Site> {
+        let resolution = self.resolution;
+        let recursive = resolution.kept().filter(|&id| self.graph.is_recursive(id));
+        let units = recursive.flat_map(|id| &resolution[id].sites).map(|site| site.unit);
+        let sites = BTreeSet::from_iter(units).into_iter().flat_map(|it| resolution.sites_of(it));
+        let taken =
+            sites.flat_map(|it| resolution.edges(it)).filter(|it| it.kind == UseKind::Address);
+        taken.map(|it| it.to).filter(|&it| self.graph.is_recursive(resolution.id(it))).collect()
     }
 
     /// Why no such module can be assembled with `-c`.

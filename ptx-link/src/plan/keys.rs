@@ -40,6 +40,7 @@ impl Plan<'_> {
             self.hash_definition(site, &mut key);
             key.field(self.linkage(site).keyword())
                 .field(self.register_limit(id).unwrap_or(0).to_le_bytes());
+            key.field([u8::from(self.taken_recursions.contains(&site))]);
             key.digest(if self.is_optimised(id) { imports[id.0] } else { Digest::default() });
         }
         let written = self.line_table(part).filter(|_| self.restraints.has_real_lines);

@@ -78,6 +78,9 @@ pub(crate) struct Plan<'a> {
     /// Whether the optimiser sees each symbol's definition.
     is_imported: Vec<bool>,
     imports: Vec<Vec<usize>>,
+    /// The recursive functions whose address their own unit takes. Only in those does ptxas bring the threads together
+    /// again, so their parts have to take it too.
+    pub(crate) taken_recursions: FxHashSet<Site>,
     /// The header of the optimised parts of each class.
     class_headers: FxHashMap<usize, Header>,
 }
@@ -178,6 +181,7 @@ impl<'a> Plan<'a> {
             is_optimised,
             is_imported,
             imports,
+            taken_recursions: inlining.taken_recursions(),
             class_headers,
         };
 

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use fatbin_writer::{Compression, Container, Cubin, EntryKind, FatbinWriter, Gpu, Image};
 use ptx_link::{Build, Built, Linker, Outcome, Reason, Split};
 use testsuite::random::{Language, Pack};
-use testsuite::{Release, Trial, test};
+use testsuite::{CommandExt, Release, Trial, test};
 
 pub(super) fn tests() -> Vec<Trial> {
     vec![
@@ -23,6 +23,10 @@ pub(super) fn tests() -> Vec<Trial> {
         test(
             "parts::dynamic_shared_memory_gets_its_alignment",
             dynamic_shared_memory_gets_its_alignment,
+        ),
+        test(
+            "parts::a_recursion_behind_a_pointer_keeps_its_code",
+            a_taken_recursion_keeps_its_code,
         ),
         test("parts::targets_in_other_parts_count", targets_in_other_parts_count),
         test("parts::a_hazard_leaves_out_the_ptx_entry", a_hazard_leaves_out_the_ptx_entry),
@@ -206,6 +210,33 @@ fn without_nvlink() -> Result<()> {
 }
 
 /// The kernel needs the shared memory of a function that only a list or a table of targets names.
+/// ptxas brings the threads of a recursive function together again only if its module takes its address.
+fn a_taken_recursion_keeps_its_code() -> Result<()> {
+    let walk = ".visible .func (.reg .b32 y) walk(.reg .b32 x) { .reg .pred p;
+        mov.b32 y, x; setp.lt.u32 p, x, 2; @p bra L;
+        sub.u32 y, x, 1; call (y), walk, (y); mul.lo.u32 y, y, x; L: xor.b32 y, y, 5; }";
+    let code_of_walk = |taker: &str, split| {
+        let user = ".extern .func (.reg .b32 y) walk(.reg .b32 x);
+            .entry k(.param .u64 o) { .reg .b64 p; .reg .b32 r;
+            ld.param.u64 p, [o]; ld.u32 r, [p]; call (r), walk, (r); st.u32 [p], r; }";
+        let inputs = [text(&format!("{walk} {taker}")), text(user)];
+        let built = build_of(&inputs, "90-real", Release::REFERENCE)?.split(split).build_cubin()?;
+        let file = tempfile::NamedTempFile::new()?;
+        std::fs::write(&file, built.bytes())?;
+        let mut nvdisasm = Release::REFERENCE.tool("nvdisasm")?.command();
+        anyhow::Ok(nvdisasm.arg("-c").arg(file.path()).run()?.matches("BSYNC").count())
+    };
+    let takers = [
+        "",
+        ".visible .global .u64 hook = walk;",
+        ".visible .func (.reg .b64 f) unused() { mov.u64 f, walk; }",
+    ];
+    let counts = takers.map(|it| code_of_walk(it, Split::Always).ok());
+    ensure!(counts[0] < counts[1] && counts[1] == counts[2], "{counts:?}");
+    ensure!(counts[1] == Some(code_of_walk(takers[1], Split::Never)?));
+    Ok(())
+}
+
 fn targets_in_other_parts_count() -> Result<()> {
     let target = ".visible .func g() { .shared .b32 s[250]; st.volatile.shared.b32 [s], 1; }";
     for (table, list) in [("hook", ""), ("list", "list: .calltargets g;")] {

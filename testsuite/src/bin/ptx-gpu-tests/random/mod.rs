@@ -71,7 +71,7 @@ fn same_as_nvlink(seeds: Range<u64>) -> Result<()> {
 /// nvcc can give a function another calling convention than its callers expect, and under `-G` ptxas can lose
 /// bytes of a result. Either shows as a difference between a debug build and another, if nothing is fused.
 fn debug_build_sides_with_us(recipe: &Recipe, kernel: &Kernel, arch: &str) -> Result<bool> {
-    let unfused = recipe.with("-fmad=false");
+    let unfused = recipe.without("-Xptxas=-O1").with("-fmad=false");
     let switched = if recipe.has("-G") { unfused.without("-G") } else { unfused.with("-G") };
     let build = |recipe| Batch::new(recipe, kernel.seed..kernel.seed + 1, arch);
     let (unfused, switched) = (build(&unfused)?, build(&switched)?);
