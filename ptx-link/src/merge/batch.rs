@@ -46,6 +46,8 @@ pub(super) struct Batch {
     pub(super) strings: FxHashMap<Name, Data>,
     /// The stem of the names that parameters of prototypes get.
     pub(super) parameter: Name,
+    /// The name of a function that a part may add.
+    pub(super) address_taker: Name,
     /// The mnemonic that takes an address, and the type of that.
     pub(super) address_move: (Symbol, Type),
 }
@@ -115,6 +117,7 @@ impl Batch {
         }
 
         let parameter = merged.module.names.name("$L__parameter_");
+        let address_taker = merged.module.names.name("$L__address_taker");
         let ty = if merged.module.header.address_size == Some(64) { Type::B64 } else { Type::B32 };
         let address_move = (merged.module.names.symbol(&format!("mov{ty}")), ty);
         let module = &merged.module;
@@ -140,6 +143,7 @@ impl Batch {
                 .collect(),
             strings: strings.collect(),
             parameter,
+            address_taker,
             address_move,
             merged,
         };

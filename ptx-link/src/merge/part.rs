@@ -2,11 +2,11 @@
 
 use ptx_parser::Span;
 use ptx_parser::ast::{
-    Base, Body, Data, File, Function, Instruction, Item, Linkage, Name, Operand, OperandList,
-    Position, Section, SectionEntry, Space, Statement, StatementKind, Variable,
+    Base, Body, Data, File, Function, FunctionKind, Instruction, Item, Linkage, Name, Operand,
+    OperandList, Position, Section, SectionEntry, Space, Statement, StatementKind, Variable,
 };
 use ptx_parser::print::Printer;
-use ptx_parser::scope::GlobalId;
+use ptx_parser::scope::{GlobalId, UseKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::batch::{Batch, PartText};
@@ -49,11 +49,6 @@ impl Batch {
                     if let Some(registers) = plan.register_limit(resolution.id(site)) {
                         limit_registers(&mut function, registers);
                     }
-                    if let Some(body) = &mut function.body
-                        && plan.taken_recursions.contains(&site)
-                    {
-                        self.take_addresses(body, vec![function.name]);
-                    }
                     prototypes.extend(
                         (!function.is_kernel() || seen.contains(&global))
                             .then(|| Item::Function(function.prototype())),
@@ -78,6 +73,8 @@ impl Batch {
             true => unnamed().filter(|it| !matches!(it, Item::Pragma(_))).cloned().collect(),
             false => self.renumber_lines(&mut bodies, plan, part),
         };
+
+        bodies.extend(self.address_taker(&members, plan));
 
         let mut printer = Printer::new(module);
         unnamed().filter(|it| matches!(it, Item::Pragma(_))).for_each(|it| printer.item(it));
@@ -125,6 +122,23 @@ impl Batch {
             }
             at += 1;
         }
+    }
+
+    /// A function that nothing calls, and that takes the addresses of the [`Plan::taken_recursions`] which no member
+    /// takes. In the recursion itself that would change the code of its callers.
+    fn address_taker(&self, members: &[(Site, GlobalId)], plan: &Plan<'_>) -> Option<Function> {
+        let uses = members.iter().flat_map(|&(_, global)| self.references.uses(global));
+        let taken =
+            FxHashSet::from_iter(uses.filter(|it| it.kind == UseKind::Address).map(|it| it.target));
+        let lacking = members.iter().filter(|(site, global)| {
+            plan.taken_recursions.contains(site) && !taken.contains(global)
+        });
+        let lacking = Vec::from_iter(lacking.map(|&(_, global)| self.globals[global].name));
+        (!lacking.is_empty()).then(|| {
+            let mut function = Function::new(FunctionKind::Device, self.address_taker);
+            self.take_addresses(function.body.insert(Body::default()), lacking);
+            function
+        })
     }
 
     /// ptxas leaves an `.extern` function of a `.calltargets` list out of the call graph unless something else

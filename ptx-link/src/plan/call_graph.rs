@@ -15,6 +15,7 @@ struct Node {
     calls_indirectly: bool,
     is_address_taken: bool,
     is_recursive: bool,
+    recurses_in_view: bool,
     has_unbounded_stack: bool,
     reaches_alloca: bool,
     shares_unbounded_stack: bool,
@@ -107,6 +108,11 @@ impl CallGraph {
         self.nodes[id.0].is_recursive
     }
 
+    /// Whether it may call itself by direct calls within its unit, which ptxas can see.
+    pub(crate) fn recurses_in_view(&self, id: SymbolId) -> bool {
+        self.nodes[id.0].recurses_in_view
+    }
+
     /// Whether it or something that it calls recurses or uses `alloca`. The size of its stack is then
     /// not known ahead, so nobody makes room for a larger frame.
     pub(crate) fn has_unbounded_stack(&self, id: SymbolId) -> bool {
@@ -194,7 +200,9 @@ impl CallGraph {
         for (may_interleave, node) in self.may_be_reached(both).into_iter().zip(&mut self.nodes) {
             node.may_interleave = may_interleave;
         }
-        in_view.into_iter().for_each(|node| self.nodes[node].may_interleave = true);
+        for node in in_view {
+            (self.nodes[node].recurses_in_view, self.nodes[node].may_interleave) = (true, true);
+        }
     }
 
     fn propagate(&mut self) {

@@ -53,12 +53,14 @@ impl Inlining<'_> {
     /// The recursive functions whose address is taken in their own unit, even by something that is dropped.
     pub(super) fn taken_recursions(&self) -> FxHashSet<Site> {
         let resolution = self.resolution;
-        let recursive = resolution.kept().filter(|&id| self.graph.is_recursive(id));
+        let recursive = resolution.kept().filter(|&id| self.graph.recurses_in_view(id));
         let units = recursive.flat_map(|id| &resolution[id].sites).map(|site| site.unit);
+        // A debug build is not divided.
+        let units = units.filter(|&unit| !resolution.units[unit].has_dwarf());
         let sites = BTreeSet::from_iter(units).into_iter().flat_map(|it| resolution.sites_of(it));
         let taken =
             sites.flat_map(|it| resolution.edges(it)).filter(|it| it.kind == UseKind::Address);
-        taken.map(|it| it.to).filter(|&it| self.graph.is_recursive(resolution.id(it))).collect()
+        taken.map(|it| it.to).filter(|&it| self.graph.recurses_in_view(resolution.id(it))).collect()
     }
 
     /// Why no such module can be assembled with `-c`.
