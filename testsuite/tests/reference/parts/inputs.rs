@@ -231,9 +231,10 @@ fn a_taken_recursion_keeps_its_code() -> Result<()> {
         ".visible .global .u64 hook = walk;",
         ".visible .func (.reg .b64 f) unused() { mov.u64 f, walk; }",
     ];
-    let counts = takers.map(|it| code_of_walk(it, Split::Always).ok());
+    let counts = takers.iter().map(|it| code_of_walk(it, Split::Always));
+    let counts = counts.collect::<Result<Vec<_>>>()?;
     ensure!(counts[0] < counts[1] && counts[1] == counts[2], "{counts:?}");
-    ensure!(counts[1] == Some(code_of_walk(takers[1], Split::Never)?));
+    ensure!(counts[1] == code_of_walk(takers[1], Split::Never)?);
     Ok(())
 }
 
