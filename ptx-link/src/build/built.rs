@@ -1,7 +1,7 @@
 //! The result of a build.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -39,7 +39,7 @@ impl CubinBytes {
     pub(super) fn get(&self) -> &[u8] {
         let read = |mut file: &File| {
             let mut bytes = Vec::new();
-            file.read_to_end(&mut bytes).map_or(Vec::new(), |_| bytes)
+            file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map_or(Vec::new(), |_| bytes)
         };
         match self {
             Self::InMemory(bytes) => bytes,

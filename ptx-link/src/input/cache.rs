@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ptx_toolchain::Digest;
@@ -40,8 +40,8 @@ struct State {
 struct Key {
     name: String,
     contents: Digest,
-    /// The file from which the input may read its text again.
-    path: Option<PathBuf>,
+    /// Whether the input may read its text again, from the file of that name.
+    is_file: bool,
 }
 
 struct Entry {
@@ -112,7 +112,7 @@ impl InputCache {
         const LEAST_SIZE: usize = 16 << 10;
 
         let (size, contents) = (bytes.len().max(LEAST_SIZE), Digest::of(&bytes));
-        let key = Key { name, contents, path: path.map(Path::to_owned) };
+        let key = Key { name, contents, is_file: path.is_some() };
         let known = self.state().entries.get(&key).map(|entry| entry.input.clone());
         let input = (known.filter(|it| it.check_unchanged().is_ok()))
             .or_else(|| Input::on_disk(path?, &bytes, contents))

@@ -155,9 +155,9 @@ impl Replacement {
         })
     }
 
-    /// Opens it for reading. The handle outlives it.
+    /// A handle for reading, which outlives it and shares its position.
     pub fn reader(&self) -> Result<fs::File, ToolError> {
-        fs::File::open(&self.temporary()?.0).map_err(ToolError::io("read", &self.path))
+        self.temporary()?.1.try_clone().map_err(ToolError::io("read", &self.path))
     }
 
     /// Puts it in the file's place.
