@@ -13,6 +13,7 @@ use ptx_parser::scope::{Binding, Bindings, Globals};
 
 use super::{Merged, unused_stem};
 use crate::plan::Inlining;
+use crate::summary::loaded_parameter;
 
 pub(super) fn fence_calls(merged: &mut Merged, inlining: &Inlining<'_>) {
     let Inlining { resolution, graph, .. } = inlining;
@@ -34,8 +35,9 @@ pub(super) fn fence_calls(merged: &mut Merged, inlining: &Inlining<'_>) {
         for statement in std::mem::take(&mut body.statements) {
             let instruction = statement.instruction();
             // Nothing may stand between a call and the loads of its results.
-            let loads_result =
-                instruction.is_some_and(|it| names.text(it.mnemonic).starts_with("ld.param"));
+            let loaded =
+                instruction.and_then(|it| loaded_parameter(it, &body.operands, &bindings, names));
+            let loads_result = loaded.is_some();
             let is_code = instruction.is_some() || statement.kind.label().is_some();
             if is_code && !loads_result && std::mem::take(&mut is_due) {
                 add_fence(body, stem, statement.span, names);

@@ -6,7 +6,7 @@ use ptx_parser::{Diagnostic, Module, Target, is_driver_function, memory_limits};
 use rustc_hash::FxHashSet;
 
 use super::optimised::limit_registers;
-use super::{Form, Merged, combine_headers, merge, recursion, sweep};
+use super::{Form, Merged, combine_headers, kept_calls, merge, recursion, sweep};
 use crate::error::stop_on_error;
 use crate::plan::{Inlining, Restraints};
 use crate::resolve::SymbolId;
@@ -64,6 +64,9 @@ pub(crate) fn whole(
     }
     if !inlining.is_aggressive && !resolution.is_relocatable {
         recursion::fence_calls(&mut merged, inlining);
+        if form == Form::Whole {
+            kept_calls::isolate(&mut merged, inlining);
+        }
     }
 
     let module = merged.module;

@@ -2,6 +2,7 @@
 
 mod inlining;
 mod inputs;
+mod kept_calls;
 mod merging;
 mod messages;
 mod recursion;

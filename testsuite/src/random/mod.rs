@@ -25,6 +25,8 @@ pub const MODULES: usize = 3;
 pub enum Language {
     /// PTX, with shapes that no compiler writes.
     Ptx,
+    /// The same without recursion and function pointers, with which a fatbin has no PTX entry.
+    DirectPtx,
     /// The part of that which the [`interpreter`] runs: no rounding is left open, and no variable has an initialiser.
     PlainPtx,
     /// CUDA C++, to be compiled with `-rdc=true`.
@@ -56,7 +58,9 @@ impl Pack {
     /// One program for each seed. A program depends on its own seed alone.
     pub fn new(language: Language, seeds: impl IntoIterator<Item = u64>) -> Pack {
         let (prelude, add_program): (_, fn(&mut Pack, &Kernel, &mut Rng)) = match language {
-            Language::Ptx | Language::PlainPtx => (ptx::PRELUDE, ptx::add_program),
+            Language::Ptx | Language::DirectPtx | Language::PlainPtx => {
+                (ptx::PRELUDE, ptx::add_program)
+            }
             Language::Cuda => (cuda::PRELUDE, cuda::add_program),
         };
         let mut pack = Pack { modules: [prelude; MODULES].map(String::from), kernels: Vec::new() };

@@ -5,7 +5,7 @@ use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
 use fastrand::Rng;
-use ptx_link::{Input, Linker, Outcome, Reason};
+use ptx_link::{Inline, Input, Linker, Outcome, Reason};
 use testsuite::{CommandExt, Release, Trial, is_full_sweep, test};
 
 const HEADER: &str = ".version 8.8\n.target sm_90\n.address_size 64\n";
@@ -65,6 +65,13 @@ const ACROSS: [[&str; 3]; 11] = [
     ["rcp.approx.ftz.T r, a;", "rcp.approx.ftz.T a, a;", ""],
     ["min.T m, a, b; max.T r, m, c;", "mov.T b, 1.0; mov.T c, 0.0;", ""],
 ];
+/// The same, where ptxas would see through a call that stays in a whole program.
+const KEPT: [[&str; 3]; 4] = [
+    ["lg2.approx.ftz.T r, a;", "mov.T a, 7.0;", ""],
+    ["mov.T r, 7.0;", "", "lg2.approx.ftz.T r, r;"],
+    ["mul.T r, a, b; add.T s, r, c; st.global.B [out+4], s;", "", "mov.B r, d;"],
+    ["sub.T r, a, b;", "mul.T c, a, b; add.T s, c, d; st.global.B [out+4], s;", ""],
+];
 
 pub(crate) fn tests() -> Vec<Trial> {
     let mut tests = Vec::new();
@@ -73,6 +80,10 @@ pub(crate) fn tests() -> Vec<Trial> {
         tests.push(test(name("same_bits"), move || same_bits(release)));
         tests.push(test(name("halves_stay_apart"), move || halves_stay_apart(release)));
         tests.push(test(name("same_instructions"), move || same_instructions(release)));
+        tests.push(test(name("kept_calls_in_a_whole_program"), move || kept_calls(release)));
+        tests.push(test(name("kept_calls_of_every_shape"), move || {
+            kept_calls_of_every_shape(release)
+        }));
     }
     tests.push(test("contraction::calls_stay_in_doubt", calls_stay_in_doubt));
     tests.push(test("contraction::recomputed_product", calls_stay_behind_a_recomputed_product));
@@ -139,8 +150,12 @@ fn assemble(cases: &[Case], release: Release) -> Result<[Listing; 2]> {
 }
 
 fn disassemble(ptx: &str, release: Release) -> Result<Listing> {
+    disassemble_with(ptx, release, &["-c"])
+}
+
+fn disassemble_with(ptx: &str, release: Release, options: &[&str]) -> Result<Listing> {
     let cubin = tempfile::NamedTempFile::new()?;
-    fs::write(&cubin, release.tool("ptxas")?.assemble(ptx, "sm_90", &["-c"])?)?;
+    fs::write(&cubin, release.tool("ptxas")?.assemble(ptx, "sm_90", options)?)?;
     let text =
         Release::V13_5.tool("nvdisasm")?.command().args(["-c", "-ndf"]).arg(cubin.path()).run()?;
     let function = |section: &str| {
@@ -238,6 +253,64 @@ fn same_instructions(release: Release) -> Result<()> {
         }
     }
     ensure!(faults.is_empty(), "{}", faults.join("\n"));
+    Ok(())
+}
+
+fn kept_calls(release: Release) -> Result<()> {
+    let kernel = ".entry k(.param .b64 data) { .reg .b32 v<6>; .reg .b64 out; ld.param.b64 out, [data];
+        ld.global.v4.b32 {v0, v1, v2, v3}, [out]; call (v4), g0, (v0, v1, v2, v3, out, v3); st.global.b32 [out], v4; }";
+    for bodies in KEPT {
+        let [callee, caller] = Case { format: ".f32", bodies: bodies.map(String::from) }.texts(0);
+        let modules = [format!("{HEADER}{callee}"), format!("{HEADER}{caller}{kernel}")];
+        let apart = [disassemble(&modules[0], release)?, disassemble(&modules[1], release)?];
+        let expected = arithmetic(apart.iter().flat_map(|it| it.values().flatten()));
+        for aggressive in [false, true] {
+            let inputs = modules.each_ref().map(|it| Input::from_text("m.ptx", it));
+            let linked = Linker::new().inline(Inline::None).aggressive(aggressive).link(&inputs)?;
+            let whole = disassemble_with(&linked.module.to_string(), release, &[])?;
+            let actual = arithmetic(whole["k"].iter());
+            ensure!((actual == expected) != aggressive, "{bodies:?}: {actual:?} and {expected:?}");
+        }
+    }
+    Ok(())
+}
+
+/// Each way of passing a value still assembles once it is made opaque.
+fn kept_calls_of_every_shape(release: Release) -> Result<()> {
+    let shapes = [
+        (".reg .b8 #", "", ""),
+        (".reg .f16x2 #", "", ""),
+        (".reg .b128 #", "", ""),
+        (".reg .v4 .f32 #", "", ""),
+        (".reg .v2 .u8 #", "", ""),
+        (".param .b8 #", "st.param.s8 [#], -3;", ""),
+        (".param .f64 #", "st.param.f64 [#], 1.5;", ""),
+        (".param .align 16 .b8 #[16]", "st.param.b128 [#], wide;", ".reg .b128 wide;"),
+        (
+            ".param .align 8 .b8 #[15]",
+            "st.param.v2.f32 [#], pair; st.param.f32 [#+8], pair.y;",
+            ".reg .v2 .f32 pair;",
+        ),
+        (".param .align 2 .b8 #[3]", "st.param.v2.b8 [#], {byte, 7};", ".reg .b8 byte;"),
+        (".param .align 4 .b8 #[4]", "st.param.v2.s16 [#], {-7, wide};", ".reg .s64 wide;"),
+        (".param .align 8 .b8 #[4000]", "st.param.v2.f32 [#+8], {1.0, 2.0};", ""),
+    ];
+    for (declaration, store, registers) in shapes {
+        let ([x, y], [sent, returned]) = (
+            ["x", "y"].map(|it| declaration.replace('#', it)),
+            ["x", "y"].map(|it| store.replace('#', it)),
+        );
+        let callee = format!(
+            "{HEADER}.visible .func ({y}) f({x}) {{ .reg .f32 r; {registers} mul.f32 r, r, r; {returned} }}"
+        );
+        let kernel = format!(
+            "{HEADER}.extern .func ({y}) f({x}); .entry k() {{ {registers} {x}; {y}; {sent} call (y), f, (x); }}"
+        );
+        let inputs = [callee, kernel].map(|it| Input::from_text("m.ptx", it));
+        let text = Linker::new().inline(Inline::None).link(&inputs)?.module.to_string();
+        ensure!(text.contains("%opaque"), "{text}");
+        release.tool("ptxas")?.assemble(&text, "sm_90", &[]).context(text)?;
+    }
     Ok(())
 }
 

@@ -196,7 +196,8 @@ impl Writer<'_> {
     fn target(&mut self, callee: &Function) -> (String, String) {
         let is_twin = |it: &&Function| it.signature == callee.signature;
         let twins = Vec::from_iter(self.callees.iter().filter(is_twin));
-        if twins.is_empty() || callee.signature.collective || !one_in(&mut self.rng, 4) {
+        let is_direct = callee.signature.collective || self.kernel.language == Language::DirectPtx;
+        if twins.is_empty() || is_direct || !one_in(&mut self.rng, 4) {
             return (callee.name.clone(), String::new());
         }
         let mut names = vec![&callee.name];

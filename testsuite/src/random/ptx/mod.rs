@@ -113,7 +113,8 @@ struct Function {
 
 pub(super) fn add_program(pack: &mut Pack, kernel: &Kernel, rng: &mut Rng) {
     let (name, threads) = (&kernel.name, kernel.threads);
-    let format = (kernel.language == Language::Ptx && !one_in(rng, 3)).then(|| Format::random(rng));
+    let format =
+        (kernel.language != Language::PlainPtx && !one_in(rng, 3)).then(|| Format::random(rng));
     if threads > THREADS {
         let mailbox = format!(".shared .u32 {name}_mailbox[{threads}];\n");
         pack.define(
@@ -202,7 +203,8 @@ impl<'a> Writer<'a> {
         if one_in(&mut self.rng, 6) {
             self.own_variables();
         }
-        if !signature.collective && one_in(&mut self.rng, 10) {
+        let may_recurse = !signature.collective && self.kernel.language != Language::DirectPtx;
+        if may_recurse && one_in(&mut self.rng, 10) {
             self.is_leaf = false;
             self.recurse(function);
         }

@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use fastrand::Rng;
+use fatbin_writer::{EntryKind, find_device_code};
 use tempfile::TempDir;
 use testsuite::inlining::write;
 use testsuite::random::{Kernel, Language, MODULES, Pack};
@@ -52,6 +53,11 @@ impl Recipe {
         });
         let inlines_all = rng.u32(..3) == 0;
         Recipe { language, options: matches!(pack % 10, 2 | 4 | 9).then_some(options), inlines_all }
+    }
+
+    /// For programs that may be compiled as one module.
+    pub(super) fn direct() -> Recipe {
+        Recipe { language: Language::DirectPtx, options: None, inlines_all: false }
     }
 
     pub(super) fn is_cuda(&self) -> bool {
@@ -116,12 +122,29 @@ impl Batch {
     }
 
     pub(super) fn ours(&self) -> Result<PathBuf> {
-        let cubin = self.scratch.path().join("ours.cubin");
+        self.build(&self.arch, "ours.cubin")
+    }
+
+    /// The PTX entry of a fatbin, assembled as the driver would. Beside a cubin it has the limits that were measured.
+    pub(super) fn ptx_entry(&self, has_cubin: bool) -> Result<PathBuf> {
+        let lone = self.arch.replace("sm_", "compute_");
+        let targets = if has_cubin { format!("{},{lone}", self.arch) } else { lone };
+        let fatbin = std::fs::read(self.build(&targets, "ours.fatbin")?)?;
+        let containers = find_device_code(&fatbin)?;
+        let mut entries = containers.iter().flat_map(|it| it.entries());
+        let entry = entries.find(|it| it.kind() == EntryKind::Ptx).context("no PTX entry")?;
+        let cubin = self.scratch.path().join("entry.cubin");
+        std::fs::write(&cubin, Tool::any("ptxas")?.assemble(entry.contents()?, &self.arch, &[])?)?;
+        Ok(cubin)
+    }
+
+    fn build(&self, targets: &str, name: &str) -> Result<PathBuf> {
+        let output = self.scratch.path().join(name);
         let mut build = ptx()?.command();
-        build.args(["build", "--no-cache", "--arch", &self.arch]);
+        build.args(["build", "--no-cache", "--arch", targets]);
         build.args(self.recipe.inlines_all.then_some("--inline=all"));
         build.arg("--ptxas").arg(Tool::any("ptxas")?.path());
-        build.args(&self.inputs).arg("-o").arg(&cubin).run()?;
-        Ok(cubin)
+        build.args(&self.inputs).arg("-o").arg(&output).run()?;
+        Ok(output)
     }
 }

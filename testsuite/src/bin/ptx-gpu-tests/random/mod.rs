@@ -15,23 +15,36 @@ use testsuite::{Trial, test};
 use self::batch::{Batch, PROGRAMS, REGISTER_LIMIT, Recipe};
 use self::launcher::{Run, largest_block, run};
 
-/// `PTX_RANDOM_PROGRAMS` says how many to try, and `PTX_RANDOM_START` the first seed.
+/// `PTX_RANDOM_PROGRAMS` says how many to try, and `PTX_RANDOM_START` the first seed. A tenth as many again are tried
+/// as a fatbin's PTX entry.
 pub(crate) fn tests() -> Vec<Trial> {
     let setting =
         |name, default| env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default);
     let start: u64 = setting("PTX_RANDOM_START", 0);
     let end = start + setting("PTX_RANDOM_PROGRAMS", 2_000);
-    let trial = |first: u64| {
-        let seeds = first..end.min(first + PROGRAMS);
-        test(format!("random::{seeds:?}"), move || same_as_nvlink(seeds))
-    };
-    (start..end).step_by(PROGRAMS as usize).map(trial).collect()
+    let mut tests = Vec::new();
+    for first in (start..end).step_by(PROGRAMS as usize) {
+        let (seeds, pack) = (first..end.min(first + PROGRAMS), first / PROGRAMS);
+        if pack.is_multiple_of(10) {
+            let (seeds, has_cubin) = (seeds.clone(), pack.is_multiple_of(20));
+            tests.push(test(format!("random::ptx_entry::{seeds:?}"), move || {
+                same_as_nvlink(seeds, Recipe::direct(), |it| it.ptx_entry(has_cubin))
+            }));
+        }
+        tests.push(test(format!("random::cubin::{seeds:?}"), move || {
+            same_as_nvlink(seeds, Recipe::for_seed(first), Batch::ours)
+        }));
+    }
+    tests
 }
 
-fn same_as_nvlink(seeds: Range<u64>) -> Result<()> {
+fn same_as_nvlink(
+    seeds: Range<u64>,
+    mut recipe: Recipe,
+    build: impl Fn(&Batch) -> Result<PathBuf>,
+) -> Result<()> {
     // The GPU is left to other tests while this one compiles.
     let arch = Gpu::open()?.arch()?;
-    let mut recipe = Recipe::for_seed(seeds.start);
     let mut batch = Batch::new(&recipe, seeds.clone(), &arch)?;
     let theirs = match batch.nvlink() {
         // A kernel with a limit may not call a function of another module that needs more.
@@ -42,7 +55,7 @@ fn same_as_nvlink(seeds: Range<u64>) -> Result<()> {
         }
         linked => linked?,
     };
-    let ours = batch.ours()?;
+    let ours = build(&batch)?;
     let mut faults = Vec::new();
     for kernel in &batch.kernels {
         let expected = run(&theirs, &kernel.name, kernel.threads)?;
