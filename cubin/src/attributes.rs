@@ -27,6 +27,8 @@ pub(crate) mod info {
     /// Code that the driver runs before a kernel, such as for `tcgen05`.
     pub(crate) const ENTRY_FRAGMENTS: u8 = 0x4f;
     pub(crate) const SPARSE_MMA_MASK: u8 = 0x50;
+    /// Pairs of a kind and the offset of an instruction.
+    pub(crate) const ANNOTATIONS: u8 = 0x55;
     pub(crate) const LANGUAGES: u8 = 0x66;
     /// A set of bits whose meaning is unknown.
     pub(crate) const FEATURE_MASK: u8 = 0x68;

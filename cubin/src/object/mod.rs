@@ -86,6 +86,20 @@ impl<'a> Object<'a> {
         self.elf.is_relocatable()
     }
 
+    /// Each function, and whether the assembler has marked a spill in it. Saving a caller's registers is none.
+    pub fn spills(&self) -> impl Iterator<Item = (&Symbol<'a>, bool)> {
+        const SPILL: u32 = 1;
+        let sections = self.elf.sections.iter();
+        sections.filter(|it| it.role == Role::FunctionInfo && !it.is_mercury()).filter_map(
+            |section| {
+                let records = records(section.data).map_while(Result::ok);
+                let annotations = records.filter(|it| it.attribute() == info::ANNOTATIONS);
+                let mut kinds = annotations.flat_map(|it| it.payload().step_by(2));
+                Some((&self.symbols[self.function_in(section.info)?], kinds.any(|it| it == SPILL)))
+            },
+        )
+    }
+
     /// The index in `symbols` of an entry of the ELF symbol table.
     pub(crate) fn listed(&self, entry: u32) -> Option<usize> {
         Some((*self.listed.get(entry as usize)?)? as usize)

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::objects::{self, Outcome};
 use super::parts::{Order, Refused, Workshop};
 use super::session::Session;
-use super::{Assembly, launches, whole};
+use super::{Assembly, launches, occupancy, whole};
 use crate::merge::materialise;
 use crate::plan::{Inlining, Part, Plan, Restraints, Settings};
 use crate::resolve::SymbolId;
@@ -73,7 +73,12 @@ pub(super) fn make(links: &[Link<'_>], session: &mut Session<'_>) -> Result<Vec<
         }
         for (&at, order) in pending.iter().zip(&orders) {
             if restraints[at] == before[at] {
-                made[at] = links[at].finish(order, &mut restraints[at], &mut workshop, session)?;
+                made[at] = links[at].limit_and_finish(
+                    order,
+                    &mut restraints[at],
+                    &mut workshop,
+                    session,
+                )?;
             }
         }
     }
@@ -198,6 +203,42 @@ impl Link<'_> {
         self.order(plan, session, |part| {
             part.members.iter().any(|&site| counts(resolution.id(site)))
         })
+    }
+
+    /// Finishes `order`, or the same with the limits that raise its [`occupancy`].
+    fn limit_and_finish(
+        &self,
+        order: &Order<'_>,
+        restraints: &mut Restraints,
+        workshop: &mut Workshop,
+        session: &mut Session<'_>,
+    ) -> Result<Option<Made>, Error> {
+        let (base, runner) = (restraints.clone(), session.runner.clone());
+        let plan_with = |limits: &occupancy::Limits, session: &Session<'_>| {
+            let mut limited = base.clone();
+            limited.callee_limits.extend(limits.clone());
+            self.plan(true, limited, session)
+        };
+        let limits = occupancy::limits(order, &runner, |limits| {
+            let plan = plan_with(limits, session);
+            let order = self.assembled(&plan, workshop, session)?;
+            order.map(|it| occupancy::usages(&it, &runner)).transpose()
+        })?;
+        let plan = (!limits.is_empty()).then(|| plan_with(&limits, session));
+        let limited = plan.as_ref().map(|it| self.assembled(it, workshop, session)).transpose()?;
+        self.finish(limited.flatten().as_ref().unwrap_or(order), restraints, workshop, session)
+    }
+
+    /// `None` if ptxas refuses a part.
+    fn assembled<'a>(
+        &'a self,
+        plan: &'a Plan<'a>,
+        workshop: &mut Workshop,
+        session: &mut Session<'_>,
+    ) -> Result<Option<Order<'a>>, Error> {
+        let mut order = self.order(plan, session, |part| has_roots(part, plan));
+        let refused = workshop.assemble(std::slice::from_mut(&mut order), session)?;
+        Ok(refused.is_none().then_some(order))
     }
 
     /// `None` if it takes another round.

@@ -1,9 +1,10 @@
 //! [`Build`]: the whole pipeline, from inputs to a fatbin.
 //!
 //! [`pipeline`] runs the stages in order: [`sources`] reads the inputs, [`targets`] decides what to make,
-//! [`session`] resolves, [`cubins`] plans, has [`parts`] assembled, checks [`launches`] and links the
-//! [`objects`], and [`ptx_entries`] writes the PTX. [`files`] and [`cargo`] deliver the result.
-//! [`library`] wraps those stages in host code, and [`modules`] runs them for each file.
+//! [`session`] resolves, [`cubins`] plans, has [`parts`] assembled, checks [`launches`] and
+//! [`occupancy`] and links the [`objects`], and [`ptx_entries`] writes the PTX. [`files`] and [`cargo`]
+//! deliver the result. [`library`] wraps those stages in host code, and [`modules`] runs them for
+//! each file.
 
 mod built;
 mod cargo;
@@ -22,6 +23,7 @@ mod messages;
 mod modules;
 mod nvcc_messages;
 mod objects;
+mod occupancy;
 mod parameter_kinds;
 mod parts;
 mod patterns;

@@ -27,7 +27,7 @@ pub(super) struct Order<'a> {
     pub(super) plan: &'a Plan<'a>,
     pub(super) target: Target,
     /// `None` only if the plan has no parts.
-    ptxas: Option<&'a Ptxas>,
+    pub(super) ptxas: Option<&'a Ptxas>,
     /// ptxas's arguments for each unit, and for the parts that have their own.
     arguments: Vec<Vec<String>>,
     own_arguments: FxHashMap<usize, Vec<String>>,
@@ -91,6 +91,11 @@ impl<'a> Order<'a> {
             owners,
             cubins: vec![None; plan.parts.len()],
         }
+    }
+
+    /// Whether the options of a unit, or the user's, limit its registers.
+    pub(super) fn limits_registers(&self, unit: usize) -> bool {
+        self.arguments[unit].iter().any(|it| it.contains("maxrregcount"))
     }
 
     fn job<'j>(&'j self, part: usize, text: &'j str) -> Option<Job<'j>> {

@@ -49,7 +49,8 @@ pub(crate) struct Restraints {
     /// The functions that nothing is inlined into.
     pub(crate) held: BTreeSet<String>,
     pub(crate) register_limits: BTreeMap<String, u32>,
-    /// Device functions that have to fit the limit of a kernel that calls them, where nvlink would give up.
+    /// Device functions that have to fit the limit of a kernel that calls them, where nvlink would give up, or that
+    /// would cost it occupancy.
     pub(crate) callee_limits: BTreeMap<String, u32>,
     /// Whether parts are assembled with their real source lines, as those cannot be put back afterwards.
     pub(crate) has_real_lines: bool,

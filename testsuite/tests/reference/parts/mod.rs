@@ -6,6 +6,7 @@
 mod edits;
 mod inputs;
 mod parity;
+mod registers;
 
 use std::path::PathBuf;
 
@@ -53,6 +54,7 @@ pub(crate) fn tests() -> Vec<Trial> {
     tests.extend(edits::tests());
     tests.extend(inputs::tests());
     tests.extend(parity::tests());
+    tests.extend(registers::tests());
     tests
 }
 

@@ -1,0 +1,88 @@
+//! The registers that kernels get beside calls that stay.
+
+use std::fs;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use fatbin_writer::{Cubin, Gpu};
+use ptx_link::Inline;
+use testsuite::inlining::{link, read, write};
+use testsuite::random::{Language, Pack};
+use testsuite::workloads::{Workload, build};
+use testsuite::{Tool, Trial, test};
+
+const HEADER: &str = ".version 8.0\n.target sm_80\n.address_size 64\n";
+
+pub(super) fn tests() -> Vec<Trial> {
+    vec![
+        test("parts::registers::an_outlier_is_limited_unless_it_spills", outliers),
+        test("parts::registers::merged_calls_keep_their_blocks", merged_calls),
+    ]
+}
+
+/// A function behind a pointer that holds `live` values at once, over `filler` other instructions.
+fn with_outlier(live: u32, filler: usize, kernel_directive: &str) -> [String; 2] {
+    let each =
+        |text: &str| String::from_iter((0..live).map(|it| text.replace('#', &it.to_string())));
+    let (loads, stores) =
+        (each("ld.volatile.u32 v#, [p+4*#];\n"), each("st.volatile.u32 [p+4*#], v#;\n"));
+    let filler = "mad.lo.u32 v0, v0, v0, v1;\n".repeat(filler);
+    let heavy = format!(
+        "{HEADER}.extern .func small();
+        .func heavy(.reg .b64 p) {{ .reg .b32 v<{live}>; call small; {loads}{filler}{stores} }}
+        .visible .global .u64 pointer = heavy;"
+    );
+    let kernel = format!(
+        "{HEADER}.extern .global .u64 pointer; .visible .func small() {{ ret; }}
+        .entry k(.param .b64 data) {kernel_directive} {{ .reg .b64 f, p; ld.param.b64 p, [data]; ld.global.u64 f, [pointer];
+        shape: .callprototype _(.reg .b64 _); call f, (p), shape; }}"
+    );
+    [heavy, kernel]
+}
+
+fn outliers() -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let check = |modules: &[PathBuf], option: &str, expected: RangeInclusive<u32>| {
+        let options = ["--arch", "sm_90"].into_iter().chain(option.split_whitespace());
+        let cubin = build(modules, &Vec::from_iter(options), "cubin")?;
+        let registers = Cubin::parse(&cubin)?.kernels()[0].registers;
+        ensure!(expected.contains(&registers), "{registers} registers, not {expected:?} {option}");
+        Ok(())
+    };
+    let workload = Workload::all()?.into_iter().find(|it| it.name == "outlier");
+    let modules = workload.context("no such workload")?.modules(scratch.path())?;
+    check(&modules, "", 0..=128)?;
+    check(&modules, "--ptxas-options=--maxrregcount=255", 169..=255)?;
+    check(&modules, "--inline=none", 169..=255)?;
+    for (modules, expected) in [
+        (with_outlier(132, 8000, ""), 132..=168),
+        (with_outlier(132, 8000, ".maxnreg 240"), 169..=240),
+        (with_outlier(180, 8000, ""), 180..=255),
+    ] {
+        check(&write(&modules, scratch.path(), "ptx")?, "", expected)?;
+    }
+    Ok(())
+}
+
+/// The output of `ptx link`, assembled with `-c`.
+fn merged_calls() -> Result<()> {
+    let (scratch, ptxas, gpu) =
+        (tempfile::tempdir()?, Tool::any("ptxas")?, "sm_90".parse::<Gpu>()?);
+    let modules = write(&Pack::new(Language::Ptx, 20_660..20_680).modules, scratch.path(), "ptx")?;
+    let merged = scratch.path().join("merged.ptx");
+    fs::write(&merged, link(&read(&modules)?, Inline::None)?.module.to_string())?;
+    let nvlink = |inputs: &[PathBuf]| {
+        anyhow::Ok(Cubin::parse(&ptxas.assemble_and_nvlink(inputs, "sm_90")?)?)
+    };
+    let (theirs, ours) = (nvlink(&modules)?, nvlink(&[merged])?);
+    for other in theirs.kernels() {
+        let own =
+            ours.kernels().iter().find(|it| it.name == other.name).context("a kernel is lost")?;
+        ensure!(
+            gpu.largest_block(own) >= gpu.largest_block(other),
+            "{own:?}, and after nvlink {other:?}"
+        );
+    }
+    Ok(())
+}
