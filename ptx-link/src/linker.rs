@@ -165,9 +165,9 @@ impl Linker {
         let inlining = Inlining::of_whole(&resolution, self, &PtxasOptions::default());
         stopwatch.lap("plan");
 
-        let Whole { module, decisions, gone } =
+        let Whole { module, decisions, gone, needs_relocatable } =
             merge::whole(&inlining, Launches::Limited, self.arch, &mut warnings)?;
-        warnings.extend(how_to_assemble(&inlining));
+        warnings.extend(how_to_assemble(&inlining, needs_relocatable));
         let map = resolution.map(|name| gone.contains(name));
         stopwatch.lap("materialise");
         Ok(Linked { module, warnings, map, decisions, timings: stopwatch.timings })
@@ -243,9 +243,9 @@ impl Linker {
 }
 
 /// What the user has to tell ptxas, for the module to behave as its inputs do after nvlink.
-fn how_to_assemble(inlining: &Inlining<'_>) -> Vec<Diagnostic> {
+fn how_to_assemble(inlining: &Inlining<'_>, needs_relocatable: Option<String>) -> Vec<Diagnostic> {
     let relocatable = inlining.needs_relocatable().filter(|_| !inlining.resolution.is_relocatable);
-    let relocatable = relocatable.map(|why| {
+    let relocatable = relocatable.or(needs_relocatable).map(|why| {
         Diagnostic::note(
             &NEEDS_RELOCATABLE,
             format!("assemble the output with `ptxas -c` and link it, because {why}"),

@@ -3,6 +3,9 @@
 //! A kernel gets the registers of the heaviest function that it may call, whether or not it ever does. ptxas sees
 //! that function alone, and so spends registers on it for a small gain. Such a function is assembled again with
 //! fewer, and stays so if it does not spill.
+//!
+//! Only an aggressive build does this. The function then saves more of its caller's registers on entry, so a kernel
+//! that mostly takes a short path through it is slower than after nvlink.
 
 use std::collections::BTreeMap;
 
@@ -90,10 +93,9 @@ pub(super) fn usages(order: &Order<'_>, runner: &Runner) -> Result<Usages, Error
 fn candidates(order: &Order<'_>) -> FxHashSet<SymbolId> {
     let plan = order.plan;
     let (resolution, graph) = (plan.resolution(), &plan.inlining.graph);
-    let has_pointers = resolution.kept().any(|id| graph.calls_indirectly(id));
     let marks_spills =
         order.ptxas.map(Ptxas::release).is_some_and(|it| (it.major, it.minor) >= MARKS_SPILLS);
-    if !has_pointers || !marks_spills || !plan.parts.iter().any(|it| it.is_optimised) {
+    if !plan.inlining.is_aggressive || !marks_spills {
         return FxHashSet::default();
     }
     let is_behind_pointer =

@@ -130,29 +130,22 @@ impl Writer<'_> {
     ) -> Result<Option<Image>, Error> {
         let (resolution, target, build) = (&it.resolution, it.entry.target, self.build);
         let inlining = Inlining::of_whole(resolution, &build.linker, &build.user_options());
-        let mut leave_out = |reason: String, help: &str| {
-            let mut left_out = left_out(target, &reason);
-            if self.has_cubins {
-                report.warn([left_out]);
-                return Ok(None);
-            }
-            left_out.severity = Severity::Error;
-            Err(left_out.with_help(help).into())
-        };
         let options = match inlining.common_options(&build.user_options()) {
             Ok(options) => options,
             Err([one, other]) => {
                 let reason =
                     format!("{one} and {other} differ in their options for ptxas, or in `-G`");
-                return leave_out(reason, "build cubins, or compile the inputs alike");
+                return self.leave_out(
+                    target,
+                    &reason,
+                    "build cubins, or compile the inputs alike",
+                    report,
+                );
             }
         };
         // The driver does so even if the entry asks for `--compile-only`.
         if let Some(why) = inlining.needs_relocatable().filter(|_| !inlining.is_aggressive) {
-            let reason = format!(
-                "{why}, and the driver would compile it as a whole program, which can change its results"
-            );
-            return leave_out(reason, "build cubins, or take that risk with `--aggressive`");
+            return self.leave_out_as_whole(target, &why, report);
         }
         let mut arguments = ptxas_arguments(&options, false, &build.ptxas_options);
         // The machine that loads the entry does not have that file.
@@ -167,7 +160,10 @@ impl Writer<'_> {
                 .collect();
             Restraints { held, ..made.restraints.clone() }
         });
-        let text = self.text(it, &inlining, restraints.as_ref(), report)?;
+        let text = match self.text(it, &inlining, restraints.as_ref(), report)? {
+            Ok(text) => text,
+            Err(why) => return self.leave_out_as_whole(target, &why, report),
+        };
         let image = Image::ptx_unchecked(text)
             .map_err(Diagnostic::from)?
             .with_ptxas_options(&arguments.join(" "));
@@ -178,21 +174,59 @@ impl Writer<'_> {
         }))
     }
 
+    fn leave_out_as_whole(
+        &self,
+        target: Target,
+        why: &str,
+        report: &mut Report,
+    ) -> Result<Option<Image>, Error> {
+        let reason = format!(
+            "{why}, and the driver would compile it as a whole program, which can change its results"
+        );
+        self.leave_out(
+            target,
+            &reason,
+            "build cubins, or take that risk with `--aggressive`",
+            report,
+        )
+    }
+
+    /// Without cubins that is an error.
+    fn leave_out(
+        &self,
+        target: Target,
+        reason: &str,
+        help: &str,
+        report: &mut Report,
+    ) -> Result<Option<Image>, Error> {
+        let mut left_out = left_out(target, reason);
+        if self.has_cubins {
+            report.warn([left_out]);
+            return Ok(None);
+        }
+        left_out.severity = Severity::Error;
+        Err(left_out.with_help(help).into())
+    }
+
+    /// The text, or why it would have to be assembled with `-c`.
     fn text(
         &self,
         it: &PtxEntry,
         inlining: &Inlining<'_>,
         restraints: Option<&Restraints>,
         report: &mut Report,
-    ) -> Result<Vec<u8>, Error> {
+    ) -> Result<Result<Vec<u8>, String>, Error> {
         let place = self.cache.as_ref().and_then(|cache| Some((cache, self.key(it, restraints)?)));
         if let Some(text) = place.and_then(|(cache, key)| cache.get(key)?.pop()) {
-            return Ok(text);
+            return Ok(Ok(text));
         }
         let (launches, mut warnings) =
             (restraints.map_or(Launches::Guaranteed, Launches::Measured), Vec::new());
-        let Whole { mut module, decisions, .. } =
+        let Whole { mut module, decisions, needs_relocatable, .. } =
             merge::whole(inlining, launches, Some(it.entry.target), &mut warnings)?;
+        if let Some(why) = needs_relocatable {
+            return Ok(Err(why));
+        }
         report.decide(if self.build.report_inlining && !self.has_cubins {
             decisions
         } else {
@@ -204,7 +238,7 @@ impl Writer<'_> {
             cache.put(key, &[&text]);
         }
         report.warn(warnings);
-        Ok(text)
+        Ok(Ok(text))
     }
 
     /// `None` if an input has no text.

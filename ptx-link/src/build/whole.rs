@@ -12,6 +12,7 @@ use super::cubins::Link;
 use super::parts::ptxas_arguments;
 use super::session::Session;
 use super::{Assembly, codes, messages};
+use crate::codes::NEEDS_RELOCATABLE;
 use crate::input::{PtxasOptions, Validation};
 use crate::merge::{self, Launches, PartText, Whole};
 use crate::plan::{Inlining, Restraints};
@@ -54,8 +55,12 @@ pub(super) fn assemble(
     let unmeasured = Launches::Guaranteed;
     let launches = restraints.map_or(unmeasured, Launches::Measured);
     let mut warnings = Vec::new();
-    let Whole { mut module, decisions, .. } =
+    let Whole { mut module, decisions, needs_relocatable, .. } =
         merge::whole(&inlining, launches, Some(target), &mut warnings)?;
+    warnings.extend(needs_relocatable.map(|doubt| {
+        let message = format!("the program is assembled as one module, because {why}, and {doubt}");
+        Diagnostic::warning(&NEEDS_RELOCATABLE, message)
+    }));
     session.report.warn(warnings);
     session.report.decide(if build.report_inlining { decisions } else { Vec::new() });
     module.header.version = module.version().min(link.newest_version.unwrap_or(module.version()));

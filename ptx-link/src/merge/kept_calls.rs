@@ -1,16 +1,24 @@
-//! Keeps ptxas from optimising across the calls that stay, as it can once caller and callee share a module.
+//! Keeps ptxas from changing a program through the calls that stay, as it can once caller and callee share a module.
 
 use ptx_parser::ast::{Function, Item, Linkage, Name, Names};
 use ptx_parser::isa::{Operation, Semantics};
 use ptx_parser::scope::{Globals, References, UseKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Merged, opaque_calls};
+use super::Merged;
+use crate::demangle::quoted;
+use crate::optimise;
 use crate::plan::Inlining;
 
-pub(super) fn isolate(merged: &mut Merged, inlining: &Inlining<'_>) {
+/// `is_optimised` says which functions have their rounding pinned already. If the module has to be assembled with `-c`
+/// after all, returns why: the rest of a sentence after "because".
+pub(super) fn isolate(
+    merged: &mut Merged,
+    inlining: &Inlining<'_>,
+    is_optimised: impl Fn(&str) -> bool,
+) -> Option<String> {
     if merged.module.is_debug() || inlining.lacks_abi().is_some() {
-        return;
+        return None;
     }
     let globals = Globals::new(&merged.module);
     let references = References::new(&merged.module, &globals);
@@ -22,11 +30,31 @@ pub(super) fn isolate(merged: &mut Merged, inlining: &Inlining<'_>) {
         Vec::from_iter(of_kind.map(|(user, it)| [user, globals[it.target].name]))
     });
     weaken_callees(merged, &calls, &aliases, inlining);
-    // With `-c`, ptxas does not look into a call's values.
-    if inlining.needs_relocatable().is_none() {
-        let callees = beside_floating_point(merged, &calls, &aliases);
-        opaque_calls::make_opaque(&mut merged.module, &globals, &callees);
+    if inlining.needs_relocatable().is_some() {
+        return None;
     }
+
+    // In a whole program, ptxas carries constants through a call, and drops the arguments and results that are not
+    // used. Both change what it fuses and which approximations it computes itself.
+    let Merged { module, symbols, .. } = merged;
+    let (resolution, bodies) =
+        (inlining.resolution, FxHashMap::from_iter(aliases.iter().map(|it| (it[0], it[1]))));
+    let passing = module.functions().filter(|it| it.body.is_some() && passes_values(it));
+    let passing = FxHashSet::from_iter(passing.map(|it| it.name));
+    let calls =
+        calls.iter().map(|&[caller, callee]| [caller, *bodies.get(&callee).unwrap_or(&callee)]);
+    let exposed =
+        FxHashSet::from_iter(calls.filter(|[_, callee]| passing.contains(callee)).flatten());
+    let open = module.functions().filter(|it| {
+        exposed.contains(&it.name)
+            && has_open_rounding(it, &module.names)
+            && !is_optimised(resolution.name(symbols[&it.name]))
+    });
+    let contracts = |name| inlining.contracts[resolution[symbols[&name]].chosen.unit];
+    let open = FxHashMap::from_iter(open.map(|it| (it.name, contracts(it.name))));
+    let doubtful = optimise::pin(module, &open)?;
+    let name = quoted(&resolution.chosen(symbols[&doubtful]).name);
+    Some(format!("the rounding in {name} can depend on a call that stays"))
 }
 
 /// With `-c`, ptxas keeps a caller's values in registers above those of its callee, which can cost the kernel its
@@ -52,33 +80,20 @@ fn weaken_callees(
     }
 }
 
-/// The callees that compute with floating point, or have a caller that does, and their aliases.
-fn beside_floating_point(
-    Merged { module, .. }: &Merged,
-    calls: &[[Name; 2]],
-    aliases: &[[Name; 2]],
-) -> FxHashSet<Name> {
-    let bodies = FxHashMap::from_iter(aliases.iter().map(|&[alias, body]| (alias, body)));
-    let defined = module.functions().filter(|it| it.body.is_some());
-    let rounds = FxHashMap::from_iter(defined.map(|it| (it.name, rounds(it, &module.names))));
-    let callees = calls.iter().filter_map(|[caller, callee]| {
-        let callee = bodies.get(callee).unwrap_or(callee);
-        (*rounds.get(callee)? || rounds[caller]).then_some(*callee)
-    });
-    let mut callees = FxHashSet::from_iter(callees);
-    let aliases = Vec::from_iter(bodies.iter().filter(|(_, body)| callees.contains(body)));
-    callees.extend(aliases.into_iter().map(|(&alias, _)| alias));
-    callees
+fn passes_values(function: &Function) -> bool {
+    !(function.signature.parameters.is_empty() && function.signature.results.is_empty())
 }
 
-fn rounds(function: &Function, names: &Names) -> bool {
+/// Whether it has an instruction that ptxas may fuse, or fold to other bits than the GPU's.
+fn has_open_rounding(function: &Function, names: &Names) -> bool {
     let instructions = function.body.iter().flat_map(|it| it.instructions());
     let mnemonics = FxHashSet::from_iter(instructions.map(|(_, it)| it.mnemonic));
     mnemonics.into_iter().map(|it| Semantics::of(names.text(it))).any(|it| {
-        it.float.is_some()
-            && !matches!(
-                it.operation,
-                Operation::Move | Operation::Select | Operation::Load | Operation::Store
-            )
+        let is_open = match it.operation {
+            Operation::Multiply => it.rounding.is_none(),
+            Operation::Maximum => true,
+            _ => it.is_approximate(),
+        };
+        it.float.is_some() && is_open
     })
 }

@@ -9,7 +9,6 @@ mod initialisers;
 mod kept_calls;
 mod layout;
 mod modernise;
-mod opaque_calls;
 mod optimised;
 mod part;
 mod piece;
@@ -53,6 +52,7 @@ struct Merged {
     symbols: FxHashMap<Name, SymbolId>,
     /// In the canonical form, the function that each range of lines belongs to, after the lines before it.
     line_ranges: Vec<(u32, Site)>,
+    is_whole: bool,
 }
 
 /// The pieces, on their way into `module`.
@@ -112,7 +112,12 @@ fn merge(
             layout::merge(merger, debug)
         }
     };
-    Ok(Merged { module, symbols, line_ranges })
+    Ok(Merged {
+        module,
+        symbols,
+        line_ranges,
+        is_whole: form == Form::Whole && !resolution.is_relocatable,
+    })
 }
 
 impl<'r> Merger<'r> {

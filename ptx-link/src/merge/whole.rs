@@ -31,6 +31,8 @@ pub(crate) struct Whole {
     pub(crate) decisions: Vec<Decision>,
     /// The functions whose last use was inlined.
     pub(crate) gone: FxHashSet<String>,
+    /// Why it has to be assembled with `-c`, if only its bodies show that: the rest of a sentence after "because".
+    pub(crate) needs_relocatable: Option<String>,
 }
 
 /// Every unit has PTX.
@@ -53,7 +55,7 @@ pub(crate) fn whole(
     let sites = Vec::from_iter(sites.map(|id| resolution[id].chosen));
     let mut merged = merge(resolution, &sites, header, form, warnings)?;
 
-    let (mut decisions, mut gone) = Default::default();
+    let (mut decisions, mut gone) = (Vec::new(), FxHashSet::default());
     if form == Form::Whole && inlining.mode != Some(Inline::None) {
         let roots = merged.symbols.iter().filter(|(_, id)| resolution.marks.is_root(**id));
         let roots = Vec::from_iter(roots.map(|(name, _)| *name));
@@ -62,10 +64,13 @@ pub(crate) fn whole(
             gone = sweep::unused_functions(&mut merged.module, &roots);
         }
     }
+    let mut needs_relocatable = None;
     if !inlining.is_aggressive && !resolution.is_relocatable {
         recursion::fence_calls(&mut merged, inlining);
         if form == Form::Whole {
-            kept_calls::isolate(&mut merged, inlining);
+            let changed = changed(&decisions);
+            needs_relocatable =
+                kept_calls::isolate(&mut merged, inlining, |it| changed.contains(it));
         }
     }
 
@@ -76,7 +81,7 @@ pub(crate) fn whole(
         warnings.extend(memory_limits(&module, &globals, references, arch.as_slice()));
     }
     stop_on_error(warnings)?;
-    Ok(Whole { module, decisions, gone })
+    Ok(Whole { module, decisions, gone, needs_relocatable })
 }
 
 fn inline(
@@ -111,8 +116,7 @@ fn inline(
     };
     let decisions = merged.optimise(inlining, roots, &may_change);
 
-    let changed = decisions.iter().filter(|it| !matches!(it.outcome, Outcome::Kept(_)));
-    let changed = FxHashSet::from_iter(changed.map(|it| it.caller.as_str()));
+    let changed = changed(&decisions);
     for (id, kernel, names) in kernels(merged) {
         if changed.contains(resolution.name(id))
             && !is_bounded(id)
@@ -122,6 +126,12 @@ fn inline(
         }
     }
     decisions
+}
+
+/// The functions that something was inlined into.
+fn changed(decisions: &[Decision]) -> FxHashSet<&str> {
+    let inlined = decisions.iter().filter(|it| !matches!(it.outcome, Outcome::Kept(_)));
+    inlined.map(|it| it.caller.as_str()).collect()
 }
 
 fn kernels(merged: &mut Merged) -> impl Iterator<Item = (SymbolId, &mut Function, &Names)> {

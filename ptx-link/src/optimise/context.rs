@@ -28,6 +28,8 @@ pub(super) struct Context<'m> {
     pub(super) is_debug: bool,
     /// Whether floating-point results may differ from those of the calls.
     pub(super) is_aggressive: bool,
+    /// Whether ptxas may carry constants through the calls that stay, as it does in a whole program.
+    pub(super) is_whole: bool,
     /// Whether addresses have 64 bits. Others are not followed.
     pub(super) has_wide_addresses: bool,
     /// The space of each variable at module scope, and `None` for each function.
@@ -63,6 +65,7 @@ impl<'m> Context<'m> {
             locations: Locations::default(),
             is_debug,
             is_aggressive: false,
+            is_whole: false,
             has_wide_addresses: header.address_size != Some(32),
             spaces,
             tables: FxHashMap::default(),

@@ -1,7 +1,7 @@
 //! Link-time optimisation: inlining, and the passes that make it pay.
 //!
 //! Functions are lifted into a form without scopes ([`ir`]), rewritten by [`inline`] and [`passes`],
-//! and lowered again. A function that nothing is inlined into keeps its text.
+//! and lowered again. A function that nothing is inlined into keeps its text, unless it is [pinned](pin).
 
 mod call_graph;
 mod context;
@@ -10,8 +10,9 @@ mod inline;
 mod ir;
 mod passes;
 
-use ptx_parser::ast::{Item, Module, Name, Variable};
+use ptx_parser::ast::{Function, Item, Module, Name, Variable};
 use ptx_parser::scope::Globals;
+use rustc_hash::FxHashMap;
 
 use self::context::Context;
 pub use self::decision::{Decision, Inline, Outcome, ParseInlineError, Reason};
@@ -52,6 +53,8 @@ pub(crate) struct Request<'a> {
     pub(crate) statements: usize,
     /// Whether floating-point results may differ from those of the calls.
     pub(crate) aggressive: bool,
+    /// Whether the module may be assembled as a whole program.
+    pub(crate) is_whole: bool,
 }
 
 /// Inlines calls in `module`, whose variables and prototypes all precede its function bodies.
@@ -60,6 +63,7 @@ pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> 
     let globals = Globals::new(module);
     let (mut context, items) = Context::new(module, &globals);
     context.is_aggressive = request.aggressive;
+    context.is_whole = request.is_whole && !request.aggressive;
     let table =
         |&name: &Name| Some((name, passes::bytes_of(request.program.constant_table(name)?)?));
     context.tables = context.spaces.keys().filter_map(table).collect();
@@ -75,4 +79,28 @@ pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> 
     }
     context.finish(items);
     inlined.decisions
+}
+
+/// Writes down the floating-point results that `functions` have when each is assembled alone, for a module that may be
+/// assembled as a whole program. With each comes whether ptxas fuses in it. Returns one for which that cannot be done.
+pub(crate) fn pin(module: &mut Module, functions: &FxHashMap<Name, bool>) -> Option<Name> {
+    let globals = Globals::new(module);
+    let (mut context, items) = Context::new(module, &globals);
+    context.is_whole = true;
+    let mut doubtful = None;
+    for item in items.iter_mut() {
+        let Item::Function(function @ Function { body: Some(_), .. }) = item else { continue };
+        let Some(&contracts) = functions.get(&function.name) else { continue };
+        let mut routine = ir::lift(function, &mut context);
+        routine.iter_mut().for_each(|it| passes::pin_rounding(it, contracts, &mut context));
+        match routine.filter(|it| !it.has_unknown_rounding) {
+            Some(mut routine) => {
+                passes::hide_operands(&mut routine, &mut context);
+                ir::lower(&routine, function, &mut context);
+            }
+            None => doubtful = doubtful.or(Some(function.name)),
+        }
+    }
+    context.finish(items);
+    doubtful
 }

@@ -1,6 +1,8 @@
 //! What keeps ptxas from optimising across a call that stays.
 
-use crate::{assert_in_order, link, merged, merger};
+use ptx_link::{Build, Linker};
+
+use crate::{HEADER, assert_in_order, link, merged, merger};
 
 const LIBRARY: &str = ".visible .func (.reg .f32 y) square(.reg .f32 x) { mul.f32 y, x, x; ret; }
     .visible .func near() { ret; } .visible .func far() { call near; ret; }";
@@ -14,25 +16,45 @@ fn a_callee_of_another_module_becomes_weak() {
 }
 
 #[test]
-fn only_values_beside_floating_point_are_hidden_and_kept_alive() {
-    let text = merged(&[LIBRARY, KERNEL]);
-    let callee = ["square", "@%opaque3 st.shared.b32 [%opaque1+0], x;", "mul.f32"];
-    let caller =
-        ["xor.b32 %opaque4, r,", "call (r), square, (%opaque4);", "xor.b32 r, r,", "st.shared.b32"];
-    assert_in_order(&text, &[&callee[..], &caller].concat());
-    assert!(!merged(&[&LIBRARY.replace("mul.f32", "xor.b32"), KERNEL]).contains("%opaque"));
+fn rounding_is_pinned_on_both_sides_of_a_call_with_values() {
+    let kernel = KERNEL.replace("call far;", "ex2.approx.f32 r, r; st.global.f32 [data], r;");
+    let library =
+        format!("{LIBRARY} .entry alone() {{ .reg .f32 r; mul.f32 r, r, r; call near; }}");
+    let text = merged(&[&library, &format!(".global .f32 data; {kernel}")]);
+    assert_in_order(
+        &text,
+        &["mul.rn.f32", "mul.f32 r, r, r;", "call", "xor.b32", "ex2.approx.f32"],
+    );
 }
 
 #[test]
 fn a_program_that_must_be_relocatable_needs_none_of_that() {
     let table = ".extern .func near(); .global .u64 table[1] = {near};";
-    assert!(!merged(&[LIBRARY, KERNEL, table]).contains("%opaque"));
+    assert!(merged(&[LIBRARY, KERNEL, table]).contains("mul.f32 y, x, x;"));
+}
+
+#[test]
+fn rounding_that_cannot_be_pinned_asks_for_relocatable_code() {
+    let carried =
+        ".reg .pred p; L: add.f32 y, x, 1.5; mul.f32 x, y, y; setp.lt.f32 p, y, 9.0; @p bra L;";
+    let library = LIBRARY.replace("mul.f32 y, x, x;", carried);
+    let warnings = link(&merger(), &[&library, KERNEL]).warnings;
+    assert!(
+        matches!(&warnings[..], [it] if it.message.contains("the rounding in `square`")),
+        "{warnings:?}"
+    );
+
+    let mut build = Build::new();
+    build.text("a.ptx", format!("{HEADER}{library}")).text("b.ptx", format!("{HEADER}{KERNEL}"));
+    let error = build.arch("compute_90").build().unwrap_err();
+    assert_eq!(error.diagnostics()[0].code.name(), "no-ptx-entry");
+    assert!(build.linker(Linker::new().aggressive(true).clone()).build().is_ok());
 }
 
 #[test]
 fn a_module_for_a_later_link_and_an_aggressive_one_are_left_alone() {
     for linker in [merger().relocatable(true).clone(), merger().aggressive(true).clone()] {
         let text = link(&linker, &[LIBRARY, KERNEL]).module.to_string();
-        assert!(!text.contains(".weak") && !text.contains("%opaque"), "{text}");
+        assert!(!text.contains(".weak") && !text.contains("mul.rn"), "{text}");
     }
 }

@@ -81,9 +81,6 @@ pub(crate) fn tests() -> Vec<Trial> {
         tests.push(test(name("halves_stay_apart"), move || halves_stay_apart(release)));
         tests.push(test(name("same_instructions"), move || same_instructions(release)));
         tests.push(test(name("kept_calls_in_a_whole_program"), move || kept_calls(release)));
-        tests.push(test(name("kept_calls_of_every_shape"), move || {
-            kept_calls_of_every_shape(release)
-        }));
     }
     tests.push(test("contraction::calls_stay_in_doubt", calls_stay_in_doubt));
     tests.push(test("contraction::recomputed_product", calls_stay_behind_a_recomputed_product));
@@ -271,45 +268,6 @@ fn kept_calls(release: Release) -> Result<()> {
             let actual = arithmetic(whole["k"].iter());
             ensure!((actual == expected) != aggressive, "{bodies:?}: {actual:?} and {expected:?}");
         }
-    }
-    Ok(())
-}
-
-/// Each way of passing a value still assembles once it is made opaque.
-fn kept_calls_of_every_shape(release: Release) -> Result<()> {
-    let shapes = [
-        (".reg .b8 #", "", ""),
-        (".reg .f16x2 #", "", ""),
-        (".reg .b128 #", "", ""),
-        (".reg .v4 .f32 #", "", ""),
-        (".reg .v2 .u8 #", "", ""),
-        (".param .b8 #", "st.param.s8 [#], -3;", ""),
-        (".param .f64 #", "st.param.f64 [#], 1.5;", ""),
-        (".param .align 16 .b8 #[16]", "st.param.b128 [#], wide;", ".reg .b128 wide;"),
-        (
-            ".param .align 8 .b8 #[15]",
-            "st.param.v2.f32 [#], pair; st.param.f32 [#+8], pair.y;",
-            ".reg .v2 .f32 pair;",
-        ),
-        (".param .align 2 .b8 #[3]", "st.param.v2.b8 [#], {byte, 7};", ".reg .b8 byte;"),
-        (".param .align 4 .b8 #[4]", "st.param.v2.s16 [#], {-7, wide};", ".reg .s64 wide;"),
-        (".param .align 8 .b8 #[4000]", "st.param.v2.f32 [#+8], {1.0, 2.0};", ""),
-    ];
-    for (declaration, store, registers) in shapes {
-        let ([x, y], [sent, returned]) = (
-            ["x", "y"].map(|it| declaration.replace('#', it)),
-            ["x", "y"].map(|it| store.replace('#', it)),
-        );
-        let callee = format!(
-            "{HEADER}.visible .func ({y}) f({x}) {{ .reg .f32 r; {registers} mul.f32 r, r, r; {returned} }}"
-        );
-        let kernel = format!(
-            "{HEADER}.extern .func ({y}) f({x}); .entry k() {{ {registers} {x}; {y}; {sent} call (y), f, (x); }}"
-        );
-        let inputs = [callee, kernel].map(|it| Input::from_text("m.ptx", it));
-        let text = Linker::new().inline(Inline::None).link(&inputs)?.module.to_string();
-        ensure!(text.contains("%opaque"), "{text}");
-        release.tool("ptxas")?.assemble(&text, "sm_90", &[]).context(text)?;
     }
     Ok(())
 }

@@ -16,7 +16,7 @@ const HEADER: &str = ".version 8.0\n.target sm_80\n.address_size 64\n";
 
 pub(super) fn tests() -> Vec<Trial> {
     vec![
-        test("parts::registers::an_outlier_is_limited_unless_it_spills", outliers),
+        test("parts::registers::an_aggressive_build_limits_an_outlier_unless_it_spills", outliers),
         test("parts::registers::merged_calls_keep_their_blocks", merged_calls),
     ]
 }
@@ -52,15 +52,16 @@ fn outliers() -> Result<()> {
     };
     let workload = Workload::all()?.into_iter().find(|it| it.name == "outlier");
     let modules = workload.context("no such workload")?.modules(scratch.path())?;
-    check(&modules, "", 0..=128)?;
-    check(&modules, "--ptxas-options=--maxrregcount=255", 169..=255)?;
-    check(&modules, "--inline=none", 169..=255)?;
+    check(&modules, "", 169..=255)?;
+    check(&modules, "--aggressive", 0..=128)?;
+    check(&modules, "--aggressive --ptxas-options=--maxrregcount=255", 169..=255)?;
+    check(&modules, "--aggressive --inline=none", 169..=255)?;
     for (modules, expected) in [
         (with_outlier(132, 8000, ""), 132..=168),
         (with_outlier(132, 8000, ".maxnreg 240"), 169..=240),
         (with_outlier(180, 8000, ""), 180..=255),
     ] {
-        check(&write(&modules, scratch.path(), "ptx")?, "", expected)?;
+        check(&write(&modules, scratch.path(), "ptx")?, "--aggressive", expected)?;
     }
     Ok(())
 }

@@ -84,7 +84,7 @@ impl Exposure {
     fn new(routine: &Routine, context: &Context) -> Self {
         let mut this = Self {
             values: Values::new(routine, context),
-            constants: constants(routine),
+            constants: constants(routine, context.is_whole),
             approximations: results(routine, false, |op| op.facts.semantics.is_approximate()),
             quotients: results(routine, false, is_quotient),
             minima: Vec::new(),

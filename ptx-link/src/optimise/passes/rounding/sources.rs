@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::constancy::{Constancy, Known};
 use super::is_arithmetic;
-use crate::optimise::ir::{Id, Op, Routine, Term};
+use crate::optimise::ir::{Id, Kind, Op, Ref, Routine, Term};
 use crate::optimise::passes::op_index::OpIndex;
 
 /// The registers that are computed from nothing but floating-point results of this function, as when
@@ -26,14 +26,26 @@ pub(super) fn float_bits(routine: &Routine, constancy: &Constancy) -> Vec<bool> 
 }
 
 /// The registers that may be constant once ptxas has unrolled, folded and emptied the stack. It forwards
-/// other stores only after it has folded.
-pub(super) fn constants(routine: &Routine) -> Vec<bool> {
-    spread(routine, |op, is_constant| {
+/// other stores only after it has folded. If the module `is_whole`, that includes all that comes through a call.
+pub(super) fn constants(routine: &Routine, is_whole: bool) -> Vec<bool> {
+    let is_passed = |op: &Op| {
+        let is_formal = |term: &Term| {
+            let mut is_formal = false;
+            term.each_ref(&mut |it| {
+                is_formal |= matches!(it, Ref::Local(id) if routine.locals[id].kind == Kind::Formal)
+            });
+            is_formal
+        };
+        is_whole && op.facts.is_param() && !(routine.is_kernel && op.operands.iter().any(is_formal))
+    };
+    let parameters = routine.parameters.iter().copied().filter(|_| is_whole);
+    spread_from(routine, parameters, |op, is_constant| {
         let is_constant = |term: &Term| term.local().is_none_or(|id| is_constant[id.index()]);
         let mut sources = op.operands.iter().skip(1);
         match op.facts.semantics.operation {
             _ if op.is_undefining() => false,
-            Operation::Load => op.facts.semantics.space == Some(Space::Local),
+            Operation::Load => op.facts.semantics.space == Some(Space::Local) || is_passed(op),
+            Operation::Call => is_whole,
             Operation::Move | Operation::Select => sources.take(2).any(is_constant),
             Operation::Convert => sources.all(is_constant),
             _ if op.facts.semantics.is_approximate() && op.opaque != 0 => false,
@@ -96,8 +108,17 @@ pub(super) fn variants(routine: &Routine) -> Vec<bool> {
 
 /// The registers that some instruction writes of which `holds` is true, given those found so far.
 fn spread(routine: &Routine, holds: impl Fn(&Op, &[bool]) -> bool) -> Vec<bool> {
+    spread_from(routine, [], holds)
+}
+
+fn spread_from(
+    routine: &Routine,
+    starts: impl IntoIterator<Item = Id>,
+    holds: impl Fn(&Op, &[bool]) -> bool,
+) -> Vec<bool> {
     let readers = OpIndex::new(routine, |op, mut visit| op.each_read(&mut visit));
     let mut found = vec![false; routine.locals.len()];
+    starts.into_iter().for_each(|id| found[id.index()] = true);
     let mut pending = Vec::from_iter((0..routine.code.len()).rev());
     while let Some(at) = pending.pop() {
         let Some(op) = routine.code[at].op().filter(|op| holds(op, &found)) else { continue };

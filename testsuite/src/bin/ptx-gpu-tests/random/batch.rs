@@ -1,9 +1,10 @@
 //! Compiling and linking a pack of random programs in both ways.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use fatbin_writer::{EntryKind, find_device_code};
 use tempfile::TempDir;
@@ -122,14 +123,33 @@ impl Batch {
     }
 
     pub(super) fn ours(&self) -> Result<PathBuf> {
-        self.build(&self.arch, "ours.cubin")
+        let cubin = self.scratch.path().join("ours.cubin");
+        self.build(&self.arch, &cubin)?.run()?;
+        Ok(cubin)
     }
 
     /// The PTX entry of a fatbin, assembled as the driver would. Beside a cubin it has the limits that were measured.
-    pub(super) fn ptx_entry(&self, has_cubin: bool) -> Result<PathBuf> {
+    /// The kernels for which the entry would be left out are dropped.
+    pub(super) fn ptx_entry(&mut self, has_cubin: bool) -> Result<PathBuf> {
         let lone = self.arch.replace("sm_", "compute_");
         let targets = if has_cubin { format!("{},{lone}", self.arch) } else { lone };
-        let fatbin = std::fs::read(self.build(&targets, "ours.fatbin")?)?;
+        let output = self.scratch.path().join("ours.fatbin");
+        loop {
+            let kept = Vec::from_iter(self.kernels.iter().map(|it| it.name.as_str())).join(",");
+            let mut build = self.build(&targets, &output)?;
+            let ended = build.args(["--format", "json", "--keep", &kept]).output()?;
+            let said = String::from_utf8([ended.stdout, ended.stderr].concat())?;
+            let Some(reason) = said.lines().find(|it| it.contains("no-ptx-entry")) else {
+                ensure!(ended.status.success(), "{said}");
+                break;
+            };
+            let is_named = |it: &Kernel| {
+                ['`', '_'].iter().any(|end| reason.contains(&format!("`{}{end}", it.name)))
+            };
+            self.kernels.remove(self.kernels.iter().position(is_named).context(said.clone())?);
+        }
+        eprintln!("{} kernels have a PTX entry", self.kernels.len());
+        let fatbin = std::fs::read(output)?;
         let containers = find_device_code(&fatbin)?;
         let mut entries = containers.iter().flat_map(|it| it.entries());
         let entry = entries.find(|it| it.kind() == EntryKind::Ptx).context("no PTX entry")?;
@@ -138,13 +158,12 @@ impl Batch {
         Ok(cubin)
     }
 
-    fn build(&self, targets: &str, name: &str) -> Result<PathBuf> {
-        let output = self.scratch.path().join(name);
+    fn build(&self, targets: &str, output: &Path) -> Result<Command> {
         let mut build = ptx()?.command();
         build.args(["build", "--no-cache", "--arch", targets]);
         build.args(self.recipe.inlines_all.then_some("--inline=all"));
         build.arg("--ptxas").arg(Tool::any("ptxas")?.path());
-        build.args(&self.inputs).arg("-o").arg(&output).run()?;
-        Ok(output)
+        build.args(&self.inputs).arg("-o").arg(output);
+        Ok(build)
     }
 }

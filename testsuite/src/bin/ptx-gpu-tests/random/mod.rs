@@ -32,7 +32,7 @@ pub(crate) fn tests() -> Vec<Trial> {
             }));
         }
         tests.push(test(format!("random::cubin::{seeds:?}"), move || {
-            same_as_nvlink(seeds, Recipe::for_seed(first), Batch::ours)
+            same_as_nvlink(seeds, Recipe::for_seed(first), |it| it.ours())
         }));
     }
     tests
@@ -41,7 +41,7 @@ pub(crate) fn tests() -> Vec<Trial> {
 fn same_as_nvlink(
     seeds: Range<u64>,
     mut recipe: Recipe,
-    build: impl Fn(&Batch) -> Result<PathBuf>,
+    build: impl Fn(&mut Batch) -> Result<PathBuf>,
 ) -> Result<()> {
     // The GPU is left to other tests while this one compiles.
     let arch = Gpu::open()?.arch()?;
@@ -55,7 +55,7 @@ fn same_as_nvlink(
         }
         linked => linked?,
     };
-    let ours = build(&batch)?;
+    let ours = build(&mut batch)?;
     let mut faults = Vec::new();
     for kernel in &batch.kernels {
         let expected = run(&theirs, &kernel.name, kernel.threads)?;
