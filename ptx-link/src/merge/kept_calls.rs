@@ -1,6 +1,7 @@
 //! Keeps ptxas from changing a program through the calls that stay, as it can once caller and callee share a module.
 
-use ptx_parser::ast::{Function, Item, Linkage, Name, Names};
+use ptx_parser::Module;
+use ptx_parser::ast::{Function, Item, Linkage, Name, Names, Statement, StatementKind};
 use ptx_parser::isa::{Operation, Semantics};
 use ptx_parser::scope::{Globals, References, UseKind};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -34,17 +35,40 @@ pub(super) fn isolate(
         return None;
     }
 
-    // In a whole program, ptxas carries constants through a call, and drops the arguments and results that are not
-    // used. Both change what it fuses and which approximations it computes itself.
-    let Merged { module, symbols, .. } = merged;
-    let (resolution, bodies) =
-        (inlining.resolution, FxHashMap::from_iter(aliases.iter().map(|it| (it[0], it[1]))));
-    let passing = module.functions().filter(|it| it.body.is_some() && passes_values(it));
-    let passing = FxHashSet::from_iter(passing.map(|it| it.name));
+    let bodies = FxHashMap::from_iter(aliases.iter().map(|&[alias, body]| (alias, body)));
     let calls =
         calls.iter().map(|&[caller, callee]| [caller, *bodies.get(&callee).unwrap_or(&callee)]);
+    let calls = Vec::from_iter(calls);
+    let describe =
+        |merged: &Merged, name| quoted(&inlining.resolution.chosen(merged.symbols[&name]).name);
+    if let Some(name) = callee_with_jump_table(&merged.module, &calls) {
+        return Some(format!("{} stays a call and jumps through a table", describe(merged, name)));
+    }
+    let name = pin_rounding(merged, &calls, inlining, is_optimised)?;
+    Some(format!("the rounding in {} can depend on a call that stays", describe(merged, name)))
+}
+
+/// In a whole program, ptxas 13.0 can make code of such a function that ends in an illegal instruction.
+fn callee_with_jump_table(module: &Module, calls: &[[Name; 2]]) -> Option<Name> {
+    let callees = FxHashSet::from_iter(calls.iter().map(|&[_, callee]| callee));
+    let is_table = |it: &Statement| matches!(it.kind, StatementKind::BranchTargets(..));
+    let has_table = |it: &&Function| it.body.iter().flat_map(|it| &it.statements).any(is_table);
+    module.functions().filter(|it| callees.contains(&it.name)).find(has_table).map(|it| it.name)
+}
+
+/// In a whole program, ptxas carries constants through a call, and drops the arguments and results that are not used.
+/// Both change what it fuses and which approximations it computes itself. Returns a function that stays open to that.
+fn pin_rounding(
+    Merged { module, symbols, .. }: &mut Merged,
+    calls: &[[Name; 2]],
+    inlining: &Inlining<'_>,
+    is_optimised: impl Fn(&str) -> bool,
+) -> Option<Name> {
+    let resolution = inlining.resolution;
+    let passing = module.functions().filter(|it| it.body.is_some() && passes_values(it));
+    let passing = FxHashSet::from_iter(passing.map(|it| it.name));
     let exposed =
-        FxHashSet::from_iter(calls.filter(|[_, callee]| passing.contains(callee)).flatten());
+        FxHashSet::from_iter(calls.iter().filter(|it| passing.contains(&it[1])).flatten());
     let open = module.functions().filter(|it| {
         exposed.contains(&it.name)
             && has_open_rounding(it, &module.names)
@@ -52,9 +76,7 @@ pub(super) fn isolate(
     });
     let contracts = |name| inlining.contracts[resolution[symbols[&name]].chosen.unit];
     let open = FxHashMap::from_iter(open.map(|it| (it.name, contracts(it.name))));
-    let doubtful = optimise::pin(module, &open)?;
-    let name = quoted(&resolution.chosen(symbols[&doubtful]).name);
-    Some(format!("the rounding in {name} can depend on a call that stays"))
+    optimise::pin(module, &open)
 }
 
 /// With `-c`, ptxas keeps a caller's values in registers above those of its callee, which can cost the kernel its

@@ -52,6 +52,17 @@ fn rounding_that_cannot_be_pinned_asks_for_relocatable_code() {
 }
 
 #[test]
+fn a_callee_with_a_jump_table_asks_for_relocatable_code() {
+    let jump = "{ .reg .u32 i; T: .branchtargets L; brx.idx i, T; L: ret; }";
+    let library = LIBRARY.replace("near() { ret; }", &format!("near() {jump}"));
+    let warnings = link(&merger(), &[&library, KERNEL]).warnings;
+    assert!(
+        matches!(&warnings[..], [it] if it.message.contains("`near` stays a call")),
+        "{warnings:?}"
+    );
+}
+
+#[test]
 fn a_module_for_a_later_link_and_an_aggressive_one_are_left_alone() {
     for linker in [merger().relocatable(true).clone(), merger().aggressive(true).clone()] {
         let text = link(&linker, &[LIBRARY, KERNEL]).module.to_string();
