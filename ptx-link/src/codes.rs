@@ -44,7 +44,8 @@ ptx_parser::declare_codes! {
     NEEDS_RELOCATABLE = "needs-relocatable",
         "The linked module behaves as its inputs do after nvlink only if ptxas is given these options.\n\n\
         For a whole program, ptxas treats recursion, calls through pointers and targets below sm_70 in ways that \
-        change results and launches. Assemble the module with `ptxas -c` and link it, or use `ptx build`.";
+        change results and launches. It also optimises across the calls that stay. Assemble the module with \
+        `ptxas -c` and link it, or use `ptx build`.";
     LIBRARY_NOT_FOUND = "library-not-found", "No `-L` folder holds the library that `-l` names.\n\n\
         `-l name` looks for `libname.a` and `name.lib`, and `-l :file` for that file.";
     LIBDEVICE = "libdevice", "libnvvm could not turn libdevice's functions into PTX.\n\n\

@@ -86,7 +86,8 @@ impl Linker {
     }
 
     /// Optimises across calls as freely as `nvcc -dlto`. Floating-point results may then differ from nvlink's in
-    /// their last bits, and a kernel may need too many registers for a large block.
+    /// their last bits, and a kernel may need too many registers for a large block. A build also holds heavy functions
+    /// behind pointers to fewer registers, which raises occupancy but slows their short paths.
     pub fn aggressive(&mut self, aggressive: bool) -> &mut Self {
         self.aggressive = aggressive;
         self

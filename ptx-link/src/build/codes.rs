@@ -54,8 +54,8 @@ The entry is the whole program as one module, with one set of options. That cann
 machine code, or if the inputs differ in options that change the code, such as `-maxrregcount`, `-fmad` or `-G`.
 
 The driver also compiles the entry as a whole program. With recursion, function pointers and a few other things, that \
-can overflow the stack, break barriers or refuse a launch that works after nvlink. `--aggressive` keeps such an entry, \
-as `nvcc -dlto` would.
+can overflow the stack, break barriers, round otherwise or refuse a launch that works after nvlink. `--aggressive` \
+keeps such an entry, as `nvcc -dlto` would.
 
 It is an error if the build makes no cubin either.";
     KERNEL_SIGNATURES_DIFFER = "kernel-signatures-differ", "A kernel takes different parameters on different targets.
