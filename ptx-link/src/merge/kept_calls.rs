@@ -1,15 +1,19 @@
 //! Keeps ptxas from changing a program through the calls that stay, as it can once caller and callee share a module.
 
-use ptx_parser::Module;
 use ptx_parser::ast::{Function, Item, Linkage, Name, Names, Statement, StatementKind};
 use ptx_parser::isa::{Operation, Semantics};
 use ptx_parser::scope::{Globals, References, UseKind};
+use ptx_parser::{Module, is_driver_function};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Merged;
 use crate::demangle::quoted;
 use crate::optimise;
 use crate::plan::Inlining;
+use crate::resolve::SymbolId;
+
+/// Every function gets more registers than this, so a callee that needs no more pushes none of its caller's up.
+const FEW_REGISTERS: u32 = 4;
 
 /// `is_optimised` says which functions have their rounding pinned already. If the module has to be assembled with `-c`
 /// after all, returns why: the rest of a sentence after "because".
@@ -90,6 +94,14 @@ fn weaken_callees(
     let unit = |name| merged.symbols.get(name).map(|&id| inlining.resolution[id].chosen.unit);
     let across = calls.iter().filter(|[caller, callee]| unit(caller) != unit(callee));
     let mut callees = FxHashSet::from_iter(across.map(|&[_, callee]| callee));
+    // The driver has its own `malloc` and the like, and ptxas treats a recursion that it can see in its own way.
+    let Inlining { resolution, graph, .. } = inlining;
+    let must_stay = |&id: &SymbolId| {
+        graph.pressure(id) <= FEW_REGISTERS
+            || graph.is_recursive(id)
+            || is_driver_function(resolution.name(id))
+    };
+    callees.retain(|name| !merged.symbols.get(name).is_some_and(must_stay));
     // Neither an alias nor its function may be weak.
     aliases.as_flattened().iter().for_each(|name| _ = callees.remove(name));
     for item in &mut merged.module.items {

@@ -5,7 +5,7 @@ use ptx_link::{Build, Linker};
 use crate::{HEADER, assert_in_order, link, merged, merger};
 
 const LIBRARY: &str = ".visible .func (.reg .f32 y) square(.reg .f32 x) { mul.f32 y, x, x; ret; }
-    .visible .func near() { ret; } .visible .func far() { call near; ret; }";
+    .visible .func near() { ret; } .visible .func far() { .reg .b64 a, b, c; add.u64 a, b, c; add.u64 a, b, c; call near; ret; }";
 const KERNEL: &str = ".extern .func (.reg .f32 y) square(.reg .f32 x); .extern .func far();
     .entry k() { .reg .f32 r; call (r), square, (r); call far; }";
 
@@ -13,6 +13,15 @@ const KERNEL: &str = ".extern .func (.reg .f32 y) square(.reg .f32 x); .extern .
 fn a_callee_of_another_module_becomes_weak() {
     let text = merged(&[LIBRARY, KERNEL]);
     assert!(text.contains(".weak .func far") && text.contains(".visible .func near"), "{text}");
+    assert!(text.contains(".visible .func (.reg .f32 y) square"), "{text}");
+}
+
+#[test]
+fn a_recursion_and_a_replacement_for_the_drivers_function_stay_strong() {
+    let recursive = merged(&[&LIBRARY.replace("call near;", "call far;"), KERNEL]);
+    assert!(recursive.contains(".visible .func far"), "{recursive}");
+    let [library, kernel] = [LIBRARY, KERNEL].map(|it| it.replace("far", "free"));
+    assert!(merged(&[&library, &kernel]).contains(".visible .func free"));
 }
 
 #[test]
