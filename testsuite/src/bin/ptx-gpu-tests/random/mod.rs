@@ -5,7 +5,7 @@ pub(crate) mod launcher;
 
 use std::env;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use testsuite::gpu::Gpu;
@@ -14,6 +14,8 @@ use testsuite::{Trial, test};
 
 use self::batch::{Batch, PROGRAMS, REGISTER_LIMIT, Recipe};
 use self::launcher::{Run, largest_block, run};
+
+const RERUNS: usize = 20;
 
 /// `PTX_RANDOM_PROGRAMS` says how many to try, and `PTX_RANDOM_START` the first seed. A tenth as many again are tried
 /// as a fatbin's PTX entry.
@@ -64,6 +66,10 @@ fn same_as_nvlink(
             continue;
         }
         let verdict = format!("`{}`: nvlink's {expected}, ours {actual}", kernel.name);
+        if varies(&theirs, kernel, &expected)? {
+            eprintln!("{verdict}; nvlink's varies from run to run");
+            continue;
+        }
         let evidence = Evidence::gather(&recipe, kernel, &arch)?;
         // At once, since a long run may be cut short.
         match evidence.against_nvidia(&recipe, &expected) {
@@ -81,11 +87,23 @@ fn same_as_nvlink(
     Ok(())
 }
 
+/// ptxas can make a race of a program that has none, where threads of a warp yield to each other.
+fn varies(cubin: &Path, kernel: &Kernel, first: &Run) -> Result<bool> {
+    for _ in (0..RERUNS).filter(|_| first.output().is_some()) {
+        if run(cubin, &kernel.name, kernel.threads)?.output() != first.output() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// nvcc can give a function another calling convention than its callers expect, and under `-G` ptxas can lose
 /// bytes of a result. Either shows as a difference between a debug build and another, if nothing is fused.
 fn debug_build_sides_with_us(recipe: &Recipe, kernel: &Kernel, arch: &str) -> Result<bool> {
-    let unfused = recipe.without("-Xptxas=-O1").with("-fmad=false");
-    let switched = if recipe.has("-G") { unfused.without("-G") } else { unfused.with("-G") };
+    let unfused = recipe.with("-fmad=false");
+    // ptxas refuses `-G` beside `-O1`.
+    let debug = unfused.without("-Xptxas=-O1").with("-G");
+    let switched = if recipe.has("-G") { unfused.without("-G") } else { debug };
     let build = |recipe| Batch::new(recipe, kernel.seed..kernel.seed + 1, arch);
     let (unfused, switched) = (build(&unfused)?, build(&switched)?);
     let [theirs, ours, judge] =
