@@ -105,7 +105,7 @@ impl Workspace {
     pub fn build_with_cmake(&self, generator: &str) -> Result<()> {
         let program = if generator == "Ninja" { "ninja" } else { "make" };
         self.run(&format!("command -v cmake; command -v {program}"))
-            .map_err(|_| Missing::Tool(format!("no cmake or no {program}")))?;
+            .map_err(|_| Missing::Program(format!("no cmake or no {program}")))?;
         self.run(&format!(
             "cmake -B build -G '{generator}' -DCMAKE_CUDA_ARCHITECTURES=90-real \
              -DCMAKE_CUDA_COMPILER=ptx-nvcc; cmake --build build"

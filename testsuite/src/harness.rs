@@ -15,6 +15,8 @@ pub enum Missing {
     Tool(String),
     /// The corpus. `PTX_REQUIRE_CORPUS=1` makes that a failure.
     Corpus(String),
+    /// Another program, such as CMake, which `scripts/test` does not install.
+    Program(String),
 }
 
 impl Missing {
@@ -23,6 +25,7 @@ impl Missing {
             Missing::Gpu(_) => "PTX_REQUIRE_GPU",
             Missing::Tool(_) => "PTX_REQUIRE_TOOLS",
             Missing::Corpus(_) => "PTX_REQUIRE_CORPUS",
+            Missing::Program(_) => return false,
         };
         is_set(variable)
     }
@@ -39,7 +42,10 @@ fn is_set(variable: &str) -> bool {
 
 impl fmt::Display for Missing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Missing::Gpu(reason) | Missing::Tool(reason) | Missing::Corpus(reason)) = self;
+        let (Missing::Gpu(reason)
+        | Missing::Tool(reason)
+        | Missing::Corpus(reason)
+        | Missing::Program(reason)) = self;
         f.write_str(reason)
     }
 }
