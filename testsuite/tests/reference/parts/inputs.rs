@@ -1,7 +1,7 @@
 //! Which code a build takes from each input, and with which options.
 
 use anyhow::{Context, Result, ensure};
-use fatbin_writer::{Compression, Container, Cubin, EntryKind, FatbinWriter, Gpu, Image};
+use fatbin_writer::{Compression, Container, Cubin, EntryKind, FatbinWriter, Image};
 use ptx_link::{Build, Built, Linker, Outcome, Reason, Split};
 use testsuite::random::{Language, Pack};
 use testsuite::{CommandExt, Release, Trial, test};
@@ -290,14 +290,5 @@ fn random_kernels_keep_their_blocks() -> Result<()> {
     let ours = cubin(
         &build_of(&pack.modules.map(String::into_bytes), "90-real", Release::V13_0)?.build()?,
     )?;
-    let gpu = "sm_90".parse::<Gpu>()?;
-    for kernel in theirs.kernels() {
-        let own =
-            ours.kernels().iter().find(|it| it.name == kernel.name).context("a kernel is lost")?;
-        ensure!(
-            gpu.largest_block(own) >= gpu.largest_block(kernel),
-            "{own:?}, and after nvlink {kernel:?}"
-        );
-    }
-    Ok(())
+    super::registers::keeps_blocks(&ours, &theirs)
 }

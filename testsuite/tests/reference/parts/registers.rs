@@ -68,8 +68,7 @@ fn outliers() -> Result<()> {
 
 /// The output of `ptx link`, assembled with `-c`.
 fn merged_calls() -> Result<()> {
-    let (scratch, ptxas, gpu) =
-        (tempfile::tempdir()?, Tool::any("ptxas")?, "sm_90".parse::<Gpu>()?);
+    let (scratch, ptxas) = (tempfile::tempdir()?, Tool::any("ptxas")?);
     let modules = write(&Pack::new(Language::Ptx, 20_660..20_680).modules, scratch.path(), "ptx")?;
     let merged = scratch.path().join("merged.ptx");
     fs::write(&merged, link(&read(&modules)?, Inline::None)?.module.to_string())?;
@@ -77,6 +76,12 @@ fn merged_calls() -> Result<()> {
         anyhow::Ok(Cubin::parse(&ptxas.assemble_and_nvlink(inputs, "sm_90")?)?)
     };
     let (theirs, ours) = (nvlink(&modules)?, nvlink(&[merged])?);
+    keeps_blocks(&ours, &theirs)
+}
+
+/// Each of nvlink's kernels is among ours, and takes blocks as large on sm_90.
+pub(super) fn keeps_blocks(ours: &Cubin, theirs: &Cubin) -> Result<()> {
+    let gpu = "sm_90".parse::<Gpu>()?;
     for other in theirs.kernels() {
         let own =
             ours.kernels().iter().find(|it| it.name == other.name).context("a kernel is lost")?;
