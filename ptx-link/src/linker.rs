@@ -245,8 +245,7 @@ impl Linker {
 
 /// What the user has to tell ptxas, for the module to behave as its inputs do after nvlink.
 fn how_to_assemble(inlining: &Inlining<'_>, needs_relocatable: Option<String>) -> Vec<Diagnostic> {
-    let relocatable = inlining.needs_relocatable().filter(|_| !inlining.resolution.is_relocatable);
-    let relocatable = relocatable.or(needs_relocatable).map(|why| {
+    let relocatable = needs_relocatable.map(|why| {
         Diagnostic::note(
             &NEEDS_RELOCATABLE,
             format!("assemble the output with `ptxas -c` and link it, because {why}"),

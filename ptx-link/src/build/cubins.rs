@@ -46,7 +46,7 @@ pub(super) fn make(links: &[Link<'_>], session: &mut Session<'_>) -> Result<Vec<
     let mut restraints = vec![Restraints::default(); links.len()];
     let mut made = Vec::new();
     for link in links {
-        let whole = link.inlining.lacks_abi().map(|why| whole::assemble(link, None, why, session));
+        let whole = link.inlining.lacks_abi().map(|why| whole::as_last_resort(link, why, session));
         made.push(whole.transpose()?.map(Made::whole));
     }
     let mut workshop = Workshop::default();

@@ -11,7 +11,7 @@ use super::session::Session;
 use super::sources::{self, Listed};
 use super::targets::{self, Entries, Entry, Request};
 use super::{Build, Built, codes, cuda};
-use crate::{Error, InputCache};
+use crate::{Error, Inline, InputCache};
 
 /// The build of one file, or of the files of one name for different targets.
 pub(super) struct Module {
@@ -91,6 +91,8 @@ pub(super) fn each<T: Send>(
 /// The module as the text for its lowest target.
 pub(super) fn ptx(build: &Build, caller: Caller<'_>) -> Result<(Vec<u8>, Built), Error> {
     let mut build = build.clone();
+    // The text of a lone file stands for that of `nvcc -ptx`, and has no cubin to agree with.
+    build.linker.aggressive |= build.is_one_file && build.linker.inline != Some(Inline::All);
     let (text, report) =
         pipeline::run_stages(build.compression(Compression::None), caller, &ptx_stages)?;
     Ok((text, Built::empty(Vec::new(), report)))

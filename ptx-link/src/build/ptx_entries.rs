@@ -224,7 +224,7 @@ impl Writer<'_> {
             (restraints.map_or(Launches::Guaranteed, Launches::Measured), Vec::new());
         let Whole { mut module, decisions, needs_relocatable, .. } =
             merge::whole(inlining, launches, Some(it.entry.target), &mut warnings)?;
-        if let Some(why) = needs_relocatable {
+        if let Some(why) = needs_relocatable.filter(|_| !inlining.is_aggressive) {
             return Ok(Err(why));
         }
         report.decide(if self.build.report_inlining && !self.has_cubins {

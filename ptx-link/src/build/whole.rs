@@ -31,36 +31,75 @@ fn resolve(
     )
 }
 
-/// `why` ends a sentence after "because". Without `restraints`, no parts have shown what inlining does to the launches.
-pub(super) fn assemble(
+/// A program as one module, on its way to ptxas.
+struct Program<'w> {
+    whole: Whole,
+    options: PtxasOptions,
+    warnings: Vec<Diagnostic>,
+    /// Why it is assembled whole: the rest of a sentence after "because".
+    why: &'w str,
+}
+
+/// Without `restraints`, no parts have shown what inlining does to the launches.
+fn merge_all<'w>(
     link: &Link<'_>,
     restraints: Option<&Restraints>,
+    why: &'w str,
+    session: &mut Session<'_>,
+) -> Result<Program<'w>, Error> {
+    let build = session.build;
+    let resolution = resolve(link.inputs, link.target, session)?;
+    let inlining = Inlining::of_whole(&resolution, &build.linker, &build.user_options());
+    let options = inlining.common_options(&build.user_options()).map_err(|[one, other]| {
+        let message = format!(
+            "the program must be assembled as one module, because {why}, but {one} and {other} differ in their options"
+        );
+        Diagnostic::error(&codes::CUBIN_LINK, message)
+    })?;
+    let launches = restraints.map_or(Launches::Guaranteed, Launches::Measured);
+    let mut warnings = Vec::new();
+    let whole = merge::whole(&inlining, launches, Some(link.target), &mut warnings)?;
+    Ok(Program { whole, options, warnings, why })
+}
+
+/// For a program that nvlink cannot link either, and that so has no other results to keep.
+pub(super) fn as_last_resort(
+    link: &Link<'_>,
     why: &str,
     session: &mut Session<'_>,
 ) -> Result<Vec<u8>, Error> {
-    let (target, build) = (link.target, session.build);
-    let cannot = |obstacle: String| {
-        Diagnostic::error(
-            &codes::CUBIN_LINK,
-            format!("the program must be assembled as one module, because {why}, but {obstacle}"),
-        )
-    };
-    let resolution = resolve(link.inputs, target, session)?;
-    let inlining = Inlining::of_whole(&resolution, &build.linker, &build.user_options());
-    let options = inlining.common_options(&build.user_options());
-    let options = options
-        .map_err(|[one, other]| cannot(format!("{one} and {other} differ in their options")))?;
-    let ptxas = link.ptxas.as_ref().ok_or_else(|| Error::environment(session.no_ptxas(target)))?;
-
-    let unmeasured = Launches::Guaranteed;
-    let launches = restraints.map_or(unmeasured, Launches::Measured);
-    let mut warnings = Vec::new();
-    let Whole { mut module, decisions, needs_relocatable, .. } =
-        merge::whole(&inlining, launches, Some(target), &mut warnings)?;
-    warnings.extend(needs_relocatable.map(|doubt| {
+    let mut program = merge_all(link, None, why, session)?;
+    program.warnings.extend(program.whole.needs_relocatable.take().map(|doubt| {
         let message = format!("the program is assembled as one module, because {why}, and {doubt}");
         Diagnostic::warning(&NEEDS_RELOCATABLE, message)
     }));
+    assemble(link, program, session)
+}
+
+/// The cubin of a program that nvlink links too, or what keeps it from behaving alike as one module.
+fn if_alike(
+    link: &Link<'_>,
+    restraints: &Restraints,
+    why: &str,
+    session: &mut Session<'_>,
+) -> Result<Result<Vec<u8>, String>, Error> {
+    if let Some(obstacle) = obstacle(link, &session.build.user_options()) {
+        return Ok(Err(obstacle));
+    }
+    let mut program = merge_all(link, Some(restraints), why, session)?;
+    match program.whole.needs_relocatable.take() {
+        Some(obstacle) => Ok(Err(obstacle)),
+        None => assemble(link, program, session).map(Ok),
+    }
+}
+
+fn assemble(
+    link: &Link<'_>,
+    Program { whole: Whole { mut module, decisions, .. }, options, warnings, why }: Program<'_>,
+    session: &mut Session<'_>,
+) -> Result<Vec<u8>, Error> {
+    let (target, build) = (link.target, session.build);
+    let ptxas = link.ptxas.as_ref().ok_or_else(|| Error::environment(session.no_ptxas(target)))?;
     session.report.warn(warnings);
     session.report.decide(if build.report_inlining { decisions } else { Vec::new() });
     module.header.version = module.version().min(link.newest_version.unwrap_or(module.version()));
@@ -96,7 +135,7 @@ pub(super) fn assemble(
     Ok(result.cubin)
 }
 
-/// What keeps a program from behaving as one module as it does after nvlink.
+/// What summaries show to keep a program from behaving as one module as it does after nvlink.
 fn obstacle(link: &Link<'_>, options: &PtxasOptions) -> Option<String> {
     let Inlining { resolution, .. } = link.inlining;
     let machine_code = resolution.units.iter().find(|unit| unit.source().is_none());
@@ -114,13 +153,10 @@ pub(super) fn instead_of_nvlink(
     reason: &str,
     session: &mut Session<'_>,
 ) -> Result<Vec<u8>, Error> {
-    let Some(obstacle) = obstacle(link, &session.build.user_options()) else {
-        return assemble(
-            link,
-            Some(restraints),
-            &format!("there is no nvlink, and {reason}"),
-            session,
-        );
+    let why = format!("there is no nvlink, and {reason}");
+    let obstacle = match if_alike(link, restraints, &why, session)? {
+        Ok(cubin) => return Ok(cubin),
+        Err(obstacle) => obstacle,
     };
     let message = format!(
         "{} needs nvlink, because {reason}, and none was found that suits ptxas",
@@ -147,7 +183,7 @@ pub(super) fn after_refusal(
         return Err(error);
     };
     let why = format!("`ptxas -c` refuses it: {}", refusal.message);
-    match assemble(link, None, &why, session) {
+    match as_last_resort(link, &why, session) {
         Err(Error::Input(_)) => Err(error),
         result => result,
     }
@@ -175,8 +211,9 @@ pub(super) fn to_align(
         "the dynamic shared memory of {} is to be aligned to {alignment} bytes",
         demangle::quoted(resolution.name(kernel))
     );
-    let Some(obstacle) = obstacle(link, &session.build.user_options()) else {
-        return assemble(link, Some(restraints), &why, session).map(Some);
+    let obstacle = match if_alike(link, restraints, &why, session)? {
+        Ok(cubin) => return Ok(Some(cubin)),
+        Err(obstacle) => obstacle,
     };
     let warning = Diagnostic::warning(
         &codes::CUBIN_LINK,

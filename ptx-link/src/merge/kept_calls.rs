@@ -22,7 +22,8 @@ pub(super) fn isolate(
     inlining: &Inlining<'_>,
     is_optimised: impl Fn(&str) -> bool,
 ) -> Option<String> {
-    if merged.module.is_debug() || inlining.lacks_abi().is_some() {
+    let makes_calls = inlining.resolution.kept().any(|id| inlining.graph.makes_calls(id));
+    if !makes_calls || merged.module.is_debug() || inlining.lacks_abi().is_some() {
         return None;
     }
     let globals = Globals::new(&merged.module);
@@ -35,7 +36,7 @@ pub(super) fn isolate(
         Vec::from_iter(of_kind.map(|(user, it)| [user, globals[it.target].name]))
     });
     weaken_callees(merged, &calls, &aliases, inlining);
-    if inlining.needs_relocatable().is_some() {
+    if !merged.is_whole {
         return None;
     }
 
@@ -80,7 +81,7 @@ fn pin_rounding(
     });
     let contracts = |name| inlining.contracts[resolution[symbols[&name]].chosen.unit];
     let open = FxHashMap::from_iter(open.map(|it| (it.name, contracts(it.name))));
-    optimise::pin(module, &open)
+    if open.is_empty() { None } else { optimise::pin(module, &open) }
 }
 
 /// With `-c`, ptxas keeps a caller's values in registers above those of its callee, which can cost the kernel its

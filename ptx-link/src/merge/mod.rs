@@ -52,6 +52,7 @@ struct Merged {
     symbols: FxHashMap<Name, SymbolId>,
     /// In the canonical form, the function that each range of lines belongs to, after the lines before it.
     line_ranges: Vec<(u32, Site)>,
+    /// Whether it may be assembled as a whole program.
     is_whole: bool,
 }
 
@@ -112,12 +113,7 @@ fn merge(
             layout::merge(merger, debug)
         }
     };
-    Ok(Merged {
-        module,
-        symbols,
-        line_ranges,
-        is_whole: form == Form::Whole && !resolution.is_relocatable,
-    })
+    Ok(Merged { module, symbols, line_ranges, is_whole: false })
 }
 
 impl<'r> Merger<'r> {

@@ -32,7 +32,7 @@ impl Merged {
             roots,
             aggressive: inlining.is_aggressive,
             statements: inlining.statements,
-            is_whole: self.is_whole && inlining.needs_relocatable().is_none(),
+            is_whole: self.is_whole,
         };
         let mut decisions = optimise::optimise(&mut self.module, &request);
         let is_held = |caller: &str| {

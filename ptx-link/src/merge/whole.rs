@@ -31,7 +31,7 @@ pub(crate) struct Whole {
     pub(crate) decisions: Vec<Decision>,
     /// The functions whose last use was inlined.
     pub(crate) gone: FxHashSet<String>,
-    /// Why it has to be assembled with `-c`, if only its bodies show that: the rest of a sentence after "because".
+    /// Why it has to be assembled with `-c`: the rest of a sentence after "because".
     pub(crate) needs_relocatable: Option<String>,
 }
 
@@ -54,6 +54,8 @@ pub(crate) fn whole(
     let sites = resolution.kept().filter(|&id| form == Form::Lone || resolution.is_defined(id));
     let sites = Vec::from_iter(sites.map(|id| resolution[id].chosen));
     let mut merged = merge(resolution, &sites, header, form, warnings)?;
+    let mut needs_relocatable = inlining.needs_relocatable().filter(|_| !resolution.is_relocatable);
+    merged.is_whole = !resolution.is_relocatable && needs_relocatable.is_none();
 
     let (mut decisions, mut gone) = (Vec::new(), FxHashSet::default());
     if form == Form::Whole && inlining.mode != Some(Inline::None) {
@@ -64,14 +66,11 @@ pub(crate) fn whole(
             gone = sweep::unused_functions(&mut merged.module, &roots);
         }
     }
-    let mut needs_relocatable = None;
     if !inlining.is_aggressive && !resolution.is_relocatable {
         recursion::fence_calls(&mut merged, inlining);
-        if form == Form::Whole {
-            let changed = changed(&decisions);
-            needs_relocatable =
-                kept_calls::isolate(&mut merged, inlining, |it| changed.contains(it));
-        }
+        let changed = changed(&decisions);
+        let doubt = kept_calls::isolate(&mut merged, inlining, |it| changed.contains(it));
+        needs_relocatable = needs_relocatable.or(doubt);
     }
 
     let module = merged.module;

@@ -8,6 +8,9 @@ const LIBRARY: &str = ".visible .func (.reg .f32 y) square(.reg .f32 x) { mul.f3
     .visible .func near() { ret; } .visible .func far() { .reg .b64 a, b, c; add.u64 a, b, c; add.u64 a, b, c; call near; ret; }";
 const KERNEL: &str = ".extern .func (.reg .f32 y) square(.reg .f32 x); .extern .func far();
     .entry k() { .reg .f32 r; call (r), square, (r); call far; }";
+/// A product that reaches a sum in the next trip, so that unrolling decides what is fused.
+const CARRIED: &str =
+    ".reg .pred p; L: add.f32 y, x, 1.5; mul.f32 x, y, y; setp.lt.f32 p, y, 9.0; @p bra L;";
 
 #[test]
 fn a_callee_of_another_module_becomes_weak() {
@@ -37,6 +40,20 @@ fn rounding_is_pinned_on_both_sides_of_a_call_with_values() {
 }
 
 #[test]
+fn a_lone_module_is_treated_alike() {
+    let lone = format!("{LIBRARY} .entry k() {{ .reg .f32 r; call (r), square, (r); }}");
+    let entry = |text: &str| {
+        let mut build = Build::new();
+        build.text("a.ptx", format!("{HEADER}{text}")).arch("compute_90").build()
+    };
+    for text in [merged(&[&lone]), entry(&lone).unwrap().ptx().unwrap()] {
+        assert!(text.contains("mul.rn.f32"), "{text}");
+    }
+    let error = entry(&lone.replace("mul.f32 y, x, x;", CARRIED)).unwrap_err();
+    assert_eq!(error.diagnostics()[0].code.name(), "no-ptx-entry");
+}
+
+#[test]
 fn a_program_that_must_be_relocatable_needs_none_of_that() {
     let table = ".extern .func near(); .global .u64 table[1] = {near};";
     assert!(merged(&[LIBRARY, KERNEL, table]).contains("mul.f32 y, x, x;"));
@@ -44,9 +61,7 @@ fn a_program_that_must_be_relocatable_needs_none_of_that() {
 
 #[test]
 fn rounding_that_cannot_be_pinned_asks_for_relocatable_code() {
-    let carried =
-        ".reg .pred p; L: add.f32 y, x, 1.5; mul.f32 x, y, y; setp.lt.f32 p, y, 9.0; @p bra L;";
-    let library = LIBRARY.replace("mul.f32 y, x, x;", carried);
+    let library = LIBRARY.replace("mul.f32 y, x, x;", CARRIED);
     let warnings = link(&merger(), &[&library, KERNEL]).warnings;
     assert!(
         matches!(&warnings[..], [it] if it.message.contains("the rounding in `square`")),

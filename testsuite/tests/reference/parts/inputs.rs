@@ -206,6 +206,10 @@ fn without_nvlink() -> Result<()> {
         .err()
         .context("a recursion was assembled whole")?;
     ensure!(refusal.diagnostics()[0].help[0].contains("`f` is recursive"), "{refusal:?}");
+    let jump = ".visible .func f() { .reg .u32 i; mov.u32 i, %smid; T: .branchtargets L; brx.idx i, T; L: ret; }
+        .visible .entry own() { call f; }";
+    let refusal = build(jump)?.err().context("a jump table was assembled whole")?;
+    ensure!(refusal.diagnostics()[0].help[0].contains("jumps through a table"), "{refusal:?}");
     Ok(())
 }
 

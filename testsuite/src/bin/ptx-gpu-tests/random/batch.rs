@@ -1,5 +1,6 @@
 //! Compiling and linking a pack of random programs in both ways.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,6 +8,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use fatbin_writer::{EntryKind, find_device_code};
+use ptx_link::{Inline, Input, Linker};
+use ptx_parser::{Source, parse};
 use tempfile::TempDir;
 use testsuite::inlining::write;
 use testsuite::random::{Kernel, Language, MODULES, Pack};
@@ -36,6 +39,8 @@ pub(super) struct Recipe {
     options: Option<[Vec<String>; MODULES]>,
     /// Whether to pass `--inline all`, which also inlines `-G` code. Otherwise the settings are the defaults.
     inlines_all: bool,
+    /// Whether both linkers get the modules merged into one.
+    is_lone: bool,
 }
 
 impl Recipe {
@@ -53,12 +58,13 @@ impl Recipe {
             Vec::from_iter(own.or(common).map(|it| it.to_string()))
         });
         let inlines_all = rng.u32(..3) == 0;
-        Recipe { language, options: matches!(pack % 10, 2 | 4 | 9).then_some(options), inlines_all }
+        let options = matches!(pack % 10, 2 | 4 | 9).then_some(options);
+        Recipe { language, options, inlines_all, is_lone: false }
     }
 
     /// For programs that may be compiled as one module.
-    pub(super) fn direct() -> Recipe {
-        Recipe { language: Language::DirectPtx, options: None, inlines_all: false }
+    pub(super) fn direct(is_lone: bool) -> Recipe {
+        Recipe { language: Language::DirectPtx, options: None, inlines_all: false, is_lone }
     }
 
     pub(super) fn is_cuda(&self) -> bool {
@@ -82,6 +88,19 @@ impl Recipe {
     }
 }
 
+fn ptx_entry_of(path: &Path) -> Result<Vec<u8>> {
+    let file = std::fs::read(path)?;
+    let containers = find_device_code(&file)?;
+    let mut entries = containers.iter().flat_map(|it| it.entries());
+    let entry = entries.find(|it| it.kind() == EntryKind::Ptx).context("no PTX entry")?;
+    Ok(entry.contents()?.to_vec())
+}
+
+fn merged(pack: &Pack) -> Result<String> {
+    let inputs = Vec::from_iter(pack.modules.iter().map(|it| Input::from_text("m.ptx", it)));
+    Ok(Linker::new().inline(Inline::None).relocatable(true).link(&inputs)?.module.to_string())
+}
+
 /// The inputs of both linkers.
 pub(super) struct Batch {
     pub(super) kernels: Vec<Kernel>,
@@ -95,7 +114,8 @@ impl Batch {
     pub(super) fn new(recipe: &Recipe, seeds: Range<u64>, arch: &str) -> Result<Batch> {
         let (pack, scratch) = (Pack::new(recipe.language, seeds), tempfile::tempdir()?);
         let is_cuda = recipe.is_cuda();
-        let mut inputs = write(&pack.modules, scratch.path(), if is_cuda { "cu" } else { "ptx" })?;
+        let modules = if recipe.is_lone { vec![merged(&pack)?] } else { pack.modules.to_vec() };
+        let mut inputs = write(&modules, scratch.path(), if is_cuda { "cu" } else { "ptx" })?;
         for (input, own) in inputs.iter_mut().zip(recipe.options.iter().flatten()) {
             let (phase, extension) = if is_cuda { ("-c", "o") } else { ("-fatbin", "fatbin") };
             let options =
@@ -120,6 +140,25 @@ impl Batch {
             nvlink.args(["-arch", &self.arch]).args(&self.inputs).arg("-o").arg(&cubin).run()?;
         }
         Ok(cubin)
+    }
+
+    /// Whether nvcc has aligned a parameter differently in two modules, so that nvlink passes it in the wrong registers.
+    pub(super) fn has_wrong_prototype(&self) -> Result<bool> {
+        let mut alignments = HashMap::new();
+        for object in &self.inputs {
+            let source = Source::from_vec("m.ptx", ptx_entry_of(object)?);
+            let module = parse(&source).module;
+            for function in module.functions().filter(|it| it.linkage.is_some()) {
+                let own =
+                    Vec::from_iter(function.signature.parameters.iter().map(|it| it.alignment()));
+                let first =
+                    alignments.entry(module.names.string(function.name)).or_insert(own.clone());
+                if *first != own {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     pub(super) fn ours(&self) -> Result<PathBuf> {
@@ -149,12 +188,11 @@ impl Batch {
             self.kernels.remove(self.kernels.iter().position(is_named).context(said.clone())?);
         }
         eprintln!("{} kernels have a PTX entry", self.kernels.len());
-        let fatbin = std::fs::read(output)?;
-        let containers = find_device_code(&fatbin)?;
-        let mut entries = containers.iter().flat_map(|it| it.entries());
-        let entry = entries.find(|it| it.kind() == EntryKind::Ptx).context("no PTX entry")?;
         let cubin = self.scratch.path().join("entry.cubin");
-        std::fs::write(&cubin, Tool::any("ptxas")?.assemble(entry.contents()?, &self.arch, &[])?)?;
+        std::fs::write(
+            &cubin,
+            Tool::any("ptxas")?.assemble(ptx_entry_of(&output)?, &self.arch, &[])?,
+        )?;
         Ok(cubin)
     }
 

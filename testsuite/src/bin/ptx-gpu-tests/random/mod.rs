@@ -18,7 +18,7 @@ use self::launcher::{Run, largest_block, run};
 const RERUNS: usize = 20;
 
 /// `PTX_RANDOM_PROGRAMS` says how many to try, and `PTX_RANDOM_START` the first seed. A tenth as many again are tried
-/// as a fatbin's PTX entry.
+/// as a fatbin's PTX entry, a third of them from a lone module.
 pub(crate) fn tests() -> Vec<Trial> {
     let setting =
         |name, default| env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default);
@@ -29,8 +29,9 @@ pub(crate) fn tests() -> Vec<Trial> {
         let (seeds, pack) = (first..end.min(first + PROGRAMS), first / PROGRAMS);
         if pack.is_multiple_of(10) {
             let (seeds, has_cubin) = (seeds.clone(), pack.is_multiple_of(20));
+            let recipe = Recipe::direct(pack.is_multiple_of(30));
             tests.push(test(format!("random::ptx_entry::{seeds:?}"), move || {
-                same_as_nvlink(seeds, Recipe::direct(), |it| it.ptx_entry(has_cubin))
+                same_as_nvlink(seeds, recipe, |it| it.ptx_entry(has_cubin))
             }));
         }
         tests.push(test(format!("random::cubin::{seeds:?}"), move || {
@@ -77,6 +78,9 @@ fn same_as_nvlink(
             None if recipe.is_cuda() && debug_build_sides_with_us(&recipe, kernel, &arch)? => {
                 eprintln!("{verdict}; nvlink's changes to ours when -G is switched")
             }
+            None if recipe.is_cuda() && has_wrong_prototype(&recipe, kernel, &evidence, &arch)? => {
+                eprintln!("{verdict}; nvcc has got a prototype wrong, and ours is as at -O0")
+            }
             None => {
                 eprintln!("{verdict}; {evidence:?}");
                 faults.push(verdict);
@@ -109,6 +113,18 @@ fn debug_build_sides_with_us(recipe: &Recipe, kernel: &Kernel, arch: &str) -> Re
     let [theirs, ours, judge] =
         outputs([unfused.nvlink()?, unfused.ours()?, switched.nvlink()?], kernel)?;
     Ok(judge.is_some() && ours == judge && theirs != judge)
+}
+
+/// nvlink's code then depends on what happens to be in a register, and ours does not.
+fn has_wrong_prototype(
+    recipe: &Recipe,
+    kernel: &Kernel,
+    evidence: &Evidence,
+    arch: &str,
+) -> Result<bool> {
+    let [plain, optimised] = [evidence.unoptimised[1], evidence.unfused[1]];
+    let batch = Batch::new(recipe, kernel.seed..kernel.seed + 1, arch)?;
+    Ok(plain.is_some() && plain == optimised && batch.has_wrong_prototype()?)
 }
 
 /// What a kernel writes in each cubin, with as many threads as all allow.
