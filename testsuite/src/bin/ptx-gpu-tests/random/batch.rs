@@ -116,10 +116,14 @@ impl Batch {
         let is_cuda = recipe.is_cuda();
         let modules = if recipe.is_lone { vec![merged(&pack)?] } else { pack.modules.to_vec() };
         let mut inputs = write(&modules, scratch.path(), if is_cuda { "cu" } else { "ptx" })?;
+        // A cubin that seems to come from other PTX than the fatbin's would be linked as it is.
+        let targets = match is_cuda {
+            true => format!("-arch={arch}"),
+            false => format!("-gencode=arch=compute_75,code=[{arch},compute_75]"),
+        };
         for (input, own) in inputs.iter_mut().zip(recipe.options.iter().flatten()) {
             let (phase, extension) = if is_cuda { ("-c", "o") } else { ("-fatbin", "fatbin") };
-            let options =
-                [phase, "-w", "-arch", arch].into_iter().chain(own.iter().map(String::as_str));
+            let options = [phase, "-w", &targets].into_iter().chain(own.iter().map(String::as_str));
             *input = compile(input, &Vec::from_iter(options), scratch.path(), extension)?;
         }
         Ok(Batch {
