@@ -101,9 +101,17 @@ pub(super) fn restrain(
     over.sort_unstable();
     for kernels in over.chunk_by(|one, other| one.0 == other.0) {
         let is_reached = graph.may_be_reached(kernels.iter().map(|it| it.1));
+        // Few of the functions behind pointers count for a kernel, and none that is or was heavier than it.
+        let is_within = |usage: Option<&Usage>, of_kernels: Option<u32>| {
+            usage.is_none_or(|it| Some(it.registers) <= of_kernels)
+        };
+        let most_now = kernels.iter().filter_map(|it| Some(now(it.1)?.registers)).max();
+        let most_before = kernels.iter().filter_map(|it| Some(was(it.1)?.registers)).max();
         let is_heavy = |id: SymbolId| {
             !resolution.chosen(id).is_kernel()
                 && now(id).is_some_and(|it| it.own_registers > kernels[0].0)
+                && is_within(now(id), most_now)
+                && is_within(was(id), most_before)
         };
         let heavy =
             Vec::from_iter(resolution.kept().filter(|&id| is_reached[id.0] && is_heavy(id)));

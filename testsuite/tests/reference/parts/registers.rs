@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use fatbin_writer::{Cubin, Gpu};
-use ptx_link::Inline;
+use ptx_link::{Build, Inline, Outcome, Reason};
 use testsuite::inlining::{link, read, write};
 use testsuite::random::{Language, Pack};
 use testsuite::workloads::{Workload, build};
@@ -17,6 +17,7 @@ const HEADER: &str = ".version 8.0\n.target sm_80\n.address_size 64\n";
 pub(super) fn tests() -> Vec<Trial> {
     vec![
         test("parts::registers::an_aggressive_build_limits_an_outlier_unless_it_spills", outliers),
+        test("parts::registers::only_what_costs_a_launch_keeps_its_calls", only_the_cause_is_held),
         test("parts::registers::merged_calls_keep_their_blocks", merged_calls),
     ]
 }
@@ -63,6 +64,39 @@ fn outliers() -> Result<()> {
     ] {
         check(&write(&modules, scratch.path(), "ptx")?, "--aggressive", expected)?;
     }
+    Ok(())
+}
+
+/// Inlining would cost `narrow` its largest block. `wide` has none to lose, and its pointer has another prototype.
+fn only_the_cause_is_held() -> Result<()> {
+    let holding = |live: u32, inner: &str| {
+        let each =
+            |text: &str| String::from_iter((0..live).map(|it| text.replace('#', &it.to_string())));
+        let (loads, stores) =
+            (each("ld.volatile.u32 v#, [p+4*#];"), each("st.volatile.u32 [p+4*#], v#;"));
+        format!("{{ .reg .b32 v<{live}>; {loads} {inner} {stores} }}")
+    };
+    let library = format!("{HEADER}.visible .func inner(.reg .b64 p) {}", holding(40, ""));
+    let user = format!(
+        "{HEADER}.extern .func inner(.reg .b64 p);
+        .func light(.reg .b64 p) {} .func heavy(.reg .b64 p, .reg .b32 n) {}
+        .visible .global .u64 pointers[2] = {{light, heavy}};
+        .entry narrow() {{ .reg .b64 f; ld.global.u64 f, [pointers]; one: .callprototype _(.reg .b64 _); call f, (f), one; }}
+        .entry wide() {{ .reg .b64 f; ld.global.u64 f, [pointers+8]; two: .callprototype _(.reg .b64 _, .reg .b32 _); call f, (f, 1), two; }}",
+        holding(24, "call inner, (p);"),
+        holding(180, "call inner, (p);")
+    );
+    let mut build = Build::new();
+    build.text("library.ptx", library).text("user.ptx", user).arch("90-real").report_inlining(true);
+    let built = build.ptxas(Tool::any("ptxas")?.path()).cache(None).build()?;
+    let outcome =
+        |caller| built.decisions().iter().find(|it| it.caller == caller).map(|it| it.outcome);
+    ensure!(
+        [outcome("light"), outcome("heavy")]
+            == [Outcome::Kept(Reason::Resources), Outcome::Inlined].map(Some),
+        "{:?}",
+        built.decisions()
+    );
     Ok(())
 }
 
