@@ -39,7 +39,18 @@ const SINGLE: [&str; 12] = [
     "mov.B m, 0x3faf5c29; sin.approx.T s, m; mul.T m, s, s; add.T r, m, a;",
 ];
 /// Bodies in which it depends on what ptxas unrolls or removes, or on the GPU.
-const DOUBTFUL: [&str; 10] = [
+const DOUBTFUL: [&str; 21] = [
+    "mul.T m, a, b; sub.T r, c, m; setp.lt.T p, m, d; @p bra L; ld.global.B s, [out]; L:",
+    "mul.T m, a, b; mov.B r, c; @p bra L; add.T r, m, a; st.global.B [out], r; L:",
+    "mul.T m, a, b; add.T s, m, a; mov.B r, m; @p bra L; st.global.B [out], a; mov.B r, s; L:",
+    "mul.T m, a, b; add.T r, m, a; st.global.B [out], m; BRANCH st.global.B [out+4], a; st.global.B [out+8], b;",
+    "L: mul.T m, a, 0.3; max.T a, a, b; sub.T a, b, a; st.global.B [out], a; LOOP_END add.T r, c, m;",
+    "mul.T m, a, a; abs.T s, m; sub.T r, s, c;",
+    "mul.T m, a, b; L: .pragma \"nounroll\"; LOOP_END add.T r, m, c;",
+    "mul.T m, a, b; L: .pragma \"nounroll\"; ld.global.B s, [out]; add.T r, m, s; st.shared.B [n], r; LOOP_END",
+    "@p mov.B c, d; mul.T m, a, b; L: .pragma \"nounroll\"; add.T r, m, c; st.global.B [out], r; LOOP_END",
+    "mov.T s, 2.0; div.approx.ftz.T s, s, s; mul.ftz.T m, a, a; mul.ftz.T m, m, s; sub.ftz.T r, m, a;",
+    "mul.T m, a, b; L: ld.global.B s, [out]; LOOP_END add.T r, m, s;",
     "mul.T m, a, b; J: .branchtargets M, L; brx.idx n, J; M: add.u32 n, n, 1; L: add.T r, m, c;",
     "mov.T s, 2.0; abs.ftz.T s, s; sqrt.approx.ftz.T s, s; mul.ftz.T m, s, s; sub.ftz.T r, m, s;",
     "mul.T m, a, b; max.T s, m, m; sub.T r, c, s;",
@@ -277,7 +288,8 @@ fn calls_stay_in_doubt() -> Result<()> {
     let carried =
         "M: @p bra N; ld.volatile.B a, [out]; N: sub.u32 n, n, 1; setp.ne.u32 p, n, 0; @p bra M;
         mov.B s, 0xbf733d75; mul.T m, s, a; setp.eq.u32 p, c, 0; BRANCH add.T r, c, m;";
-    let pairs = [rivals, (".f16x2", carried), (".bf16x2", carried)];
+    let by_one = (".f16", "mul.T m, a, b; mov.B s, 0x3c00; mul.T m, m, s; add.T r, m, c;");
+    let pairs = [rivals, by_one, (".f16x2", carried), (".bf16x2", carried)];
     for (format, body) in DOUBTFUL.map(|it| (".f32", it)).into_iter().chain(pairs) {
         let modules = Case::alone(format, body)
             .texts(0)
@@ -311,6 +323,7 @@ fn calls_stay_behind_a_recomputed_product() -> Result<()> {
     for body in [
         "mul.f32 m, a, a; add.f32 s, m, b; call f; mul.f32 r, m, s;",
         "neg.f32 s, a; mul.f32 m, s, b; call f; add.f32 r, m, b;",
+        "mul.f32 s, b, 1.7; mul.f32 m, s, b; call f; add.f32 r, s, m;",
         "mul.f32 m, b, b; add.f32 r, m, 3.0; st.global.f32 [data], m; call f;",
     ] {
         let kernel = format!(

@@ -18,7 +18,6 @@ pub(super) struct Callee {
     pub(super) size: Size,
     pub(super) has_frame: bool,
     pub(super) sets_carry: bool,
-    /// Whether it only computes, accesses memory and calls, so that it does not matter which threads run it together.
     pub(super) is_per_thread: bool,
     pub(super) usages: Usages,
     pub(super) is_used: Vec<bool>,
@@ -57,13 +56,7 @@ impl Callee {
             size: Size::of(routine, moves, depth, context.names, &context.locations),
             has_frame: has_slots || moves > 0,
             sets_carry: routine.ops().any(|op| op.facts.semantics.sets_carry),
-            is_per_thread: routine.ops().all(|op| {
-                let it = &op.facts;
-                it.is_pure
-                    || it.semantics.sets_carry
-                    || it.access.is_some()
-                    || op.transfers_control()
-            }),
+            is_per_thread: routine.ops().all(Op::is_per_thread),
             usages,
             is_used,
             undefined: undefined_registers(routine),

@@ -97,6 +97,12 @@ impl Op {
         matches!(self.facts.operation, Branch | Call | Return | Exit)
     }
 
+    /// Whether it only computes, accesses memory or calls, so that it does not matter which threads run it together.
+    pub(super) fn is_per_thread(&self) -> bool {
+        let it = &self.facts;
+        it.is_pure || it.semantics.sets_carry || it.access.is_some() || self.transfers_control()
+    }
+
     /// Whether control never goes on to the next instruction.
     pub(super) fn leaves(&self) -> bool {
         self.guard.is_none()
@@ -240,7 +246,7 @@ impl Routine {
     }
 
     /// The instructions with their positions in the code.
-    pub(super) fn numbered_ops(&self) -> impl Iterator<Item = (usize, &Op)> {
+    pub(super) fn numbered_ops(&self) -> impl Iterator<Item = (usize, &Op)> + Clone {
         self.code.iter().enumerate().filter_map(|(at, node)| Some((at, node.op()?)))
     }
 

@@ -28,6 +28,7 @@ impl OpIndex {
         index
     }
 
+    /// The last one comes first.
     pub(super) fn of(&self, id: Id) -> impl Iterator<Item = usize> {
         let entry = |index: Option<u32>| Some(self.entries[index? as usize]);
         let entries = std::iter::successors(entry(self.first[id.index()]), move |it| entry(it.1));

@@ -1,6 +1,7 @@
 //! The basic blocks as ptxas has them when it fuses, by which time some instructions have become branches.
 
 use ptx_parser::isa::{Float, Operation};
+use rustc_hash::FxHashSet;
 
 use super::constancy::{Constancy, Known};
 use super::loops::Loops;
@@ -22,12 +23,32 @@ pub(super) struct Blocks {
     /// The block of each position.
     numbers: Vec<u32>,
     ends: Vec<End>,
+    /// The position of each jump or return, and where it leads if that is known.
+    jumps: Vec<(usize, Option<usize>)>,
+    /// For each position, whether it stays if ptxas removes the branches that may decide nothing.
+    stays: Vec<bool>,
 }
 
 impl Blocks {
-    pub(super) fn new(routine: &Routine, loops: &Loops, constancy: &Constancy) -> Self {
-        let finder = Finder::new(routine, loops, constancy);
-        let mut this = Self { numbers: Vec::with_capacity(routine.code.len()), ends: Vec::new() };
+    pub(super) fn new(
+        routine: &Routine,
+        loops: &Loops,
+        constancy: &Constancy,
+        variants: &[bool],
+    ) -> Self {
+        let finder = Finder::new(routine, loops, constancy, variants);
+        let jumps =
+            routine.numbered_ops().filter(|(_, op)| op.transfers_control() && op.call().is_none());
+        let deciding = jumps.clone().filter(|&(at, _)| !finder.decides_nothing(at));
+        let tests = FxHashSet::from_iter(deciding.filter_map(|(_, op)| op.predicate()));
+        let mut this = Self {
+            numbers: Vec::with_capacity(routine.code.len()),
+            ends: Vec::new(),
+            jumps: jumps.map(|(at, op)| (at, loops.target(op))).collect(),
+            stays: needed(routine, |op| {
+                has_effect(op) || op.predicate().is_some_and(|it| tests.contains(&it))
+            }),
+        };
         for (at, node) in routine.code.iter().enumerate() {
             let (before, after) = match node {
                 Node::Label(label) if finder.ways_in[label.index()].0 > 0 => {
@@ -47,8 +68,24 @@ impl Blocks {
         this
     }
 
+    pub(super) fn number(&self, at: usize) -> u32 {
+        self.numbers[at]
+    }
+
     pub(super) fn are_together(&self, a: usize, b: usize) -> bool {
         self.numbers[a] == self.numbers[b]
+    }
+
+    /// Whether control may go from one position elsewhere than to the other, later one.
+    pub(super) fn may_skip(&self, from: usize, to: usize) -> bool {
+        let [first, last] = [from, to].map(|at| self.jumps.partition_point(|it| it.0 < at));
+        let is_within =
+            |&(_, target): &(_, Option<usize>)| target.is_some_and(|it| from < it && it < to);
+        to < from || last - first > LONGEST_SEARCH || !self.jumps[first..last].iter().all(is_within)
+    }
+
+    pub(super) fn stays(&self, at: usize) -> bool {
+        self.stays[at]
     }
 
     pub(super) fn end_after(&self, at: usize) -> End {
@@ -66,10 +103,17 @@ struct Finder<'a> {
     counts: Vec<bool>,
     /// For each position, whether anything but a branch depends on it.
     matters: Vec<bool>,
+    /// The positions in loops that matter and that stay there.
+    lasting: Vec<usize>,
 }
 
 impl<'a> Finder<'a> {
-    fn new(routine: &'a Routine, loops: &'a Loops, constancy: &'a Constancy) -> Self {
+    fn new(
+        routine: &'a Routine,
+        loops: &'a Loops,
+        constancy: &'a Constancy,
+        variants: &[bool],
+    ) -> Self {
         let locals = routine.locals.len();
         let (mut ways_in, mut counts, mut runs_on) =
             (vec![(0, false); locals], vec![false; locals], true);
@@ -87,12 +131,24 @@ impl<'a> Finder<'a> {
                 _ => {}
             }
         }
-        let matters = needed(routine, |op| !op.facts.is_pure && op.branch_target().is_none());
-        Self { routine, loops, constancy, ways_in, counts, matters }
+        let matters = needed(routine, has_effect);
+        let lasting =
+            routine.numbered_ops().map(|it| it.0).filter(|&at| matters[at] && variants[at]);
+        Self { routine, loops, constancy, ways_in, counts, lasting: lasting.collect(), matters }
     }
 
     fn join(&self, at: usize) -> End {
-        doubtful_if(self.constancy.has_constant_branch || self.constancy.is_counted(at, self.loops))
+        doubtful_if(
+            self.constancy.has_constant_branch
+                || self.constancy.is_counted(at, self.loops)
+                || self.starts_idle_loop(at),
+        )
+    }
+
+    /// Whether a loop starts here that ptxas may empty, and then remove.
+    fn starts_idle_loop(&self, at: usize) -> bool {
+        let next = self.lasting.get(self.lasting.partition_point(|&it| it < at));
+        self.loops.ends.get(&at).is_some_and(|end| next.is_none_or(|it| it > end))
     }
 
     fn after(&self, at: usize, op: &Op) -> Option<End> {
@@ -138,6 +194,16 @@ impl<'a> Finder<'a> {
 
     /// Whether all ways on from a branch lead to one instruction, past only other branches and their tests.
     fn decides_nothing(&self, branch: usize) -> bool {
+        let target = self.routine.code[branch].op().and_then(|op| self.loops.target(op));
+        if let Some(target) = target.filter(|it| (branch..branch + LONGEST_SEARCH).contains(it))
+            && (branch + 1..target).all(|at| {
+                self.routine.code[at]
+                    .op()
+                    .is_none_or(|op| !self.matters[at] && !op.transfers_control())
+            })
+        {
+            return true;
+        }
         let (mut pending, mut landing) = (vec![branch], None);
         for _ in 0..LONGEST_SEARCH {
             let Some(at) = pending.pop() else { break };
@@ -154,6 +220,12 @@ impl<'a> Finder<'a> {
         }
         true
     }
+}
+
+/// Whether `op` stays even if nothing reads what it writes. A branch does not.
+pub(super) fn has_effect(op: &Op) -> bool {
+    let is_plain_load = op.facts.operation == Operation::Load && !op.facts.semantics.is_ordered;
+    !(op.facts.is_pure || is_plain_load || op.branch_target().is_some())
 }
 
 fn doubtful_if(condition: bool) -> End {

@@ -23,10 +23,12 @@ pub(super) struct Loops {
     loops: Vec<Loop>,
     /// For each position, the innermost loop around it.
     innermost: Vec<Option<u32>>,
+    /// The same among all loops, also those that ptxas does not unroll.
+    pub(super) nests: Vec<Option<u32>>,
+    /// The last jump back to each position.
+    pub(super) ends: BTreeMap<usize, usize>,
     /// The start of each loop without calls, `nounroll` or not, and the furthest end of those so far.
     reaches: Vec<(usize, usize)>,
-    /// Whether anything jumps back, also where ptxas unrolls nothing.
-    pub(super) has_any: bool,
 }
 
 impl Loops {
@@ -38,7 +40,8 @@ impl Loops {
             loops: Vec::new(),
             innermost: Vec::new(),
             reaches: Vec::new(),
-            has_any: false,
+            nests: Vec::new(),
+            ends: BTreeMap::new(),
         };
         let (mut ends, mut calls, mut tests) = (BTreeMap::new(), Vec::new(), Vec::new());
         for (at, op) in routine.numbered_ops() {
@@ -47,8 +50,8 @@ impl Loops {
             tests.extend(op.predicate().map(|it| (at, it)));
             ends.extend((target < at).then_some((target, at)));
         }
-        this.has_any = !ends.is_empty();
-        for (start, end) in ends {
+        this.nests = innermost(ends.iter().map(|(&start, &end)| start..=end), routine);
+        for (&start, &end) in &ends {
             let header = routine.code[start + 1..].iter().take_while(|node| match node {
                 Node::Op(op) => op.facts.operation != Operation::Branch,
                 _ => !matches!(node, Node::Label(_)),
@@ -65,13 +68,8 @@ impl Loops {
                 this.loops.push(Loop { span: start..=end, tests });
             }
         }
-        let (mut open, mut starts) = (Vec::<u32>::new(), (0..).zip(&this.loops).peekable());
-        for at in 0..routine.code.len() {
-            while open.pop_if(|it| *this.loops[*it as usize].span.end() < at).is_some() {}
-            open.extend(starts.next_if(|(_, it)| *it.span.start() == at).map(|(index, _)| index));
-            this.innermost.push(open.last().copied());
-        }
-        this
+        this.innermost = innermost(this.loops.iter().map(|it| it.span.clone()), routine);
+        Self { ends, ..this }
     }
 
     /// Whether this position is in a loop from which ptxas lifts what does not change.
@@ -89,4 +87,19 @@ impl Loops {
     pub(super) fn target(&self, op: &Op) -> Option<usize> {
         self.labels.get(&op.branch_target()?).copied()
     }
+}
+
+/// For each position, the number of the innermost span around it. The spans are in the order of their starts.
+fn innermost(
+    spans: impl Iterator<Item = RangeInclusive<usize>>,
+    routine: &Routine,
+) -> Vec<Option<u32>> {
+    let (mut open, mut starts) =
+        (Vec::<(u32, RangeInclusive<usize>)>::new(), (0..).zip(spans).peekable());
+    let around = |at| {
+        while open.pop_if(|it| *it.1.end() < at).is_some() {}
+        open.extend(starts.next_if(|it| *it.1.start() == at));
+        open.last().map(|it| it.0)
+    };
+    (0..routine.code.len()).map(around).collect()
 }

@@ -162,7 +162,7 @@ fn is_unrounded(op: &Op) -> bool {
 }
 
 /// Whether `op` is an approximate division or reciprocal, which ptxas turns into a product.
-fn is_quotient(op: &Op) -> bool {
+pub(super) fn is_quotient(op: &Op) -> bool {
     let it = &op.facts.semantics;
     matches!(it.operation, Operation::Divide | Operation::Reciprocal) && it.is_approximate()
 }

@@ -4,8 +4,10 @@ use ptx_parser::ast::Space;
 use ptx_parser::isa::Operation;
 use rustc_hash::FxHashSet;
 
+use super::blocks::has_effect;
 use super::constancy::{Constancy, Known};
 use super::is_arithmetic;
+use super::loops::Loops;
 use crate::optimise::ir::{Id, Kind, Op, Ref, Routine, Term};
 use crate::optimise::passes::op_index::OpIndex;
 
@@ -96,14 +98,24 @@ pub(super) fn computed_from(
     })
 }
 
-/// The registers that may change from one trip of a loop to the next.
-pub(super) fn variants(routine: &Routine) -> Vec<bool> {
-    spread(routine, |op, found| {
-        let is_ssa = op.destination(&routine.locals).is_some_and(|id| routine.locals[id].is_ssa);
-        let mut varies = !(op.facts.is_param() || op.facts.is_pure && is_ssa);
-        op.each_read(&mut |id| varies |= found[id.index()]);
-        varies
-    })
+/// For each position, whether ptxas certainly leaves its instruction in the innermost loop around it: it has an effect,
+/// or reads what changes from one trip to the next.
+pub(super) fn variants(routine: &Routine, loops: &Loops) -> Vec<bool> {
+    let in_loops =
+        || routine.numbered_ops().filter_map(|(at, op)| Some((at, op, loops.nests[at]?)));
+    let mut changing = FxHashSet::default();
+    for (_, op, nest) in in_loops() {
+        op.each_written(&mut |id| {
+            changing.extend((!routine.locals[id].is_ssa).then_some((nest, id)))
+        });
+    }
+    let mut variants = vec![false; routine.code.len()];
+    for (at, op, nest) in in_loops() {
+        variants[at] = has_effect(op);
+        op.each_read(&mut |id| variants[at] |= changing.contains(&(nest, id)));
+        op.each_written(&mut |id| changing.extend(variants[at].then_some((nest, id))));
+    }
+    variants
 }
 
 /// The registers that some instruction writes of which `holds` is true, given those found so far.

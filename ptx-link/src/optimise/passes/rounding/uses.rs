@@ -29,6 +29,12 @@ pub(super) struct Use {
     pub(super) is_negated: bool,
 }
 
+impl Use {
+    pub(super) fn is_addend(&self) -> bool {
+        matches!(self.kind, Kind::Addend(_))
+    }
+}
+
 pub(super) struct Uses<'a, 'm> {
     routine: &'a Routine,
     constancy: &'a Constancy,
@@ -78,6 +84,10 @@ impl<'a, 'm> Uses<'a, 'm> {
     /// Whether what a register holds may reach an addition in the format of `product`.
     pub(super) fn feeds_sum(&self, id: Id, product: &Op) -> bool {
         self.feeds_sum.contains(&(Some(id), product.facts.semantics.float))
+    }
+
+    pub(super) fn last_read(&self, id: Id) -> Option<usize> {
+        self.readers.of(id).next()
     }
 
     /// Whether `op` multiplies or divides by one, which ptxas leaves out.
@@ -140,7 +150,8 @@ impl<'a, 'm> Uses<'a, 'm> {
         let format = |op: &Op| (op.facts.semantics.float, op.facts.semantics.flushes);
         let mut leads_on = self.constancy.promotable.contains(&at)
             && self.feeds_sum.contains(&(None, product.facts.semantics.float));
-        if self.may_copy(op) {
+        let is_square = product.operands.get(1) == product.operands.get(2);
+        if self.may_copy(op) && (is_square || op.facts.semantics.operation != Operation::Absolute) {
             op.each_written(&mut |id| leads_on |= self.feeds_sum(id, product));
         }
         match op.operands.iter().skip(1).position(|term| term.local() == Some(id)) {
@@ -154,7 +165,7 @@ impl<'a, 'm> Uses<'a, 'm> {
     fn may_copy(&self, op: &Op) -> bool {
         let it = &op.facts.semantics;
         match (it.operation, &op.operands[..]) {
-            (Operation::Move | Operation::Negate, _) => true,
+            (Operation::Move | Operation::Negate | Operation::Absolute, _) => true,
             (Operation::Minimum | Operation::Maximum, [_, a, b]) => a == b,
             (Operation::Select, [_, a, b, test]) => {
                 a == b || self.constancy.of_term(test) != Known::Never
@@ -164,7 +175,22 @@ impl<'a, 'm> Uses<'a, 'm> {
                     && !it.saturates
                     && (it.first_type == it.last_type || it.float.is_none())
             }
-            _ => self.is_identity(op),
+            (Operation::Multiply, _) if is_unrounded(op) => {
+                (1..=2).any(|at| self.may_be_one(op, at))
+            }
+            (Operation::Divide, _) if it.is_approximate() => self.may_be_one(op, 2),
+            _ => false,
+        }
+    }
+
+    /// ptxas works out more constants than we do.
+    fn may_be_one(&self, op: &Op, operand: usize) -> bool {
+        match number(op, operand, self.values, self.context) {
+            Some(number) => number.abs() == 1.0,
+            None => op
+                .operands
+                .get(operand)
+                .is_some_and(|it| self.constancy.of_term(it) == Known::Always),
         }
     }
 }

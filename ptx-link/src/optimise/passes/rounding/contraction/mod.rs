@@ -8,6 +8,8 @@
 //! ptxas 12.9 to 13.5 agree on them for every target. `tests/reference/contraction.rs` in the test suite
 //! holds them against its machine code.
 
+mod motion;
+
 use std::collections::BTreeMap;
 
 use ptx_parser::isa::{Float, Operation, Rounding};
@@ -15,7 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blocks::{Blocks, End};
 use super::constancy::{Constancy, Known};
-use super::loops::Loops;
+use super::loops::{Loop, Loops};
 use super::sources::{computed_from, variants};
 use super::uses::{Kind, Use, Uses};
 use super::{SCALES, can_scale, is_quotient, is_unrounded, number};
@@ -74,18 +76,18 @@ impl Contraction {
         context: &Context,
     ) -> Option<Self> {
         let mut guards = routine.ops().filter_map(Op::predicate);
-        let parameters = parameters(routine);
+        let (parameters, variants) = (parameters(routine), variants(routine, loops));
         let predictor = Predictor {
             routine,
             loops,
             constancy,
             values,
             context,
-            blocks: Blocks::new(routine, loops, constancy),
+            blocks: Blocks::new(routine, loops, constancy, &variants),
             uses: Uses::new(routine, constancy, values, context),
             of_parameters: computed_from(routine, &parameters, constancy),
             parameters,
-            variants: variants(routine),
+            variants,
             calls: routine.numbered_ops().filter_map(|(at, op)| op.call().map(|_| at)).collect(),
             has_ssa: routine.locals.iter().any(|(_, it)| it.is_ssa),
             may_lose_merges: guards.any(|it| constancy.of(it) != Known::Never),
@@ -184,37 +186,38 @@ impl Predictor<'_, '_> {
     /// Whether a product that may reach an addition is fused unless a rival is. `None` if unknown.
     fn is_candidate(&self, at: usize, op: &Op, register: Id, uses: &[Use]) -> Option<bool> {
         let is_near = |it: &Use| self.blocks.are_together(at, it.at);
-        let is_addend = |it: &Use| matches!(it.kind, Kind::Addend(_));
-        // A product may be computed anew beside each of its uses, if that saves a register.
-        let has_parameter = op.operands[1..]
-            .iter()
-            .filter_map(Term::local)
-            .any(|id| self.of_parameters[id.index()]);
-        let may_be_copied =
-            uses.iter().any(|it| has_parameter && is_addend(it) || self.may_be_recomputed(it));
-        if may_be_copied && !uses.iter().all(is_addend) {
+        if !uses.iter().all(Use::is_addend) && self.may_be_copied(at, op, uses) {
             return None;
         }
         let mut sums = FxHashSet::default();
-        let is_doubled = uses.iter().any(|it| is_addend(it) && !sums.insert(it.at));
-        if is_doubled || uses.iter().any(|it| it.kind == Kind::Rounded && is_near(it)) {
+        let is_doubled = uses.iter().any(|it| it.is_addend() && !sums.insert(it.at));
+        if is_doubled
+            || uses
+                .iter()
+                .any(|it| it.kind == Kind::Rounded && is_near(it) && self.blocks.stays(it.at))
+        {
             return Some(false);
         }
         if !self.has_ssa
             || self.routine.signature().any(|it| it == register)
-            || uses.iter().any(|it| it.kind == Kind::Unclear)
+            || uses.iter().any(|it| it.kind == Kind::Unclear || !self.blocks.stays(it.at))
             || self.known(&op.operands[1..]).max() == Some(Known::Perhaps)
         {
             return None;
         }
         let is_pair = matches!(op.facts.semantics.float, Some(Float::F16x2 | Float::Bf16x2));
-        match (uses.iter().all(is_addend), self.constant_factor(op)) {
+        match (uses.iter().all(Use::is_addend), self.constant_factor(op)) {
             (true, _) if uses.iter().all(is_near) => Some(true),
             // A pair of numbers that has been carried around a loop is not fused beyond its block.
-            (true, Known::Always) if is_pair && self.loops.has_any => None,
-            (true, Known::Always) => Some(true),
+            (true, Known::Always) if is_pair && !self.loops.ends.is_empty() => None,
+            // Unrolling makes several of a product, which meet after the loop.
+            (true, Known::Always) => {
+                let is_within = |it: &Loop| uses.iter().all(|sum| it.span.contains(&sum.at));
+                self.loops.around(at).is_none_or(is_within).then_some(true)
+            }
+            _ if self.may_move(at, op, uses) => None,
             (_, Known::Never)
-                if uses.iter().any(|it| is_addend(it) && !is_near(it) && self.is_hoisted(it)) =>
+                if uses.iter().any(|it| it.is_addend() && !is_near(it) && self.is_hoisted(it)) =>
             {
                 None
             }
@@ -224,28 +227,6 @@ impl Predictor<'_, '_> {
                 (!self.may_lose_merges && self.loops.around(at).is_none()).then_some(false)
             }
         }
-    }
-
-    /// Whether an addition may be computed after a call, with a copy of its product, to save a register.
-    fn may_be_recomputed(&self, sum: &Use) -> bool {
-        let (Kind::Addend(operand), Some(op)) = (sum.kind, self.routine.code[sum.at].op()) else {
-            return false;
-        };
-        let next_call = self.calls.get(self.calls.partition_point(|&at| at < sum.at));
-        let Some((result, &call)) = op.destination(&self.routine.locals).zip(next_call) else {
-            return false;
-        };
-        self.constant_or_parameter(&op.operands[3 - operand]) == Known::Always
-            && self.uses.of(sum.at, op, result).iter().all(|it| it.at > call)
-    }
-
-    /// Whether an addition may move out of its loop, and so to its product.
-    fn is_hoisted(&self, sum: &Use) -> bool {
-        let (Kind::Addend(operand), Some(op)) = (sum.kind, self.routine.code[sum.at].op()) else {
-            return false;
-        };
-        let varies = op.operands[3 - operand].local().is_some_and(|id| self.variants[id.index()]);
-        self.loops.hoists_from(sum.at) && !varies
     }
 
     /// Whether one factor needs no register.
