@@ -13,6 +13,7 @@
 
 mod build;
 mod codes;
+mod components;
 mod demangle;
 mod error;
 mod input;

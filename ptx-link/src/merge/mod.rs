@@ -54,6 +54,7 @@ struct Merged {
     line_ranges: Vec<(u32, Site)>,
     /// Whether it may be assembled as a whole program.
     is_whole: bool,
+    is_part: bool,
 }
 
 /// The pieces, on their way into `module`.
@@ -113,7 +114,8 @@ fn merge(
             layout::merge(merger, debug)
         }
     };
-    Ok(Merged { module, symbols, line_ranges, is_whole: false })
+    let is_part = !matches!(form, Form::Lone | Form::Whole);
+    Ok(Merged { module, symbols, line_ranges, is_whole: false, is_part })
 }
 
 impl<'r> Merger<'r> {

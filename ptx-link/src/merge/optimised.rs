@@ -33,6 +33,7 @@ impl Merged {
             aggressive: inlining.is_aggressive,
             statements: inlining.statements,
             is_whole: self.is_whole,
+            is_part: self.is_part,
         };
         let mut decisions = optimise::optimise(&mut self.module, &request);
         let is_held = |caller: &str| {

@@ -30,6 +30,8 @@ pub(super) struct Context<'m> {
     pub(super) is_aggressive: bool,
     /// Whether ptxas may carry constants through the calls that stay, as it does in a whole program.
     pub(super) is_whole: bool,
+    /// Whether blocks may be given frequencies.
+    pub(super) has_frequencies: bool,
     /// Whether addresses have 64 bits. Others are not followed.
     pub(super) has_wide_addresses: bool,
     /// The space of each variable at module scope, and `None` for each function.
@@ -66,6 +68,7 @@ impl<'m> Context<'m> {
             is_debug,
             is_aggressive: false,
             is_whole: false,
+            has_frequencies: false,
             has_wide_addresses: header.address_size != Some(32),
             spaces,
             tables: FxHashMap::default(),

@@ -10,6 +10,7 @@ mod inline;
 mod ir;
 mod passes;
 
+use ptx_parser::Version;
 use ptx_parser::ast::{Function, Item, Module, Name, Variable};
 use ptx_parser::scope::Globals;
 use rustc_hash::FxHashMap;
@@ -18,6 +19,9 @@ use self::context::Context;
 pub use self::decision::{Decision, Inline, Outcome, ParseInlineError, Reason};
 pub(crate) use self::inline::MOST_TARGETS;
 use crate::summary::Shape;
+
+/// The first version with the pragma `frequency`.
+const FREQUENCY_SINCE: Version = Version::new(9, 0);
 
 /// What the linker knows of the whole program, of which the module at hand may be a small share.
 pub(crate) trait Program {
@@ -55,13 +59,18 @@ pub(crate) struct Request<'a> {
     pub(crate) aggressive: bool,
     /// Whether the module may be assembled as a whole program.
     pub(crate) is_whole: bool,
+    /// Whether the module goes to ptxas with the `.version` that it has now.
+    pub(crate) is_part: bool,
 }
 
 /// Inlines calls in `module`, whose variables and prototypes all precede its function bodies.
 /// Functions that this leaves uncalled are still there afterwards, perhaps as they were before.
 pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> {
     let globals = Globals::new(module);
+    let has_frequencies =
+        request.is_part && module.version() >= FREQUENCY_SINCE && !module.is_debug();
     let (mut context, items) = Context::new(module, &globals);
+    context.has_frequencies = has_frequencies;
     context.is_aggressive = request.aggressive;
     context.is_whole = request.is_whole && !request.aggressive;
     let table =
@@ -74,6 +83,7 @@ pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> 
         if let Item::Function(function) = &mut items[at] {
             passes::hide_operands(&mut routine, &mut context);
             passes::zero_undefined(&mut routine);
+            passes::write_frequencies(&mut routine, &mut context);
             ir::lower(&routine, function, &mut context);
         }
     }

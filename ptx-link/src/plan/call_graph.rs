@@ -3,7 +3,7 @@
 use ptx_parser::scope::UseKind;
 use rustc_hash::FxHashMap;
 
-use super::components::components;
+use crate::components::components;
 use crate::resolve::{Resolution, SymbolId};
 use crate::summary::Shape;
 

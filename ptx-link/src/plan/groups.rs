@@ -6,7 +6,7 @@ use ptx_parser::scope::UseKind;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Split;
-use super::components::components;
+use crate::components::components;
 use crate::resolve::{Resolution, Site};
 
 /// With fewer statements than this, starting ptxas is a large share of assembling a function.

@@ -4,8 +4,8 @@ use ptx_parser::Module;
 use ptx_parser::print::Printer;
 use ptx_toolchain::{Digest, Hasher};
 
-use super::components::components;
 use super::{Part, Plan};
+use crate::components::components;
 use crate::resolve::{Site, SymbolId};
 
 impl Plan<'_> {

@@ -4,7 +4,6 @@
 
 mod advice;
 mod call_graph;
-mod components;
 mod groups;
 mod hazards;
 mod inlining;

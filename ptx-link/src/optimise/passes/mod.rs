@@ -5,6 +5,7 @@ mod constants;
 mod dead_code;
 mod fold;
 mod frames;
+mod frequencies;
 mod hoisting;
 mod lattice;
 mod mem2reg;
@@ -23,6 +24,7 @@ mod values;
 
 use rustc_hash::FxHashSet;
 
+pub(super) use self::frequencies::write_frequencies;
 pub(super) use self::lattice::Value;
 pub(super) use self::mem2reg::promote_slots;
 pub(super) use self::rounding::{hide_operands, pin_rounding};

@@ -17,7 +17,11 @@ type Pass = fn(&mut Routine, &mut Context);
 
 /// The instructions that `pass` leaves, with the part that tells new names apart in place of each.
 fn after(pass: Pass, body: &str) -> String {
-    let source = Source::new("k.ptx", format!("{START} {body} }}"));
+    instructions(&text_after(pass, &format!("{START} {body} }}")))
+}
+
+fn text_after(pass: Pass, module: &str) -> String {
+    let source = Source::new("k.ptx", module);
     let (mut module, _) =
         ptx_parser::check(&source, &CheckOptions::default()).into_result().unwrap();
     let globals = Globals::new(&module);
@@ -29,7 +33,10 @@ fn after(pass: Pass, body: &str) -> String {
     pass(&mut routine, &mut context);
     verify(&routine, "the pass", &context);
     lower(&routine, kernel, &mut context);
-    let text = module.to_string().replace("%inl_", "");
+    module.to_string().replace("%inl_", "")
+}
+
+fn instructions(text: &str) -> String {
     let lines = text.rsplit_once(")\n{").unwrap().1.lines().map(str::trim);
     let words = lines.filter(|it| !it.starts_with(['.', '}'])).flat_map(str::split_whitespace);
     Vec::from_iter(words).join(" ")
@@ -297,4 +304,37 @@ fn pinning_spells_out_each_rounding() {
 #[should_panic(expected = "a label that stands nowhere")]
 fn the_verifier_notices_a_lost_label() {
     after(|routine, _| routine.code.retain(|it| !matches!(it, Node::Label(_))), "L: bra L;");
+}
+
+/// The body of a device function after `write_frequencies`, with `#` for each frequency.
+fn with_frequencies(body: &str) -> String {
+    let start = START.replace(".version 8.0", ".version 9.0").replace(".entry k", ".func k");
+    let pass: Pass = |routine, context| {
+        context.has_frequencies = true;
+        write_frequencies(routine, context);
+    };
+    let text = text_after(pass, &format!("{start} .reg .pred q; {body} }}"));
+    let text = text.replace(".pragma \"frequency ", "#").replace("\";", "");
+    instructions(&text)
+}
+
+#[test]
+fn checks_that_print_are_rare_and_loops_are_frequent() {
+    let check = |at| format!("@p bra L{at}; call vprintf; L{at}:");
+    let [first, second, third] = [0, 1, 2].map(check);
+    let loops = format!(
+        "{first} {second} not.b32 a, a; O: not.b32 b, b; I: not.b32 c, c; @p bra I; {third} @p bra O;"
+    );
+    assert_eq!(
+        with_frequencies(&format!(
+            "{loops} and.pred q, p, q; @q bra M; call __assertfail; M: ret;"
+        ))
+        .replace("pred_0", "q"),
+        "#1000 @p bra L0; #1 call vprintf, (); L0: #1000 @p bra L1; #1 call vprintf, (); L1: #1000 not.b32 a, a; \
+         O: #4000 not.b32 b, b; I: #16000 not.b32 c, c; @p bra I; #4000 @p bra L2; #1 call vprintf, (); \
+         L2: #4000 @p bra O; #1000 or.pred q, !p, !q; not.pred q, q; @q bra M; #1 call __assertfail, (); M: #1000 ret;"
+    );
+    for rest in ["", "call vprintf; bar.sync 0;", "call vprintf; .pragma \"frequency 7\";"] {
+        assert!(!with_frequencies(&format!("{loops} {rest}")).contains("#1"), "{rest}");
+    }
 }

@@ -7,6 +7,7 @@ use fastrand::Rng;
 use super::{Kernel, MODULES, Pack, THREADS, WORDS_PER_THREAD, one_in, pick};
 
 pub(super) const PRELUDE: &str = "
+#include <cstdio>
 typedef unsigned u32;
 #define HELPER static __device__ __forceinline__
 template <class T> HELPER u32 hash(T x) { return (u32)x ^ (u32)((unsigned long long)x >> 32) * 7; }
@@ -22,6 +23,7 @@ HELPER void set(double &x, u32 v) { x = v * 0.37 + 1; }
 HELPER void set(float2 &x, u32 v) { set(x.x, v); set(x.y, v >> 9); }
 HELPER void set(uchar4 &x, u32 v) { x = make_uchar4(v, v >> 8, v >> 16, v >> 24); }
 HELPER void set(uint4 &x, u32 v) { x = make_uint4(v, v * 3, ~v, v >> 3); }
+#define CHECK(x, k) if (((x) * (x) == 4 * k + 2) | ((x) * (x) == 4 * threadIdx.x + 6)) printf(\"%u\", x);
 template <class T> HELPER T make(u32 v) { T x; set(x, v); return x; }
 ";
 
@@ -64,18 +66,19 @@ struct Function {
 struct Program<'a> {
     kernel: &'a str,
     threads: u32,
+    has_checks: bool,
     functions: Vec<Function>,
 }
 
 pub(super) fn add_program(pack: &mut Pack, kernel: &Kernel, rng: &mut Rng) {
-    let (threads, kernel) = (kernel.threads, &*kernel.name);
+    let (threads, has_checks, kernel) = (kernel.threads, kernel.seed % 3 == 1, &*kernel.name);
     let record = record(kernel, rng);
     pack.define(0, &record, &record);
     add_indirect_targets(pack, kernel, rng);
     floats::add_formulas(pack, kernel, rng);
     let mailbox = format!("__shared__ u32 {kernel}_box[{threads}];\n");
     pack.define(rng.usize(..MODULES), &mailbox, &format!("extern {mailbox}"));
-    let mut program = Program { kernel, threads, functions: Vec::new() };
+    let mut program = Program { kernel, threads, has_checks, functions: Vec::new() };
     for index in 0..rng.u32(2..6) {
         let function = program.random_function(index, rng);
         let header = program.header(&function);
@@ -173,12 +176,24 @@ struct Writer<'a> {
     converged: bool,
     depth: u32,
     calls_left: u32,
+    /// How many checks it has, if one follows each statement.
+    checks: Option<u32>,
 }
 
 impl<'a> Writer<'a> {
     fn new(rng: Rng, program: &'a Program<'a>) -> Self {
         let (variables, early_return) = (Vec::new(), None);
-        Writer { rng, program, variables, early_return, converged: true, depth: 0, calls_left: 2 }
+        let checks = program.has_checks.then_some(0);
+        Writer {
+            rng,
+            program,
+            variables,
+            early_return,
+            converged: true,
+            depth: 0,
+            calls_left: 2,
+            checks,
+        }
     }
 
     fn function(mut self, function: &Function) -> String {
@@ -227,7 +242,14 @@ for (int i = 0; i < 8; i++) own[i] = v + i, row[i] = v * i;\n",
     }
 
     fn statements(&mut self, most: u32) -> String {
-        (0..self.rng.u32(1..=most)).map(|_| self.statement()).collect()
+        (0..self.rng.u32(1..=most)).map(|_| self.statement() + &self.check()).collect()
+    }
+
+    /// No square leaves 2 when divided by 4, so nothing is ever printed.
+    fn check(&mut self) -> String {
+        let Some(count) = &mut self.checks else { return String::new() };
+        *count += 1;
+        format!("CHECK(v + {count}, {count}u)\n")
     }
 
     fn nested(&mut self, converged: bool) -> String {

@@ -4,6 +4,7 @@
 //! every architecture and release, the large ones too, which takes many minutes.
 
 mod edits;
+mod frequencies;
 mod inputs;
 mod parity;
 mod registers;
@@ -52,6 +53,7 @@ pub(crate) fn tests() -> Vec<Trial> {
         tests.push(test("parts::manykernels", manykernels));
     }
     tests.extend(edits::tests());
+    tests.extend(frequencies::tests());
     tests.extend(inputs::tests());
     tests.extend(parity::tests());
     tests.extend(registers::tests());

@@ -1,7 +1,7 @@
 //! The strongly connected components of a graph.
 
 /// Each comes after those that it leads to (Tarjan, with its own stack).
-pub(super) fn components(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
+pub(crate) fn components(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
     const UNSEEN: usize = usize::MAX;
     const FINISHED: usize = usize::MAX - 1;
     // For an open node, the lowest position in `open` that it is known to reach.
