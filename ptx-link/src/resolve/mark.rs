@@ -72,13 +72,17 @@ impl Marks {
     }
 
     /// A linker of cubins wants a definition of a variable, or of a function whose address is taken,
-    /// even where nothing reaches the use.
+    /// even where nothing reaches the use. ptxas also lists the variables that a module only declares.
     pub(super) fn keep_what_cubins_name(&mut self, table: &Table) {
         let cubins = (0..table.units.len()).filter(|&unit| table.units[unit].cubin.is_some());
-        let edges = cubins.flat_map(|unit| table.sites_of(unit)).flat_map(|site| table.edges(site));
-        let named =
-            edges.filter(|edge| edge.kind == UseKind::Address && !table.global(edge.to).is_defined);
-        self.spread(table, Why::MachineCode, named.map(|edge| table.id(edge.to)).collect());
+        let sites = Vec::from_iter(cubins.flat_map(|unit| table.sites_of(unit)));
+        let edges = sites.iter().flat_map(|&site| table.edges(site));
+        let taken = edges.filter(|edge| edge.kind == UseKind::Address).map(|edge| edge.to);
+        let declared = sites.iter().copied().filter(|&site| {
+            table.global(site).data().is_some() && table.is_defined(table.id(site))
+        });
+        let named = taken.chain(declared).filter(|&site| !table.global(site).is_defined);
+        self.spread(table, Why::MachineCode, named.map(|site| table.id(site)).collect());
     }
 
     fn unmarked(table: &Table) -> Self {

@@ -14,6 +14,10 @@ pub(super) fn tests() -> Vec<Trial> {
         ),
         test("parts::calls_are_inlined_where_options_agree", calls_are_inlined_where_options_agree),
         test("parts::inlined_code_shares_private_data", inlined_code_shares_private_data),
+        test(
+            "parts::a_kept_cubin_finds_what_it_only_declares",
+            a_kept_cubin_finds_what_it_declares,
+        ),
         test("parts::an_inlined_function_is_not_assembled_for_its_data", data_is_assembled_alone),
         test("parts::a_cubin_of_losing_copies_is_left_out", a_cubin_of_losing_copies_is_left_out),
         test(
@@ -161,6 +165,14 @@ fn inlined_code_shares_private_data() -> Result<()> {
         built.decisions().iter().any(|it| it.outcome == Outcome::Inlined)
             && cubin(&built)?.global() == 4
     );
+    Ok(())
+}
+
+fn a_kept_cubin_finds_what_it_declares() -> Result<()> {
+    let library = ".visible .shared .u32 unused[4]; .visible .func f() { membar.cta; }";
+    let other = ".extern .shared .u32 unused[4]; .visible .entry other() { ret; }";
+    let built = build(&[text(CALLER), text(library), object(other, other, "")?], "90-real")?;
+    ensure!(cubin(&built)?.kernels().len() == 2);
     Ok(())
 }
 
