@@ -20,6 +20,10 @@ pub const SCALE: u64 = 0x3ff3_7a51_3f9d_3d21;
 /// The modules of a pack.
 pub const MODULES: usize = 3;
 
+/// A word in the names of the functions that a test should keep from being inlined, since checks that print are
+/// moved only in device functions.
+pub const STAYS_A_CALL: &str = "checked";
+
 /// The language that programs are written in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Language {

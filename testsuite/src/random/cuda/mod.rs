@@ -4,7 +4,7 @@ mod floats;
 
 use fastrand::Rng;
 
-use super::{Kernel, MODULES, Pack, THREADS, WORDS_PER_THREAD, one_in, pick};
+use super::{Kernel, MODULES, Pack, STAYS_A_CALL, THREADS, WORDS_PER_THREAD, one_in, pick};
 
 pub(super) const PRELUDE: &str = "
 #include <cstdio>
@@ -23,7 +23,7 @@ HELPER void set(double &x, u32 v) { x = v * 0.37 + 1; }
 HELPER void set(float2 &x, u32 v) { set(x.x, v); set(x.y, v >> 9); }
 HELPER void set(uchar4 &x, u32 v) { x = make_uchar4(v, v >> 8, v >> 16, v >> 24); }
 HELPER void set(uint4 &x, u32 v) { x = make_uint4(v, v * 3, ~v, v >> 3); }
-#define CHECK(x, k) if (((x) * (x) == 4 * k + 2) | ((x) * (x) == 4 * threadIdx.x + 6)) printf(\"%u\", x);
+#define CHECK(n, k) if (((n) * (n) == 4 * k + 2) | ((n) * (n) == 4 * threadIdx.x + 6)) printf(\"%u\", n);
 template <class T> HELPER T make(u32 v) { T x; set(x, v); return x; }
 ";
 
@@ -143,8 +143,9 @@ impl Program<'_> {
             8 => Parameter::Callback,
             _ => Parameter::Value(self.random_type(rng)),
         };
+        let stem = if self.has_checks && index > 0 { STAYS_A_CALL } else { "f" };
         Function {
-            name: format!("{}_f{index}", self.kernel),
+            name: format!("{}_{stem}{index}", self.kernel),
             result: (!one_in(rng, 6)).then(|| self.random_type(rng)),
             parameters: (0..rng.u32(..5)).map(|_| parameter(rng)).collect(),
             collective: one_in(rng, 4),
@@ -176,7 +177,7 @@ struct Writer<'a> {
     converged: bool,
     depth: u32,
     calls_left: u32,
-    /// How many checks it has, if one follows each statement.
+    /// How many checks it has, if some follow each statement.
     checks: Option<u32>,
 }
 
@@ -249,7 +250,7 @@ for (int i = 0; i < 8; i++) own[i] = v + i, row[i] = v * i;\n",
     fn check(&mut self) -> String {
         let Some(count) = &mut self.checks else { return String::new() };
         *count += 1;
-        format!("CHECK(v + {count}, {count}u)\n")
+        format!("CHECK(v + {count}, {count}u) CHECK(v ^ {count}, 1u)\n")
     }
 
     fn nested(&mut self, converged: bool) -> String {

@@ -12,7 +12,7 @@ use ptx_link::{Inline, Input, Linker};
 use ptx_parser::{Source, parse};
 use tempfile::TempDir;
 use testsuite::inlining::write;
-use testsuite::random::{Kernel, Language, MODULES, Pack};
+use testsuite::random::{Kernel, Language, MODULES, Pack, STAYS_A_CALL};
 use testsuite::workloads::compile;
 use testsuite::{CommandExt, Tool, ptx};
 
@@ -204,6 +204,7 @@ impl Batch {
         let mut build = ptx()?.command();
         build.args(["build", "--no-cache", "--arch", targets]);
         build.args(self.recipe.inlines_all.then_some("--inline=all"));
+        build.args(self.recipe.is_cuda().then(|| format!("--no-inline=*{STAYS_A_CALL}*")));
         build.arg("--ptxas").arg(Tool::any("ptxas")?.path());
         build.args(&self.inputs).arg("-o").arg(output);
         Ok(build)
