@@ -39,7 +39,9 @@ const SINGLE: [&str; 12] = [
     "mov.B m, 0x3faf5c29; sin.approx.T s, m; mul.T m, s, s; add.T r, m, a;",
 ];
 /// Bodies in which it depends on what ptxas unrolls or removes, or on the GPU.
-const DOUBTFUL: [&str; 21] = [
+const DOUBTFUL: [&str; 23] = [
+    "mul.T m, a, b; sub.T s, c, m; st.global.B [out], s; rcp.approx.T s, d; add.T r, s, m;",
+    "div.full.ftz.T m, a, b; neg.ftz.T s, m; sub.ftz.T r, s, s;",
     "mul.T m, a, b; sub.T r, c, m; setp.lt.T p, m, d; @p bra L; ld.global.B s, [out]; L:",
     "mul.T m, a, b; mov.B r, c; @p bra L; add.T r, m, a; st.global.B [out], r; L:",
     "mul.T m, a, b; add.T s, m, a; mov.B r, m; @p bra L; st.global.B [out], a; mov.B r, s; L:",
@@ -288,8 +290,9 @@ fn calls_stay_in_doubt() -> Result<()> {
     let carried =
         "M: @p bra N; ld.volatile.B a, [out]; N: sub.u32 n, n, 1; setp.ne.u32 p, n, 0; @p bra M;
         mov.B s, 0xbf733d75; mul.T m, s, a; setp.eq.u32 p, c, 0; BRANCH add.T r, c, m;";
+    let apart = "mov.B s, 0x3f153c27; mul.T m, a, s; @p st.global.B [out], d; sub.T r, c, m;";
     let by_one = (".f16", "mul.T m, a, b; mov.B s, 0x3c00; mul.T m, m, s; add.T r, m, c;");
-    let pairs = [rivals, by_one, (".f16x2", carried), (".bf16x2", carried)];
+    let pairs = [rivals, by_one, (".f16x2", apart), (".f16x2", carried), (".bf16x2", carried)];
     for (format, body) in DOUBTFUL.map(|it| (".f32", it)).into_iter().chain(pairs) {
         let modules = Case::alone(format, body)
             .texts(0)

@@ -191,6 +191,10 @@ impl Predictor<'_, '_> {
         }
         let mut sums = FxHashSet::default();
         let is_doubled = uses.iter().any(|it| it.is_addend() && !sums.insert(it.at));
+        // A flushing `neg` is itself an addition, and then the product's only use.
+        if is_doubled && op.facts.semantics.flushes && uses.iter().any(|it| it.is_negated) {
+            return None;
+        }
         if is_doubled
             || uses
                 .iter()
@@ -208,8 +212,8 @@ impl Predictor<'_, '_> {
         let is_pair = matches!(op.facts.semantics.float, Some(Float::F16x2 | Float::Bf16x2));
         match (uses.iter().all(Use::is_addend), self.constant_factor(op)) {
             (true, _) if uses.iter().all(is_near) => Some(true),
-            // A pair of numbers that has been carried around a loop is not fused beyond its block.
-            (true, Known::Always) if is_pair && !self.loops.ends.is_empty() => None,
+            // Beyond its block, a pair of numbers is fused only at times.
+            (true, Known::Always) if is_pair => None,
             // Unrolling makes several of a product, which meet after the loop.
             (true, Known::Always) => {
                 let is_within = |it: &Loop| uses.iter().all(|sum| it.span.contains(&sum.at));
@@ -280,7 +284,11 @@ impl Predictor<'_, '_> {
                         self.routine.code[it.product].op().and_then(|op| op.facts.semantics.float);
                     !matches!(float, Some(Float::F32 | Float::F64))
                 };
-                if rivals.len() > 1 && rivals.iter().any(|it| count(it) > 1 && is_narrow(it)) {
+                // So may one that has lost to a quotient.
+                let divides =
+                    |it: &Fusion| self.routine.code[it.product].op().is_some_and(is_quotient);
+                let is_open = |it: &Fusion| is_narrow(it) || rivals.iter().any(divides);
+                if rivals.len() > 1 && rivals.iter().any(|it| count(it) > 1 && is_open(it)) {
                     return None;
                 }
                 rivals.retain(|it| !losers.contains(&it.product));
