@@ -3,13 +3,11 @@
 //! nvlink ignores the alignment of parameters and the element type of arrays. Inside one module, ptxas does not.
 
 use ptx_parser::Diagnostic;
-use ptx_parser::ast::{
-    Body, Call, Constant, Item, Names, Operand, Signature, Space, StatementKind, Variable,
-};
-use ptx_parser::scope::{Binding, Bindings, Declaration, GlobalId};
+use ptx_parser::ast::{Body, Constant, Item, Operand, Signature, Variable};
+use ptx_parser::scope::{Binding, Bindings, GlobalId};
 use rustc_hash::FxHashMap;
 
-use super::{Form, Merger};
+use super::{Form, Merger, arguments};
 use crate::codes::SYMBOL_MISMATCH;
 use crate::resolve::{Resolution, Site, SymbolId};
 
@@ -39,12 +37,11 @@ pub(super) fn conform(merger: &mut Merger<'_>, form: Form, errors: &mut Vec<Diag
         if differences.is_empty() {
             continue;
         }
-        let (unit, module) = (&mut merger.pieces[index], &merger.module);
+        let (unit, module) = (&mut merger.pieces[index], &mut merger.module);
         for (&at, item) in unit.positions.iter().zip(&mut unit.items) {
             let Item::Function(function) = item else { continue };
             let bindings = Bindings::new(function, &unit.globals, &module.names);
             let Some(body) = &mut function.body else { continue };
-            align_arguments(body, &bindings, &module.names, &differences);
             for span in rescale_indices(body, at, &bindings, &differences) {
                 let message =
                     "this index counts elements of another size than the array's definition has";
@@ -53,6 +50,12 @@ pub(super) fn conform(merger: &mut Merger<'_>, form: Form, errors: &mut Vec<Diag
                     "declare the array with the element type and the size of its definition",
                 ));
             }
+            arguments::align(body, &bindings, &mut module.names, |callee| {
+                match differences.get(&callee) {
+                    Some(Difference::Alignments(wanted)) => Some(wanted),
+                    _ => None,
+                }
+            });
         }
     }
 }
@@ -158,25 +161,6 @@ fn difference(
 
 fn alignments(signature: &Signature) -> Vec<u64> {
     slots(signature).map(Variable::alignment).collect()
-}
-
-fn align_arguments(body: &mut Body, bindings: &Bindings, names: &Names, differences: &Differences) {
-    let calls: Vec<_> =
-        body.instructions().filter_map(|(_, call)| Call::of(call, &body.operands, names)).collect();
-    for call in calls {
-        let Binding::Global(callee) = bindings[call.callee] else { continue };
-        let Some(Difference::Alignments(wanted)) = differences.get(&callee) else { continue };
-        for (argument, &align) in call.results.iter().chain(call.arguments.iter()).zip(wanted) {
-            if let Binding::Variable(local) = bindings[argument]
-                && let Declaration::Statement(at) = bindings[local].declaration
-                && let StatementKind::Variable(slot) = &mut body.statements[at as usize].kind
-                && slot.space == Space::Param
-                && slot.alignment() != align
-            {
-                slot.align = u32::try_from(align).ok();
-            }
-        }
-    }
 }
 
 /// Returns the places of the `array[index]` operands that cannot be written for the chosen element size.

@@ -1,6 +1,7 @@
 //! Copies functions and variables from any units into one module, in which each name means what
 //! the resolution says. [`whole`] does that for a whole program, and [`part`] for the parts of a plan.
 
+mod arguments;
 mod batch;
 mod conform;
 mod debug;

@@ -110,6 +110,20 @@ fn an_argument_takes_the_alignment_of_the_definition() {
     assert_in_order(&text, &[".param .align 8 .b8 p[8];"]);
 }
 
+/// On the stack, the wide store would be misaligned.
+#[test]
+fn an_argument_that_loses_alignment_is_accessed_in_pieces() {
+    let text = merged(&[
+        ".extern .func (.param .align 8 .b8 r[8]) f(.param .align 16 .b8 x[16]);
+        .entry k() { .reg .b64 a; .param .align 16 .b8 p[16]; .param .align 8 .b8 q[8];
+        st.param.v2.b64 [p], {a, a}; call (q), f, (p); ld.param.b64 a, [q]; }",
+        ".visible .func (.param .align 4 .b8 r[8]) f(.param .align 8 .b8 x[16]) { ret; }",
+    ]);
+    let stores = ["st.local.v2.b64", "st.param.b64 [p+0],", "st.param.b64 [p+8],", "call"];
+    assert_in_order(&text, &stores);
+    assert_in_order(&text, &["call", "ld.param.b32", "[q+4];", "ld.local.b64 a,"]);
+}
+
 #[test]
 fn old_warp_instructions_get_the_mask_of_the_threads_that_run_them() {
     let old = ".version 6.0 .target sm_60 .address_size 64
