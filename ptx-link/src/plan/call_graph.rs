@@ -200,9 +200,11 @@ impl CallGraph {
         for (may_interleave, node) in self.may_be_reached(both).into_iter().zip(&mut self.nodes) {
             node.may_interleave = may_interleave;
         }
-        for node in in_view {
-            (self.nodes[node].recurses_in_view, self.nodes[node].may_interleave) = (true, true);
+        // Threads may come back from such a recursion apart, which any change to its callers can bring to light.
+        for (recurses, node) in recurses.into_iter().zip(&mut self.nodes).take(self.symbols) {
+            node.may_interleave |= recurses;
         }
+        in_view.into_iter().for_each(|node| self.nodes[node].recurses_in_view = true);
     }
 
     fn propagate(&mut self) {
