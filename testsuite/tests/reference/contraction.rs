@@ -39,7 +39,9 @@ const SINGLE: [&str; 12] = [
     "mov.B m, 0x3faf5c29; sin.approx.T s, m; mul.T m, s, s; add.T r, m, a;",
 ];
 /// Bodies in which it depends on what ptxas unrolls or removes, or on the GPU.
-const DOUBTFUL: [&str; 23] = [
+const DOUBTFUL: [&str; 25] = [
+    "mul.ftz.T m, a, b; add.ftz.T s, m, c; st.global.B [out], s; neg.ftz.T s, m; BRANCH sub.ftz.T r, s, c;",
+    "mul.T m, a, 1.7; mul.T s, m, b; div.rn.T c, c, d; sub.T s, c, s; sub.T r, s, m;",
     "mul.T m, a, b; sub.T s, c, m; st.global.B [out], s; rcp.approx.T s, d; add.T r, s, m;",
     "div.full.ftz.T m, a, b; neg.ftz.T s, m; sub.ftz.T r, s, s;",
     "mul.T m, a, b; sub.T r, c, m; setp.lt.T p, m, d; @p bra L; ld.global.B s, [out]; L:",

@@ -191,8 +191,10 @@ impl Predictor<'_, '_> {
         }
         let mut sums = FxHashSet::default();
         let is_doubled = uses.iter().any(|it| it.is_addend() && !sums.insert(it.at));
-        // A flushing `neg` is itself an addition, and then the product's only use.
-        if is_doubled && op.facts.semantics.flushes && uses.iter().any(|it| it.is_negated) {
+        // A flushing `neg` is itself an addition, and stands for all the uses of its result.
+        let is_negated = op.facts.semantics.flushes && uses.iter().any(|it| it.is_negated);
+        let is_plain = !is_doubled && uses.iter().all(|it| it.is_addend() && is_near(it));
+        if is_negated && uses.len() > 1 && !is_plain {
             return None;
         }
         if is_doubled

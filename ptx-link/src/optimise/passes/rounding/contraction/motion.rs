@@ -48,7 +48,7 @@ impl Predictor<'_, '_> {
         };
         let is_later = |at| self.blocks.number(at) > self.blocks.number(sum.at);
         let is_free = self.constant_factor(product) == Known::Always
-            || product.operands[1..].iter().all(|it| self.is_at_hand(it, sum.at));
+            || product.operands[1..].iter().any(|it| self.is_at_hand(it, sum.at));
         is_free
             && op.destination(&self.routine.locals).is_some_and(|result| {
                 self.uses.of(sum.at, op, result).iter().all(|it| is_later(it.at))
@@ -62,16 +62,14 @@ impl Predictor<'_, '_> {
             || last_read.is_some_and(|it| self.blocks.number(it) > self.blocks.number(at))
     }
 
-    /// Whether a product with a constant may move behind a call with all that uses it, and be copied for an addition there.
+    /// Whether a product with a constant may move to a later block with all that uses it, and be copied for an addition there.
     fn may_sink(&self, at: usize, product: &Op, uses: &[Use]) -> bool {
-        let Some(&call) = self.calls.get(self.calls.partition_point(|&it| it < at)) else {
-            return false;
-        };
         let can_wait = |it: &Use| {
             let op = self.routine.code[it.at].op().filter(|op| op.facts.is_pure);
             op.is_some_and(|op| !matches!(op.facts.semantics.operation, Operation::Compare(_)))
         };
-        let (early, late): (Vec<&Use>, Vec<_>) = uses.iter().partition(|it| it.at < call);
+        let (early, late): (Vec<&Use>, Vec<_>) =
+            uses.iter().partition(|it| self.blocks.are_together(at, it.at));
         self.constant_factor(product) == Known::Always
             && late.iter().any(|it| it.is_addend())
             && !early.is_empty()
