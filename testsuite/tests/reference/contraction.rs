@@ -328,12 +328,15 @@ fn calls_stay_behind_a_recomputed_product() -> Result<()> {
     for body in [
         "mul.f32 m, a, a; add.f32 s, m, b; call f; mul.f32 r, m, s;",
         "neg.f32 s, a; mul.f32 m, s, b; call f; add.f32 r, m, b;",
+        "mov.b32 s, %tid.x; not.b32 r, s; mul.f32 m, s, r; call f; add.f32 r, m, b;",
+        "{ .reg .pred p; setp.lt.f32 p, b, 2.0; selp.f32 s, a, a, p; } mul.f32 m, s, b; call f; add.f32 r, m, b;",
+        "mov.b32 s, %tid.x; mul.f32 m, s, s; add.f32 r, m, b; mul.f32 r, r, m; call f;",
         "mul.f32 s, b, 1.7; mul.f32 m, s, b; call f; add.f32 r, s, m;",
         "mul.f32 m, b, b; add.f32 r, m, 3.0; st.global.f32 [data], m; call f;",
     ] {
         let kernel = format!(
             "{HEADER}.extern .func f(); .global .f32 data[2];
-            .entry k(.param .f32 scale) {{ .reg .f32 a, b, m, r, s;
+            .entry k(.param .f32 scale) {{ .reg .b32 a, b, m, r, s;
             ld.param.f32 a, [scale]; ld.global.f32 b, [data]; {body} st.global.f32 [data+4], r; }}"
         );
         let linked =

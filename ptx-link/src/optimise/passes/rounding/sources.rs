@@ -89,7 +89,10 @@ pub(super) fn computed_from(
     spread(routine, |op, found| {
         let Some(to) = op.destination(&routine.locals) else { return false };
         let is_found = |term: &Term| term.local().is_some_and(|id| found[id.index()]);
-        let operands = || op.operands.iter().skip(1);
+        let is_idle_choice = op.facts.semantics.operation == Operation::Select
+            && op.operands.get(1) == op.operands.get(2);
+        let operands =
+            || op.operands.iter().skip(1).take(if is_idle_choice { 1 } else { usize::MAX });
         sources.contains(&to)
             || op.facts.is_pure
                 && routine.locals[to].is_ssa

@@ -79,7 +79,7 @@ fn same_as_nvlink(
                 eprintln!("{verdict}; nvlink's changes to ours when -G is switched")
             }
             None if recipe.is_cuda() && has_wrong_prototype(&recipe, kernel, &evidence, &arch)? => {
-                eprintln!("{verdict}; nvcc has got a prototype wrong, and ours is as at -O0")
+                eprintln!("{verdict}; nvcc has got a prototype wrong, and nvlink's changes at -O0")
             }
             None => {
                 eprintln!("{verdict}; {evidence:?}");
@@ -115,16 +115,15 @@ fn debug_build_sides_with_us(recipe: &Recipe, kernel: &Kernel, arch: &str) -> Re
     Ok(judge.is_some() && ours == judge && theirs != judge)
 }
 
-/// nvlink's code then depends on what happens to be in a register, and ours does not.
+/// nvlink's code then depends on what happens to be in a register, and so changes at `-O0`.
 fn has_wrong_prototype(
     recipe: &Recipe,
     kernel: &Kernel,
     evidence: &Evidence,
     arch: &str,
 ) -> Result<bool> {
-    let [plain, optimised] = [evidence.unoptimised[1], evidence.unfused[1]];
     let batch = Batch::new(recipe, kernel.seed..kernel.seed + 1, arch)?;
-    Ok(plain.is_some() && plain == optimised && batch.has_wrong_prototype()?)
+    Ok(evidence.unoptimised[0] != evidence.unfused[0] && batch.has_wrong_prototype()?)
 }
 
 /// What a kernel writes in each cubin, with as many threads as all allow.

@@ -58,6 +58,8 @@ struct Predictor<'a, 'm> {
     parameters: FxHashSet<Id>,
     /// Those that are computed from such parameters and constants alone, which it may do again anywhere.
     of_parameters: Vec<bool>,
+    /// The same with special registers, such as the thread's index.
+    of_specials: Vec<bool>,
     variants: Vec<bool>,
     /// The positions of the calls.
     calls: Vec<usize>,
@@ -86,6 +88,7 @@ impl Contraction {
             blocks: Blocks::new(routine, loops, constancy, &variants),
             uses: Uses::new(routine, constancy, values, context),
             of_parameters: computed_from(routine, &parameters, constancy),
+            of_specials: computed_from(routine, &(&parameters | &specials(routine)), constancy),
             parameters,
             variants,
             calls: routine.numbered_ops().filter_map(|(at, op)| op.call().map(|_| at)).collect(),
@@ -221,7 +224,7 @@ impl Predictor<'_, '_> {
                 let is_within = |it: &Loop| uses.iter().all(|sum| it.span.contains(&sum.at));
                 self.loops.around(at).is_none_or(is_within).then_some(true)
             }
-            _ if self.may_move(at, op, uses) => None,
+            _ if self.may_move(at, op, uses) || self.needs_no_register(op) => None,
             (_, Known::Never)
                 if uses.iter().any(|it| it.is_addend() && !is_near(it) && self.is_hoisted(it)) =>
             {
@@ -304,6 +307,21 @@ impl Predictor<'_, '_> {
         }
         Some(fusions)
     }
+}
+
+/// The registers that hold a special register, or an address.
+fn specials(routine: &Routine) -> FxHashSet<Id> {
+    let moves = routine.ops().filter(|op| {
+        op.facts.semantics.operation == Operation::Move
+            && matches!(
+                op.operands.get(1),
+                Some(Term::Name(Ref::Global(_)) | Term::Viewed(Ref::Global(_), _))
+            )
+    });
+    moves
+        .filter_map(|op| op.destination(&routine.locals))
+        .filter(|&id| routine.locals[id].is_ssa)
+        .collect()
 }
 
 fn parameters(routine: &Routine) -> FxHashSet<Id> {

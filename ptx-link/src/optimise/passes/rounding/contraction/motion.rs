@@ -11,12 +11,22 @@ impl Predictor<'_, '_> {
     pub(super) fn may_be_copied(&self, at: usize, product: &Op, uses: &[Use]) -> bool {
         let mut factors = product.operands[1..].iter().filter_map(Term::local);
         let has_parameter = factors.any(|id| self.of_parameters[id.index()]);
+        let is_computed_with =
+            |it: &Use| self.routine.code[it.at].op().is_some_and(|op| op.facts.is_pure);
+        let is_free =
+            has_parameter || self.needs_no_register(product) && uses.iter().all(is_computed_with);
         let gets_copy = |it: &Use| {
-            has_parameter && it.is_addend()
-                || self.may_be_recomputed(it)
-                || self.may_follow(product, it)
+            is_free && it.is_addend() || self.may_be_recomputed(it) || self.may_follow(product, it)
         };
         uses.iter().any(gets_copy) || self.may_sink(at, product, uses)
+    }
+
+    /// Whether a product can be computed anywhere, from parameters, special registers and constants.
+    pub(super) fn needs_no_register(&self, product: &Op) -> bool {
+        product.operands[1..].iter().all(|it| {
+            self.constancy.of_term(it) == Known::Always
+                || it.local().is_some_and(|id| self.of_specials[id.index()])
+        })
     }
 
     /// Whether a product may go onto the paths that need it, as it does if that takes no further register.
