@@ -11,6 +11,7 @@
 //! The format is not documented. What this crate cannot account for is [`Error::Unsupported`],
 //! never a guess.
 
+mod arithmetic;
 mod attributes;
 mod elf;
 mod error;
@@ -23,6 +24,7 @@ mod resolve;
 mod resources;
 mod summary;
 
+pub use self::arithmetic::{Arithmetic, arithmetic_by_line};
 pub use self::elf::is_cubin;
 pub use self::error::{Aspect, Error, Warning};
 pub use self::lines::{Stamp, relocate_lines};

@@ -274,8 +274,8 @@ impl Assembler {
         })
     }
 
-    /// A launcher can add options as a wrapper can. sccache is known not to.
-    fn key(&self, job: &Job<'_>) -> Digest {
+    /// The job's key, with the options that a launcher adds as a wrapper can. sccache is known not to.
+    pub fn key(&self, job: &Job<'_>) -> Digest {
         let launcher = self.launcher.first().map(Path::new).filter(|_| self.cache.is_some());
         let Some(launcher) = launcher.filter(|it| it.file_stem().is_none_or(|it| it != "sccache"))
         else {

@@ -3,7 +3,7 @@
 mod program;
 
 use self::program::Table;
-pub(crate) use self::program::name_offset_field;
+pub(crate) use self::program::{name_offset_field, rows};
 use crate::Result;
 use crate::elf::{Elf, Role};
 use crate::error::refuse;

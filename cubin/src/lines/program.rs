@@ -14,6 +14,7 @@ const COPY: u8 = 1;
 const ADVANCE_PC: u8 = 2;
 const ADVANCE_LINE: u8 = 3;
 const SET_FILE: u8 = 4;
+const CONST_ADD_PC: u8 = 8;
 const FIXED_ADVANCE_PC: u8 = 9;
 
 const END_SEQUENCE: u8 = 1;
@@ -27,6 +28,30 @@ pub(super) struct Table {
     pub(super) bytes: Vec<u8>,
     /// The old ranges that may have relocations, in order, each with its new start.
     kept: Vec<(Range<usize>, usize)>,
+}
+
+/// The instructions of one function that come from one line.
+pub(crate) struct Row {
+    /// Where the table has the function's address, which a relocation fills.
+    pub(crate) address_field: u64,
+    /// It ends where the next row starts.
+    pub(crate) code: Range<usize>,
+    pub(crate) line: i64,
+}
+
+/// One instruction of a line number program.
+enum Step {
+    Row {
+        lines: i64,
+        bytes: usize,
+    },
+    Lines(i64),
+    Bytes(usize),
+    File(usize),
+    /// The position of the address.
+    Address(usize),
+    End,
+    Other,
 }
 
 struct Header {
@@ -141,6 +166,69 @@ impl Header {
         }
         Ok(Self { line_base, line_range, operands, paths, stamps, rest: length - header.at })
     }
+
+    fn step(&self, cursor: &mut Cursor<'_>) -> Result<Step> {
+        let (opcode, range) = (cursor.byte()?, usize::from(self.line_range));
+        let special = |opcode: u8| usize::from(opcode).checked_sub(self.operands.len() + 1);
+        Ok(match (opcode, special(opcode)) {
+            (_, Some(special)) => Step::Row {
+                lines: i64::from(self.line_base) + (special % range) as i64,
+                bytes: special / range,
+            },
+            (COPY, _) => Step::Row { lines: 0, bytes: 0 },
+            (ADVANCE_LINE, _) => Step::Lines(cursor.signed()?),
+            (ADVANCE_PC, _) => Step::Bytes(cursor.unsigned()?),
+            (CONST_ADD_PC, _) => Step::Bytes(special(u8::MAX).unwrap_or(0) / range),
+            (FIXED_ADVANCE_PC, _) => Step::Bytes(cursor.number(2)?),
+            (SET_FILE, _) => Step::File(cursor.unsigned()?),
+            (EXTENDED, _) => {
+                let (length, start) = (cursor.unsigned()?, cursor.at);
+                match cursor.take(length)?.first().copied().unwrap_or(0) {
+                    END_SEQUENCE => Step::End,
+                    SET_ADDRESS => Step::Address(start + 1),
+                    opcode if INLINING.contains(&opcode) => Step::Other,
+                    opcode => refuse!("the line table's opcode {opcode:#x} is not understood"),
+                }
+            }
+            _ => {
+                for _ in 0..self.operands[usize::from(opcode) - 1] {
+                    cursor.leb()?;
+                }
+                Step::Other
+            }
+        })
+    }
+}
+
+pub(crate) fn rows(table: &[u8]) -> Result<Vec<Row>> {
+    let mut cursor = Cursor { bytes: table, at: 0 };
+    let header = Header::read(&mut cursor)?;
+    let (mut rows, mut open) = (Vec::new(), None::<Row>);
+    let (mut address_field, mut address, mut line) = (0, 0_usize, 1_i64);
+    while cursor.at < table.len() {
+        let next = match header.step(&mut cursor)? {
+            Step::Row { lines, bytes } => {
+                (line, address) = (line.saturating_add(lines), address.saturating_add(bytes));
+                Some(Row { address_field, code: address..address, line })
+            }
+            Step::End => {
+                line = 1;
+                None
+            }
+            step => {
+                match step {
+                    Step::Lines(lines) => line = line.saturating_add(lines),
+                    Step::Bytes(bytes) => address = address.saturating_add(bytes),
+                    Step::Address(at) => (address_field, address) = (at as u64, 0),
+                    _ => {}
+                }
+                continue;
+            }
+        };
+        let ended = std::mem::replace(&mut open, next);
+        rows.extend(ended.map(|it| Row { code: it.code.start..address, ..it }));
+    }
+    Ok(rows)
 }
 
 /// The position and value of the word with which NVIDIA ends a table's header, if it has one: the
@@ -176,37 +264,22 @@ impl Table {
         out[HEADER_LENGTH].copy_from_slice(&header_length.to_le_bytes());
         let (mut file, mut old_line, mut new_line) = (1, 1i64, 1i64);
         while cursor.at < old.len() {
-            let (start, opcode) = (cursor.at, cursor.byte()?);
+            let start = cursor.at;
             // What a row adds to the address, if the instruction makes one.
             let mut row = None;
-            match (opcode, usize::from(opcode).checked_sub(header.operands.len() + 1)) {
-                (_, Some(special)) => {
-                    let range = usize::from(header.line_range);
-                    old_line = old_line
-                        .saturating_add(i64::from(header.line_base) + (special % range) as i64);
-                    row = Some(special / range);
+            match header.step(&mut cursor)? {
+                Step::Row { lines, bytes } => {
+                    old_line = old_line.saturating_add(lines);
+                    row = Some(bytes);
                 }
-                (COPY, _) => row = Some(0),
-                (ADVANCE_LINE, _) => {
-                    old_line = old_line.saturating_add(cursor.signed()?);
+                Step::Lines(lines) => {
+                    old_line = old_line.saturating_add(lines);
                     continue;
                 }
-                (SET_FILE, _) => file = cursor.unsigned()?,
-                (FIXED_ADVANCE_PC, _) => _ = cursor.take(2)?,
-                (EXTENDED, _) => {
-                    let length = cursor.unsigned()?;
-                    match cursor.take(length)?.first().copied().unwrap_or(0) {
-                        END_SEQUENCE => (file, old_line, new_line) = (1, 1, 1),
-                        SET_ADDRESS => kept.push((start..cursor.at, out.len())),
-                        opcode if INLINING.contains(&opcode) => {}
-                        opcode => refuse!("the line table's opcode {opcode:#x} is not understood"),
-                    }
-                }
-                _ => {
-                    for _ in 0..header.operands[usize::from(opcode) - 1] {
-                        cursor.leb()?;
-                    }
-                }
+                Step::File(number) => file = number,
+                Step::End => (file, old_line, new_line) = (1, 1, 1),
+                Step::Address(_) => kept.push((start..cursor.at, out.len())),
+                Step::Bytes(_) | Step::Other => {}
             }
             let Some(advance) = row else {
                 out.extend_from_slice(&old[start..cursor.at]);

@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::objects::{self, Outcome};
 use super::parts::{Order, Refused, Workshop};
+use super::probes::Questions;
 use super::session::Session;
 use super::{Assembly, launches, occupancy, whole};
 use crate::merge::materialise;
@@ -41,17 +42,29 @@ impl Made {
     }
 }
 
-/// Returns one for each link.
-pub(super) fn make(links: &[Link<'_>], session: &mut Session<'_>) -> Result<Vec<Made>, Error> {
+/// Returns one for each link, and leaves no probe pending.
+pub(super) fn make(
+    links: &mut [Link<'_>],
+    workshop: &mut Workshop,
+    session: &mut Session<'_>,
+) -> Result<Vec<Made>, Error> {
     let mut restraints = vec![Restraints::default(); links.len()];
-    let mut made = Vec::new();
-    for link in links {
+    let (mut made, mut questions) = (Vec::new(), Vec::new());
+    for link in links.iter() {
         let whole = link.inlining.lacks_abi().map(|why| whole::as_last_resort(link, why, session));
+        questions.push(match whole {
+            Some(_) => Questions::default(),
+            None => workshop.probes.ask(&link.inlining, false, link, session)?,
+        });
         made.push(whole.transpose()?.map(Made::whole));
     }
-    let mut workshop = Workshop::default();
+    session.stopwatch.lap("check fusion");
     // Each round that does not finish a link restrains it further, so they come to an end.
     while made.iter().any(Option::is_none) {
+        for (link, questions) in links.iter_mut().zip(&questions) {
+            link.inlining.mispredicted = workshop.probes.mispredicted(questions);
+        }
+        let links = &*links;
         let pending = Vec::from_iter((0..links.len()).filter(|&at| made[at].is_none()));
         let plans = Vec::from_iter(
             pending.iter().map(|&at| links[at].plan(true, restraints[at].clone(), session)),
@@ -60,7 +73,15 @@ pub(super) fn make(links: &[Link<'_>], session: &mut Session<'_>) -> Result<Vec<
         let order =
             |(&at, plan): (&usize, _)| links[at].order(plan, session, |part| has_roots(part, plan));
         let mut orders = Vec::from_iter(pending.iter().zip(&plans).map(order));
-        if let Some(refused) = workshop.assemble(&mut orders, session)? {
+        let refused = workshop.assemble(&mut orders, session)?;
+        workshop.probes.finish(session)?;
+        let is_outdated = |&at: &usize| {
+            links[at].inlining.mispredicted != workshop.probes.mispredicted(&questions[at])
+        };
+        if pending.iter().any(is_outdated) {
+            continue;
+        }
+        if let Some(refused) = refused {
             let (plan, at) = (&plans[refused.order], pending[refused.order]);
             if let Err(error) = recover(refused, plan, &mut restraints[at]) {
                 made[at] = Some(Made::whole(whole::after_refusal(&links[at], error, session)?));
@@ -68,20 +89,17 @@ pub(super) fn make(links: &[Link<'_>], session: &mut Session<'_>) -> Result<Vec<
             continue;
         }
         let before = restraints.clone();
-        if !check_launches(links, &pending, &orders, &mut restraints, &mut workshop, session)? {
+        if !check_launches(links, &pending, &orders, &mut restraints, workshop, session)? {
             continue;
         }
         for (&at, order) in pending.iter().zip(&orders) {
             if restraints[at] == before[at] {
-                made[at] = links[at].limit_and_finish(
-                    order,
-                    &mut restraints[at],
-                    &mut workshop,
-                    session,
-                )?;
+                made[at] =
+                    links[at].limit_and_finish(order, &mut restraints[at], workshop, session)?;
             }
         }
     }
+    workshop.probes.finish(session)?;
     Ok(made.into_iter().flatten().collect())
 }
 

@@ -28,6 +28,7 @@ mod parameter_kinds;
 mod parts;
 mod patterns;
 mod pipeline;
+mod probes;
 mod ptx_entries;
 mod ptxas_files;
 mod report;

@@ -12,6 +12,7 @@ use ptx_toolchain::{Assembled, Digest, Job, Ptxas};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::messages;
+use super::probes::Probes;
 use super::session::Session;
 use crate::Error;
 use crate::input::{PtxasOptions, Unit};
@@ -43,6 +44,7 @@ pub(super) struct Order<'a> {
 pub(super) struct Workshop {
     texts: FxHashMap<Digest, PartText>,
     cubins: FxHashMap<Digest, Arc<Assembled>>,
+    pub(super) probes: Probes,
     pub(super) ptxas_runs: FxHashMap<Target, usize>,
 }
 
@@ -319,7 +321,7 @@ impl Workshop {
         let mut keys = FxHashSet::default();
         let (wanted, jobs): (Vec<_>, Vec<_>) =
             jobs.filter(|(_, job)| keys.insert(job.key())).unzip();
-        let results = session.assembler().assemble(&jobs);
+        let results = self.probes.assemble_with(&jobs, session);
         session.stopwatch.lap("assemble");
         let failure = match results {
             Ok(results) => {
@@ -331,7 +333,9 @@ impl Workshop {
             }
             Err(failure) => failure,
         };
-        let (order, part) = wanted[failure.job];
+        let Some(&(order, part)) = wanted.get(failure.job) else {
+            return Err(failure.error.into());
+        };
         match messages::failure(failure.error, text((order, part)), orders[order].target) {
             error @ Error::Input(_) => Ok(Some(Refused { order, part, error })),
             error => Err(error),

@@ -13,6 +13,8 @@ use rustc_hash::FxHashSet;
 use super::built::{Contents, CubinBytes};
 use super::cubins::{self, Link, Made};
 use super::kernel::Kernels;
+use super::parts::Workshop;
+use super::probes::Probes;
 use super::ptx_entries::{self, PtxEntry, Writer};
 use super::report::Report;
 use super::session::Session;
@@ -226,7 +228,7 @@ pub(super) fn link(
         .try_for_each(|it| versions::check_driver_knows(lowest, &it.resolution, session.build))?;
     check_unassembled(&ptx, &links, session)?;
 
-    let made = make(&links, &ptx, session);
+    let made = make(&mut links, &ptx, session);
     if matches!(made, Err(Error::Input(_))) && session.listing.is_from_variable() {
         // ptxas has refused something, but only our findings say that a listed GPU is the cause.
         for link in &links {
@@ -359,7 +361,7 @@ fn link_for<'r>(
 }
 
 fn make(
-    links: &[Link<'_>],
+    links: &mut [Link<'_>],
     ptx: &[PtxEntry],
     session: &mut Session<'_>,
 ) -> Result<(Vec<Made>, Vec<Image>), Error> {
@@ -370,14 +372,25 @@ fn make(
         cache: session.cache.clone().filter(|_| has_cubins),
         has_cubins,
     };
+    let mut workshop = Workshop::default();
+    let ask = |it: &PtxEntry| it.ask(links, &mut workshop.probes, session);
+    let questions = ptx.iter().map(ask).collect::<Result<Vec<_>, _>>()?;
+    let answers =
+        |probes: &Probes| Vec::from_iter(questions.iter().map(|it| probes.mispredicted(it)));
     let (made, written) = thread::scope(|scope| {
-        // An entry has to wait only for what ptxas shows of inlined code.
-        let is_independent = has_cubins && !ptx.is_empty() && !links.iter().any(Link::optimises);
-        let early = is_independent.then(|| scope.spawn(|| writer.images(ptx, None)));
-        let made = cubins::make(links, session)?;
+        // An entry has to wait only for what ptxas shows of fusion and of inlined code.
+        let is_measured = links.iter().any(Link::optimises);
+        let has_to_wait = is_measured || workshop.probes.are_pending();
+        let early = (has_cubins && !ptx.is_empty() && !has_to_wait).then(|| {
+            let (writer, answers) = (&writer, answers(&workshop.probes));
+            scope.spawn(move || writer.images(ptx, answers, None))
+        });
+        let made = cubins::make(links, &mut workshop, session)?;
         let written = match early {
             Some(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            None => writer.images(ptx, made.last()),
+            None => {
+                writer.images(ptx, answers(&workshop.probes), made.last().filter(|_| is_measured))
+            }
         };
         Ok::<_, Error>((made, written?))
     })?;

@@ -7,9 +7,11 @@ use ptx_parser::print::Printer;
 use ptx_parser::target::Suffix;
 use ptx_parser::{Diagnostic, Severity, Target};
 use ptx_toolchain::{Cache, Digest, Hasher, Runner};
+use rustc_hash::FxHashSet;
 
-use super::cubins::Made;
+use super::cubins::{Link, Made};
 use super::parts::ptxas_arguments;
+use super::probes::{Probes, Questions};
 use super::report::Report;
 use super::session::Session;
 use super::targets::Entry;
@@ -18,13 +20,37 @@ use crate::codes::MACHINE_CODE;
 use crate::input::{Unit, Validation};
 use crate::merge::{self, Launches, Whole};
 use crate::plan::{Inlining, Restraints};
-use crate::resolve::Resolution;
+use crate::resolve::{Resolution, SymbolId};
 use crate::select::{Goal, Output};
 use crate::{Error, Input};
 
 pub(super) struct PtxEntry {
     pub(super) entry: Entry,
     pub(super) resolution: Resolution,
+}
+
+impl PtxEntry {
+    /// Asks what is fused in its functions, on the last of the cubins' targets that can run it.
+    pub(super) fn ask(
+        &self,
+        links: &[Link<'_>],
+        probes: &mut Probes,
+        session: &Session<'_>,
+    ) -> Result<Questions, Error> {
+        let runs = |link: &&Link<'_>| {
+            link.ptxas.is_some()
+                && self.resolution.units.iter().all(|it| it.target().assembles_for(link.target))
+        };
+        let (build, options) = (session.build, session.build.user_options());
+        let inlining = Inlining::of_whole(&self.resolution, &build.linker, &options);
+        let is_left_out =
+            || inlining.common_options(&options).is_err() || inlining.needs_relocatable().is_some();
+        match links.iter().rfind(runs).filter(|_| inlining.lacks_abi().is_none() && !is_left_out())
+        {
+            Some(link) => probes.ask(&inlining, true, link, session),
+            None => Ok(Questions::default()),
+        }
+    }
 }
 
 /// Leaves out the entries that cannot be made, and says why. `inputs` gives those of a virtual target.
@@ -100,11 +126,12 @@ impl Writer<'_> {
     pub(super) fn images(
         &self,
         entries: &[PtxEntry],
+        mispredicted: Vec<Option<FxHashSet<SymbolId>>>,
         measured: Option<&Made>,
     ) -> Result<(Vec<Image>, Report), Error> {
         let (mut images, mut report) = (Vec::<Image>::new(), Report::default());
-        for it in entries {
-            match self.image(it, measured, &mut report) {
+        for (it, mispredicted) in entries.iter().zip(mispredicted) {
+            match self.image(it, mispredicted, measured, &mut report) {
                 Ok(image) => images.extend(
                     image.filter(|new| images.iter().all(|old| old.target() != new.target())),
                 ),
@@ -125,11 +152,13 @@ impl Writer<'_> {
     fn image(
         &self,
         it: &PtxEntry,
+        mispredicted: Option<FxHashSet<SymbolId>>,
         measured: Option<&Made>,
         report: &mut Report,
     ) -> Result<Option<Image>, Error> {
         let (resolution, target, build) = (&it.resolution, it.entry.target, self.build);
-        let inlining = Inlining::of_whole(resolution, &build.linker, &build.user_options());
+        let mut inlining = Inlining::of_whole(resolution, &build.linker, &build.user_options());
+        inlining.mispredicted = mispredicted;
         let options = match inlining.common_options(&build.user_options()) {
             Ok(options) => options,
             Err([one, other]) => {
@@ -216,7 +245,10 @@ impl Writer<'_> {
         restraints: Option<&Restraints>,
         report: &mut Report,
     ) -> Result<Result<Vec<u8>, String>, Error> {
-        let place = self.cache.as_ref().and_then(|cache| Some((cache, self.key(it, restraints)?)));
+        let place = self
+            .cache
+            .as_ref()
+            .and_then(|cache| Some((cache, self.key(it, inlining, restraints)?)));
         if let Some(text) = place.and_then(|(cache, key)| cache.get(key)?.pop()) {
             return Ok(Ok(text));
         }
@@ -242,7 +274,12 @@ impl Writer<'_> {
     }
 
     /// `None` if an input has no text.
-    fn key(&self, it: &PtxEntry, restraints: Option<&Restraints>) -> Option<Digest> {
+    fn key(
+        &self,
+        it: &PtxEntry,
+        inlining: &Inlining<'_>,
+        restraints: Option<&Restraints>,
+    ) -> Option<Digest> {
         let mut key = Hasher::new(crate::RELEASE);
         let driver = self.build.min_driver.map(|it| it.to_string());
         key.field("PTX entry").field(it.entry.target.to_string()).field(driver.unwrap_or_default());
@@ -256,6 +293,11 @@ impl Writer<'_> {
         key.field(Vec::from_iter(
             it.resolution.ids().map(|id| u8::from(it.resolution.marks.keeps(id))),
         ));
+        if inlining.mispredicted.is_some() {
+            key.field(Vec::from_iter(
+                it.resolution.ids().map(|id| u8::from(inlining.is_mispredicted(id))),
+            ));
+        }
         restraints.inspect(|it| it.hash(key.field("measured")));
         Some(key.finish())
     }

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::cubins::Link;
 use super::parts::ptxas_arguments;
+use super::probes::Probes;
 use super::session::Session;
 use super::{Assembly, codes, messages};
 use crate::codes::NEEDS_RELOCATABLE;
@@ -49,7 +50,13 @@ fn merge_all<'w>(
 ) -> Result<Program<'w>, Error> {
     let build = session.build;
     let resolution = resolve(link.inputs, link.target, session)?;
-    let inlining = Inlining::of_whole(&resolution, &build.linker, &build.user_options());
+    let mut inlining = Inlining::of_whole(&resolution, &build.linker, &build.user_options());
+    if restraints.is_some() {
+        let mut probes = Probes::default();
+        let questions = probes.ask(&inlining, true, link, session)?;
+        probes.finish(session)?;
+        inlining.mispredicted = probes.mispredicted(&questions);
+    }
     let options = inlining.common_options(&build.user_options()).map_err(|[one, other]| {
         let message = format!(
             "the program must be assembled as one module, because {why}, but {one} and {other} differ in their options"

@@ -32,6 +32,7 @@ impl Merged {
             roots,
             aggressive: inlining.is_aggressive,
             statements: inlining.statements,
+            is_checked: inlining.mispredicted.is_some(),
             is_whole: self.is_whole,
             is_part: self.is_part,
         };

@@ -16,6 +16,7 @@ use super::optimised::limit_registers;
 use crate::input::declaration_of;
 use crate::plan::{Part, Plan};
 use crate::resolve::Site;
+use crate::summary::Global;
 
 impl Batch {
     pub(super) fn cut(&self, plan: &Plan<'_>, part: &Part) -> PartText {
@@ -78,7 +79,11 @@ impl Batch {
 
         let mut printer = Printer::new(module);
         unnamed().filter(|it| matches!(it, Item::Pragma(_))).for_each(|it| printer.item(it));
-        let declarations = foreign.iter().map(|&global| self.declaration(global, plan)).collect();
+        let declare = |&id: &GlobalId| {
+            let symbol = resolution.chosen(self.merged.symbols[&self.globals[id].name]);
+            declaration(self.globals[id].item(module), symbol, self.parameter)
+        };
+        let declarations = foreign.iter().map(declare).collect();
         let bodies = bodies.into_iter().map(Item::Function).collect();
         for items in
             [declarations, prototypes, in_initialiser_order(variables), bodies, aliases, debug]
@@ -171,25 +176,6 @@ impl Batch {
         body.statements.splice(..0, mentions.into_iter().map(Statement::from));
     }
 
-    fn declaration(&self, global: GlobalId, plan: &Plan<'_>) -> Item {
-        let symbol = plan.resolution().chosen(self.merged.symbols[&self.globals[global].name]);
-        let mut declaration = declaration_of(self.globals[global].item(&self.merged.module));
-        match &mut declaration {
-            // It has no initialiser, so every part can have a copy, and one of those is kept.
-            Item::Variable(variable) if symbol.is_shared() && symbol.is_defined => {
-                variable.linkage = Some(Linkage::Weak)
-            }
-            Item::Function(Function { signature, .. }) => {
-                let slots = signature.results.iter_mut().chain(&mut signature.parameters);
-                (0..)
-                    .zip(slots)
-                    .for_each(|(number, slot)| slot.name = self.parameter.numbered(number));
-            }
-            _ => {}
-        }
-        declaration
-    }
-
     /// Counts files and lines within the part, and returns the files and strings that it names.
     fn renumber_lines(&self, bodies: &mut [Function], plan: &Plan<'_>, part: &Part) -> Vec<Item> {
         let Some(table) = plan.line_table(part) else { return Vec::new() };
@@ -233,4 +219,21 @@ impl Batch {
         strings.iter_mut().for_each(|section| section.entries.append(&mut entries));
         named.into_iter().map(Item::File).chain(strings.map(Item::Section)).collect()
     }
+}
+
+/// How a part declares what it does not define. Parameters are named from `stem`.
+pub(super) fn declaration(item: &Item, symbol: &Global, stem: Name) -> Item {
+    let mut declaration = declaration_of(item);
+    match &mut declaration {
+        // It has no initialiser, so every part can have a copy, and one of those is kept.
+        Item::Variable(variable) if symbol.is_shared() && symbol.is_defined => {
+            variable.linkage = Some(Linkage::Weak)
+        }
+        Item::Function(Function { signature, .. }) => {
+            let slots = signature.results.iter_mut().chain(&mut signature.parameters);
+            (0..).zip(slots).for_each(|(number, slot)| slot.name = stem.numbered(number));
+        }
+        _ => {}
+    }
+    declaration
 }

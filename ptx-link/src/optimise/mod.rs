@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 use self::context::Context;
 pub use self::decision::{Decision, Inline, Outcome, ParseInlineError, Reason};
 pub(crate) use self::inline::MOST_TARGETS;
+pub(crate) use self::passes::Claims;
 use crate::summary::Shape;
 
 /// The first version with the pragma `frequency`.
@@ -57,6 +58,8 @@ pub(crate) struct Request<'a> {
     pub(crate) statements: usize,
     /// Whether floating-point results may differ from those of the calls.
     pub(crate) aggressive: bool,
+    /// Whether ptxas is asked to confirm the [`claims`] of the functions that are involved.
+    pub(crate) is_checked: bool,
     /// Whether the module may be assembled as a whole program.
     pub(crate) is_whole: bool,
     /// Whether the module goes to ptxas with the `.version` that it has now.
@@ -72,6 +75,7 @@ pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> 
     let (mut context, items) = Context::new(module, &globals);
     context.has_frequencies = has_frequencies;
     context.is_aggressive = request.aggressive;
+    context.is_checked = request.is_checked;
     context.is_whole = request.is_whole && !request.aggressive;
     let table =
         |&name: &Name| Some((name, passes::bytes_of(request.program.constant_table(name)?)?));
@@ -93,10 +97,15 @@ pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> 
 
 /// Writes down the floating-point results that `functions` have when each is assembled alone, for a module that may be
 /// assembled as a whole program. With each comes whether ptxas fuses in it. Returns one for which that cannot be done.
-pub(crate) fn pin(module: &mut Module, functions: &FxHashMap<Name, bool>) -> Option<Name> {
+pub(crate) fn pin(
+    module: &mut Module,
+    functions: &FxHashMap<Name, bool>,
+    is_checked: bool,
+) -> Option<Name> {
     let globals = Globals::new(module);
     let (mut context, items) = Context::new(module, &globals);
     context.is_whole = true;
+    context.is_checked = is_checked;
     let mut doubtful = None;
     for item in items.iter_mut() {
         let Item::Function(function @ Function { body: Some(_), .. }) = item else { continue };
@@ -113,4 +122,15 @@ pub(crate) fn pin(module: &mut Module, functions: &FxHashMap<Name, bool>) -> Opt
     }
     context.finish(items);
     doubtful
+}
+
+/// What the pinned rounding of each function relies on.
+pub(crate) fn claims(module: &mut Module) -> FxHashMap<Name, Claims> {
+    let globals = Globals::new(module);
+    let (mut context, items) = Context::new(module, &globals);
+    context.is_checked = true;
+    let of_function = |function: &Function| {
+        Some((function.name, passes::claims(ir::lift(function, &mut context)?, &mut context)))
+    };
+    items.iter().filter_map(Item::function).filter_map(of_function).collect()
 }

@@ -31,6 +31,8 @@ pub(crate) struct Inlining<'r> {
     pub(crate) contracts: Vec<bool>,
     /// The variables that always hold their initial values.
     pub(crate) constant_tables: FxHashSet<SymbolId>,
+    /// The functions in which ptxas does not fuse as predicted. `None` if there is no ptxas to ask.
+    pub(crate) mispredicted: Option<FxHashSet<SymbolId>>,
 }
 
 /// What has to agree for code to mean the same in another unit.
@@ -114,6 +116,7 @@ impl<'r> Inlining<'r> {
                 .any(|unit| unit.summary.header.as_ref().is_some_and(|it| it.has_lines)),
             contracts: resolution.units.iter().map(contracts).collect(),
             constant_tables: constant_tables(resolution),
+            mispredicted: None,
             classes,
             is_debug,
         }
@@ -156,8 +159,38 @@ impl<'r> Inlining<'r> {
             ),
             (self.graph.is_recursive(body), Reason::Recursive),
             (self.graph.may_interleave(caller), Reason::Divergence),
+            (self.is_mispredicted(caller) || self.is_mispredicted(body), Reason::Rounding),
         ];
         refusals.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
+    }
+
+    pub(crate) fn is_mispredicted(&self, id: SymbolId) -> bool {
+        self.mispredicted.as_ref().is_some_and(|it| it.contains(&id))
+    }
+
+    /// The functions in which ptxas may fuse, and whose rounding has to be written down: those on either side of a call that
+    /// may be inlined, and in a module that may be assembled `as_whole`, of any call.
+    pub(crate) fn to_pin(&self, as_whole: bool) -> Vec<SymbolId> {
+        let resolution = self.resolution;
+        let may_fuse = |&id: &SymbolId| {
+            self.contracts[resolution[id].chosen.unit]
+                && resolution.chosen(id).function().is_some_and(|it| it.may_fuse)
+        };
+        if self.is_aggressive || !resolution.kept().any(|id| may_fuse(&id)) {
+            return Vec::new();
+        }
+        let mut is_pinned = vec![false; resolution.len()];
+        for caller in resolution.kept().filter(|&id| self.graph.makes_calls(id)) {
+            for (callee, is_direct) in self.candidates(caller) {
+                let body = resolution.with_body(callee);
+                if as_whole && resolution.is_defined(body)
+                    || self.refusal(caller, callee, !is_direct).is_none()
+                {
+                    (is_pinned[caller.0], is_pinned[body.0]) = (true, true);
+                }
+            }
+        }
+        resolution.kept().filter(|id| is_pinned[id.0]).filter(may_fuse).collect()
     }
 
     /// Whether anything may be inlined into a function.

@@ -6,7 +6,7 @@ use ptx_toolchain::{Digest, Hasher};
 
 use super::{Part, Plan};
 use crate::components::components;
-use crate::resolve::{Site, SymbolId};
+use crate::resolve::{Resolution, Site, SymbolId};
 
 impl Plan<'_> {
     /// For each function that is optimised or imported, the hash of it with all that may be inlined into it.
@@ -17,7 +17,11 @@ impl Plan<'_> {
             cycle.sort_unstable();
             let mut hash = Hasher::new("imports");
             for &function in &cycle {
-                self.hash_definition(self.resolution()[SymbolId(function)].chosen, &mut hash);
+                hash_definition(
+                    self.resolution(),
+                    self.resolution()[SymbolId(function)].chosen,
+                    &mut hash,
+                );
                 self.hash_decisions(SymbolId(function), &mut hash);
                 self.imports[function].iter().for_each(|&import| _ = hash.digest(digests[import]));
             }
@@ -37,7 +41,7 @@ impl Plan<'_> {
         key.field([u8::from(self.inlining.contracts[part.unit])]);
         for &site in &part.members {
             let id = self.resolution().id(site);
-            self.hash_definition(site, &mut key);
+            hash_definition(self.resolution(), site, &mut key);
             key.field(self.linkage(site).keyword())
                 .field(self.register_limit(id).unwrap_or(0).to_le_bytes());
             key.field([u8::from(self.taken_recursions.contains(&site))]);
@@ -49,19 +53,6 @@ impl Plan<'_> {
             .flat_map(|table| &table.lines)
             .for_each(|line| _ = key.field(line.to_le_bytes()));
         key.finish()
-    }
-
-    fn hash_definition(&self, site: Site, hash: &mut Hasher) {
-        let resolution = self.resolution();
-        let header = resolution.units[site.unit].summary.header.as_ref();
-        hash.digest(header.map(|it| it.digest).unwrap_or_default())
-            .digest(resolution.global(site).definition);
-        for site in [site].into_iter().chain(resolution.edges(site).map(|edge| edge.to)) {
-            let id = resolution.id(site);
-            hash.field(resolution.name(id)).digest(resolution.global(site).declaration);
-            hash.digest(resolution.discord(id).unwrap_or_default())
-                .field([u8::from(resolution.is_defined(id))]);
-        }
     }
 
     /// What the optimiser is told about a function's calls.
@@ -84,5 +75,18 @@ impl Plan<'_> {
                 }),
             );
         }
+    }
+}
+
+/// Adds a definition, and the declarations of what it names.
+pub(crate) fn hash_definition(resolution: &Resolution, site: Site, hash: &mut Hasher) {
+    let header = resolution.units[site.unit].summary.header.as_ref();
+    hash.digest(header.map(|it| it.digest).unwrap_or_default())
+        .digest(resolution.global(site).definition);
+    for site in [site].into_iter().chain(resolution.edges(site).map(|edge| edge.to)) {
+        let id = resolution.id(site);
+        hash.field(resolution.name(id)).digest(resolution.global(site).declaration);
+        hash.digest(resolution.discord(id).unwrap_or_default())
+            .field([u8::from(resolution.is_defined(id))]);
     }
 }

@@ -23,6 +23,7 @@ pub(crate) use self::advice::advice_on_ptx;
 pub(crate) use self::call_graph::CallGraph;
 use self::call_graph::flood;
 pub(crate) use self::inlining::Inlining;
+pub(crate) use self::keys::hash_definition;
 pub(crate) use self::worth_parsing::worth_parsing;
 use crate::merge::combine_headers;
 use crate::resolve::{Resolution, Site, SymbolId};

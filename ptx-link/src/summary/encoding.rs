@@ -48,7 +48,7 @@ structs! {
     Global { name, linkage, is_defined, is_used, kind, uses, declaration, definition }
     Function {
         is_kernel, is_alias, signature, shape, indirect_calls, statements, pressure, uses_alloca, may_poll,
-        has_launch_bounds, has_register_limit, has_shared, lines, readers, used_results
+        may_fuse, has_launch_bounds, has_register_limit, has_shared, lines, readers, used_results
     }
     Data { space, opaque, size, alignment, is_managed, is_initialised, is_table }
     Reader { is_parameter, index, passes_to }

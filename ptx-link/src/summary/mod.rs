@@ -95,6 +95,8 @@ pub(crate) struct Function {
     pub(crate) uses_alloca: bool,
     /// Whether it has an atomic or an ordered load, with which one thread could wait for another.
     pub(crate) may_poll: bool,
+    /// Whether it has both a product and a sum that leave their rounding to ptxas.
+    pub(crate) may_fuse: bool,
     /// Whether `.maxntid` or `.reqntid` says which blocks it is launched with.
     pub(crate) has_launch_bounds: bool,
     pub(crate) has_register_limit: bool,

@@ -4,6 +4,7 @@ use fatbin_writer::Parallel;
 use ptx_parser::ast::{
     self, Call, DirectiveKind, Item, Module, Space, StatementKind, Type, Variable,
 };
+use ptx_parser::isa::Semantics;
 use ptx_parser::print::Printer;
 use ptx_parser::scope::{Binding, Bindings, GlobalId};
 use ptx_parser::{Target, Version};
@@ -32,6 +33,8 @@ struct Summariser<'l> {
     /// Has the module's names, and those that hashing makes up.
     scratch: Module,
     readers: Readers,
+    /// The module's mnemonics that ptxas may fuse: its products, and its sums.
+    fusable: [Vec<ast::Symbol>; 2],
 }
 
 impl Summary {
@@ -95,9 +98,22 @@ fn pieces(loaded: &Loaded) -> Vec<&[GlobalId]> {
 fn summarise(loaded: &Loaded, ids: &[GlobalId], header: Header) -> (Header, Vec<Global>) {
     let mut scratch = Module::new(Version::LATEST, Target::sm(75));
     scratch.names = loaded.module.names.clone();
-    let mut this = Summariser { loaded, header, scratch, readers: Readers::default() };
+    let fusable = fusable(&loaded.module);
+    let mut this = Summariser { loaded, header, scratch, readers: Readers::default(), fusable };
     let globals = ids.iter().map(|&id| this.global(id)).collect();
     (this.header, globals)
+}
+
+fn fusable(module: &Module) -> [Vec<ast::Symbol>; 2] {
+    [&["mul.", "div.", "rcp."][..], &["add.", "sub."]].map(|opcodes| {
+        let is_open = |text: &&str| {
+            opcodes.iter().any(|it| text.starts_with(it)) && {
+                let it = Semantics::of(text);
+                it.float.is_some() && (it.rounding.is_none() || it.is_approximate())
+            }
+        };
+        module.names.texts().filter(is_open).filter_map(|it| module.names.find_symbol(it)).collect()
+    })
 }
 
 fn header(module: &Module) -> Header {
@@ -245,6 +261,10 @@ impl Summariser<'_> {
 
         let bindings = Bindings::new(function, globals, &module.names);
         summary.statements = body.instructions().count() as u32;
+        summary.may_fuse = self.fusable.iter().all(|mnemonics| {
+            !mnemonics.is_empty()
+                && body.instructions().any(|it| mnemonics.contains(&it.1.mnemonic))
+        });
         summary.has_shared = body.variables().any(|it| it.space == Space::Shared);
         summary.pressure = pressure(body, &bindings);
         summary.used_results = super::results::used_results(function, &bindings, self.loaded);

@@ -1,6 +1,7 @@
 //! Comparisons with NVIDIA's tools. Each module has a `tests` function, listed in `main`.
 
 mod arch_spellings;
+mod arithmetic;
 mod build;
 mod builder;
 mod constants;
@@ -25,6 +26,7 @@ fn main() -> std::process::ExitCode {
     #[rustfmt::skip]
     let modules = [
         arch_spellings::tests(),
+        arithmetic::tests(),
         build::tests(),
         builder::tests(),
         constants::tests(),

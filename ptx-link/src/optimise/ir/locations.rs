@@ -33,6 +33,10 @@ impl Locations {
         LocationId(self.0.len() as u32 - 1)
     }
 
+    pub(in crate::optimise) fn line(&self, id: LocationId) -> u32 {
+        self.get(id).position.line
+    }
+
     /// The names that the directives for a location spell out.
     pub(in crate::optimise) fn labels(&self, id: LocationId) -> impl Iterator<Item = Symbol> {
         self.chain(id).filter_map(|it| match self.get(it).inlined?.0.base {

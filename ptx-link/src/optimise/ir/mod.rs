@@ -97,6 +97,16 @@ impl Op {
         matches!(self.facts.operation, Branch | Call | Return | Exit)
     }
 
+    /// Whether it may lead elsewhere than to the next instruction, as a call does not.
+    pub(super) fn jumps(&self) -> bool {
+        self.transfers_control() && self.call().is_none()
+    }
+
+    /// Whether its two operands are the same, as in a square.
+    pub(super) fn has_equal_operands(&self) -> bool {
+        self.operands.get(1) == self.operands.get(2)
+    }
+
     /// Whether it only computes, accesses memory or calls, so that it does not matter which threads run it together.
     pub(super) fn is_per_thread(&self) -> bool {
         let it = &self.facts;

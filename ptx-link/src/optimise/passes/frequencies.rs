@@ -101,7 +101,7 @@ impl Blocks {
         for node in &routine.code {
             let is_target = matches!(node, Node::Label(id) if is_used[id.index()]);
             block += usize::from(is_target || has_ended);
-            has_ended = node.op().is_some_and(|op| op.transfers_control() && op.call().is_none());
+            has_ended = node.op().is_some_and(Op::jumps);
             match node {
                 Node::Label(id) => _ = labels.insert(*id, block),
                 Node::BranchTargets(id, targets) => _ = tables.insert(*id, &targets[..]),

@@ -37,8 +37,7 @@ impl Blocks {
         variants: &[bool],
     ) -> Self {
         let finder = Finder::new(routine, loops, constancy, variants);
-        let jumps =
-            routine.numbered_ops().filter(|(_, op)| op.transfers_control() && op.call().is_none());
+        let jumps = routine.numbered_ops().filter(|(_, op)| op.jumps());
         let deciding = jumps.clone().filter(|&(at, _)| !finder.decides_nothing(at));
         let tests = FxHashSet::from_iter(deciding.filter_map(|(_, op)| op.predicate()));
         let mut this = Self {

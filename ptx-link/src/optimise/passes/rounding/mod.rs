@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 
 pub(super) use self::blocks::has_slow_path;
 use self::constancy::Constancy;
+pub(crate) use self::contraction::Claims;
 use self::contraction::{Contraction, Fusion};
 use self::loops::Loops;
 pub(in crate::optimise) use self::opaque::hide_operands;
@@ -46,7 +47,29 @@ pub(in crate::optimise) fn pin_rounding(
     }
 }
 
+/// What [`pin_rounding`] would rely on in a routine as it was lifted.
+pub(in crate::optimise) fn claims(mut routine: Routine, context: &mut Context) -> Claims {
+    let Some((contraction, _)) = predict(&mut routine, true, context) else { return Vec::new() };
+    let line = |at: usize| Some(context.locations.line(routine.code[at].op()?.location?));
+    let lines = |positions: Vec<usize>| positions.into_iter().filter_map(line).collect();
+    contraction.claims.into_iter().map(|(claim, positions)| (claim, lines(positions))).collect()
+}
+
 fn pin(routine: &mut Routine, contracts: bool, context: &mut Context) -> Option<()> {
+    let (contraction, constancy) = predict(routine, contracts, context)?;
+    opaque::mark_operands(routine, &constancy)?;
+    if contracts {
+        spell_out(routine, &contraction, context);
+        dead_code::remove(routine);
+    }
+    Some(())
+}
+
+fn predict(
+    routine: &mut Routine,
+    contracts: bool,
+    context: &mut Context,
+) -> Option<(Contraction, Constancy)> {
     let has_webs = routine.locals.iter().any(|(_, local)| local.is_ssa);
     if has_webs {
         isolate_values(routine, context);
@@ -68,12 +91,7 @@ fn pin(routine: &mut Routine, contracts: bool, context: &mut Context) -> Option<
         true => Contraction::predict(routine, &loops, &constancy, &values, context)?,
         false => Contraction::default(),
     };
-    opaque::mark_operands(routine, &constancy)?;
-    if contracts {
-        spell_out(routine, &contraction, context);
-        dead_code::remove(routine);
-    }
-    Some(())
+    Some((contraction, constancy))
 }
 
 fn spell_out(routine: &mut Routine, contraction: &Contraction, context: &mut Context) {

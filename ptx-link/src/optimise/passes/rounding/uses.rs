@@ -150,7 +150,7 @@ impl<'a, 'm> Uses<'a, 'm> {
         let format = |op: &Op| (op.facts.semantics.float, op.facts.semantics.flushes);
         let mut leads_on = self.constancy.promotable.contains(&at)
             && self.feeds_sum.contains(&(None, product.facts.semantics.float));
-        let is_square = product.operands.get(1) == product.operands.get(2);
+        let is_square = product.has_equal_operands();
         if self.may_copy(op) && (is_square || op.facts.semantics.operation != Operation::Absolute) {
             op.each_written(&mut |id| leads_on |= self.feeds_sum(id, product));
         }
@@ -195,6 +195,6 @@ impl<'a, 'm> Uses<'a, 'm> {
     }
 }
 
-fn is_sum(op: &Op) -> bool {
+pub(super) fn is_sum(op: &Op) -> bool {
     is_unrounded(op) && op.facts.semantics.operation != Operation::Multiply
 }

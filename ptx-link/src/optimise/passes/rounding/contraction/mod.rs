@@ -5,9 +5,10 @@
 //! - Products with one use go first. Of two such in one addition, the first operand is fused.
 //! - Of two others, that with fewer uses is fused, and its rival in no later addition.
 //!
-//! ptxas 12.9 to 13.5 agree on them for every target. `tests/reference/contraction.rs` in the test suite
-//! holds them against its machine code.
+//! ptxas 12.9 to 13.5 agree on them for every target, but move code first in ways that no rule covers. So a build has ptxas
+//! confirm the [`claims`] of each prediction.
 
+mod claims;
 mod motion;
 
 use std::collections::BTreeMap;
@@ -15,11 +16,12 @@ use std::collections::BTreeMap;
 use ptx_parser::isa::{Float, Operation, Rounding};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use self::claims::{Claim, Claims};
 use super::blocks::{Blocks, End};
 use super::constancy::{Constancy, Known};
 use super::loops::{Loop, Loops};
 use super::sources::{computed_from, variants};
-use super::uses::{Kind, Use, Uses};
+use super::uses::{Kind, Use, Uses, is_sum};
 use super::{SCALES, can_scale, is_quotient, is_unrounded, number};
 use crate::optimise::context::Context;
 use crate::optimise::ir::{self, Id, Op, Ref, Routine, Term};
@@ -44,6 +46,7 @@ pub(super) struct Contraction {
     pub(super) left_to_ptxas: FxHashSet<usize>,
     /// For the second instruction of each such pair, a bit for each operand that must stay in view.
     pub(super) in_view: FxHashMap<usize, u8>,
+    pub(super) claims: Vec<(Claim, Vec<usize>)>,
 }
 
 struct Predictor<'a, 'm> {
@@ -101,7 +104,8 @@ impl Contraction {
 
 impl Predictor<'_, '_> {
     fn predict(&self) -> Option<Contraction> {
-        let (mut candidates, mut scaled) = (BTreeMap::new(), Vec::new());
+        let (mut products, mut candidates, mut scaled) =
+            (BTreeMap::new(), BTreeMap::new(), Vec::new());
         for (at, op) in self.routine.numbered_ops() {
             // ptxas 13.0 fuses these even where they ask to be rounded.
             if (op.facts.semantics.operation, op.facts.semantics.float)
@@ -119,16 +123,19 @@ impl Predictor<'_, '_> {
                 [only] if !only.is_negated && self.is_scaling(only.at) => {
                     scaled.push([at, only.at])
                 }
-                _ if self.uses.feeds_sum(register, op)
-                    && self.is_candidate(at, op, register, &uses)? =>
-                {
-                    candidates.insert(at, uses);
+                _ if self.uses.feeds_sum(register, op) => {
+                    let is_candidate = self.is_candidate(at, op, register, &uses);
+                    if is_candidate.or_else(|| self.guess(at, op, &uses))? {
+                        candidates.insert(at, uses.clone());
+                    }
+                    products.insert(at, uses);
                 }
                 _ => {}
             }
         }
         let fusions = self.choose(&candidates)?;
-        let mut result = Contraction::default();
+        let claims = self.claims(&products, &candidates, &fusions)?;
+        let mut result = Contraction { claims, ..Contraction::default() };
         for (&at, &fusion) in &fusions {
             if !self.routine.code[fusion.product].op().is_some_and(is_quotient) {
                 result.fusions.insert(at, fusion);
@@ -236,6 +243,18 @@ impl Predictor<'_, '_> {
                 (!self.may_lose_merges && self.loops.around(at).is_none()).then_some(false)
             }
         }
+    }
+
+    /// The likelier answer where the rules have none, if ptxas is to confirm it.
+    fn guess(&self, at: usize, op: &Op, uses: &[Use]) -> Option<bool> {
+        // The machine code shows neither a product that is folded, nor where a quotient has gone.
+        let may_fold = self.known(&op.operands[1..]).max() == Some(Known::Perhaps);
+        let is_lost = is_quotient(op) && uses.iter().any(|it| it.kind == Kind::Unclear);
+        let is_free = self.constant_factor(op) == Known::Always;
+        let meets = |it: &Use| it.is_addend() && (is_free || self.blocks.are_together(at, it.at));
+        // PTX cannot spell a fused quotient.
+        let is_fused = !is_quotient(op) && uses.iter().all(meets);
+        (self.context.is_checked && !may_fold && !is_lost).then_some(is_fused)
     }
 
     /// Whether one factor needs no register.

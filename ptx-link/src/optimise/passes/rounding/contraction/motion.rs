@@ -32,7 +32,7 @@ impl Predictor<'_, '_> {
     /// Whether a product may go onto the paths that need it, as it does if that takes no further register.
     pub(super) fn may_move(&self, at: usize, product: &Op, uses: &[Use]) -> bool {
         let is_elsewhere = |it: &Use| it.kind == Kind::Merge || self.blocks.may_skip(at, it.at);
-        let takes_one_register = product.operands.get(1) == product.operands.get(2)
+        let takes_one_register = product.has_equal_operands()
             || product.operands[1..].iter().any(|it| self.is_at_hand(it, at));
         takes_one_register && uses.iter().any(Use::is_addend) && uses.iter().any(is_elsewhere)
     }

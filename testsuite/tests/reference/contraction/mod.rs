@@ -1,5 +1,7 @@
 //! Inlined functions must be fused as ptxas fuses them alone. Its machine code is the judge.
 
+mod probes;
+
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 
@@ -97,6 +99,7 @@ pub(crate) fn tests() -> Vec<Trial> {
         tests.push(test(name("same_instructions"), move || same_instructions(release)));
         tests.push(test(name("kept_calls_in_a_whole_program"), move || kept_calls(release)));
     }
+    tests.extend(probes::tests());
     tests.push(test("contraction::calls_stay_in_doubt", calls_stay_in_doubt));
     tests.push(test("contraction::recomputed_product", calls_stay_behind_a_recomputed_product));
     tests
@@ -146,11 +149,15 @@ impl Case {
 /// The instructions of each function.
 type Listing = HashMap<String, Vec<String>>;
 
+/// All the callees, and all the callers.
+fn modules(cases: &[Case]) -> [String; 2] {
+    let texts = Vec::from_iter(cases.iter().enumerate().map(|(index, it)| it.texts(index)));
+    [0, 1].map(|side| texts.iter().fold(HEADER.to_owned(), |all, it| all + &it[side]))
+}
+
 /// The machine code of the two modules assembled apart, and that of our link.
 fn assemble(cases: &[Case], release: Release) -> Result<[Listing; 2]> {
-    let texts = Vec::from_iter(cases.iter().enumerate().map(|(index, it)| it.texts(index)));
-    let modules =
-        [0, 1].map(|side| texts.iter().fold(HEADER.to_owned(), |all, it| all + &it[side]));
+    let modules = modules(cases);
     let inputs = modules.iter().map(|text| Input::from_text("m.ptx", text));
     let linked = Linker::new().relocatable(true).link(&Vec::from_iter(inputs))?;
     let kept = linked.decisions.iter().filter(|it| it.outcome != Outcome::Inlined);
@@ -166,8 +173,12 @@ fn disassemble(ptx: &str, release: Release) -> Result<Listing> {
 }
 
 fn disassemble_with(ptx: &str, release: Release, options: &[&str]) -> Result<Listing> {
+    listing(&release.tool("ptxas")?.assemble(ptx, "sm_90", options)?)
+}
+
+fn listing(bytes: &[u8]) -> Result<Listing> {
     let cubin = tempfile::NamedTempFile::new()?;
-    fs::write(&cubin, release.tool("ptxas")?.assemble(ptx, "sm_90", options)?)?;
+    fs::write(&cubin, bytes)?;
     let text =
         Release::V13_5.tool("nvdisasm")?.command().args(["-c", "-ndf"]).arg(cubin.path()).run()?;
     let function = |section: &str| {
