@@ -115,7 +115,7 @@ fn debug_build_sides_with_us(recipe: &Recipe, kernel: &Kernel, arch: &str) -> Re
     Ok(judge.is_some() && ours == judge && theirs != judge)
 }
 
-/// nvlink's code then depends on what happens to be in a register, and so changes at `-O0`.
+/// nvlink's code then depends on what happens to be in a register, and so changes at `-O0`. Ours must not.
 fn has_wrong_prototype(
     recipe: &Recipe,
     kernel: &Kernel,
@@ -123,7 +123,9 @@ fn has_wrong_prototype(
     arch: &str,
 ) -> Result<bool> {
     let batch = Batch::new(recipe, kernel.seed..kernel.seed + 1, arch)?;
-    Ok(evidence.unoptimised[0] != evidence.unfused[0] && batch.has_wrong_prototype()?)
+    let Evidence { unoptimised, unfused } = evidence;
+    let ours_is_steady = unfused[1].is_some() && unoptimised[1] == unfused[1];
+    Ok(ours_is_steady && unoptimised[0] != unfused[0] && batch.has_wrong_prototype()?)
 }
 
 /// What a kernel writes in each cubin, with as many threads as all allow.
