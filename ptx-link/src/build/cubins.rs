@@ -62,7 +62,7 @@ pub(super) fn make(
     // Each round that does not finish a link restrains it further, so they come to an end.
     while made.iter().any(Option::is_none) {
         for (link, questions) in links.iter_mut().zip(&questions) {
-            link.inlining.mispredicted = workshop.probes.mispredicted(questions);
+            link.inlining.probed = workshop.probes.answers_to(questions);
         }
         let links = &*links;
         let pending = Vec::from_iter((0..links.len()).filter(|&at| made[at].is_none()));
@@ -75,9 +75,8 @@ pub(super) fn make(
         let mut orders = Vec::from_iter(pending.iter().zip(&plans).map(order));
         let refused = workshop.assemble(&mut orders, session)?;
         workshop.probes.finish(session)?;
-        let is_outdated = |&at: &usize| {
-            links[at].inlining.mispredicted != workshop.probes.mispredicted(&questions[at])
-        };
+        let is_outdated =
+            |&at: &usize| links[at].inlining.probed != workshop.probes.answers_to(&questions[at]);
         if pending.iter().any(is_outdated) {
             continue;
         }

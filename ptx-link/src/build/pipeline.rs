@@ -376,7 +376,7 @@ fn make(
     let ask = |it: &PtxEntry| it.ask(links, &mut workshop.probes, session);
     let questions = ptx.iter().map(ask).collect::<Result<Vec<_>, _>>()?;
     let answers =
-        |probes: &Probes| Vec::from_iter(questions.iter().map(|it| probes.mispredicted(it)));
+        |probes: &Probes| Vec::from_iter(questions.iter().map(|it| probes.answers_to(it)));
     let (made, written) = thread::scope(|scope| {
         // An entry has to wait only for what ptxas shows of fusion and of inlined code.
         let is_measured = links.iter().any(Link::optimises);

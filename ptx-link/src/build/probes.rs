@@ -8,7 +8,7 @@ use std::sync::Arc;
 use fatbin_writer::Parallel;
 use ptx_parser::Target;
 use ptx_toolchain::{Assembled, Digest, Hasher, Job, JobError, Ptxas, ToolError};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::cubins::Link;
 use super::parts::ptxas_arguments;
@@ -16,7 +16,7 @@ use super::session::Session;
 use crate::Error;
 use crate::input::PtxasOptions;
 use crate::merge::{self, Probe};
-use crate::plan::{Inlining, hash_definition};
+use crate::plan::{Inlining, Probed, hash_definition};
 use crate::resolve::SymbolId;
 
 /// From this many bytes on, a probe is worth assembling on several threads.
@@ -31,7 +31,7 @@ pub(super) struct Probes {
 
 /// The functions of one program that have been asked about, with the keys of their answers.
 #[derive(Default)]
-pub(super) struct Questions(Option<Vec<(SymbolId, Digest)>>);
+pub(super) struct Questions(Vec<(SymbolId, Digest)>);
 
 struct Pending {
     probe: Probe,
@@ -50,14 +50,16 @@ impl Probes {
         link: &Link<'_>,
         session: &Session<'_>,
     ) -> Result<Questions, Error> {
-        let Some(ptxas) = &link.ptxas else { return Ok(Questions(None)) };
+        let Some(ptxas) = &link.ptxas else { return Ok(Questions::default()) };
         let (resolution, target, runner) = (inlining.resolution, link.target, &session.runner);
         let (assembler, cache, user) =
             (session.assembler(), &session.cache, &session.build.ptxas_options);
         let arguments = |unit: usize| {
             let recorded = resolution.units[unit].ptx.as_ref().map(|it| it.options.effect());
             let added = PtxasOptions::parse(["--compile-only", "--generate-line-info"]);
-            ptxas_arguments(&recorded.unwrap_or_default().and(&added), false, user)
+            let mut words = ptxas_arguments(&recorded.unwrap_or_default().and(&added), false, user);
+            words.retain(|it| !it.ends_with("suppress-debug-info"));
+            words
         };
         let look_up = |&id: &SymbolId| {
             let (site, mut content) = (resolution[id].chosen, Hasher::new(crate::RELEASE));
@@ -71,12 +73,12 @@ impl Probes {
 
         let mut missing = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
         for &(id, key, answer) in &found {
-            if !self.answers.contains_key(&key) {
-                self.answers.insert(key, answer.unwrap_or(true));
-                if answer.is_none() {
+            self.answers.entry(key).or_insert_with(|| {
+                answer.unwrap_or_else(|| {
                     missing.entry(resolution[id].chosen.unit).or_default().extend([(id, key)]);
-                }
-            }
+                    true
+                })
+            });
         }
         let (missing, newest_version) = (Vec::from_iter(missing), link.newest_version);
         let probes = runner
@@ -89,7 +91,7 @@ impl Probes {
                 None => self.answer(pending, &[], session),
             }
         }
-        Ok(Questions(Some(found.into_iter().map(|(id, key, _)| (id, key)).collect())))
+        Ok(Questions(found.into_iter().map(|(id, key, _)| (id, key)).collect()))
     }
 
     pub(super) fn are_pending(&self) -> bool {
@@ -133,10 +135,8 @@ impl Probes {
         Ok(())
     }
 
-    /// As far as is known. `None` if there was no ptxas to ask.
-    pub(super) fn mispredicted(&self, questions: &Questions) -> Option<FxHashSet<SymbolId>> {
-        let wrong = questions.0.as_ref()?.iter().filter(|(_, key)| !self.answers[key]);
-        Some(wrong.map(|&(id, _)| id).collect())
+    pub(super) fn answers_to(&self, questions: &Questions) -> Probed {
+        questions.0.iter().map(|&(id, key)| (id, self.answers[&key])).collect()
     }
 
     fn answer(&mut self, pending: Pending, cubin: &[u8], session: &Session<'_>) {

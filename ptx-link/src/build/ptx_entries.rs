@@ -7,7 +7,6 @@ use ptx_parser::print::Printer;
 use ptx_parser::target::Suffix;
 use ptx_parser::{Diagnostic, Severity, Target};
 use ptx_toolchain::{Cache, Digest, Hasher, Runner};
-use rustc_hash::FxHashSet;
 
 use super::cubins::{Link, Made};
 use super::parts::ptxas_arguments;
@@ -19,8 +18,8 @@ use super::{Build, codes, versions};
 use crate::codes::MACHINE_CODE;
 use crate::input::{Unit, Validation};
 use crate::merge::{self, Launches, Whole};
-use crate::plan::{Inlining, Restraints};
-use crate::resolve::{Resolution, SymbolId};
+use crate::plan::{Inlining, Probed, Restraints};
+use crate::resolve::Resolution;
 use crate::select::{Goal, Output};
 use crate::{Error, Input};
 
@@ -126,12 +125,12 @@ impl Writer<'_> {
     pub(super) fn images(
         &self,
         entries: &[PtxEntry],
-        mispredicted: Vec<Option<FxHashSet<SymbolId>>>,
+        probed: Vec<Probed>,
         measured: Option<&Made>,
     ) -> Result<(Vec<Image>, Report), Error> {
         let (mut images, mut report) = (Vec::<Image>::new(), Report::default());
-        for (it, mispredicted) in entries.iter().zip(mispredicted) {
-            match self.image(it, mispredicted, measured, &mut report) {
+        for (it, probed) in entries.iter().zip(probed) {
+            match self.image(it, probed, measured, &mut report) {
                 Ok(image) => images.extend(
                     image.filter(|new| images.iter().all(|old| old.target() != new.target())),
                 ),
@@ -152,13 +151,13 @@ impl Writer<'_> {
     fn image(
         &self,
         it: &PtxEntry,
-        mispredicted: Option<FxHashSet<SymbolId>>,
+        probed: Probed,
         measured: Option<&Made>,
         report: &mut Report,
     ) -> Result<Option<Image>, Error> {
         let (resolution, target, build) = (&it.resolution, it.entry.target, self.build);
         let mut inlining = Inlining::of_whole(resolution, &build.linker, &build.user_options());
-        inlining.mispredicted = mispredicted;
+        inlining.probed = probed;
         let options = match inlining.common_options(&build.user_options()) {
             Ok(options) => options,
             Err([one, other]) => {
@@ -286,18 +285,13 @@ impl Writer<'_> {
         self.build.linker.hash(&mut key);
         for unit in &it.resolution.units {
             let ptx = unit.ptx.as_ref()?;
-            key.digest(ptx.digest()?)
-                .field([u8::from(ptx.options.and(&self.build.user_options()).contracts())]);
+            key.digest(ptx.digest()?);
         }
         // Host code has a say in which kernels are kept.
         key.field(Vec::from_iter(
             it.resolution.ids().map(|id| u8::from(it.resolution.marks.keeps(id))),
         ));
-        if inlining.mispredicted.is_some() {
-            key.field(Vec::from_iter(
-                it.resolution.ids().map(|id| u8::from(inlining.is_mispredicted(id))),
-            ));
-        }
+        key.field(Vec::from_iter(it.resolution.ids().map(|id| inlining.fusing(id) as u8)));
         restraints.inspect(|it| it.hash(key.field("measured")));
         Some(key.finish())
     }

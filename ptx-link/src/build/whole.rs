@@ -55,7 +55,7 @@ fn merge_all<'w>(
         let mut probes = Probes::default();
         let questions = probes.ask(&inlining, true, link, session)?;
         probes.finish(session)?;
-        inlining.mispredicted = probes.mispredicted(&questions);
+        inlining.probed = probes.answers_to(&questions);
     }
     let options = inlining.common_options(&build.user_options()).map_err(|[one, other]| {
         let message = format!(

@@ -79,15 +79,8 @@ fn pin_rounding(
             && has_open_rounding(it, &module.names)
             && !is_optimised(resolution.name(symbols[&it.name]))
     });
-    let contracts = |name| inlining.contracts[resolution[symbols[&name]].chosen.unit];
-    let open = FxHashMap::from_iter(open.map(|it| (it.name, contracts(it.name))));
-    let is_mispredicted =
-        |it: &Name| open.contains_key(it) && inlining.is_mispredicted(symbols[it]);
-    let mispredicted = module.functions().map(|it| it.name).find(is_mispredicted);
-    if open.is_empty() || mispredicted.is_some() {
-        return mispredicted;
-    }
-    optimise::pin(module, &open, inlining.mispredicted.is_some())
+    let open = FxHashMap::from_iter(open.map(|it| (it.name, inlining.fusing(symbols[&it.name]))));
+    if open.is_empty() { None } else { optimise::pin(module, &open) }
 }
 
 /// With `-c`, ptxas keeps a caller's values in registers above those of its callee, which can cost the kernel its

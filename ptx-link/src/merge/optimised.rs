@@ -4,7 +4,7 @@ use ptx_parser::ast::{Directive, DirectiveKind, Function, Name, Variable};
 use rustc_hash::FxHashMap;
 
 use super::Merged;
-use crate::optimise::{self, Decision, Outcome, Program, Reason, Request};
+use crate::optimise::{self, Decision, Fusing, Outcome, Program, Reason, Request};
 use crate::plan::Inlining;
 use crate::resolve::SymbolId;
 use crate::summary::Shape;
@@ -32,7 +32,6 @@ impl Merged {
             roots,
             aggressive: inlining.is_aggressive,
             statements: inlining.statements,
-            is_checked: inlining.mispredicted.is_some(),
             is_whole: self.is_whole,
             is_part: self.is_part,
         };
@@ -72,8 +71,8 @@ impl Program for View<'_> {
         self.names.get(&self.inlining.resolution.with_body(*self.symbols.get(&name)?)).copied()
     }
 
-    fn contracts(&self, function: Name) -> bool {
-        self.inlining.contracts[self.inlining.resolution[self.symbols[&function]].chosen.unit]
+    fn fusing(&self, function: Name) -> Fusing {
+        self.inlining.fusing(self.symbols[&function])
     }
 
     fn rank(&self, function: Name) -> usize {

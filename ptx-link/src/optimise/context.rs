@@ -30,8 +30,6 @@ pub(super) struct Context<'m> {
     pub(super) is_aggressive: bool,
     /// Whether ptxas may carry constants through the calls that stay, as it does in a whole program.
     pub(super) is_whole: bool,
-    /// Whether ptxas is asked to confirm what is predicted of its fusion.
-    pub(super) is_checked: bool,
     /// Whether blocks may be given frequencies.
     pub(super) has_frequencies: bool,
     /// Whether addresses have 64 bits. Others are not followed.
@@ -70,7 +68,6 @@ impl<'m> Context<'m> {
             is_debug,
             is_aggressive: false,
             is_whole: false,
-            is_checked: false,
             has_frequencies: false,
             has_wide_addresses: header.address_size != Some(32),
             spaces,

@@ -24,6 +24,18 @@ use crate::summary::Shape;
 /// The first version with the pragma `frequency`.
 const FREQUENCY_SINCE: Version = Version::new(9, 0);
 
+/// What is known of how ptxas fuses multiplications with additions in a function.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fusing {
+    /// The options of its module rule that out.
+    Off,
+    /// Only the rules can tell.
+    Unchecked,
+    /// ptxas confirms the function's [`claims`].
+    Confirmed,
+    Mispredicted,
+}
+
 /// What the linker knows of the whole program, of which the module at hand may be a small share.
 pub(crate) trait Program {
     /// The function that a call of `name` runs, which is another if that is an alias.
@@ -34,8 +46,7 @@ pub(crate) trait Program {
     fn callees(&self, function: Name) -> Vec<Name>;
     fn is_defined(&self, name: Name) -> bool;
     fn makes_calls(&self, function: Name) -> bool;
-    /// Whether ptxas fuses multiplications with additions under the options of a function's module.
-    fn contracts(&self, function: Name) -> bool;
+    fn fusing(&self, function: Name) -> Fusing;
     fn is_address_taken(&self, function: Name) -> bool;
     /// Whether it or something that it calls recurses or uses `alloca`.
     fn has_unbounded_stack(&self, function: Name) -> bool;
@@ -58,8 +69,6 @@ pub(crate) struct Request<'a> {
     pub(crate) statements: usize,
     /// Whether floating-point results may differ from those of the calls.
     pub(crate) aggressive: bool,
-    /// Whether ptxas is asked to confirm the [`claims`] of the functions that are involved.
-    pub(crate) is_checked: bool,
     /// Whether the module may be assembled as a whole program.
     pub(crate) is_whole: bool,
     /// Whether the module goes to ptxas with the `.version` that it has now.
@@ -75,7 +84,6 @@ pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> 
     let (mut context, items) = Context::new(module, &globals);
     context.has_frequencies = has_frequencies;
     context.is_aggressive = request.aggressive;
-    context.is_checked = request.is_checked;
     context.is_whole = request.is_whole && !request.aggressive;
     let table =
         |&name: &Name| Some((name, passes::bytes_of(request.program.constant_table(name)?)?));
@@ -96,22 +104,17 @@ pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> 
 }
 
 /// Writes down the floating-point results that `functions` have when each is assembled alone, for a module that may be
-/// assembled as a whole program. With each comes whether ptxas fuses in it. Returns one for which that cannot be done.
-pub(crate) fn pin(
-    module: &mut Module,
-    functions: &FxHashMap<Name, bool>,
-    is_checked: bool,
-) -> Option<Name> {
+/// assembled as a whole program. Returns one for which that cannot be done.
+pub(crate) fn pin(module: &mut Module, functions: &FxHashMap<Name, Fusing>) -> Option<Name> {
     let globals = Globals::new(module);
     let (mut context, items) = Context::new(module, &globals);
     context.is_whole = true;
-    context.is_checked = is_checked;
     let mut doubtful = None;
     for item in items.iter_mut() {
         let Item::Function(function @ Function { body: Some(_), .. }) = item else { continue };
-        let Some(&contracts) = functions.get(&function.name) else { continue };
+        let Some(&fusing) = functions.get(&function.name) else { continue };
         let mut routine = ir::lift(function, &mut context);
-        routine.iter_mut().for_each(|it| passes::pin_rounding(it, contracts, &mut context));
+        routine.iter_mut().for_each(|it| passes::pin_rounding(it, fusing, &mut context));
         match routine.filter(|it| !it.has_unknown_rounding) {
             Some(mut routine) => {
                 passes::hide_operands(&mut routine, &mut context);
@@ -128,7 +131,6 @@ pub(crate) fn pin(
 pub(crate) fn claims(module: &mut Module) -> FxHashMap<Name, Claims> {
     let globals = Globals::new(module);
     let (mut context, items) = Context::new(module, &globals);
-    context.is_checked = true;
     let of_function = |function: &Function| {
         Some((function.name, passes::claims(ir::lift(function, &mut context)?, &mut context)))
     };

@@ -50,6 +50,24 @@ impl Inlining<'_> {
         resolution.kept().find_map(of_symbol).or_else(in_lockstep)
     }
 
+    /// The units that declare a function with other alignments than its definition has, as nvcc does for some recursions.
+    /// Their own cubins pass those values in the wrong registers.
+    pub(super) fn misaligning_units(&self) -> impl Iterator<Item = usize> {
+        let resolution = self.resolution;
+        let alignments = |site: Site| {
+            let signature = resolution.global(site).function()?.signature.as_ref()?;
+            Some(Vec::from_iter(signature.iter().flatten().map(|it| it.alignment)))
+        };
+        let disputed = resolution.kept().filter(|&id| resolution.discord(id).is_some());
+        disputed.flat_map(move |id| {
+            let defined = alignments(resolution[id].chosen);
+            let differs = move |&site: &Site| {
+                alignments(site).zip(defined.as_ref()).is_some_and(|(it, defined)| it != *defined)
+            };
+            resolution.declarations(id).filter(differs).map(|site| site.unit)
+        })
+    }
+
     /// The recursive functions whose address is taken in their own unit, even by something that is dropped.
     pub(super) fn taken_recursions(&self) -> FxHashSet<Site> {
         let resolution = self.resolution;

@@ -7,12 +7,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::CallGraph;
 use super::tables::constant_tables;
 use crate::input::{PtxasOptions, Unit};
-use crate::optimise::MOST_TARGETS;
+use crate::optimise::{Fusing, MOST_TARGETS};
 use crate::resolve::{Resolution, SymbolId};
 use crate::{Decision, Inline, Linker, Outcome, Reason};
 
 /// The most statements of a function that is assembled again with each part that calls it.
 const LARGEST_COPY: u32 = 1_000;
+
+/// For each function that ptxas is asked about, whether it fuses there as predicted.
+pub(crate) type Probed = FxHashMap<SymbolId, bool>;
 
 pub(crate) struct Inlining<'r> {
     pub(crate) resolution: &'r Resolution,
@@ -28,11 +31,10 @@ pub(crate) struct Inlining<'r> {
     pub(super) classes: Vec<Option<usize>>,
     is_debug: Vec<bool>,
     /// For each unit, whether ptxas fuses multiplications with additions.
-    pub(crate) contracts: Vec<bool>,
+    pub(super) contracts: Vec<bool>,
     /// The variables that always hold their initial values.
     pub(crate) constant_tables: FxHashSet<SymbolId>,
-    /// The functions in which ptxas does not fuse as predicted. `None` if there is no ptxas to ask.
-    pub(crate) mispredicted: Option<FxHashSet<SymbolId>>,
+    pub(crate) probed: Probed,
 }
 
 /// What has to agree for code to mean the same in another unit.
@@ -116,7 +118,7 @@ impl<'r> Inlining<'r> {
                 .any(|unit| unit.summary.header.as_ref().is_some_and(|it| it.has_lines)),
             contracts: resolution.units.iter().map(contracts).collect(),
             constant_tables: constant_tables(resolution),
-            mispredicted: None,
+            probed: Probed::default(),
             classes,
             is_debug,
         }
@@ -159,13 +161,21 @@ impl<'r> Inlining<'r> {
             ),
             (self.graph.is_recursive(body), Reason::Recursive),
             (self.graph.may_interleave(caller), Reason::Divergence),
-            (self.is_mispredicted(caller) || self.is_mispredicted(body), Reason::Rounding),
+            (
+                [caller, body].map(|it| self.fusing(it)).contains(&Fusing::Mispredicted),
+                Reason::Rounding,
+            ),
         ];
         refusals.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
     }
 
-    pub(crate) fn is_mispredicted(&self, id: SymbolId) -> bool {
-        self.mispredicted.as_ref().is_some_and(|it| it.contains(&id))
+    pub(crate) fn fusing(&self, id: SymbolId) -> Fusing {
+        match self.probed.get(&id) {
+            _ if !self.contracts[self.resolution[id].chosen.unit] => Fusing::Off,
+            None => Fusing::Unchecked,
+            Some(true) => Fusing::Confirmed,
+            Some(false) => Fusing::Mispredicted,
+        }
     }
 
     /// The functions in which ptxas may fuse, and whose rounding has to be written down: those on either side of a call that
@@ -180,7 +190,7 @@ impl<'r> Inlining<'r> {
             return Vec::new();
         }
         let mut is_pinned = vec![false; resolution.len()];
-        for caller in resolution.kept().filter(|&id| self.graph.makes_calls(id)) {
+        for caller in resolution.kept().filter(|&id| resolution.chosen(id).function().is_some()) {
             for (callee, is_direct) in self.candidates(caller) {
                 let body = resolution.with_body(callee);
                 if as_whole && resolution.is_defined(body)

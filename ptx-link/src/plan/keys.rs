@@ -61,7 +61,7 @@ impl Plan<'_> {
         let is_copied = self.is_copied(id);
         let facts =
             [inlining.graph.has_unbounded_stack(id), is_copied, is_copied && self.is_optimised(id)];
-        hash.field(facts.map(u8::from));
+        hash.field(facts.map(u8::from)).field([inlining.fusing(id) as u8]);
         let used = inlining.resolution.uses(id).map(|edge| inlining.resolution.id(edge.to));
         for table in used.filter(|it| inlining.constant_tables.contains(it)) {
             hash.field(inlining.resolution.name(table))

@@ -22,7 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use self::advice::advice_on_ptx;
 pub(crate) use self::call_graph::CallGraph;
 use self::call_graph::flood;
-pub(crate) use self::inlining::Inlining;
+pub(crate) use self::inlining::{Inlining, Probed};
 pub(crate) use self::keys::hash_definition;
 pub(crate) use self::worth_parsing::worth_parsing;
 use crate::merge::combine_headers;
@@ -152,6 +152,9 @@ impl<'a> Plan<'a> {
             if is_optimised[id.0] || named.any(|it| !resolution[it].is_public) {
                 keeps_cubin[resolution[id].chosen.unit] = false;
             }
+        }
+        for unit in inlining.misaligning_units().filter(|_| settings.optimises) {
+            keeps_cubin[unit] = false;
         }
         // Below sm_70, the target of any one cubin can decide how the threads of all are scheduled.
         let header =

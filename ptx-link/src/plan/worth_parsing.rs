@@ -30,6 +30,12 @@ pub(crate) fn worth_parsing(draft: &Draft, mode: Option<Inline>) -> BTreeSet<usi
     let is_foreign = |caller: SymbolId, callee| {
         mode == Some(Inline::All) || !table.is_defined_in(callee, table[caller].chosen.unit)
     };
+    // nvcc can give a function that it has cloned, as `name$7`, other alignments than its callers expect.
+    let is_cloned = |id: SymbolId| {
+        let name = &table.chosen(id).name;
+        let mut named = table.edges(table[id].chosen).map(|edge| &table.global(edge.to).name);
+        named.any(|it| it.strip_prefix(name).is_some_and(|rest| rest.starts_with('$')))
+    };
 
     let kept = || table.ids().filter(|&id| marks.keeps(id));
     let taken = kept().flat_map(|id| table.uses(id)).filter(|edge| edge.kind == UseKind::Address);
@@ -43,7 +49,8 @@ pub(crate) fn worth_parsing(draft: &Draft, mode: Option<Inline>) -> BTreeSet<usi
         for callee in calls.map(|edge| table.id(edge.to)) {
             if is_function(callee)
                 && is_foreign(caller, callee)
-                && options(caller).is_some_and(|it| Some(it) == options(callee))
+                && (options(caller).is_some_and(|it| Some(it) == options(callee))
+                    || is_cloned(callee))
             {
                 involved.extend([caller, callee]);
             }

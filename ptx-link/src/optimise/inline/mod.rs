@@ -110,7 +110,7 @@ impl Program<'_> {
             }
             return None;
         };
-        passes::pin_rounding(&mut routine, self.request.program.contracts(function.name), context);
+        passes::pin_rounding(&mut routine, self.request.program.fusing(function.name), context);
         budget.start_caller();
         let mut depth = 0;
         for round in (0..ROUNDS).take_while(|_| makes_calls) {

@@ -5,6 +5,7 @@ use ptx_parser::scope::Globals;
 use ptx_parser::{CheckOptions, Source};
 
 use super::*;
+use crate::optimise::Fusing;
 use crate::optimise::ir::{Emitter, Local, Locals, Node, Term, lift, lower};
 
 const START: &str = ".version 8.0 .target sm_90 .address_size 64
@@ -292,7 +293,7 @@ fn an_index_is_safe_until_an_address_may_be_in_it() {
 fn pinning_spells_out_each_rounding() {
     assert_eq!(
         after(
-            |routine, context| pin_rounding(routine, true, context),
+            |routine, context| pin_rounding(routine, Fusing::Unchecked, context),
             "mul.f32 c, a, b; mul.f32 d, a, a; sub.f32 a, c, d; st.f32 [u], a;"
         ),
         "mov.b32 b32_0, a; mov.b32 b32_1, b; mul.rn.f32 d, a, a; neg.f32 b32_2, d; \

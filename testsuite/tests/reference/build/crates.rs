@@ -94,15 +94,14 @@ fn a_crate_for_an_old_rust_gets_ptx_texts_and_lints() -> Result<()> {
     project.set("CUDAARCHS", "80;90");
     let script = r#"fn main() {
         let mut build = ptx_link::Build::new();
-        build.input("kernels").exclude("unary/**").clone().compile_ptx("ptx");
-        build.exclude("*.cu").exclude("*.ptx").text("wide.ptx", ".version 8.0 .target sm_80 .entry k() .reqntid 2048 { ret; }");
+        // The text of a lone file is not refused for what a whole program does to a recursion.
+        let recursion = ".version 8.0 .target sm_80 .func f() { call f; } .entry r() { call f; }";
+        build.input("kernels").exclude("unary/**").clone().text("recursion.ptx", recursion).compile_ptx("ptx");
+        build.exclude("*.cu").text("wide.ptx", ".version 8.0 .target sm_80 .entry k() .reqntid 2048 { ret; }");
         build.lint(Default::default()).compile("wide");
         build.shared_types("crate").compile("twin");
     }"#;
     project.write("app/build.rs", script)?;
-    // The text of a lone file is not refused for what a whole program does to a recursion.
-    let recursion = ".version 8.0 .target sm_80 .func f() { call f; } .entry r() { call f; }";
-    project.write("app/kernels/recursion.ptx", recursion)?;
     let newer = "#if __CUDA_ARCH__ >= 900\n__global__ void hopper() {}\n#endif\nstatic";
     project.edit("app/kernels/fill.cu", "static", newer)?;
     let main = r#"include!(concat!(env!("OUT_DIR"), "/ptx.rs")); include!(concat!(env!("OUT_DIR"), "/wide.rs"));

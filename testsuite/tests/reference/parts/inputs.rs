@@ -13,6 +13,7 @@ pub(super) fn tests() -> Vec<Trial> {
             a_cubin_with_nothing_to_gain_is_not_assembled,
         ),
         test("parts::calls_are_inlined_where_options_agree", calls_are_inlined_where_options_agree),
+        test("parts::a_caller_follows_the_definition", a_caller_follows_the_definition),
         test("parts::inlined_code_shares_private_data", inlined_code_shares_private_data),
         test(
             "parts::a_kept_cubin_finds_what_it_only_declares",
@@ -98,6 +99,26 @@ fn a_cubin_with_nothing_to_gain_is_not_assembled() -> Result<()> {
             && cubin(&built)?.kernels().len() == 1
     );
     ensure!(built.kernels()[0].offsets().eq([Some(0), Some(8)]));
+    Ok(())
+}
+
+/// nvcc can align the parameter of a recursive function less than its callers do, which moves it to other registers.
+fn a_caller_follows_the_definition() -> Result<()> {
+    let header =
+        |name, align| format!(".func {name}(.param .b32 n, .param .align {align} .b8 v[16])");
+    let call = |name, align| {
+        format!(
+            "{{ .param .b32 a; .param .align {align} .b8 b[16]; st.param.b32 [b], 7; call {name}, (a, b); }}"
+        )
+    };
+    let callee =
+        format!("{} {2} .visible {} {2}", header("f$1", 16), header("f", 4), call("f$1", 16));
+    for (align, runs) in [(4, 0), (16, 1)] {
+        let caller =
+            format!(".extern {}; .visible .entry k() {}", header("f", align), call("f", align));
+        let inputs = [object(&callee, &callee, "")?, object(&caller, &caller, "--fmad false")?];
+        ensure!(build(&inputs, "90-real")?.ptxas_runs() == runs, "aligned to {align}");
+    }
     Ok(())
 }
 

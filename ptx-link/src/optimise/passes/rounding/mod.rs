@@ -25,6 +25,7 @@ pub(in crate::optimise) use self::opaque::hide_operands;
 use super::dead_code;
 use super::lattice::Value;
 use super::values::Values;
+use crate::optimise::Fusing;
 use crate::optimise::context::Context;
 use crate::optimise::ir::{Emitter, Op, Routine, Term, isolate_values, verify};
 
@@ -33,32 +34,33 @@ const SCALES: [f64; 6] = [0.125, 0.25, 0.5, 2.0, 4.0, 8.0];
 /// Each removal of dead writes can reveal more. Compilers leave none.
 const REMOVALS: usize = 4;
 
-/// Prepares a routine as it was lifted, in which ptxas fuses if it `contracts`. Sets
-/// `has_unknown_rounding` where that cannot be done.
+/// Prepares a routine as it was lifted. Sets `has_unknown_rounding` where that cannot be done.
 pub(in crate::optimise) fn pin_rounding(
     routine: &mut Routine,
-    contracts: bool,
+    fusing: Fusing,
     context: &mut Context,
 ) {
     if !context.is_aggressive && routine.ops().any(is_arithmetic) {
-        routine.has_unknown_rounding =
-            pin(routine, contracts && !context.is_debug, context).is_none();
+        let fusing = if context.is_debug { Fusing::Off } else { fusing };
+        routine.has_unknown_rounding = pin(routine, fusing, context).is_none();
         verify(routine, "pinning", context);
     }
 }
 
 /// What [`pin_rounding`] would rely on in a routine as it was lifted.
 pub(in crate::optimise) fn claims(mut routine: Routine, context: &mut Context) -> Claims {
-    let Some((contraction, _)) = predict(&mut routine, true, context) else { return Vec::new() };
+    let Some((contraction, _)) = predict(&mut routine, Fusing::Confirmed, context) else {
+        return Vec::new();
+    };
     let line = |at: usize| Some(context.locations.line(routine.code[at].op()?.location?));
     let lines = |positions: Vec<usize>| positions.into_iter().filter_map(line).collect();
     contraction.claims.into_iter().map(|(claim, positions)| (claim, lines(positions))).collect()
 }
 
-fn pin(routine: &mut Routine, contracts: bool, context: &mut Context) -> Option<()> {
-    let (contraction, constancy) = predict(routine, contracts, context)?;
+fn pin(routine: &mut Routine, fusing: Fusing, context: &mut Context) -> Option<()> {
+    let (contraction, constancy) = predict(routine, fusing, context)?;
     opaque::mark_operands(routine, &constancy)?;
-    if contracts {
+    if fusing != Fusing::Off {
         spell_out(routine, &contraction, context);
         dead_code::remove(routine);
     }
@@ -67,7 +69,7 @@ fn pin(routine: &mut Routine, contracts: bool, context: &mut Context) -> Option<
 
 fn predict(
     routine: &mut Routine,
-    contracts: bool,
+    fusing: Fusing,
     context: &mut Context,
 ) -> Option<(Contraction, Constancy)> {
     let has_webs = routine.locals.iter().any(|(_, local)| local.is_ssa);
@@ -87,9 +89,13 @@ fn predict(
     let values = Values::new(routine, context);
     let loops = Loops::new(routine, context);
     let constancy = Constancy::new(routine, &loops, &values);
-    let contraction = match contracts {
-        true => Contraction::predict(routine, &loops, &constancy, &values, context)?,
-        false => Contraction::default(),
+    let contraction = match fusing {
+        Fusing::Off => Contraction::default(),
+        Fusing::Mispredicted => return None,
+        _ => {
+            let is_checked = fusing == Fusing::Confirmed;
+            Contraction::predict(routine, is_checked, &loops, &constancy, &values, context)?
+        }
     };
     Some((contraction, constancy))
 }

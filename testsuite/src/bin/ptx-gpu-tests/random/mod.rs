@@ -53,7 +53,7 @@ fn same_as_nvlink(
         // A kernel with a limit may not call a function of another module that needs more.
         Err(error) if format!("{error:#}").contains("with max regcount") => {
             recipe = recipe.without(REGISTER_LIMIT);
-            batch = Batch::new(&recipe, seeds, &arch)?;
+            batch = Batch::new(&recipe, seeds.clone(), &arch)?;
             batch.nvlink()?
         }
         linked => linked?,
@@ -71,9 +71,9 @@ fn same_as_nvlink(
             eprintln!("{verdict}; nvlink's varies from run to run");
             continue;
         }
-        let evidence = Evidence::gather(&recipe, kernel, &arch)?;
+        let evidence = Evidence::gather(&recipe, &seeds, kernel, &arch)?;
         // At once, since a long run may be cut short.
-        match evidence.against_nvidia(&recipe, &expected) {
+        match evidence.against_nvidia(&recipe, &expected, &actual) {
             Some(finding) => eprintln!("{verdict}; {finding}"),
             None if recipe.is_cuda() && debug_build_sides_with_us(&recipe, kernel, &arch)? => {
                 eprintln!("{verdict}; nvlink's changes to ours when -G is switched")
@@ -149,8 +149,8 @@ struct Evidence {
 }
 
 impl Evidence {
-    fn gather(recipe: &Recipe, kernel: &Kernel, arch: &str) -> Result<Self> {
-        let seeds = kernel.seed..kernel.seed + 1;
+    /// The whole pack is built, since the other programs decide which cubins are kept, and where the code lies.
+    fn gather(recipe: &Recipe, seeds: &Range<u64>, kernel: &Kernel, arch: &str) -> Result<Self> {
         let build = |option| Batch::new(&recipe.with(option), seeds.clone(), arch);
         let (unoptimised, unfused) = (build("-Xptxas=-O0")?, build("-Xptxas=--fmad=false")?);
         let cubins =
@@ -160,12 +160,13 @@ impl Evidence {
     }
 
     /// How NVIDIA's tools are at fault, if nvlink's result is wrong by the standard of its own unoptimised code.
-    fn against_nvidia(&self, recipe: &Recipe, nvlink: &Run) -> Option<&'static str> {
+    fn against_nvidia(&self, recipe: &Recipe, nvlink: &Run, ours: &Run) -> Option<&'static str> {
         if recipe.is_cuda() && nvlink.output().is_none() && self.unoptimised[0].is_none() {
             return Some("nvlink's fails even at -O0, so nvcc has miscompiled it");
         }
         let right = self.unoptimised[0].filter(|_| self.unoptimised[1] == self.unoptimised[0])?;
-        match self.unfused.map(|it| it == Some(right)) {
+        let ours_is_right = [self.unfused[1], ours.output()].contains(&Some(right));
+        match [self.unfused[0] == Some(right), ours_is_right] {
             [false, true] => Some("ptxas miscompiles nvlink's code, and ours is as at -O0"),
             // Where the two agree, ptxas has only folded an approximation that it leaves at -O0.
             [false, false] if self.unfused[0].is_none() || self.unfused[0] != self.unfused[1] => {

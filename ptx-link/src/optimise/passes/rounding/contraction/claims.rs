@@ -39,7 +39,8 @@ impl Claim {
 }
 
 impl Predictor<'_, '_> {
-    /// Each claim, with the instructions that it is about. `products` are those that may reach a sum, with their uses. `None` if the claims would fit other fusions too.
+    /// Each claim, with the instructions that it is about. `products` are those that may reach a sum, with their uses.
+    /// `None` if the claims would fit other fusions too.
     pub(super) fn claims(
         &self,
         products: &BTreeMap<usize, Vec<Use>>,
@@ -58,17 +59,18 @@ impl Predictor<'_, '_> {
                 // Where both of a sum's products are computed too, nothing shows which of them is fused.
                 let is_hidden =
                     fused.is_some_and(|it| !is_absorbed(it)) && !candidates.contains_key(&product);
-                if is_hidden && self.context.is_checked {
+                if is_hidden && self.is_checked {
                     return None;
                 }
                 claims.insert(sum.at, if fused.is_some() { Claim::Fused } else { Claim::Added });
             }
-            // A quotient takes further products to scale it.
-            if !self.routine.code[product].op().is_some_and(is_quotient) {
-                claims.insert(
-                    product,
-                    if is_absorbed(product) { Claim::Absorbed } else { Claim::Multiplied },
-                );
+            match is_absorbed(product) {
+                // A quotient takes further products to scale it.
+                _ if self.routine.code[product].op().is_some_and(is_quotient) => {}
+                true => _ = claims.insert(product, Claim::Absorbed),
+                // The product before it may do the scaling.
+                false if self.is_scaling(product) => {}
+                false => _ = claims.insert(product, Claim::Multiplied),
             }
         }
         Some(self.group_twins(claims))

@@ -51,6 +51,8 @@ pub(super) struct Contraction {
 
 struct Predictor<'a, 'm> {
     routine: &'a Routine,
+    /// Whether ptxas confirms the claims, so that a guess will do.
+    is_checked: bool,
     loops: &'a Loops,
     constancy: &'a Constancy,
     values: &'a Values,
@@ -75,6 +77,7 @@ impl Contraction {
     /// `None` if some decision depends on more than those rules.
     pub(super) fn predict(
         routine: &Routine,
+        is_checked: bool,
         loops: &Loops,
         constancy: &Constancy,
         values: &Values,
@@ -84,6 +87,7 @@ impl Contraction {
         let (parameters, variants) = (parameters(routine), variants(routine, loops));
         let predictor = Predictor {
             routine,
+            is_checked,
             loops,
             constancy,
             values,
@@ -254,7 +258,7 @@ impl Predictor<'_, '_> {
         let meets = |it: &Use| it.is_addend() && (is_free || self.blocks.are_together(at, it.at));
         // PTX cannot spell a fused quotient.
         let is_fused = !is_quotient(op) && uses.iter().all(meets);
-        (self.context.is_checked && !may_fold && !is_lost).then_some(is_fused)
+        (self.is_checked && !may_fold && !is_lost).then_some(is_fused)
     }
 
     /// Whether one factor needs no register.
