@@ -3,8 +3,12 @@
 //! Most kernels show by themselves that they launch with any block and that the driver sizes their stack.
 //! Only for the others is nvlink's code looked at, which may take assembling it.
 
+use std::collections::BTreeMap;
+
 use cubin::{Resources, Usage};
+use fatbin_writer::{Cubin, Kernel};
 use ptx_parser::Target;
+use rustc_hash::FxHashSet;
 
 use crate::Error;
 use crate::plan::{Inlining, Plan, Restraints};
@@ -126,6 +130,26 @@ pub(super) fn restrain(
     let is_reached = graph.may_be_reached(over.iter().filter(|it| it.2 || is_stuck).map(|it| it.1));
     held.extend(optimised.iter().filter(|id| is_reached[id.0]));
     restraints.held.extend(held.into_iter().map(|id| resolution.name(id).to_owned()));
+}
+
+/// A whole program can need more registers for its calls than the same code in `cubin`. These limits keep the blocks of the
+/// kernels that are near one. A kernel that is far below would be slowed, since ptxas takes what a limit offers.
+pub(super) fn limits_as_whole(inlining: &Inlining<'_>, cubin: &[u8]) -> BTreeMap<String, u32> {
+    let (resolution, Ok(cubin)) = (inlining.resolution, Cubin::parse(cubin)) else {
+        return BTreeMap::new();
+    };
+    let is_open = |&id: &SymbolId| {
+        resolution.chosen(id).function().is_some_and(|it| !it.has_launch_bounds)
+            && inlining.graph.callees(id).next().is_some()
+    };
+    let open =
+        FxHashSet::from_iter(resolution.kept().filter(is_open).map(|id| resolution.name(id)));
+    let limit_of = |kernel: &Kernel| {
+        let limit = same_blocks(kernel.registers, cubin.target());
+        let is_near = limit < MOST_REGISTERS && 4 * kernel.registers >= 3 * limit;
+        (is_near && open.contains(kernel.name.as_str())).then(|| (kernel.name.clone(), limit))
+    };
+    cubin.kernels().iter().filter_map(limit_of).collect()
 }
 
 /// If `error` is that a kernel calls a function with more registers than it may have, limits all that the kernel

@@ -14,7 +14,7 @@ use super::probes::{Probes, Questions};
 use super::report::Report;
 use super::session::Session;
 use super::targets::Entry;
-use super::{Build, codes, versions};
+use super::{Build, codes, launches, versions};
 use crate::codes::MACHINE_CODE;
 use crate::input::{Unit, Validation};
 use crate::merge::{self, Launches, Whole};
@@ -186,7 +186,14 @@ impl Writer<'_> {
                 .filter(|&name| !made.optimised.contains(name))
                 .map(str::to_owned)
                 .collect();
-            Restraints { held, ..made.restraints.clone() }
+            let mut restraints = Restraints { held, ..made.restraints.clone() };
+            // A `.maxnreg` would override the user's limit.
+            if !arguments.iter().any(|it| it.contains("maxrregcount")) {
+                restraints
+                    .register_limits
+                    .extend(launches::limits_as_whole(&inlining, &made.cubin));
+            }
+            restraints
         });
         let text = match self.text(it, &inlining, restraints.as_ref(), report)? {
             Ok(text) => text,

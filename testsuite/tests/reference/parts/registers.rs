@@ -10,7 +10,7 @@ use ptx_link::{Build, Inline, Outcome, Reason};
 use testsuite::inlining::{link, read, write};
 use testsuite::random::{Language, Pack};
 use testsuite::workloads::{Workload, build};
-use testsuite::{Tool, Trial, test};
+use testsuite::{Release, Tool, Trial, test};
 
 const HEADER: &str = ".version 8.0\n.target sm_80\n.address_size 64\n";
 
@@ -19,6 +19,7 @@ pub(super) fn tests() -> Vec<Trial> {
         test("parts::registers::an_aggressive_build_limits_an_outlier_unless_it_spills", outliers),
         test("parts::registers::only_what_costs_a_launch_keeps_its_calls", only_the_cause_is_held),
         test("parts::registers::merged_calls_keep_their_blocks", merged_calls),
+        test("parts::registers::a_ptx_entry_keeps_its_blocks", ptx_entry),
     ]
 }
 
@@ -40,6 +41,22 @@ fn with_outlier(live: u32, filler: usize, kernel_directive: &str) -> [String; 2]
         shape: .callprototype _(.reg .b64 _); call f, (p), shape; }}"
     );
     [heavy, kernel]
+}
+
+/// As a whole program, ptxas 13.0 gives this kernel 66 registers, where the cubin has 53.
+fn ptx_entry() -> Result<()> {
+    let (pack, scratch) = (Pack::new(Language::DirectPtx, 806_018..806_019), tempfile::tempdir()?);
+    let (files, ptxas) =
+        (write(&pack.modules, scratch.path(), "ptx")?, Release::V13_0.tool("ptxas")?);
+    let built = Build::new()
+        .inputs(&files)
+        .arch("sm_90,compute_90")
+        .ptxas(ptxas.path())
+        .cache(None)
+        .build()?;
+    let whole = ptxas.assemble(built.ptx().context("no PTX entry")?, "sm_90", &[])?;
+    let theirs = ptxas.assemble_and_nvlink(&files, "sm_90")?;
+    keeps_blocks(&Cubin::parse(&whole)?, &Cubin::parse(&theirs)?)
 }
 
 fn outliers() -> Result<()> {

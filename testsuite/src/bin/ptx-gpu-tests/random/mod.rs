@@ -3,11 +3,13 @@
 mod batch;
 pub(crate) mod launcher;
 
+use std::collections::BTreeMap;
 use std::env;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use object::{Object, ObjectSection};
 use testsuite::gpu::Gpu;
 use testsuite::random::Kernel;
 use testsuite::{Trial, test};
@@ -75,6 +77,11 @@ fn same_as_nvlink(
         // At once, since a long run may be cut short.
         match evidence.against_nvidia(&recipe, &expected, &actual) {
             Some(finding) => eprintln!("{verdict}; {finding}"),
+            None if evidence.unoptimised[0] != evidence.unfused[0]
+                && code(&ours, kernel)? == code(&theirs, kernel)? =>
+            {
+                eprintln!("{verdict}; both have the same machine code, and nvlink's changes at -O0")
+            }
             None if recipe.is_cuda() && debug_build_sides_with_us(&recipe, kernel, &arch)? => {
                 eprintln!("{verdict}; nvlink's changes to ours when -G is switched")
             }
@@ -89,6 +96,17 @@ fn same_as_nvlink(
     }
     ensure!(faults.is_empty(), "{}\nbuilt as {recipe:?}", faults.join("\n"));
     Ok(())
+}
+
+/// The machine code of each function of a program.
+fn code(cubin: &Path, kernel: &Kernel) -> Result<BTreeMap<String, Vec<u8>>> {
+    let (bytes, mut code) = (std::fs::read(cubin)?, BTreeMap::new());
+    for section in object::File::parse(&*bytes)?.sections() {
+        if section.name()?.starts_with(".text.") && section.name()?.contains(&kernel.name) {
+            code.insert(section.name()?.to_owned(), section.data()?.to_vec());
+        }
+    }
+    Ok(code)
 }
 
 /// ptxas can make a race of a program that has none, where threads of a warp yield to each other.
