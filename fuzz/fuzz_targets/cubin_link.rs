@@ -1,7 +1,7 @@
 //! Any bytes as cubins, one after the other. A link that succeeds must read as a cubin.
 #![no_main]
 
-use cubin::{Object, Options, Summary, link, relocate_lines, resources};
+use cubin::{Object, Options, Summary, arithmetic_by_line, link, relocate_lines, resources};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let starts = (0..bytes.len()).filter(|&at| bytes[at..].starts_with(b"\x7fELF"));
@@ -9,6 +9,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let objects: Vec<_> = files.iter().filter_map(|file| Object::parse(file).ok()).collect();
     let Some(first) = objects.first() else { return };
     _ = relocate_lines(files[0], |_, line| line.wrapping_mul(77), |_| Default::default());
+    _ = arithmetic_by_line(files[0]);
     resources(&objects);
 
     let mode = bytes[bytes.len() - 1];
