@@ -46,6 +46,14 @@ ptx_parser::declare_codes! {
         For a whole program, ptxas treats recursion, calls through pointers and targets below sm_70 in ways that \
         change results and launches. It also optimises across the calls that stay. Assemble the module with \
         `ptxas -c` and link it, or use `ptx build`.";
+    MORE_RESOURCES = "more-resources",
+        "A function needs more stack or registers in the linked module than after nvlink.\n\n\
+        ptxas treats a function differently once it sees all its callers and callees. For one, it gives a recursion \
+        a larger frame if the same module takes its address. Raise the stack limit, or use `ptx build`.";
+    UNCONFIRMED = "unconfirmed",
+        "A ptxas was found, but could not be asked about the linked PTX.\n\n\
+        Where inlining could change the last bits of a result, or cost a kernel its largest block, ptxkit has ptxas \
+        check it. This output rests on ptxkit's own rules, like one that is written with `--no-ptxas`.";
     LIBRARY_NOT_FOUND = "library-not-found", "No `-L` folder holds the library that `-l` names.\n\n\
         `-l name` looks for `libname.a` and `name.lib`, and `-l :file` for that file.";
     LIBDEVICE = "libdevice", "libnvvm could not turn libdevice's functions into PTX.\n\n\

@@ -4,17 +4,19 @@ use std::path::PathBuf;
 
 use fatbin_writer::Parallel;
 use ptx_parser::{Diagnostic, Module, Target};
-use ptx_toolchain::{Env, Hasher, Libdevice, Runner, Toolchain};
+use ptx_toolchain::{Cancel, Env, Hasher, Libdevice, Runner, Toolchain};
 
+use crate::build::confirmed_module;
 use crate::codes::{LIBRARY_NOT_FOUND, NEEDS_RELOCATABLE};
 use crate::input::{PtxasOptions, SummaryStore, Validation};
-use crate::merge::{self, Launches, Whole};
+use crate::merge::Whole;
 use crate::plan::Inlining;
 use crate::select::{Goal, Output, Selector, Services};
 use crate::timings::Stopwatch;
 use crate::{Decision, Error, Inline, Input, MapEntry, Timing, libdevice};
 
-/// Merges PTX modules into one by nvlink's rules, and inlines across them. It needs no CUDA installation.
+/// Merges PTX modules into one by nvlink's rules, and inlines across them. It needs no CUDA installation, but
+/// [asks ptxas](Self::ask_ptxas) if there is one.
 ///
 /// ```
 /// use ptx_link::{Input, Linker};
@@ -39,6 +41,8 @@ pub struct Linker {
     pub(crate) wants_libdevice: bool,
     pub(crate) like_nvlink: bool,
     pub(crate) kernels_used: Vec<String>,
+    pub(crate) does_without_ptxas: bool,
+    pub(crate) cancel: Option<Cancel>,
     libraries: Vec<String>,
     library_folders: Vec<PathBuf>,
 }
@@ -90,6 +94,21 @@ impl Linker {
     /// behind pointers to fewer registers, which raises occupancy but slows their short paths.
     pub fn aggressive(&mut self, aggressive: bool) -> &mut Self {
         self.aggressive = aggressive;
+        self
+    }
+
+    /// Whether PTX that is written without a cubin is checked by a ptxas, if one is found. That is the default. It runs only where
+    /// inlining could change a result's last bits or cost a kernel its largest block, and uses the cache as a build does.
+    ///
+    /// Without it no tool runs, and the output depends on the inputs alone.
+    pub fn ask_ptxas(&mut self, ask: bool) -> &mut Self {
+        self.does_without_ptxas = !ask;
+        self
+    }
+
+    /// Lets another thread end the ptxas that [`link`](Self::link) runs. It then fails with [`Error::Cancelled`].
+    pub fn cancel_with(&mut self, cancel: Cancel) -> &mut Self {
+        self.cancel = Some(cancel);
         self
     }
 
@@ -163,11 +182,11 @@ impl Linker {
             stopwatch: &mut stopwatch,
         };
         let resolution = selector.resolve(&inputs)?;
-        let inlining = Inlining::of_whole(&resolution, self, &PtxasOptions::default());
+        let mut inlining = Inlining::of_whole(&resolution, self, &PtxasOptions::default());
         stopwatch.lap("plan");
 
-        let Whole { module, decisions, gone, needs_relocatable } =
-            merge::whole(&inlining, Launches::Limited, self.arch, &mut warnings)?;
+        let Whole { module, decisions, gone, needs_relocatable, .. } =
+            confirmed_module(&mut inlining, self, &mut warnings)?;
         warnings.extend(how_to_assemble(&inlining, needs_relocatable));
         let map = resolution.map(|name| gone.contains(name));
         stopwatch.lap("materialise");
@@ -186,6 +205,9 @@ impl Linker {
             wants_libdevice,
             like_nvlink,
             kernels_used,
+            // What ptxas has said is hashed in their place.
+            does_without_ptxas: _,
+            cancel: _,
             libraries: _,
             library_folders: _,
         } = self;
@@ -274,7 +296,7 @@ fn how_to_assemble(inlining: &Inlining<'_>, needs_relocatable: Option<String>) -
     relocatable.into_iter().chain(options).collect()
 }
 
-/// The services of a link by itself: no cache, and no tool unless libdevice is asked for.
+/// What resolves a link by itself: no cache, and no tool unless libdevice is asked for.
 struct Standalone {
     runner: Runner,
     libdevice: Option<Libdevice>,

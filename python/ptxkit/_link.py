@@ -66,6 +66,7 @@ def link(
     aggressive: bool = False,
     keep: Words = None,
     libdevice: bool = False,
+    ask_ptxas: bool = True,
 ) -> Linked:
     """Links modules into one PTX module, inlining across them. It needs no CUDA.
 
@@ -78,13 +79,14 @@ def link(
         aggressive: Optimises as freely as LTO. Rounding and the largest block size may change.
         keep: Names or globs of the only kernels to keep.
         libdevice: Takes undefined `__nv_*` functions from NVIDIA's libdevice.
+        ask_ptxas: If there is a ptxas, has it check that inlining keeps the results and launches.
 
     Raises:
         InputError: An input is invalid, or the inputs do not fit together.
         SetupError: An option is wrong, or a file cannot be read.
     """
     linking = _linking(inline, no_inline, aggressive, keep, libdevice)
-    ptx, text = _native.link(pack_all(inputs), linking, arch, relocatable)
+    ptx, text = _native.link(pack_all(inputs), linking, arch, relocatable, ask_ptxas)
     report = json.loads(text)
     inlining = tuple(from_record(Call, call) for call in report["inlining"])
     return Linked(ptx, diagnostics_from(report["warnings"]), inlining)

@@ -9,7 +9,7 @@ VERSION: str
 
 def lint(sources: list[Packed], options: _Options) -> str: ...
 def link(
-    sources: list[Packed], options: _Options, arch: str | None, relocatable: bool
+    sources: list[Packed], options: _Options, arch: str | None, relocatable: bool, ask_ptxas: bool
 ) -> tuple[str, str]: ...
 def build(
     sources: list[Packed], linking: _Options, options: _Options

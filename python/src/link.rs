@@ -53,12 +53,13 @@ pub(crate) fn link(
     options: LinkOptions,
     arch: Option<String>,
     relocatable: bool,
+    ask_ptxas: bool,
 ) -> PyResult<(String, String)> {
-    worker::run(py, move |_| {
+    worker::run(py, move |cancel| {
         let mut linker = options.linker()?;
-        linker.relocatable(relocatable);
+        linker.relocatable(relocatable).ask_ptxas(ask_ptxas).cancel_with(cancel);
         if let Some(arch) = arch {
-            // No ptxas runs here to tell a new GPU from a slip.
+            // There may be no ptxas to tell a new GPU from a slip.
             linker.arch(known_target(&arch).map_err(|it| wrong_argument("arch", it))?);
         }
         let open = |Source(path, contents): &Source| match contents {

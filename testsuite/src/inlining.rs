@@ -54,7 +54,7 @@ impl Shape {
 pub fn link(modules: &[String], mode: Inline) -> Result<Linked> {
     let input = |(index, text)| Input::from_text(format!("m{index}.ptx"), text);
     let inputs = Vec::from_iter(modules.iter().enumerate().map(input));
-    Ok(Linker::new().inline(mode).link(&inputs)?)
+    Ok(Linker::new().ask_ptxas(false).inline(mode).link(&inputs)?)
 }
 
 /// Writes modules into `folder`, for a tool that takes files.

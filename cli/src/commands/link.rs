@@ -9,9 +9,9 @@ use ptx_toolchain::{check_outputs, has_extension, write_files};
 use serde_json::json;
 
 use crate::failure::{self, Outcome};
-use crate::files;
 use crate::link_args::LinkArgs;
 use crate::report::Reporter;
+use crate::{files, interrupt};
 
 /// Link PTX modules into one, inlining across them
 #[derive(clap::Args)]
@@ -32,6 +32,10 @@ pub(crate) struct Args {
     #[arg(short, long)]
     relocatable: bool,
 
+    /// Do not have ptxas check that inlining keeps the results and launches
+    #[arg(long)]
+    no_ptxas: bool,
+
     /// Write where each symbol came from and why it was kept; `-` prints it
     #[arg(long, value_name = "FILE")]
     map: Option<PathBuf>,
@@ -45,10 +49,10 @@ pub(crate) fn run(args: &Args, reporter: &mut Reporter) -> Outcome {
     files::check_report_name("--map", args.map.as_deref())?;
     files::check_unlisted_inputs([&args.output].into_iter().chain(&args.map), &args.inputs)?;
     let mut linker = args.link.linker();
-    linker.relocatable(args.relocatable);
+    linker.relocatable(args.relocatable).ask_ptxas(!args.no_ptxas).cancel_with(interrupt::tools());
     if let Some(arch) = args.arch {
         linker.arch(arch);
-        // No ptxas runs here to tell a new GPU from a slip.
+        // There may be no ptxas to tell a new GPU from a slip.
         if !arch.is_known() {
             let message = format!("{arch} is not a known target");
             reporter.diagnostic(&Diagnostic::warning(UNKNOWN_TARGET, message));

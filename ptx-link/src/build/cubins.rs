@@ -54,7 +54,12 @@ pub(super) fn make(
         let whole = link.inlining.lacks_abi().map(|why| whole::as_last_resort(link, why, session));
         questions.push(match whole {
             Some(_) => Questions::default(),
-            None => workshop.probes.ask(&link.inlining, false, link, session)?,
+            None => workshop.probes.ask(
+                link.inlining.resolution,
+                &link.inlining.to_pin(false),
+                link,
+                session,
+            )?,
         });
         made.push(whole.transpose()?.map(Made::whole));
     }
@@ -141,7 +146,7 @@ fn check_launches(
         let files = objects::files(order, false, &session.runner)?.unwrap_or_default();
         let resources =
             cubin::resources(&objects::parse(&files, order.plan.resolution(), &session.runner)?);
-        let suspects = launches::suspects(order.plan, &resources, order.target);
+        let suspects = launches::suspects(order.plan.changes(), &resources, order.target);
         doubtful.extend((!suspects.is_empty()).then_some((at, order, suspects)));
     }
     session.stopwatch.lap("check launches");
@@ -165,25 +170,29 @@ fn check_launches(
                 .map(|it| cubin::resources(&it))
         };
         let (before, after) = (files(baseline)?, files(order)?);
-        launches::restrain(
-            order.plan,
-            suspects,
-            [&resources(&before)?, &resources(&after)?],
-            order.target,
-            &mut restraints[*at],
-        );
+        let (changes, both) = (order.plan.changes(), [&resources(&before)?, &resources(&after)?]);
+        let grown = launches::with_grown_frames(changes, both);
+        launches::restrain(changes, suspects, grown, both, order.target, &mut restraints[*at]);
     }
     session.stopwatch.lap("check launches");
     Ok(true)
 }
 
 impl Link<'_> {
-    /// Whether its plans change any function.
-    pub(super) fn optimises(&self) -> bool {
-        self.ptxas.is_some() && self.inlining.resolution.kept().any(|id| self.inlining.gains(id))
+    /// Whether its cubin can show what the same program needs as one module.
+    pub(super) fn informs_whole(&self) -> bool {
+        let inlining = &self.inlining;
+        self.ptxas.is_some()
+            && (inlining.resolution.kept().any(|id| inlining.gains(id))
+                || inlining.unbounded_callers().next().is_some())
     }
 
-    fn plan(&self, optimises: bool, restraints: Restraints, session: &Session<'_>) -> Plan<'_> {
+    pub(super) fn plan(
+        &self,
+        optimises: bool,
+        restraints: Restraints,
+        session: &Session<'_>,
+    ) -> Plan<'_> {
         let settings = Settings {
             split: session.build.split,
             keeps_cubins: session.build.ptxas_options.is_empty() || self.ptxas.is_none(),
@@ -220,6 +229,19 @@ impl Link<'_> {
         self.order(plan, session, |part| {
             part.members.iter().any(|&site| counts(resolution.id(site)))
         })
+    }
+
+    /// `None` if ptxas refuses a part, so that nvlink has no launches to keep.
+    pub(super) fn assembled_baseline<'a>(
+        &'a self,
+        plan: &'a Plan<'a>,
+        kernels: &[SymbolId],
+        workshop: &mut Workshop,
+        session: &mut Session<'_>,
+    ) -> Result<Option<Order<'a>>, Error> {
+        let mut order = self.baseline(plan, kernels, session);
+        let refused = workshop.assemble(std::slice::from_mut(&mut order), session)?;
+        Ok(refused.is_none().then_some(order))
     }
 
     /// Finishes `order`, or the same with the limits that raise its [`occupancy`].
@@ -282,9 +304,9 @@ impl Link<'_> {
         };
         let cubin = match outcome {
             Outcome::NeedsNvlink(reason) => {
-                whole::instead_of_nvlink(self, restraints, &reason, session)?
+                whole::instead_of_nvlink(self, order, &reason, session)?
             }
-            Outcome::Linked(cubin) => match whole::to_align(self, &cubin, restraints, session)? {
+            Outcome::Linked(cubin) => match whole::to_align(self, &cubin, order, session)? {
                 Some(aligned) => aligned,
                 None => {
                     workshop.report(order, session)?;

@@ -6,13 +6,14 @@
 use std::collections::BTreeMap;
 
 use cubin::{Resources, Usage};
-use fatbin_writer::{Cubin, Kernel};
 use ptx_parser::Target;
-use rustc_hash::FxHashSet;
+use ptx_toolchain::Runner;
 
+use super::objects;
+use super::parts::Order;
 use crate::Error;
-use crate::plan::{Inlining, Plan, Restraints};
-use crate::resolve::SymbolId;
+use crate::plan::{Changes, Inlining, Restraints};
+use crate::resolve::{Resolution, SymbolId};
 
 const MOST_WARPS: u32 = 32;
 const MOST_REGISTERS: u32 = 255;
@@ -21,14 +22,17 @@ const GRAIN: u32 = 8;
 /// A multiprocessor has this many register files, and a block's warps are dealt out among them.
 const PARTITIONS: u32 = 4;
 
-/// The kernels that optimisation may have cost a launch.
+/// What the functions need in nvlink's code, and in ours.
+pub(super) type Both<'r> = [&'r Resources<'r>; 2];
+
+/// The kernels that optimisation may have cost a launch. Under a later link, any function that it keeps can do so.
 pub(super) fn suspects(
-    plan: &Plan<'_>,
+    changes: Changes<'_>,
     resources: &Resources<'_>,
     target: Target,
 ) -> Vec<SymbolId> {
-    let (resolution, graph) = (plan.resolution(), &plan.inlining.graph);
-    let is_affected = graph.may_reach(resolution.kept().filter(|&id| plan.is_optimised(id)));
+    let Inlining { resolution, graph, is_aggressive, .. } = changes.inlining;
+    let is_affected = graph.may_reach(changes.functions());
     let is_suspect = |&id: &SymbolId| {
         let Some((usage, kernel)) =
             resources.get(resolution.name(id)).zip(resolution.chosen(id).function())
@@ -40,39 +44,51 @@ pub(super) fn suspects(
         let may_not_link = has_heavier_callee
             && (kernel.has_launch_bounds
                 || kernel.has_register_limit
-                || plan.register_limit(id).is_some());
+                || changes.register_limit(id).is_some());
         let may_not_launch = !kernel.has_launch_bounds && usage.registers > same_blocks(1, target);
         let may_overflow = usage.stack.is_none() || graph.shares_stack_with_alloca(id);
-        may_not_link || may_overflow || may_not_launch && !plan.inlining.is_aggressive
+        may_not_link || may_overflow || may_not_launch && !is_aggressive
     };
-    resolution
-        .kept()
-        .filter(|&id| is_affected[id.0] && resolution.chosen(id).is_kernel())
-        .filter(is_suspect)
-        .collect()
+    let is_entry = |id| {
+        resolution.chosen(id).is_kernel()
+            || resolution.is_relocatable && resolution.marks.is_root(id)
+    };
+    resolution.kept().filter(|&id| is_affected[id.0] && is_entry(id)).filter(is_suspect).collect()
 }
 
-/// Adds what it takes to give the suspects back their launches. `before` describes nvlink's code.
+/// What a function needs in nvlink's code, where a private one has its own name.
+pub(super) fn usage_before<'r>(
+    id: SymbolId,
+    resolution: &Resolution,
+    before: &'r Resources<'_>,
+) -> Option<&'r Usage> {
+    before.get(resolution.name(id)).or_else(|| before.get(&resolution.chosen(id).name))
+}
+
+/// The changed functions whose frames have grown on a stack that the driver cannot size.
+pub(super) fn with_grown_frames(changes: Changes<'_>, [before, after]: Both<'_>) -> Vec<SymbolId> {
+    let Inlining { resolution, graph, .. } = changes.inlining;
+    let has_grown = |&id: &SymbolId| {
+        after.get(resolution.name(id)).is_some_and(|now| {
+            (now.is_under_unbounded_kernel || graph.shares_stack_with_alloca(id))
+                && usage_before(id, resolution, before).is_none_or(|was| now.frame > was.frame)
+        })
+    };
+    changes.functions().filter(has_grown).collect()
+}
+
+/// Adds what it takes to give the suspects back their registers, and holds `held` in any case. Returns those that have too many.
 pub(super) fn restrain(
-    plan: &Plan<'_>,
+    changes: Changes<'_>,
     suspects: &[SymbolId],
-    [before, after]: [&Resources<'_>; 2],
+    mut held: Vec<SymbolId>,
+    [before, after]: Both<'_>,
     target: Target,
     restraints: &mut Restraints,
-) {
-    let (resolution, graph) = (plan.resolution(), &plan.inlining.graph);
+) -> Vec<SymbolId> {
+    let Inlining { resolution, graph, is_aggressive, .. } = changes.inlining;
     let now = |id| after.get(resolution.name(id));
-    // A private function has its own name in its unit's cubin.
-    let was =
-        |id| before.get(resolution.name(id)).or_else(|| before.get(&resolution.chosen(id).name));
-    let optimised = Vec::from_iter(resolution.kept().filter(|&id| plan.is_optimised(id)));
-    let mut held = Vec::from_iter(optimised.iter().copied().filter(|&id| {
-        let has_grown = |now: &Usage| was(id).is_none_or(|was| now.frame > was.frame);
-        now(id).is_some_and(|now| {
-            (now.is_under_unbounded_kernel || graph.shares_stack_with_alloca(id)) && has_grown(now)
-        })
-    }));
-
+    let was = |id| usage_before(id, resolution, before);
     let (mut over, limited) = (Vec::new(), restraints.register_limits.len());
     for &kernel in suspects {
         let (Some(now), Some(was), Some(function)) =
@@ -80,7 +96,7 @@ pub(super) fn restrain(
         else {
             continue;
         };
-        let for_launches = match function.has_launch_bounds || plan.inlining.is_aggressive {
+        let for_launches = match function.has_launch_bounds || *is_aggressive {
             true => MOST_REGISTERS,
             false => same_blocks(was.registers, target),
         };
@@ -92,8 +108,9 @@ pub(super) fn restrain(
             MOST_REGISTERS
         });
         if now.own_registers > limit
-            && plan.is_optimised(kernel)
-            && plan.register_limit(kernel).is_none()
+            && function.is_kernel
+            && changes.has(kernel)
+            && changes.register_limit(kernel).is_none()
         {
             restraints.register_limits.insert(resolution.name(kernel).to_owned(), limit);
             over.push((limit, kernel, false));
@@ -120,36 +137,42 @@ pub(super) fn restrain(
         let heavy =
             Vec::from_iter(resolution.kept().filter(|&id| is_reached[id.0] && is_heavy(id)));
         // ptxas keeps a caller's values out of the registers of a callee beside it, so unchanged code can grow too.
-        let is_cause =
-            graph.may_be_reached(heavy.iter().copied().filter(|&id| !plan.is_optimised(id)));
-        held.extend(heavy.into_iter().filter(|&id| plan.is_optimised(id)));
-        held.extend(optimised.iter().filter(|id| is_cause[id.0]));
+        let is_cause = graph.may_be_reached(heavy.iter().copied().filter(|&id| !changes.has(id)));
+        held.extend(heavy.into_iter().filter(|&id| changes.has(id)));
+        held.extend(changes.functions().filter(|id| is_cause[id.0]));
     }
     // A kernel that no limit has helped gets nvlink's code throughout, as does one whose cause is not found.
     let is_stuck = held.is_empty() && restraints.register_limits.len() == limited;
     let is_reached = graph.may_be_reached(over.iter().filter(|it| it.2 || is_stuck).map(|it| it.1));
-    held.extend(optimised.iter().filter(|id| is_reached[id.0]));
+    held.extend(changes.functions().filter(|id| is_reached[id.0]));
     restraints.held.extend(held.into_iter().map(|id| resolution.name(id).to_owned()));
+    over.into_iter().map(|it| it.1).collect()
 }
 
-/// A whole program can need more registers for its calls than the same code in `cubin`. These limits keep the blocks of the
-/// kernels that are near one. A kernel that is far below would be slowed, since ptxas takes what a limit offers.
-pub(super) fn limits_as_whole(inlining: &Inlining<'_>, cubin: &[u8]) -> BTreeMap<String, u32> {
-    let (resolution, Ok(cubin)) = (inlining.resolution, Cubin::parse(cubin)) else {
-        return BTreeMap::new();
+/// A whole program can need more registers for its calls than the same code in parts, whose kernels have `registers`.
+/// These limits keep their blocks.
+pub(super) fn limits_as_whole(
+    inlining: &Inlining<'_>,
+    registers: impl Fn(&str) -> Option<u32>,
+    target: Target,
+) -> BTreeMap<String, u32> {
+    let limit_of = |id| {
+        let name = inlining.resolution.name(id);
+        let limit = same_blocks(registers(name)?, target);
+        (limit < MOST_REGISTERS).then(|| (name.to_owned(), limit))
     };
-    let is_open = |&id: &SymbolId| {
-        resolution.chosen(id).function().is_some_and(|it| !it.has_launch_bounds)
-            && inlining.graph.callees(id).next().is_some()
-    };
-    let open =
-        FxHashSet::from_iter(resolution.kept().filter(is_open).map(|id| resolution.name(id)));
-    let limit_of = |kernel: &Kernel| {
-        let limit = same_blocks(kernel.registers, cubin.target());
-        let is_near = limit < MOST_REGISTERS && 4 * kernel.registers >= 3 * limit;
-        (is_near && open.contains(kernel.name.as_str())).then(|| (kernel.name.clone(), limit))
-    };
-    cubin.kernels().iter().filter_map(limit_of).collect()
+    inlining.unbounded_callers().filter_map(limit_of).collect()
+}
+
+/// The same, for parts that are not linked.
+pub(super) fn limits_after(
+    parts: &Order<'_>,
+    inlining: &Inlining<'_>,
+    runner: &Runner,
+) -> Result<BTreeMap<String, u32>, Error> {
+    let files = objects::files(parts, false, runner)?.unwrap_or_default();
+    let resources = cubin::resources(&objects::parse(&files, parts.plan.resolution(), runner)?);
+    Ok(limits_as_whole(inlining, |name| resources.get(name).map(|it| it.registers), parts.target))
 }
 
 /// If `error` is that a kernel calls a function with more registers than it may have, limits all that the kernel
@@ -184,7 +207,7 @@ fn exceeded_limit(message: &str) -> Option<(&str, u32)> {
 }
 
 /// The most registers that allow every block that `registers` allow.
-fn same_blocks(registers: u32, target: Target) -> u32 {
+pub(super) fn same_blocks(registers: u32, target: Target) -> u32 {
     let per_block: u32 = if matches!(target.number(), 53 | 62) { 32 << 10 } else { 64 << 10 };
     let per_lane = per_block / PARTITIONS / 32;
     let warps =

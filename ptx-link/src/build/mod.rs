@@ -4,11 +4,12 @@
 //! [`session`] resolves, [`cubins`] plans, has [`parts`] assembled, checks [`launches`] and
 //! [`occupancy`] and links the [`objects`], and [`ptx_entries`] writes the PTX. [`files`] and [`cargo`]
 //! deliver the result. [`library`] wraps those stages in host code, and [`modules`] runs them for
-//! each file.
+//! each file. [`confirm`] has ptxas check the PTX that is written without a cubin, also for a [`Linker`](crate::Linker).
 
 mod built;
 mod cargo;
 pub(crate) mod codes;
+mod confirm;
 mod cubins;
 mod cuda;
 mod depfile;
@@ -38,10 +39,12 @@ mod settings;
 mod sources;
 mod targets;
 mod tool_errors;
+mod trial;
 mod versions;
 mod whole;
 
 pub use built::{Assembly, Built};
+pub(crate) use confirm::confirmed_module;
 pub use jit::Jit;
 pub use kernel::{Kernel, Parameter};
 pub use parameter_kinds::ParameterKind;

@@ -14,8 +14,7 @@ use super::built::{Contents, CubinBytes};
 use super::cubins::{self, Link, Made};
 use super::kernel::Kernels;
 use super::parts::Workshop;
-use super::probes::Probes;
-use super::ptx_entries::{self, PtxEntry, Writer};
+use super::ptx_entries::{self, Draft, PtxEntry, Writer};
 use super::report::Report;
 use super::session::Session;
 use super::sources::{self, Listed};
@@ -373,27 +372,25 @@ fn make(
         has_cubins,
     };
     let mut workshop = Workshop::default();
-    let ask = |it: &PtxEntry| it.ask(links, &mut workshop.probes, session);
-    let questions = ptx.iter().map(ask).collect::<Result<Vec<_>, _>>()?;
-    let answers =
-        |probes: &Probes| Vec::from_iter(questions.iter().map(|it| probes.answers_to(it)));
-    let (made, written) = thread::scope(|scope| {
-        // An entry has to wait only for what ptxas shows of fusion and of inlined code.
-        let is_measured = links.iter().any(Link::optimises);
-        let has_to_wait = is_measured || workshop.probes.are_pending();
-        let early = (has_cubins && !ptx.is_empty() && !has_to_wait).then(|| {
-            let (writer, answers) = (&writer, answers(&workshop.probes));
-            scope.spawn(move || writer.images(ptx, answers, None))
-        });
+    let draft = |it| Draft::new(it, links, &mut workshop.probes, session);
+    let mut drafts = ptx.iter().map(draft).collect::<Result<Vec<_>, _>>()?;
+    // An entry has to wait only for what ptxas shows of fusion and of registers.
+    let is_measured = !ptx.is_empty() && links.iter().any(Link::informs_whole);
+    let has_to_wait = is_measured || workshop.probes.are_pending();
+    let (made, written) = if has_cubins && !ptx.is_empty() && !has_to_wait {
+        drafts.iter_mut().for_each(|it| it.take_answers(&workshop.probes));
+        thread::scope(|scope| {
+            let early = scope.spawn(|| writer.images(&drafts, None));
+            let made = cubins::make(links, &mut workshop, session)?;
+            let written = early.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            Ok::<_, Error>((made, written?))
+        })?
+    } else {
         let made = cubins::make(links, &mut workshop, session)?;
-        let written = match early {
-            Some(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            None => {
-                writer.images(ptx, answers(&workshop.probes), made.last().filter(|_| is_measured))
-            }
-        };
-        Ok::<_, Error>((made, written?))
-    })?;
+        drafts.iter_mut().for_each(|it| it.take_answers(&workshop.probes));
+        let written = writer.images(&drafts, made.last().filter(|_| is_measured))?;
+        (made, written)
+    };
     let (images, report) = written;
     session.report.absorb(report);
     session.stopwatch.lap("write PTX");

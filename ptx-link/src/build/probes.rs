@@ -16,8 +16,8 @@ use super::session::Session;
 use crate::Error;
 use crate::input::PtxasOptions;
 use crate::merge::{self, Probe};
-use crate::plan::{Inlining, Probed, hash_definition};
-use crate::resolve::SymbolId;
+use crate::plan::{Probed, hash_definition};
+use crate::resolve::{Resolution, SymbolId};
 
 /// From this many bytes on, a probe is worth assembling on several threads.
 const LARGE: usize = 100_000;
@@ -41,17 +41,30 @@ struct Pending {
     arguments: Vec<String>,
 }
 
+/// Asks the ptxas of `link` about these functions, and waits for its answers.
+pub(super) fn answers(
+    resolution: &Resolution,
+    functions: &[SymbolId],
+    link: &Link<'_>,
+    session: &Session<'_>,
+) -> Result<Probed, Error> {
+    let mut probes = Probes::default();
+    let questions = probes.ask(resolution, functions, link, session)?;
+    probes.finish(session)?;
+    Ok(probes.answers_to(&questions))
+}
+
 impl Probes {
-    /// Asks the ptxas of `link` about the functions that `inlining` may pin, in parts or `as_whole`.
+    /// Asks the ptxas of `link` about these functions.
     pub(super) fn ask(
         &mut self,
-        inlining: &Inlining<'_>,
-        as_whole: bool,
+        resolution: &Resolution,
+        functions: &[SymbolId],
         link: &Link<'_>,
         session: &Session<'_>,
     ) -> Result<Questions, Error> {
         let Some(ptxas) = &link.ptxas else { return Ok(Questions::default()) };
-        let (resolution, target, runner) = (inlining.resolution, link.target, &session.runner);
+        let (target, runner) = (link.target, &session.runner);
         let (assembler, cache, user) =
             (session.assembler(), &session.cache, &session.build.ptxas_options);
         let arguments = |unit: usize| {
@@ -69,7 +82,7 @@ impl Probes {
             let key = assembler.key(&job);
             (id, key, cache.as_ref().and_then(|it| it.get(key)).map(|it| it == [[1]]))
         };
-        let found = runner.map(&inlining.to_pin(as_whole), look_up);
+        let found = runner.map(functions, look_up);
 
         let mut missing = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
         for &(id, key, answer) in &found {

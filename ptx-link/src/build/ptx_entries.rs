@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use fatbin_writer::Image;
+use fatbin_writer::{Cubin, Image};
 use ptx_parser::print::Printer;
 use ptx_parser::target::Suffix;
 use ptx_parser::{Diagnostic, Severity, Target};
 use ptx_toolchain::{Cache, Digest, Hasher, Runner};
+use rustc_hash::FxHashMap;
 
 use super::cubins::{Link, Made};
 use super::parts::ptxas_arguments;
@@ -14,11 +15,11 @@ use super::probes::{Probes, Questions};
 use super::report::Report;
 use super::session::Session;
 use super::targets::Entry;
-use super::{Build, codes, launches, versions};
+use super::{Build, codes, confirm, launches, versions};
 use crate::codes::MACHINE_CODE;
-use crate::input::{Unit, Validation};
+use crate::input::{PtxasOptions, Unit, Validation};
 use crate::merge::{self, Launches, Whole};
-use crate::plan::{Inlining, Probed, Restraints};
+use crate::plan::{Inlining, Restraints};
 use crate::resolve::Resolution;
 use crate::select::{Goal, Output};
 use crate::{Error, Input};
@@ -28,27 +29,77 @@ pub(super) struct PtxEntry {
     pub(super) resolution: Resolution,
 }
 
-impl PtxEntry {
+/// An entry on its way to the [`Writer`].
+pub(super) struct Draft<'r> {
+    target: Target,
+    is_optional: bool,
+    inlining: Inlining<'r>,
+    /// The options for ptxas that suit all of it.
+    options: Result<PtxasOptions, Obstacle>,
+    questions: Questions,
+    /// What it needs if no cubin shows that.
+    restraints: Restraints,
+}
+
+/// Why an entry is left out.
+struct Obstacle {
+    /// The rest of a sentence after "because".
+    reason: String,
+    help: &'static str,
+}
+
+impl Obstacle {
+    fn as_whole(why: &str) -> Self {
+        let reason = format!(
+            "{why}, and the driver would compile it as a whole program, which can change its results"
+        );
+        Self { reason, help: "build cubins, or take that risk with `--aggressive`" }
+    }
+}
+
+impl<'r> Draft<'r> {
     /// Asks what is fused in its functions, on the last of the cubins' targets that can run it.
-    pub(super) fn ask(
-        &self,
+    pub(super) fn new(
+        PtxEntry { entry, resolution }: &'r PtxEntry,
         links: &[Link<'_>],
         probes: &mut Probes,
-        session: &Session<'_>,
-    ) -> Result<Questions, Error> {
+        session: &mut Session<'_>,
+    ) -> Result<Self, Error> {
+        let (build, user) = (session.build, session.build.user_options());
+        let mut inlining = Inlining::of_whole(resolution, &build.linker, &user);
+        let options = inlining.common_options(&user).map_err(|[one, other]| Obstacle {
+            reason: format!("{one} and {other} differ in their options for ptxas, or in `-G`"),
+            help: "build cubins, or compile the inputs alike",
+        });
+        // The driver does so even if the entry asks for `--compile-only`.
+        let hazard = inlining.needs_relocatable().filter(|_| !inlining.is_aggressive);
+        let options =
+            options.and_then(|it| hazard.map_or(Ok(it), |why| Err(Obstacle::as_whole(&why))));
+
         let runs = |link: &&Link<'_>| {
             link.ptxas.is_some()
-                && self.resolution.units.iter().all(|it| it.target().assembles_for(link.target))
+                && resolution.units.iter().all(|it| it.target().assembles_for(link.target))
         };
-        let (build, options) = (session.build, session.build.user_options());
-        let inlining = Inlining::of_whole(&self.resolution, &build.linker, &options);
-        let is_left_out =
-            || inlining.common_options(&options).is_err() || inlining.needs_relocatable().is_some();
-        match links.iter().rfind(runs).filter(|_| inlining.lacks_abi().is_none() && !is_left_out())
-        {
-            Some(link) => probes.ask(&inlining, true, link, session),
-            None => Ok(Questions::default()),
+        let (mut questions, mut restraints) = Default::default();
+        match links.iter().rfind(runs) {
+            _ if options.is_err() || inlining.lacks_abi().is_some() => {}
+            Some(link) => {
+                questions = probes.ask(resolution, &inlining.to_pin(true), link, session)?
+            }
+            None => restraints = confirm::entry(&mut inlining, entry.target, session)?,
         }
+        Ok(Self {
+            target: entry.target,
+            is_optional: entry.optional,
+            inlining,
+            options,
+            questions,
+            restraints,
+        })
+    }
+
+    pub(super) fn take_answers(&mut self, probes: &Probes) {
+        self.inlining.probed.extend(probes.answers_to(&self.questions));
     }
 }
 
@@ -124,21 +175,18 @@ impl Writer<'_> {
     /// `measured` is a cubin of the same program, which shows what inlining does to its launches.
     pub(super) fn images(
         &self,
-        entries: &[PtxEntry],
-        probed: Vec<Probed>,
+        drafts: &[Draft<'_>],
         measured: Option<&Made>,
     ) -> Result<(Vec<Image>, Report), Error> {
         let (mut images, mut report) = (Vec::<Image>::new(), Report::default());
-        for (it, probed) in entries.iter().zip(probed) {
-            match self.image(it, probed, measured, &mut report) {
+        for draft in drafts {
+            match self.image(draft, measured, &mut report) {
                 Ok(image) => images.extend(
                     image.filter(|new| images.iter().all(|old| old.target() != new.target())),
                 ),
-                Err(Error::Input(_)) if it.entry.optional => {
-                    report.choose(format!(
-                        "the inputs do not suit {}, so it gets no PTX",
-                        it.entry.target
-                    ));
+                Err(Error::Input(_)) if draft.is_optional => {
+                    let target = draft.target;
+                    report.choose(format!("the inputs do not suit {target}, so it gets no PTX"));
                 }
                 Err(error) => return Err(error),
             }
@@ -150,88 +198,40 @@ impl Writer<'_> {
 
     fn image(
         &self,
-        it: &PtxEntry,
-        probed: Probed,
+        draft: &Draft<'_>,
         measured: Option<&Made>,
         report: &mut Report,
     ) -> Result<Option<Image>, Error> {
-        let (resolution, target, build) = (&it.resolution, it.entry.target, self.build);
-        let mut inlining = Inlining::of_whole(resolution, &build.linker, &build.user_options());
-        inlining.probed = probed;
-        let options = match inlining.common_options(&build.user_options()) {
-            Ok(options) => options,
-            Err([one, other]) => {
-                let reason =
-                    format!("{one} and {other} differ in their options for ptxas, or in `-G`");
-                return self.leave_out(
-                    target,
-                    &reason,
-                    "build cubins, or compile the inputs alike",
-                    report,
-                );
-            }
+        let (inlining, target) = (&draft.inlining, draft.target);
+        let mut arguments = match &draft.options {
+            Ok(options) => ptxas_arguments(options, false, &self.build.ptxas_options),
+            Err(obstacle) => return self.leave_out(target, obstacle, report),
         };
-        // The driver does so even if the entry asks for `--compile-only`.
-        if let Some(why) = inlining.needs_relocatable().filter(|_| !inlining.is_aggressive) {
-            return self.leave_out_as_whole(target, &why, report);
-        }
-        let mut arguments = ptxas_arguments(&options, false, &build.ptxas_options);
         // The machine that loads the entry does not have that file.
         arguments.retain(|it| !it.contains(&ptx_toolchain::CONTROLS_OPTION[1..]));
 
-        let restraints = measured.map(|made| {
-            let unmeasured =
-                resolution.kept().filter(|&id| inlining.gains(id)).map(|id| resolution.name(id));
-            let held = unmeasured
-                .filter(|&name| !made.optimised.contains(name))
-                .map(str::to_owned)
-                .collect();
-            let mut restraints = Restraints { held, ..made.restraints.clone() };
-            // A `.maxnreg` would override the user's limit.
-            if !arguments.iter().any(|it| it.contains("maxrregcount")) {
-                restraints
-                    .register_limits
-                    .extend(launches::limits_as_whole(&inlining, &made.cubin));
-            }
-            restraints
-        });
-        let text = match self.text(it, &inlining, restraints.as_ref(), report)? {
+        let restraints = measured.map(|made| restraints_beside(made, inlining));
+        let launches =
+            restraints.as_ref().map_or(Launches::Guaranteed(&draft.restraints), Launches::Measured);
+        let text = match self.text(inlining, target, launches, report)? {
             Ok(text) => text,
-            Err(why) => return self.leave_out_as_whole(target, &why, report),
+            Err(why) => return self.leave_out(target, &Obstacle::as_whole(&why), report),
         };
         let image = Image::ptx_unchecked(text)
             .map_err(Diagnostic::from)?
             .with_ptxas_options(&arguments.join(" "));
-        Ok(Some(if resolution.units.iter().any(Unit::is_debug) {
+        Ok(Some(if inlining.resolution.units.iter().any(Unit::is_debug) {
             image.with_debug_flag()
         } else {
             image
         }))
     }
 
-    fn leave_out_as_whole(
-        &self,
-        target: Target,
-        why: &str,
-        report: &mut Report,
-    ) -> Result<Option<Image>, Error> {
-        let reason = format!(
-            "{why}, and the driver would compile it as a whole program, which can change its results"
-        );
-        self.leave_out(
-            target,
-            &reason,
-            "build cubins, or take that risk with `--aggressive`",
-            report,
-        )
-    }
-
     /// Without cubins that is an error.
     fn leave_out(
         &self,
         target: Target,
-        reason: &str,
-        help: &str,
+        Obstacle { reason, help }: &Obstacle,
         report: &mut Report,
     ) -> Result<Option<Image>, Error> {
         let mut left_out = left_out(target, reason);
@@ -240,28 +240,27 @@ impl Writer<'_> {
             return Ok(None);
         }
         left_out.severity = Severity::Error;
-        Err(left_out.with_help(help).into())
+        Err(left_out.with_help(*help).into())
     }
 
     /// The text, or why it would have to be assembled with `-c`.
     fn text(
         &self,
-        it: &PtxEntry,
         inlining: &Inlining<'_>,
-        restraints: Option<&Restraints>,
+        target: Target,
+        launches: Launches<'_>,
         report: &mut Report,
     ) -> Result<Result<Vec<u8>, String>, Error> {
         let place = self
             .cache
             .as_ref()
-            .and_then(|cache| Some((cache, self.key(it, inlining, restraints)?)));
+            .and_then(|cache| Some((cache, self.key(inlining, target, launches)?)));
         if let Some(text) = place.and_then(|(cache, key)| cache.get(key)?.pop()) {
             return Ok(Ok(text));
         }
-        let (launches, mut warnings) =
-            (restraints.map_or(Launches::Guaranteed, Launches::Measured), Vec::new());
+        let mut warnings = Vec::new();
         let Whole { mut module, decisions, needs_relocatable, .. } =
-            merge::whole(inlining, launches, Some(it.entry.target), &mut warnings)?;
+            merge::whole(inlining, launches, Some(target), &mut warnings)?;
         if let Some(why) = needs_relocatable.filter(|_| !inlining.is_aggressive) {
             return Ok(Err(why));
         }
@@ -270,7 +269,7 @@ impl Writer<'_> {
         } else {
             Vec::new()
         });
-        versions::label_for(&mut module, it.entry.target, self.build, report)?;
+        versions::label_for(&mut module, target, self.build, report)?;
         let text = Printer::module(&module).text.into_bytes();
         if let Some((cache, key)) = place.filter(|_| warnings.is_empty()) {
             cache.put(key, &[&text]);
@@ -282,24 +281,40 @@ impl Writer<'_> {
     /// `None` if an input has no text.
     fn key(
         &self,
-        it: &PtxEntry,
         inlining: &Inlining<'_>,
-        restraints: Option<&Restraints>,
+        target: Target,
+        launches: Launches<'_>,
     ) -> Option<Digest> {
-        let mut key = Hasher::new(crate::RELEASE);
+        let (resolution, mut key) = (inlining.resolution, Hasher::new(crate::RELEASE));
         let driver = self.build.min_driver.map(|it| it.to_string());
-        key.field("PTX entry").field(it.entry.target.to_string()).field(driver.unwrap_or_default());
+        key.field("PTX entry").field(target.to_string()).field(driver.unwrap_or_default());
         self.build.linker.hash(&mut key);
-        for unit in &it.resolution.units {
+        for unit in &resolution.units {
             let ptx = unit.ptx.as_ref()?;
             key.digest(ptx.digest()?);
         }
         // Host code has a say in which kernels are kept.
-        key.field(Vec::from_iter(
-            it.resolution.ids().map(|id| u8::from(it.resolution.marks.keeps(id))),
-        ));
-        key.field(Vec::from_iter(it.resolution.ids().map(|id| inlining.fusing(id) as u8)));
-        restraints.inspect(|it| it.hash(key.field("measured")));
+        key.field(Vec::from_iter(resolution.ids().map(|id| u8::from(resolution.marks.keeps(id)))));
+        key.field(Vec::from_iter(resolution.ids().map(|id| inlining.fusing(id) as u8)));
+        key.field(Vec::from_iter(self.build.user_options().words()).join("\0"));
+        let is_measured = matches!(launches, Launches::Measured(_));
+        launches.restraints().hash(key.field([u8::from(is_measured)]));
         Some(key.finish())
     }
+}
+
+/// Inlines only what the cubin has shown to be safe, and keeps the cubin's blocks.
+fn restraints_beside(made: &Made, inlining: &Inlining<'_>) -> Restraints {
+    let resolution = inlining.resolution;
+    let gaining = resolution.kept().filter(|&id| inlining.gains(id)).map(|id| resolution.name(id));
+    let held = gaining.filter(|&name| !made.optimised.contains(name)).map(str::to_owned).collect();
+    let mut restraints = Restraints { held, ..made.restraints.clone() };
+    if let Ok(cubin) = Cubin::parse(&made.cubin) {
+        let kernels = cubin.kernels().iter().map(|it| (it.name.as_str(), it.registers));
+        let kernels = FxHashMap::from_iter(kernels);
+        let registers = |name: &str| kernels.get(name).copied();
+        let limits = launches::limits_as_whole(inlining, registers, cubin.target());
+        restraints.register_limits.extend(limits);
+    }
+    restraints
 }

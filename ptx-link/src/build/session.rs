@@ -37,7 +37,7 @@ pub(super) struct Session<'a> {
     pub(super) generated: Vec<Source>,
     /// What the CUDA sources define, under the names of their PTX.
     pub(super) definitions: Vec<(String, Vec<Definition>)>,
-    /// A build of PTX alone touches no file but its inputs.
+    /// A build of PTX alone keeps no summaries on disk.
     pub(super) makes_cubins: bool,
 }
 

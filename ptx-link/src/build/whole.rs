@@ -9,13 +9,12 @@ use ptx_toolchain::Job;
 use rustc_hash::FxHashMap;
 
 use super::cubins::Link;
-use super::parts::ptxas_arguments;
-use super::probes::Probes;
+use super::parts::{Order, ptxas_arguments};
 use super::session::Session;
-use super::{Assembly, codes, messages};
+use super::{Assembly, codes, launches, messages, probes};
 use crate::codes::NEEDS_RELOCATABLE;
 use crate::input::{PtxasOptions, Validation};
-use crate::merge::{self, Launches, PartText, Whole};
+use crate::merge::{self, Launches, PartText, Remedies, Whole};
 use crate::plan::{Inlining, Restraints};
 use crate::resolve::Resolution;
 use crate::select::{Goal, Output};
@@ -41,21 +40,22 @@ struct Program<'w> {
     why: &'w str,
 }
 
-/// Without `restraints`, no parts have shown what inlining does to the launches.
+/// Without `parts`, nothing has shown what inlining does to the launches.
 fn merge_all<'w>(
     link: &Link<'_>,
-    restraints: Option<&Restraints>,
+    parts: Option<&Order<'_>>,
     why: &'w str,
     session: &mut Session<'_>,
 ) -> Result<Program<'w>, Error> {
     let build = session.build;
     let resolution = resolve(link.inputs, link.target, session)?;
     let mut inlining = Inlining::of_whole(&resolution, &build.linker, &build.user_options());
-    if restraints.is_some() {
-        let mut probes = Probes::default();
-        let questions = probes.ask(&inlining, true, link, session)?;
-        probes.finish(session)?;
-        inlining.probed = probes.answers_to(&questions);
+    let mut restraints = Restraints::default();
+    if let Some(order) = parts {
+        inlining.probed = probes::answers(&resolution, &inlining.to_pin(true), link, session)?;
+        let limits = launches::limits_after(order, &inlining, &session.runner)?;
+        restraints.clone_from(order.plan.changes().restraints);
+        restraints.register_limits.extend(limits);
     }
     let options = inlining.common_options(&build.user_options()).map_err(|[one, other]| {
         let message = format!(
@@ -63,9 +63,9 @@ fn merge_all<'w>(
         );
         Diagnostic::error(&codes::CUBIN_LINK, message)
     })?;
-    let launches = restraints.map_or(Launches::Guaranteed, Launches::Measured);
+    let launches = if parts.is_some() { Launches::Measured } else { Launches::Guaranteed };
     let mut warnings = Vec::new();
-    let whole = merge::whole(&inlining, launches, Some(link.target), &mut warnings)?;
+    let whole = merge::whole(&inlining, launches(&restraints), Some(link.target), &mut warnings)?;
     Ok(Program { whole, options, warnings, why })
 }
 
@@ -86,14 +86,14 @@ pub(super) fn as_last_resort(
 /// The cubin of a program that nvlink links too, or what keeps it from behaving alike as one module.
 fn if_alike(
     link: &Link<'_>,
-    restraints: &Restraints,
+    parts: &Order<'_>,
     why: &str,
     session: &mut Session<'_>,
 ) -> Result<Result<Vec<u8>, String>, Error> {
     if let Some(obstacle) = obstacle(link, &session.build.user_options()) {
         return Ok(Err(obstacle));
     }
-    let mut program = merge_all(link, Some(restraints), why, session)?;
+    let mut program = merge_all(link, Some(parts), why, session)?;
     match program.whole.needs_relocatable.take() {
         Some(obstacle) => Ok(Err(obstacle)),
         None => assemble(link, program, session).map(Ok),
@@ -156,12 +156,12 @@ fn obstacle(link: &Link<'_>, options: &PtxasOptions) -> Option<String> {
 
 pub(super) fn instead_of_nvlink(
     link: &Link<'_>,
-    restraints: &Restraints,
+    parts: &Order<'_>,
     reason: &str,
     session: &mut Session<'_>,
 ) -> Result<Vec<u8>, Error> {
     let why = format!("there is no nvlink, and {reason}");
-    let obstacle = match if_alike(link, restraints, &why, session)? {
+    let obstacle = match if_alike(link, parts, &why, session)? {
         Ok(cubin) => return Ok(cubin),
         Err(obstacle) => obstacle,
     };
@@ -200,7 +200,7 @@ pub(super) fn after_refusal(
 pub(super) fn to_align(
     link: &Link<'_>,
     cubin: &[u8],
-    restraints: &Restraints,
+    parts: &Order<'_>,
     session: &mut Session<'_>,
 ) -> Result<Option<Vec<u8>>, Error> {
     let (resolution, kernels) = (link.inlining.resolution, link.inlining.kernels_to_align());
@@ -218,7 +218,7 @@ pub(super) fn to_align(
         "the dynamic shared memory of {} is to be aligned to {alignment} bytes",
         demangle::quoted(resolution.name(kernel))
     );
-    let obstacle = match if_alike(link, restraints, &why, session)? {
+    let obstacle = match if_alike(link, parts, &why, session)? {
         Ok(cubin) => return Ok(Some(cubin)),
         Err(obstacle) => obstacle,
     };
@@ -244,6 +244,11 @@ pub(super) fn explain(link: &Link<'_>, error: Error, session: &mut Session<'_>) 
         Inlining::of_whole(&resolution, linker.inline(Inline::None), &PtxasOptions::default());
     let is_about_memory =
         |it: &Diagnostic| matches!(it.code.name(), "constant-limit" | "shared-limit");
-    let merged = merge::whole(&inlining, Launches::Limited, Some(link.target), &mut Vec::new());
+    let merged = merge::whole(
+        &inlining,
+        Launches::Limited(&Remedies::default()),
+        Some(link.target),
+        &mut Vec::new(),
+    );
     merged.err().filter(|it| it.diagnostics().iter().any(is_about_memory)).unwrap_or(error)
 }

@@ -112,6 +112,10 @@ impl PtxasOptions {
             || has("--Ofast-compile", "max"))
     }
 
+    pub(crate) fn register_limit(&self) -> Option<u32> {
+        self.0.get("--maxrregcount")?.parse().ok()
+    }
+
     pub(crate) fn is_debug(&self) -> bool {
         self.0.contains_key("--device-debug")
     }

@@ -6,7 +6,7 @@ use ptx_parser::scope::{Globals, References, UseKind};
 use ptx_parser::{Module, is_driver_function};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Merged;
+use super::{Launches, Merged};
 use crate::demangle::quoted;
 use crate::optimise;
 use crate::plan::Inlining;
@@ -15,16 +15,24 @@ use crate::resolve::SymbolId;
 /// Every function gets more registers than this, so a callee that needs no more pushes none of its caller's up.
 const FEW_REGISTERS: u32 = 4;
 
-/// `is_optimised` says which functions have their rounding pinned already. If the module has to be assembled with `-c`
-/// after all, returns why: the rest of a sentence after "because".
+#[derive(Default)]
+pub(super) struct Isolated {
+    /// The functions that have had their rounding written down.
+    pub(super) pinned: FxHashSet<SymbolId>,
+    /// Why the module has to be assembled with `-c` after all: the rest of a sentence after "because".
+    pub(super) needs_relocatable: Option<String>,
+}
+
+/// The functions that `has_inlined` marks have their rounding pinned already.
 pub(super) fn isolate(
     merged: &mut Merged,
     inlining: &Inlining<'_>,
-    is_optimised: impl Fn(&str) -> bool,
-) -> Option<String> {
+    launches: Launches<'_>,
+    has_inlined: &[bool],
+) -> Isolated {
     let makes_calls = inlining.resolution.kept().any(|id| inlining.graph.makes_calls(id));
     if !makes_calls || merged.module.is_debug() || inlining.lacks_abi().is_some() {
-        return None;
+        return Isolated::default();
     }
     let globals = Globals::new(&merged.module);
     let references = References::new(&merged.module, &globals);
@@ -35,22 +43,27 @@ pub(super) fn isolate(
         let of_kind = uses.filter(|(_, it)| it.kind == kind);
         Vec::from_iter(of_kind.map(|(user, it)| [user, globals[it.target].name]))
     });
-    weaken_callees(merged, &calls, &aliases, inlining);
+    weaken_callees(merged, &calls, &aliases, inlining, launches);
     if !merged.is_whole {
-        return None;
+        return Isolated::default();
     }
 
     let bodies = FxHashMap::from_iter(aliases.iter().map(|&[alias, body]| (alias, body)));
     let calls =
         calls.iter().map(|&[caller, callee]| [caller, *bodies.get(&callee).unwrap_or(&callee)]);
     let calls = Vec::from_iter(calls);
-    let describe =
-        |merged: &Merged, name| quoted(&inlining.resolution.chosen(merged.symbols[&name]).name);
+    let describe = |id| quoted(&inlining.resolution.chosen(id).name);
     if let Some(name) = callee_with_jump_table(&merged.module, &calls) {
-        return Some(format!("{} stays a call and jumps through a table", describe(merged, name)));
+        let why =
+            format!("{} stays a call and jumps through a table", describe(merged.symbols[&name]));
+        return Isolated { needs_relocatable: Some(why), ..Isolated::default() };
     }
-    let name = pin_rounding(merged, &calls, inlining, is_optimised)?;
-    Some(format!("the rounding in {} can depend on a call that stays", describe(merged, name)))
+    let (pinned, open) = match launches.unpinned() {
+        Some(id) => (FxHashSet::default(), Some(id)),
+        None => pin_rounding(merged, &calls, inlining, has_inlined),
+    };
+    let why = |id| format!("the rounding in {} can depend on a call that stays", describe(id));
+    Isolated { pinned, needs_relocatable: open.map(why) }
 }
 
 /// In a whole program, ptxas 13.0 can make code of such a function that ends in an illegal instruction.
@@ -62,14 +75,14 @@ fn callee_with_jump_table(module: &Module, calls: &[[Name; 2]]) -> Option<Name> 
 }
 
 /// In a whole program, ptxas carries constants through a call, and drops the arguments and results that are not used.
-/// Both change what it fuses and which approximations it computes itself. Returns a function that stays open to that.
+/// Both change what it fuses and which approximations it computes itself. Returns the functions that it pins against that, and one
+/// that stays open to it.
 fn pin_rounding(
     Merged { module, symbols, .. }: &mut Merged,
     calls: &[[Name; 2]],
     inlining: &Inlining<'_>,
-    is_optimised: impl Fn(&str) -> bool,
-) -> Option<Name> {
-    let resolution = inlining.resolution;
+    has_inlined: &[bool],
+) -> (FxHashSet<SymbolId>, Option<SymbolId>) {
     let passing = module.functions().filter(|it| it.body.is_some() && passes_values(it));
     let passing = FxHashSet::from_iter(passing.map(|it| it.name));
     let exposed =
@@ -77,10 +90,11 @@ fn pin_rounding(
     let open = module.functions().filter(|it| {
         exposed.contains(&it.name)
             && has_open_rounding(it, &module.names)
-            && !is_optimised(resolution.name(symbols[&it.name]))
+            && !has_inlined[symbols[&it.name].0]
     });
     let open = FxHashMap::from_iter(open.map(|it| (it.name, inlining.fusing(symbols[&it.name]))));
-    if open.is_empty() { None } else { optimise::pin(module, &open) }
+    let stays_open = if open.is_empty() { None } else { optimise::pin(module, &open) };
+    (open.keys().map(|name| symbols[name]).collect(), stays_open.map(|name| symbols[&name]))
 }
 
 /// With `-c`, ptxas keeps a caller's values in registers above those of its callee, which can cost the kernel its
@@ -90,25 +104,30 @@ fn weaken_callees(
     calls: &[[Name; 2]],
     aliases: &[[Name; 2]],
     inlining: &Inlining<'_>,
+    launches: Launches<'_>,
 ) {
-    let unit = |name| merged.symbols.get(name).map(|&id| inlining.resolution[id].chosen.unit);
-    let across = calls.iter().filter(|[caller, callee]| unit(caller) != unit(callee));
-    let mut callees = FxHashSet::from_iter(across.map(|&[_, callee]| callee));
-    // The driver has its own `malloc` and the like, and ptxas treats a recursion that it can see in its own way.
-    let Inlining { resolution, graph, .. } = inlining;
-    let must_stay = |&id: &SymbolId| {
-        graph.pressure(id) <= FEW_REGISTERS
-            || graph.is_recursive(id)
-            || is_driver_function(resolution.name(id))
+    let (Inlining { resolution, graph, .. }, symbols) = (inlining, &merged.symbols);
+    let unit = |name| symbols.get(name).map(|&id| resolution[id].chosen.unit);
+    let called = |is_across: bool| {
+        let calls = calls.iter().filter(|[one, other]| (unit(one) != unit(other)) == is_across);
+        FxHashSet::from_iter(calls.map(|&[_, callee]| callee))
     };
-    callees.retain(|name| !merged.symbols.get(name).is_some_and(must_stay));
-    // Neither an alias nor its function may be weak.
-    aliases.as_flattened().iter().for_each(|name| _ = callees.remove(name));
+    let (across, within) = (called(true), called(false));
+    let aliased = FxHashSet::from_iter(aliases.as_flattened());
     for item in &mut merged.module.items {
-        if let Item::Function(it) = item
-            && it.linkage == Some(Linkage::Visible)
-            && callees.contains(&it.name)
-        {
+        let Item::Function(it) = item else { continue };
+        let Some(&id) = symbols.get(&it.name) else { continue };
+        // The callers in its own module would get larger frames, which matters where the driver cannot size the stack.
+        let costs_stack = graph.shares_unbounded_stack(id) && within.contains(&it.name);
+        let is_wanted = match it.linkage {
+            Some(Linkage::Visible) | None if launches.weakens(id) => true,
+            Some(Linkage::Visible) => {
+                across.contains(&it.name) && graph.pressure(id) > FEW_REGISTERS && !costs_stack
+            }
+            _ => false,
+        };
+        // The driver has its own `malloc` and the like, and neither an alias nor its function may be weak.
+        if is_wanted && !is_driver_function(resolution.name(id)) && !aliased.contains(&it.name) {
             it.linkage = Some(Linkage::Weak);
         }
     }

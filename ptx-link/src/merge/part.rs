@@ -47,7 +47,7 @@ impl Batch {
                 }
                 Item::Function(mut function) => {
                     function.linkage = linkage;
-                    if let Some(registers) = plan.register_limit(resolution.id(site)) {
+                    if let Some(registers) = plan.changes().register_limit(resolution.id(site)) {
                         limit_registers(&mut function, registers);
                     }
                     prototypes.extend(

@@ -25,12 +25,8 @@ pub(crate) fn probe(
     functions: &[SymbolId],
     newest_version: Option<Version>,
 ) -> Result<Probe, Error> {
-    let sites = Vec::from_iter(functions.iter().map(|&id| resolution[id].chosen));
-    let mut header = combine_headers([&resolution.units[sites[0].unit]], &mut Vec::new());
-    header.version = header.version.min(newest_version.unwrap_or(header.version));
-    let form = Form::Canonical { is_optimised: false };
-    let Merged { mut module, symbols, .. } =
-        merge(resolution, &sites, header, form, &mut Vec::new())?;
+    let Merged { mut module, symbols, .. } = as_written(resolution, functions)?;
+    module.header.version = module.version().min(newest_version.unwrap_or(module.version()));
 
     let mut line = 0;
     for item in &mut module.items {
@@ -67,6 +63,24 @@ pub(crate) fn probe(
         name.and_then(|it| claims.remove(&it)).unwrap_or_default()
     };
     Ok(Probe { text, claims: functions.iter().map(of_function).collect() })
+}
+
+/// Those of `functions`, which belong to one unit, that need a probe even where no cubin is made.
+pub(crate) fn hard_to_predict(
+    resolution: &Resolution,
+    functions: &[SymbolId],
+) -> Result<Vec<SymbolId>, Error> {
+    let Merged { mut module, symbols, .. } = as_written(resolution, functions)?;
+    let mut hard =
+        Vec::from_iter(optimise::hard_to_predict(&mut module).iter().map(|it| symbols[it]));
+    hard.sort_unstable();
+    Ok(hard)
+}
+
+fn as_written(resolution: &Resolution, functions: &[SymbolId]) -> Result<Merged, Error> {
+    let sites = Vec::from_iter(functions.iter().map(|&id| resolution[id].chosen));
+    let header = combine_headers([&resolution.units[sites[0].unit]], &mut Vec::new());
+    merge(resolution, &sites, header, Form::Canonical { is_optimised: false }, &mut Vec::new())
 }
 
 fn number_lines(statements: &mut Vec<Statement>, line: &mut u32) {

@@ -10,15 +10,22 @@ use ptx_parser::ast::{
     StatementKind, Type, Variable,
 };
 use ptx_parser::scope::{Binding, Bindings, Globals};
+use rustc_hash::FxHashSet;
 
 use super::{Merged, unused_stem};
 use crate::plan::Inlining;
+use crate::resolve::SymbolId;
 use crate::summary::loaded_parameter;
 
-pub(super) fn fence_calls(merged: &mut Merged, inlining: &Inlining<'_>) {
-    let Inlining { resolution, graph, .. } = inlining;
+/// Returns the functions that have got a fence, which are among those that `may_change`.
+pub(super) fn fence_calls(
+    merged: &mut Merged,
+    inlining: &Inlining<'_>,
+    may_change: impl Fn(SymbolId) -> bool,
+) -> FxHashSet<SymbolId> {
+    let (Inlining { resolution, graph, .. }, mut fenced) = (inlining, FxHashSet::default());
     if !resolution.kept().any(|id| graph.is_recursive(id)) {
-        return;
+        return fenced;
     }
     let Merged { module, symbols, .. } = merged;
     let globals = Globals::new(module);
@@ -29,9 +36,10 @@ pub(super) fn fence_calls(merged: &mut Merged, inlining: &Inlining<'_>) {
         |name| symbols.get(&name).is_some_and(|&id| recurses[resolution.with_body(id).0]);
     for item in &mut module.items {
         let Item::Function(function) = item else { continue };
+        let Some(&id) = symbols.get(&function.name).filter(|&&id| may_change(id)) else { continue };
         let bindings = Bindings::new(function, &globals, names);
         let Some(body) = &mut function.body else { continue };
-        let mut is_due = false;
+        let (mut is_due, length) = (false, body.statements.len());
         for statement in std::mem::take(&mut body.statements) {
             let instruction = statement.instruction();
             // Nothing may stand between a call and the loads of its results.
@@ -51,7 +59,9 @@ pub(super) fn fence_calls(merged: &mut Merged, inlining: &Inlining<'_>) {
         if is_due {
             add_fence(body, stem, Span::NONE, names);
         }
+        fenced.extend((body.statements.len() > length).then_some(id));
     }
+    fenced
 }
 
 /// No thread's `%lanemask_eq` is zero, which ptxas does not know.

@@ -1,36 +1,28 @@
 //! The whole program as one module: the output of `ptx link`, and the PTX entry of a fatbin.
 
-use ptx_parser::ast::{Call, Function, Item, Name, Names, Operand};
 use ptx_parser::scope::{Globals, References};
-use ptx_parser::{Diagnostic, Module, Target, is_driver_function, memory_limits};
+use ptx_parser::{Diagnostic, Module, Target, memory_limits};
 use rustc_hash::FxHashSet;
 
-use super::optimised::limit_registers;
-use super::{Form, Merged, combine_headers, kept_calls, merge, recursion, sweep};
+use super::{Form, Launches, combine_headers, kept_calls, merge, recursion, sweep};
 use crate::error::stop_on_error;
-use crate::plan::{Inlining, Restraints};
+use crate::plan::Inlining;
 use crate::resolve::SymbolId;
 use crate::{Decision, Error, Inline, Outcome};
-
-/// With no more registers than this, a block can have 1,024 threads.
-const ANY_BLOCK_REGISTERS: u32 = 64;
-
-/// How inlining is kept from costing a kernel its launches.
-#[derive(Clone, Copy)]
-pub(crate) enum Launches<'a> {
-    /// ptxas has shown what that takes.
-    Measured(&'a Restraints),
-    /// No ptxas has seen the code. Only kernels are changed, and each gets a limit on its registers.
-    Guaranteed,
-    /// Any function may be changed, and a kernel that is left without calls gets the same limit.
-    Limited,
-}
 
 pub(crate) struct Whole {
     pub(crate) module: Module,
     pub(crate) decisions: Vec<Decision>,
     /// The functions whose last use was inlined.
     pub(crate) gone: FxHashSet<String>,
+    /// For each symbol, whether anything is inlined into it.
+    pub(crate) has_inlined: Vec<bool>,
+    /// The functions that have [fences](recursion).
+    pub(crate) fenced: FxHashSet<SymbolId>,
+    /// Those that have their rounding written down, though nothing is inlined into them.
+    pub(crate) pinned: FxHashSet<SymbolId>,
+    /// The functions that may need more registers than in their units.
+    pub(crate) in_doubt: Vec<SymbolId>,
     /// Why it has to be assembled with `-c`: the rest of a sentence after "because".
     pub(crate) needs_relocatable: Option<String>,
 }
@@ -61,17 +53,24 @@ pub(crate) fn whole(
     if form == Form::Whole && inlining.mode != Some(Inline::None) {
         let roots = merged.symbols.iter().filter(|(_, id)| resolution.marks.is_root(**id));
         let roots = Vec::from_iter(roots.map(|(name, _)| *name));
-        decisions = inline(&mut merged, inlining, &roots, launches);
+        decisions = merged.optimise(inlining, &roots, &|id| launches.may_inline_into(id, inlining));
         if !decisions.is_empty() {
             gone = sweep::unused_functions(&mut merged.module, &roots);
         }
     }
+    let inlined = decisions.iter().filter(|it| !matches!(it.outcome, Outcome::Kept(_)));
+    let inlined = FxHashSet::from_iter(inlined.map(|it| it.caller.as_str()));
+    let has_inlined =
+        Vec::from_iter(resolution.ids().map(|id| inlined.contains(resolution.name(id))));
+    let (mut fenced, mut pinned) = (FxHashSet::default(), FxHashSet::default());
     if !inlining.is_aggressive && !resolution.is_relocatable {
-        recursion::fence_calls(&mut merged, inlining);
-        let changed = changed(&decisions);
-        let doubt = kept_calls::isolate(&mut merged, inlining, |it| changed.contains(it));
-        needs_relocatable = needs_relocatable.or(doubt);
+        fenced = recursion::fence_calls(&mut merged, inlining, |id| launches.may_fence(id));
+        let isolated = kept_calls::isolate(&mut merged, inlining, launches, &has_inlined);
+        needs_relocatable = needs_relocatable.or(isolated.needs_relocatable);
+        pinned = isolated.pinned;
     }
+    let is_changed = |id: SymbolId| has_inlined[id.0] || fenced.contains(&id);
+    let in_doubt = launches.limit_kernels(&mut merged, inlining, is_changed, &pinned);
 
     let module = merged.module;
     if lone.is_none() || arch.is_some() {
@@ -80,73 +79,5 @@ pub(crate) fn whole(
         warnings.extend(memory_limits(&module, &globals, references, arch.as_slice()));
     }
     stop_on_error(warnings)?;
-    Ok(Whole { module, decisions, gone, needs_relocatable })
-}
-
-fn inline(
-    merged: &mut Merged,
-    inlining: &Inlining<'_>,
-    roots: &[Name],
-    launches: Launches<'_>,
-) -> Vec<Decision> {
-    let Inlining { resolution, graph, .. } = inlining;
-    if inlining.is_aggressive {
-        return merged.optimise(inlining, roots, &|_| true);
-    }
-    if let Launches::Measured(restraints) = launches {
-        let decisions =
-            merged.optimise(inlining, roots, &|id| !restraints.is_held(resolution.name(id)));
-        for (id, kernel, _) in kernels(merged) {
-            restraints
-                .register_limit(resolution.name(id))
-                .into_iter()
-                .for_each(|it| limit_registers(kernel, it));
-        }
-        return decisions;
-    }
-
-    let is_guaranteed = matches!(launches, Launches::Guaranteed);
-    let is_bounded = |id| resolution.chosen(id).function().is_some_and(|it| it.has_launch_bounds);
-    let may_change = |id| match resolution.chosen(id).is_kernel() {
-        _ if graph.shares_unbounded_stack(id) => false,
-        // The limit would make it spill where nvlink's code does not.
-        true => is_bounded(id) || graph.pressure(id) <= ANY_BLOCK_REGISTERS,
-        false => !is_guaranteed,
-    };
-    let decisions = merged.optimise(inlining, roots, &may_change);
-
-    let changed = changed(&decisions);
-    for (id, kernel, names) in kernels(merged) {
-        if changed.contains(resolution.name(id))
-            && !is_bounded(id)
-            && (is_guaranteed || !has_calls(kernel, names))
-        {
-            limit_registers(kernel, ANY_BLOCK_REGISTERS);
-        }
-    }
-    decisions
-}
-
-/// The functions that something was inlined into.
-fn changed(decisions: &[Decision]) -> FxHashSet<&str> {
-    let inlined = decisions.iter().filter(|it| !matches!(it.outcome, Outcome::Kept(_)));
-    inlined.map(|it| it.caller.as_str()).collect()
-}
-
-fn kernels(merged: &mut Merged) -> impl Iterator<Item = (SymbolId, &mut Function, &Names)> {
-    let (Module { items, names, .. }, symbols) = (&mut merged.module, &merged.symbols);
-    let names = &*names;
-    items.iter_mut().filter_map(move |item| match item {
-        Item::Function(it) if it.is_kernel() && it.body.is_some() => {
-            Some((symbols[&it.name], it, names))
-        }
-        _ => None,
-    })
-}
-
-/// The driver's own functions fit any block.
-fn has_calls(kernel: &Function, names: &Names) -> bool {
-    let Some(body) = &kernel.body else { return false };
-    let mut calls = body.instructions().filter_map(|(_, it)| Call::of(it, &body.operands, names));
-    calls.any(|call| !matches!(body.operands.get(call.callee), Operand::Name(it) if is_driver_function(&names.string(it))))
+    Ok(Whole { module, decisions, gone, has_inlined, fenced, pinned, in_doubt, needs_relocatable })
 }

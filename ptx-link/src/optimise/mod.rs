@@ -13,7 +13,7 @@ mod passes;
 use ptx_parser::Version;
 use ptx_parser::ast::{Function, Item, Module, Name, Variable};
 use ptx_parser::scope::Globals;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::context::Context;
 pub use self::decision::{Decision, Inline, Outcome, ParseInlineError, Reason};
@@ -135,4 +135,14 @@ pub(crate) fn claims(module: &mut Module) -> FxHashMap<Name, Claims> {
         Some((function.name, passes::claims(ir::lift(function, &mut context)?, &mut context)))
     };
     items.iter().filter_map(Item::function).filter_map(of_function).collect()
+}
+
+/// The functions whose fusion only ptxas can settle.
+pub(crate) fn hard_to_predict(module: &mut Module) -> FxHashSet<Name> {
+    let globals = Globals::new(module);
+    let (mut context, items) = Context::new(module, &globals);
+    let is_hard = |function: &&Function| {
+        ir::lift(function, &mut context).is_some_and(|it| !passes::is_plain(it, &mut context))
+    };
+    items.iter().filter_map(Item::function).filter(is_hard).map(|it| it.name).collect()
 }

@@ -32,6 +32,8 @@ pub(crate) struct Inlining<'r> {
     is_debug: Vec<bool>,
     /// For each unit, whether ptxas fuses multiplications with additions.
     pub(super) contracts: Vec<bool>,
+    /// For each unit, its `--maxrregcount`.
+    register_limits: Vec<Option<u32>>,
     /// The variables that always hold their initial values.
     pub(crate) constant_tables: FxHashSet<SymbolId>,
     pub(crate) probed: Probed,
@@ -105,6 +107,7 @@ impl<'r> Inlining<'r> {
             !unit.is_debug()
                 && unit.ptx.as_ref().is_some_and(|it| it.options.and(options).contracts())
         };
+        let register_limit = |unit: &Unit| unit.ptx.as_ref()?.options.and(options).register_limit();
         let functions = resolution.kept().filter_map(|id| resolution.chosen(id).function());
         Self {
             resolution,
@@ -117,6 +120,7 @@ impl<'r> Inlining<'r> {
                 .iter()
                 .any(|unit| unit.summary.header.as_ref().is_some_and(|it| it.has_lines)),
             contracts: resolution.units.iter().map(contracts).collect(),
+            register_limits: resolution.units.iter().map(register_limit).collect(),
             constant_tables: constant_tables(resolution),
             probed: Probed::default(),
             classes,
@@ -176,6 +180,20 @@ impl<'r> Inlining<'r> {
             Some(true) => Fusing::Confirmed,
             Some(false) => Fusing::Mispredicted,
         }
+    }
+
+    /// Whether the options for ptxas hold a function to so many registers.
+    pub(crate) fn is_limited_to(&self, id: SymbolId, registers: u32) -> bool {
+        self.register_limits[self.resolution[id].chosen.unit].is_some_and(|it| it <= registers)
+    }
+
+    /// The kernels without launch bounds that call a function of the program.
+    pub(crate) fn unbounded_callers(&self) -> impl Iterator<Item = SymbolId> {
+        let resolution = self.resolution;
+        resolution.kept().filter(move |&id| {
+            resolution.chosen(id).function().is_some_and(|it| it.is_kernel && !it.has_launch_bounds)
+                && self.graph.callees(id).any(|it| resolution.is_defined(it))
+        })
     }
 
     /// The functions in which ptxas may fuse, and whose rounding has to be written down: those on either side of a call that

@@ -43,7 +43,7 @@ impl Plan<'_> {
             let id = self.resolution().id(site);
             hash_definition(self.resolution(), site, &mut key);
             key.field(self.linkage(site).keyword())
-                .field(self.register_limit(id).unwrap_or(0).to_le_bytes());
+                .field(self.changes().register_limit(id).unwrap_or(0).to_le_bytes());
             key.field([u8::from(self.taken_recursions.contains(&site))]);
             key.digest(if self.is_optimised(id) { imports[id.0] } else { Digest::default() });
         }

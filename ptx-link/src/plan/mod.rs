@@ -8,15 +8,14 @@ mod groups;
 mod hazards;
 mod inlining;
 mod keys;
+mod restraints;
 mod tables;
 mod worth_parsing;
-
-use std::collections::{BTreeMap, BTreeSet};
 
 use fatbin_writer::Parallel;
 use ptx_parser::Version;
 use ptx_parser::ast::{Header, Linkage};
-use ptx_toolchain::{Digest, Hasher};
+use ptx_toolchain::Digest;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::advice::advice_on_ptx;
@@ -24,6 +23,7 @@ pub(crate) use self::call_graph::CallGraph;
 use self::call_graph::flood;
 pub(crate) use self::inlining::{Inlining, Probed};
 pub(crate) use self::keys::hash_definition;
+pub(crate) use self::restraints::{Changes, Restraints};
 pub(crate) use self::worth_parsing::worth_parsing;
 use crate::merge::combine_headers;
 use crate::resolve::{Resolution, Site, SymbolId};
@@ -41,19 +41,6 @@ pub enum Split {
     Always,
     /// One run of ptxas for each input, with `--split-compile`.
     Never,
-}
-
-/// What earlier plans have shown that this one must avoid. Functions go by their names in the output.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub(crate) struct Restraints {
-    /// The functions that nothing is inlined into.
-    pub(crate) held: BTreeSet<String>,
-    pub(crate) register_limits: BTreeMap<String, u32>,
-    /// Device functions that have to fit the limit of a kernel that calls them, where nvlink would give up, or that
-    /// would cost it occupancy.
-    pub(crate) callee_limits: BTreeMap<String, u32>,
-    /// Whether parts are assembled with their real source lines, as those cannot be put back afterwards.
-    pub(crate) has_real_lines: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -208,16 +195,20 @@ impl<'a> Plan<'a> {
         self.is_optimised[id.0]
     }
 
+    pub(crate) fn changes(&self) -> Changes<'_> {
+        Changes {
+            inlining: self.inlining,
+            is_changed: &self.is_optimised,
+            restraints: &self.restraints,
+        }
+    }
+
     /// Whether a part that has this among its [`sources`](Self::sources) calls a private copy of it.
     pub(crate) fn is_copied(&self, id: SymbolId) -> bool {
         let resolution = self.resolution();
         self.inlining.is_copyable(id)
             && !resolution.units[resolution[id].chosen.unit].has_dwarf()
             && !self.restraints.callee_limits.contains_key(resolution.name(id))
-    }
-
-    pub(crate) fn register_limit(&self, id: SymbolId) -> Option<u32> {
-        self.restraints.register_limit(self.resolution().name(id)).filter(|_| self.is_optimised(id))
     }
 
     /// The most registers that the device functions of a part may have, if that is less than ptxas would give them.
@@ -329,23 +320,6 @@ impl<'a> Plan<'a> {
             .into_iter()
             .map(part)
             .collect()
-    }
-}
-
-impl Restraints {
-    pub(crate) fn is_held(&self, function: &str) -> bool {
-        self.held.contains(function)
-    }
-
-    pub(crate) fn register_limit(&self, kernel: &str) -> Option<u32> {
-        self.register_limits.get(kernel).copied()
-    }
-
-    pub(crate) fn hash(&self, hash: &mut Hasher) {
-        self.held.iter().for_each(|name| _ = hash.field(name));
-        self.register_limits
-            .iter()
-            .for_each(|(name, limit)| _ = hash.field(limit.to_le_bytes()).field(name));
     }
 }
 

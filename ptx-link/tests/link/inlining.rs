@@ -2,7 +2,7 @@
 
 use ptx_link::{Inline, Linked, Linker};
 
-use crate::{HEADER, link, modules};
+use crate::{HEADER, link, linker, modules};
 
 const CALLS_F: &str = ".extern .func f(); .entry k() { call f; }";
 const WORK: &str = "membar.gl;";
@@ -29,38 +29,38 @@ fn assert_outcome(linker: &Linker, modules: &[&str], code: &str) {
 fn sized(instructions: usize, sites: usize) -> Vec<(&'static str, usize)> {
     let library = format!(".visible .func f() {{ {} }}", WORK.repeat(instructions));
     let kernel = format!(".extern .func f(); .entry k() {{ {} }}", "call f;".repeat(sites));
-    outcomes(&link(&Linker::new(), &[&kernel, &library]))
+    outcomes(&link(&linker(), &[&kernel, &library]))
 }
 
 #[test]
 fn the_mode_says_which_calls_are_looked_at() {
     let together = [".func f() { ret; } .entry k() { call f; }", ""];
-    assert_outcome(&Linker::new(), &together, "same-module");
-    assert_outcome(Linker::new().inline(Inline::All), &together, "inlined");
+    assert_outcome(&linker(), &together, "same-module");
+    assert_outcome(linker().inline(Inline::All), &together, "inlined");
     let apart = [CALLS_F, ".visible .func f() { ret; }"];
-    assert_outcome(&Linker::new(), &apart, "inlined");
-    assert!(link(Linker::new().inline(Inline::None), &apart).module.to_string().contains("call"));
+    assert_outcome(&linker(), &apart, "inlined");
+    assert!(link(linker().inline(Inline::None), &apart).module.to_string().contains("call"));
 }
 
 #[test]
 fn a_weak_copy_in_the_callers_module_was_its_compilers_to_inline() {
     let caller = ".weak .func f() { ret; } .entry k() { call f; }";
-    assert_outcome(&Linker::new(), &[".weak .func f() { ret; }", caller], "same-module");
-    assert_outcome(&Linker::new(), &[".visible .func f() { ret; }", caller], "inlined");
+    assert_outcome(&linker(), &[".weak .func f() { ret; }", caller], "same-module");
+    assert_outcome(&linker(), &[".visible .func f() { ret; }", caller], "inlined");
 }
 
 #[test]
 fn a_weak_function_is_not_final_in_a_relocatable_link() {
     let modules = [CALLS_F, ".weak .func f() { ret; }"];
-    assert_outcome(&Linker::new(), &modules, "inlined");
-    assert_outcome(Linker::new().relocatable(true), &modules, "replaceable");
+    assert_outcome(&linker(), &modules, "inlined");
+    assert_outcome(linker().relocatable(true), &modules, "replaceable");
 }
 
 #[test]
 fn a_function_can_be_excluded_by_its_source_name() {
     let modules =
         [".extern .func _Z1fv(); .entry k() { call _Z1fv; }", ".visible .func _Z1fv() { ret; }"];
-    let linked = link(Linker::new().no_inline("f"), &modules);
+    let linked = link(linker().no_inline("f"), &modules);
     let line = "k -> f() (1x): not inlined: the callee is excluded by name";
     assert_eq!(linked.decisions[0].to_string(), line);
 }
@@ -68,7 +68,7 @@ fn a_function_can_be_excluded_by_its_source_name() {
 #[test]
 fn a_call_of_an_alias_gets_the_body() {
     let library = ".visible .func g() { ret; } .visible .func f(); .alias f, g;";
-    assert_outcome(&Linker::new(), &[CALLS_F, library], "inlined");
+    assert_outcome(&linker(), &[CALLS_F, library], "inlined");
 }
 
 #[test]
@@ -80,8 +80,8 @@ fn a_debug_build_is_inlined_only_on_request() {
         )
     };
     let (kernel, library) = (debug(CALLS_F), debug(".visible .func f() { ret; }"));
-    assert_outcome(&Linker::new(), &[&kernel, &library], "debug-build");
-    assert_outcome(Linker::new().inline(Inline::CrossModule), &[&kernel, &library], "inlined");
+    assert_outcome(&linker(), &[&kernel, &library], "debug-build");
+    assert_outcome(linker().inline(Inline::CrossModule), &[&kernel, &library], "inlined");
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn what_is_not_understood_stays_a_call() {
         ("f() .noreturn { trap; }", "no-return"),
         ("f() { .reg .b64 a; mov.b64 a, 8; ld.param.b64 a, [a]; }", "parameters"),
     ] {
-        assert_outcome(&Linker::new(), &[CALLS_F, &format!(".visible .func {definition}")], code);
+        assert_outcome(&linker(), &[CALLS_F, &format!(".visible .func {definition}")], code);
     }
 }
 
@@ -103,7 +103,7 @@ fn a_parameter_access_must_be_aligned_and_inside() {
         let library = format!(
             ".visible .func f(.param .align 4 .b8 p[8]) {{ .reg .b32 a; ld.param.b32 a, [p+{offset}]; }}"
         );
-        assert_outcome(&Linker::new(), &[kernel, &library], code);
+        assert_outcome(&linker(), &[kernel, &library], code);
     }
 }
 
@@ -115,7 +115,7 @@ fn an_unknown_instruction_in_the_caller_may_use_any_operand() {
         call f; teleport.b32 p, a;
         setp.eq.u32 zero, a, 0; @zero trap; }";
     let text =
-        link_unchecked(&Linker::new(), &[kernel, ".visible .func f() { ret; }"]).module.to_string();
+        link_unchecked(&linker(), &[kernel, ".visible .func f() { ret; }"]).module.to_string();
     assert!(!text.contains("call") && text.contains("st.local") && text.contains("setp"), "{text}");
 }
 
@@ -125,7 +125,7 @@ fn a_vector_register_may_hold_any_pointer() {
         .shared .b8 s[64]; .reg .v2 .b32 halves; .reg .b64 a, b, c, d;
         call f; ld.param.u64 a, [offset]; cvta.shared.u64 b, s;
         mov.b64 halves, b; mov.b64 c, halves; add.u64 d, c, a; st.u8 [d], 1; }";
-    let text = link(&Linker::new(), &[kernel, ".visible .func f() { ret; }"]).module.to_string();
+    let text = link(&linker(), &[kernel, ".visible .func f() { ret; }"]).module.to_string();
     assert!(!text.contains("call") && text.contains("st.u8"), "{text}");
 }
 
@@ -134,7 +134,7 @@ fn an_array_stays_out_of_a_frame_that_a_callee_allocates_on() {
     let kernel = ".extern .func f(); .extern .func g(); .entry k() { call f; call g; }";
     let library = ".visible .func f() { .local .b8 a[800]; .reg .b32 i; ld.local.u32 i, [a]; st.local.u8 a[i], 1; }
         .visible .func g() { .reg .b64 p; alloca.u64 p, 800; st.local.u8 [p], 1; }";
-    let linked = link(&Linker::new(), &[kernel, library]);
+    let linked = link(&linker(), &[kernel, library]);
     assert_eq!(outcomes(&linked), [("stack-growth", 1), ("alloca", 1)]);
 }
 
@@ -154,7 +154,7 @@ fn long_lists_count_towards_the_size() {
         format!(".pragma {};", list("\"nounroll\"")),
     ] {
         let library = format!(".visible .func f() {{ .reg .b32 a; {body} }}");
-        assert_eq!(outcomes(&link(&Linker::new(), &[&kernel, &library])), [("too-large", 100)]);
+        assert_eq!(outcomes(&link(&linker(), &[&kernel, &library])), [("too-large", 100)]);
     }
 }
 
@@ -167,7 +167,7 @@ fn chain(depth: usize, calls: usize, work: &str) -> Linked {
         modules[next % 2] +=
             &format!(".extern .func f{next}(); .visible .func f{level}() {{ {work} {body} }}");
     }
-    link(&Linker::new(), &[&modules[0], &modules[1]])
+    link(&linker(), &[&modules[0], &modules[1]])
 }
 
 #[test]
@@ -198,9 +198,9 @@ fn a_function_that_stays_keeps_what_was_inlined_into_it() {
     let middle = ".extern .func g(); .visible .func f() { call g; }";
     let leaf = ".visible .func g() { membar.gl; }";
     for (linker, other) in [
-        (Linker::new().keep("f").keep("k"), ""),
-        (&mut Linker::new(), ".visible .global .u64 pointer = f;"),
-        (&mut Linker::new(), ".entry near() { call f; }"),
+        (linker().keep("f").keep("k"), ""),
+        (&mut linker(), ".visible .global .u64 pointer = f;"),
+        (&mut linker(), ".entry near() { call f; }"),
     ] {
         let text = link(linker, &[CALLS_F, &format!("{middle} {other}"), leaf]).module.to_string();
         assert_eq!(text.matches(WORK).count(), 2, "{text}");
@@ -213,7 +213,7 @@ fn a_kernels_text_does_not_depend_on_other_kernels() {
     let library = ".visible .func f() { .shared .b32 s; .reg .b32 a; again: ld.shared.b32 a, [s]; bra again; }";
     let kernel_text = |others: &str| {
         let kernels = format!(".extern .func f(); {others} .entry k() {{ call f; }}");
-        let text = link(&Linker::new(), &[&kernels, library]).module.to_string();
+        let text = link(&linker(), &[&kernels, library]).module.to_string();
         text[text.rfind(".entry k").unwrap()..].to_owned()
     };
     assert_eq!(kernel_text(""), kernel_text(".entry other() { call f; call f; }"));
@@ -227,9 +227,9 @@ fn inlined_code_can_be_linked_and_inlined_again() {
         )
     };
     let middle = ".extern .func g(); .extern .func h(); .visible .func f() { call g; call h; }";
-    let first = link(Linker::new().relocatable(true), &[middle, &counts("g")]).module.to_string();
+    let first = link(linker().relocatable(true), &[middle, &counts("g")]).module.to_string();
     let first = &first[first.find(".version").unwrap()..];
-    let second = link(&Linker::new(), &[CALLS_F, first, &counts("h")]).module;
+    let second = link(&linker(), &[CALLS_F, first, &counts("h")]).module;
     assert_eq!(second.variables().count(), 2);
 }
 
@@ -238,7 +238,7 @@ fn the_callers_line_returns_after_the_callee() {
     let kernel = ".file 1 \"k.cu\" .extern .func f(); .entry k() { .loc 1 7 1\n call f; trap; }";
     let library = ".file 1 \"f.cu\" .visible .func f() { .loc 1 3 1\n membar.gl; ret; }";
     let lines = |kernel: &str| {
-        let text = link(&Linker::new(), &[kernel, library]).module.to_string();
+        let text = link(&linker(), &[kernel, library]).module.to_string();
         let words = |line: &str| Vec::from_iter(line.split_whitespace().take(3)).join(" ");
         let is_wanted =
             |line: &String| [".loc", "membar", "trap"].iter().any(|it| line.starts_with(it));
@@ -260,7 +260,7 @@ fn a_table_is_read_only_where_no_other_code_can_write_it() {
                 ld.global.u32 r, [{name}]; ld.param.u64 a, [p]; st.u32 [a], r; }}
             .entry other() {{ .reg .b32 r; .reg .b64 a; mov.u64 a, {name}; {other} }}"
         );
-        let linked = link(&Linker::new(), &[&user, ".visible .func f() { ret; }"]);
+        let linked = link(&linker(), &[&user, ".visible .func f() { ret; }"]);
         !linked.module.to_string().contains(&format!("[{name}]"))
     };
     assert!(is_folded("_ZZ1kE1t", "", "ld.global.u32 r, [a+0];"));
@@ -278,11 +278,10 @@ fn a_caller_may_ignore_a_result_unless_it_takes_the_address() {
             ".extern .func f(.param .b32 x); .entry k() {{ .reg .b64 a; .param .b32 x; call f, (x); {more} }}"
         )
     };
-    assert_outcome(&Linker::new(), &[&caller(""), callee], "inlined");
-    let merged =
-        link(Linker::new().inline(Inline::None), &[&caller(""), callee]).module.to_string();
+    assert_outcome(&linker(), &[&caller(""), callee], "inlined");
+    let merged = link(linker().inline(Inline::None), &[&caller(""), callee]).module.to_string();
     assert!(merged.contains("(ignored_0), f"), "{merged}");
-    let error = Linker::new().link(&modules(&[&caller("mov.u64 a, f;"), callee])).unwrap_err();
+    let error = linker().link(&modules(&[&caller("mov.u64 a, f;"), callee])).unwrap_err();
     assert!(error.to_string().contains("`(.u32) -> (.u64)`"), "{error}");
 }
 
@@ -299,10 +298,8 @@ fn a_caller_may_declare_a_result_that_the_callee_lacks_unless_it_uses_it() {
     let load = "call (r), f, (x); ld.param.b64 a, [r+0];";
     for ignoring in [load, "call (r), f, (x);", "call (a), f, (x);"] {
         let texts = [&caller(ignoring), callee];
-        assert!(
-            !link(Linker::new().inline(Inline::All), &texts).module.to_string().contains("call")
-        );
-        let merged = link(Linker::new().inline(Inline::None), &texts).module.to_string();
+        assert!(!link(linker().inline(Inline::All), &texts).module.to_string().contains("call"));
+        let merged = link(linker().inline(Inline::None), &texts).module.to_string();
         assert!(merged.contains("call f, (x);") && !merged.contains("ld.param"), "{merged}");
     }
     for using in [
@@ -312,7 +309,7 @@ fn a_caller_may_declare_a_result_that_the_callee_lacks_unless_it_uses_it() {
         "call (a), f, (x); st.u64 [b], a;",
         "call (out), f, (x);",
     ] {
-        let error = Linker::new().link(&modules(&[&caller(using), callee])).unwrap_err();
+        let error = linker().link(&modules(&[&caller(using), callee])).unwrap_err();
         assert!(error.to_string().contains("`(.u32) -> ()`"), "{using}: {error}");
     }
 }
@@ -330,10 +327,9 @@ fn long_names_count_towards_the_limits() {
              .loc 1 2 1, function_name {name}, inlined_at 1 1 1\nbar.sync 0; }}"
         ),
     ] {
-        let linked = link(&Linker::new(), &[&kernel, &library]);
+        let linked = link(&linker(), &[&kernel, &library]);
         assert!(outcomes(&linked).iter().any(|it| it.0 != "inlined"));
     }
-    let error =
-        Linker::new().link(&modules(&[&format!(".global .u32 {name}<1000>;")])).unwrap_err();
+    let error = linker().link(&modules(&[&format!(".global .u32 {name}<1000>;")])).unwrap_err();
     assert!(error.to_string().contains("limit"), "{error}");
 }

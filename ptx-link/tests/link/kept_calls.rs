@@ -1,8 +1,8 @@
 //! What keeps ptxas from optimising across a call that stays.
 
-use ptx_link::{Build, Linker};
+use ptx_link::Build;
 
-use crate::{HEADER, assert_in_order, link, merged, merger};
+use crate::{HEADER, assert_in_order, link, linker, merged, merger};
 
 const LIBRARY: &str = ".visible .func (.reg .f32 y) square(.reg .f32 x) { mul.f32 y, x, x; ret; }
     .visible .func near() { ret; } .visible .func far() { .reg .b64 a, b, c; add.u64 a, b, c; add.u64 a, b, c; call near; ret; }";
@@ -28,6 +28,36 @@ fn a_recursion_and_a_replacement_for_the_drivers_function_stay_strong() {
 }
 
 #[test]
+fn a_recursion_between_modules_becomes_weak() {
+    let back = ".extern .func far(); .visible .func back() { call far; }";
+    let library = format!(".extern .func back(); {}", LIBRARY.replace("call near;", "call back;"));
+    let text = merged(&[&library, KERNEL, back]);
+    assert!(text.contains(".weak .func far") && text.contains(".weak .func back"), "{text}");
+}
+
+#[test]
+fn an_inlined_kernel_gets_launch_bounds_unless_it_has_a_limit_of_its_own() {
+    for (own, expected) in
+        [("", ".maxntid 1024"), (".maxnreg 80", ".maxnreg 64"), (".maxnreg 40", ".maxnreg 40")]
+    {
+        let kernel = format!(".extern .func near(); .entry k() {own} {{ call near; }}");
+        let text = link(&linker(), &[LIBRARY, &kernel]).module.to_string();
+        assert!(text.contains(expected) && text.matches(".maxn").count() == 1, "{text}");
+    }
+}
+
+#[test]
+fn no_directive_overrides_a_lower_limit_among_the_options() {
+    for (option, has_bounds) in [("--maxrregcount=32", false), ("--maxrregcount=96", true)] {
+        let mut build = Build::new();
+        build.text("a.ptx", format!("{HEADER}{LIBRARY}")).linker(linker()).ptxas_option(option);
+        build.text("b.ptx", format!("{HEADER}.extern .func near(); .entry k() {{ call near; }}"));
+        let text = build.arch("compute_90").build().unwrap().ptx().unwrap();
+        assert_eq!(text.contains(".maxn"), has_bounds, "{text}");
+    }
+}
+
+#[test]
 fn rounding_is_pinned_on_both_sides_of_a_call_with_values() {
     let kernel = KERNEL.replace("call far;", "ex2.approx.f32 r, r; st.global.f32 [data], r;");
     let library =
@@ -44,7 +74,7 @@ fn a_lone_module_is_treated_alike() {
     let lone = format!("{LIBRARY} .entry k() {{ .reg .f32 r; call (r), square, (r); }}");
     let entry = |text: &str| {
         let mut build = Build::new();
-        build.text("a.ptx", format!("{HEADER}{text}")).arch("compute_90").build()
+        build.text("a.ptx", format!("{HEADER}{text}")).linker(linker()).arch("compute_90").build()
     };
     for text in [merged(&[&lone]), entry(&lone).unwrap().ptx().unwrap()] {
         assert!(text.contains("mul.rn.f32"), "{text}");
@@ -70,9 +100,9 @@ fn rounding_that_cannot_be_pinned_asks_for_relocatable_code() {
 
     let mut build = Build::new();
     build.text("a.ptx", format!("{HEADER}{library}")).text("b.ptx", format!("{HEADER}{KERNEL}"));
-    let error = build.arch("compute_90").build().unwrap_err();
+    let error = build.linker(linker()).arch("compute_90").build().unwrap_err();
     assert_eq!(error.diagnostics()[0].code.name(), "no-ptx-entry");
-    assert!(build.linker(Linker::new().aggressive(true).clone()).build().is_ok());
+    assert!(build.linker(linker().aggressive(true).clone()).build().is_ok());
 }
 
 #[test]

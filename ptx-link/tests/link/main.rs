@@ -22,8 +22,13 @@ fn modules(texts: &[&str]) -> Vec<Input> {
     ('a'..).zip(texts).map(input).collect()
 }
 
+/// The results must not depend on what this machine has installed.
+fn linker() -> Linker {
+    Linker::new().ask_ptxas(false).clone()
+}
+
 fn merger() -> Linker {
-    Linker::new().inline(Inline::None).clone()
+    linker().inline(Inline::None).clone()
 }
 
 /// Links, and checks that the result is itself valid.

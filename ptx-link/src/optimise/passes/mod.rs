@@ -28,7 +28,7 @@ pub(super) use self::frequencies::write_frequencies;
 pub(super) use self::lattice::Value;
 pub(super) use self::mem2reg::promote_slots;
 pub(crate) use self::rounding::Claims;
-pub(super) use self::rounding::{claims, hide_operands, pin_rounding};
+pub(super) use self::rounding::{claims, hide_operands, is_plain, pin_rounding};
 pub(super) use self::tables::bytes_of;
 pub(super) use self::transfer::{Transfer, is_exact};
 pub(super) use self::undefined::{undefined_registers, zero_undefined};

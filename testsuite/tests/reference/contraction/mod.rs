@@ -159,7 +159,7 @@ fn modules(cases: &[Case]) -> [String; 2] {
 fn assemble(cases: &[Case], release: Release) -> Result<[Listing; 2]> {
     let modules = modules(cases);
     let inputs = modules.iter().map(|text| Input::from_text("m.ptx", text));
-    let linked = Linker::new().relocatable(true).link(&Vec::from_iter(inputs))?;
+    let linked = Linker::new().ask_ptxas(false).relocatable(true).link(&Vec::from_iter(inputs))?;
     let kept = linked.decisions.iter().filter(|it| it.outcome != Outcome::Inlined);
     let kept = Vec::from_iter(kept.map(ToString::to_string));
     ensure!(kept.is_empty() && linked.decisions.len() == cases.len(), "{kept:?}");
@@ -289,7 +289,11 @@ fn kept_calls(release: Release) -> Result<()> {
         let expected = arithmetic(apart.iter().flat_map(|it| it.values().flatten()));
         for aggressive in [false, true] {
             let inputs = modules.each_ref().map(|it| Input::from_text("m.ptx", it));
-            let linked = Linker::new().inline(Inline::None).aggressive(aggressive).link(&inputs)?;
+            let linked = Linker::new()
+                .ask_ptxas(false)
+                .inline(Inline::None)
+                .aggressive(aggressive)
+                .link(&inputs)?;
             let whole = disassemble_with(&linked.module.to_string(), release, &[])?;
             let actual = arithmetic(whole["k"].iter());
             ensure!((actual == expected) != aggressive, "{bodies:?}: {actual:?} and {expected:?}");
@@ -313,7 +317,11 @@ fn calls_stay_in_doubt() -> Result<()> {
         for (aggressive, outcome) in
             [(false, Outcome::Kept(Reason::Rounding)), (true, Outcome::Inlined)]
         {
-            let linked = Linker::new().relocatable(true).aggressive(aggressive).link(&modules)?;
+            let linked = Linker::new()
+                .ask_ptxas(false)
+                .relocatable(true)
+                .aggressive(aggressive)
+                .link(&modules)?;
             ensure!(linked.decisions[0].outcome == outcome, "{body}: {}", linked.decisions[0]);
         }
     }
@@ -350,8 +358,9 @@ fn calls_stay_behind_a_recomputed_product() -> Result<()> {
             .entry k(.param .f32 scale) {{ .reg .b32 a, b, m, r, s;
             ld.param.f32 a, [scale]; ld.global.f32 b, [data]; {body} st.global.f32 [data+4], r; }}"
         );
-        let linked =
-            Linker::new().link(&[&callee, &kernel].map(|it| Input::from_text("m.ptx", it)))?;
+        let linked = Linker::new()
+            .ask_ptxas(false)
+            .link(&[&callee, &kernel].map(|it| Input::from_text("m.ptx", it)))?;
         let decision = &linked.decisions[0];
         ensure!(decision.outcome == Outcome::Kept(Reason::Rounding), "{body}: {decision}");
     }

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Result, ensure};
 use ptx_link::{Build, BuildEvent, Built, Input, Linker, Outcome, Reason};
 use ptx_toolchain::Cache;
-use testsuite::{Release, Trial, test};
+use testsuite::inlining::write;
+use testsuite::{CommandExt, Release, Trial, ptx, test};
 
 use super::{Case, DOUBTFUL, HEADER, arithmetic, disassemble, listing, modules};
 
@@ -25,6 +26,7 @@ pub(super) fn tests() -> Vec<Trial> {
     tests.push(test("contraction::probes::every_generation", every_generation));
     tests.push(test("contraction::probes::answers_are_cached", answers_are_cached));
     tests.push(test("contraction::probes::ptx_entry", ptx_entry));
+    tests.push(test("contraction::probes::without_cubins", without_cubins));
     tests
 }
 
@@ -80,7 +82,7 @@ fn same_instructions(release: Release) -> Result<()> {
 fn every_generation() -> Result<()> {
     let modules = wrong_and_right().map(|it| it.replace("sm_90", "sm_50"));
     let inputs = modules.each_ref().map(|it| Input::from_text("m.ptx", it));
-    let unchecked = Linker::new().relocatable(true).link(&inputs)?.decisions;
+    let unchecked = Linker::new().ask_ptxas(false).relocatable(true).link(&inputs)?.decisions;
     ensure!(unchecked.iter().all(|it| it.outcome == Outcome::Inlined), "the rules have caught up");
     let older = ["sm_52", "sm_61", "sm_70"].map(|it| (Release::V12_9, it));
     let newer = ["sm_80", "sm_90", "sm_100", "sm_120"].map(|it| (Release::V13_5, it));
@@ -129,6 +131,24 @@ fn ptx_entry() -> Result<()> {
                 built.warnings().iter().any(|it| it.message.contains("rounding in `f0`"));
             ensure!((built.ptx().is_some(), says_why) == (has_entry, !has_entry), "{body}");
         }
+    }
+    Ok(())
+}
+
+fn without_cubins() -> Result<()> {
+    let [wrong, right] = [MISPREDICTED, PREDICTED].map(|it| modules(&[Case::alone(".f32", it)]));
+    ensure!(build(&right, Release::V13_5, "compute_90")?.build().is_ok());
+    let error = build(&wrong, Release::V13_5, "compute_90")?.build().err();
+    ensure!(error.is_some_and(|it| it.to_string().contains("rounding in `f0`")));
+
+    let (scratch, ptxas) = (tempfile::tempdir()?, Release::V13_5.tool("ptxas")?);
+    let files = write(&wrong_and_right(), scratch.path(), "ptx")?;
+    for (options, inlined) in [(&["--arch=sm_90"][..], 1), (&[], 1), (&["--no-ptxas"], 2)] {
+        let mut link = ptx()?.command();
+        link.env("PTXAS", ptxas.path()).env("PTX_NO_CACHE", "1").current_dir(&scratch);
+        link.args(["link", "-r", "--inline-report", "-o", "out.ptx"]).args(options).args(&files);
+        let report = link.run()?;
+        ensure!(report.matches("): inlined").count() == inlined, "{options:?}: {report}");
     }
     Ok(())
 }

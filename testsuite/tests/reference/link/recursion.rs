@@ -27,7 +27,8 @@ fn gathers(code: &str) -> Result<()> {
         .entry k(.param .u64 out) {{ .reg .b64 p; .reg .b32 r;
             ld.param.u64 p, [out]; mov.u32 r, %tid.x; {code} st.u32 [p], r; }}"
     );
-    let linked = Linker::new().link(&[Input::from_text("k.ptx", text)])?.module.to_string();
+    let linked =
+        Linker::new().ask_ptxas(false).link(&[Input::from_text("k.ptx", text)])?.module.to_string();
     let folder = tempfile::tempdir()?;
     std::fs::write(folder.path().join("k.ptx"), linked)?;
     let run = |tool, arguments: &[&str]| {

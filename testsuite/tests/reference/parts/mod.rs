@@ -7,7 +7,7 @@ mod edits;
 mod frequencies;
 mod inputs;
 mod parity;
-mod registers;
+pub(crate) mod registers;
 
 use std::path::PathBuf;
 

@@ -131,7 +131,7 @@ fn merged_calls() -> Result<()> {
 }
 
 /// Each of nvlink's kernels is among ours, and takes blocks as large on sm_90.
-pub(super) fn keeps_blocks(ours: &Cubin, theirs: &Cubin) -> Result<()> {
+pub(crate) fn keeps_blocks(ours: &Cubin, theirs: &Cubin) -> Result<()> {
     let gpu = "sm_90".parse::<Gpu>()?;
     for other in theirs.kernels() {
         let own =

@@ -57,6 +57,11 @@ pub(in crate::optimise) fn claims(mut routine: Routine, context: &mut Context) -
     contraction.claims.into_iter().map(|(claim, positions)| (claim, lines(positions))).collect()
 }
 
+/// Whether the rules alone can be trusted with a routine as it was lifted.
+pub(in crate::optimise) fn is_plain(mut routine: Routine, context: &mut Context) -> bool {
+    predict(&mut routine, Fusing::Unchecked, context).is_some_and(|it| it.0.is_plain)
+}
+
 fn pin(routine: &mut Routine, fusing: Fusing, context: &mut Context) -> Option<()> {
     let (contraction, constancy) = predict(routine, fusing, context)?;
     opaque::mark_operands(routine, &constancy)?;

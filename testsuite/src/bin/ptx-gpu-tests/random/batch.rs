@@ -98,7 +98,13 @@ fn ptx_entry_of(path: &Path) -> Result<Vec<u8>> {
 
 fn merged(pack: &Pack) -> Result<String> {
     let inputs = Vec::from_iter(pack.modules.iter().map(|it| Input::from_text("m.ptx", it)));
-    Ok(Linker::new().inline(Inline::None).relocatable(true).link(&inputs)?.module.to_string())
+    Ok(Linker::new()
+        .ask_ptxas(false)
+        .inline(Inline::None)
+        .relocatable(true)
+        .link(&inputs)?
+        .module
+        .to_string())
 }
 
 /// The inputs of both linkers.
@@ -168,6 +174,20 @@ impl Batch {
     pub(super) fn ours(&self) -> Result<PathBuf> {
         let cubin = self.scratch.path().join("ours.cubin");
         self.build(&self.arch, &cubin)?.run()?;
+        Ok(cubin)
+    }
+
+    /// The output of `ptx link`, assembled with `-c`.
+    pub(super) fn linked(&self) -> Result<PathBuf> {
+        let (ptxas, module) = (Tool::any("ptxas")?, self.scratch.path().join("linked.ptx"));
+        let mut link = ptx()?.command();
+        link.env("PTXAS", ptxas.path())
+            .env("PTX_NO_CACHE", "1")
+            .args(["link", "--arch", &self.arch]);
+        link.args(self.recipe.inlines_all.then_some("--inline=all"));
+        link.args(&self.inputs).arg("-o").arg(&module).run()?;
+        let cubin = module.with_extension("cubin");
+        std::fs::write(&cubin, ptxas.assemble_and_nvlink(&[module], &self.arch)?)?;
         Ok(cubin)
     }
 

@@ -20,7 +20,7 @@ use self::launcher::{Run, largest_block, run};
 const RERUNS: usize = 20;
 
 /// `PTX_RANDOM_PROGRAMS` says how many to try, and `PTX_RANDOM_START` the first seed. A tenth as many again are tried
-/// as a fatbin's PTX entry, a third of them from a lone module.
+/// as a fatbin's PTX entry, a third of them from a lone module, and another tenth through `ptx link`.
 pub(crate) fn tests() -> Vec<Trial> {
     let setting =
         |name, default| env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default);
@@ -34,6 +34,14 @@ pub(crate) fn tests() -> Vec<Trial> {
             let recipe = Recipe::direct(pack.is_multiple_of(30));
             tests.push(test(format!("random::ptx_entry::{seeds:?}"), move || {
                 same_as_nvlink(seeds, recipe, |it| it.ptx_entry(has_cubin))
+            }));
+        }
+        if pack % 10 == 5 {
+            let seeds = seeds.clone();
+            let recipe =
+                if pack % 40 == 5 { Recipe::direct(false) } else { Recipe::for_seed(first) };
+            tests.push(test(format!("random::linked::{seeds:?}"), move || {
+                same_as_nvlink(seeds, recipe, |it| it.linked())
             }));
         }
         tests.push(test(format!("random::cubin::{seeds:?}"), move || {

@@ -47,6 +47,8 @@ pub(super) struct Contraction {
     /// For the second instruction of each such pair, a bit for each operand that must stay in view.
     pub(super) in_view: FxHashMap<usize, u8>,
     pub(super) claims: Vec<(Claim, Vec<usize>)>,
+    /// Whether every product is of a kind for which ptxas has never been seen to depart from the rules.
+    pub(super) is_plain: bool,
 }
 
 struct Predictor<'a, 'm> {
@@ -110,6 +112,7 @@ impl Predictor<'_, '_> {
     fn predict(&self) -> Option<Contraction> {
         let (mut products, mut candidates, mut scaled) =
             (BTreeMap::new(), BTreeMap::new(), Vec::new());
+        let mut is_plain = true;
         for (at, op) in self.routine.numbered_ops() {
             // ptxas 13.0 fuses these even where they ask to be rounded.
             if (op.facts.semantics.operation, op.facts.semantics.float)
@@ -117,12 +120,14 @@ impl Predictor<'_, '_> {
             {
                 return None;
             }
-            let Some(register) =
-                op.destination(&self.routine.locals).filter(|_| self.is_product(op))
-            else {
+            let Some(register) = op.destination(&self.routine.locals) else { continue };
+            if !self.is_product(op) {
+                // ptxas may not fold what we take for a constant.
+                is_plain &= !(is_unrounded(op) && !is_sum(op) && self.uses.feeds_sum(register, op));
                 continue;
-            };
+            }
             let uses = self.uses.of(at, op, register);
+            is_plain &= self.is_plain(at, op, register, &uses);
             match uses[..] {
                 [only] if !only.is_negated && self.is_scaling(only.at) => {
                     scaled.push([at, only.at])
@@ -139,7 +144,7 @@ impl Predictor<'_, '_> {
         }
         let fusions = self.choose(&candidates)?;
         let claims = self.claims(&products, &candidates, &fusions)?;
-        let mut result = Contraction { claims, ..Contraction::default() };
+        let mut result = Contraction { claims, is_plain, ..Contraction::default() };
         for (&at, &fusion) in &fusions {
             if !self.routine.code[fusion.product].op().is_some_and(is_quotient) {
                 result.fusions.insert(at, fusion);
@@ -182,6 +187,23 @@ impl Predictor<'_, '_> {
         multiplies
             && !self.uses.is_identity(op)
             && self.known(&op.operands[1..]).max() != Some(Known::Always)
+    }
+
+    /// Whether a product of single or double precision goes only into a sum beside it, or cannot come near one.
+    fn is_plain(&self, at: usize, op: &Op, register: Id, uses: &[Use]) -> bool {
+        use Operation::{Divide, Maximum, Minimum, Multiply, Reciprocal, Select};
+        let may_vanish = |it: &Use| {
+            let operation = self.routine.code[it.at].op().map(|op| op.facts.semantics.operation);
+            matches!(operation, Some(Select | Minimum | Maximum | Reciprocal | Divide))
+        };
+        let it = &op.facts.semantics;
+        matches!(it.float, Some(Float::F32 | Float::F64))
+            && match uses {
+                [sum] if sum.is_addend() => {
+                    it.operation == Multiply && self.blocks.are_together(at, sum.at)
+                }
+                _ => !self.uses.feeds_sum(register, op) && !uses.iter().any(may_vanish),
+            }
     }
 
     fn known(&self, terms: &[Term]) -> impl Iterator<Item = Known> {

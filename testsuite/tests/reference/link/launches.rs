@@ -1,0 +1,95 @@
+//! The kernels of a linked module take the blocks that they take after nvlink.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use fatbin_writer::Cubin;
+use testsuite::inlining::write;
+use testsuite::random::{Language, Pack};
+use testsuite::{Release, Trial, ptx, test};
+
+use crate::parts::registers::keeps_blocks;
+
+const HEADER: &str = ".version 8.0 .target sm_80 .address_size 64\n";
+
+pub(super) fn tests() -> Vec<Trial> {
+    // Each of these random programs loses a block with ptxas 13.0 unless it gets this remedy.
+    let programs = [
+        ("keeps_calls", Language::Ptx, 1_100_004),
+        ("limits_the_kernel", Language::Ptx, 1_102_065),
+        ("weakens_a_callee", Language::DirectPtx, 1_100_039),
+        ("leaves_rounding_open", Language::DirectPtx, 1_103_038),
+    ];
+    let trial = |(name, language, seed)| {
+        test(format!("link::launches::{name}"), move || is_remedied(language, seed))
+    };
+    let mut tests = Vec::from(programs.map(trial));
+    tests.push(test("link::launches::listed_targets_rule_out_a_limit", listed_targets));
+    tests.push(test("link::launches::a_larger_frame_is_reported", larger_frame));
+    tests.push(test("link::launches::ptxas_is_needed_only_in_doubt", only_in_doubt));
+    tests
+}
+
+fn link(ptxas: &Path, modules: &[String], folder: &Path) -> Result<Command> {
+    let mut link = ptx()?.command();
+    link.env("PTXAS", ptxas).env("PTX_NO_CACHE", "1").current_dir(folder);
+    link.args(["link", "--arch=sm_90", "-o", "out.ptx"]).args(write(modules, folder, "ptx")?);
+    Ok(link)
+}
+
+/// What `ptx link` says, and whether its output keeps the blocks in each way that it may be assembled.
+fn outcome(modules: &[String], options: &[&str]) -> Result<(String, Result<()>)> {
+    let (scratch, ptxas) = (tempfile::tempdir()?, Release::V13_0.tool("ptxas")?);
+    let ended = link(ptxas.path(), modules, scratch.path())?.args(options).output()?;
+    let said = String::from_utf8(ended.stderr)?;
+    ensure!(ended.status.success(), "{said}");
+    let output = scratch.path().join("out.ptx");
+    let theirs = ptxas.assemble_and_nvlink(&write(modules, scratch.path(), "ptx")?, "sm_90")?;
+    let mut ours = vec![ptxas.assemble_and_nvlink(std::slice::from_ref(&output), "sm_90")?];
+    if !said.contains("needs-relocatable") {
+        ours.push(ptxas.assemble(std::fs::read(output)?, "sm_90", &[])?);
+    }
+    let compare = |it: &Vec<u8>| keeps_blocks(&Cubin::parse(it)?, &Cubin::parse(&theirs)?);
+    Ok((said, ours.iter().try_for_each(compare)))
+}
+
+fn is_remedied(language: Language, seed: u64) -> Result<()> {
+    let modules = Pack::new(language, seed..seed + 1).modules;
+    ensure!(outcome(&modules, &["--no-ptxas"])?.1.is_err(), "the program needs no remedy");
+    outcome(&modules, &[])?.1
+}
+
+/// The kernel's only call is inlined, and its list of targets has a function with 68 registers.
+fn listed_targets() -> Result<()> {
+    outcome(&Pack::new(Language::Ptx, 1_101_286..1_101_287).modules, &["--no-ptxas"])?.1
+}
+
+/// Another module takes the address of this recursion.
+fn larger_frame() -> Result<()> {
+    let (said, blocks) = outcome(&Pack::new(Language::Ptx, 1_100_159..1_100_160).modules, &[])?;
+    ensure!(said.contains("`p1100159_f1` takes 32 bytes") && said.contains("24 after"), "{said}");
+    blocks
+}
+
+fn only_in_doubt() -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let modules = [
+        ".visible .func (.reg .f32 y) f(.reg .f32 x) { .reg .f32 m; mul.f32 m, x, x; add.f32 y, m, x; }",
+        ".extern .func (.reg .f32 y) f(.reg .f32 x); .entry k(.param .b64 at) { .reg .b64 p; .reg .f32 r;
+        ld.param.b64 p, [at]; ld.f32 r, [p]; call (r), f, (r); st.f32 [p], r; }",
+    ];
+    let modules = modules.map(|it| format!("{HEADER}{it}"));
+    let link = || link(&scratch.path().join("no-such-ptxas"), &modules, scratch.path());
+    for (options, warns) in
+        [(&[][..], false), (&["--no-inline=f"], true), (&["--no-inline=f", "--no-ptxas"], false)]
+    {
+        let ended = link()?.args(options).output()?;
+        let said = String::from_utf8(ended.stderr)?;
+        ensure!(
+            ended.status.success() && said.contains("[unconfirmed]") == warns,
+            "{options:?}: {said}"
+        );
+    }
+    Ok(())
+}
