@@ -162,7 +162,7 @@ fn is_same_code(one: &Resolution, other: &Resolution) -> bool {
     one.units.iter().map(code).eq(other.units.iter().map(code))
 }
 
-/// What makes the entries. It needs no tool, so it can run beside ptxas.
+/// What makes the entries. It runs no tool, so it can run beside ptxas.
 pub(super) struct Writer<'a> {
     pub(super) build: &'a Build,
     pub(super) runner: Runner,

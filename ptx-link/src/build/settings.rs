@@ -29,7 +29,7 @@ use crate::{Error, Inline, InputCache, Linker, Split};
 /// and the crate takes the result with `include!(concat!(env!("OUT_DIR"), "/kernels.rs"));`.
 ///
 /// Anywhere else, [`build`](Self::build) returns the result in memory. For PTX alone, as for a
-/// driver to compile, it needs neither a tool nor the disk:
+/// driver to compile, it needs no tool, though it may [ask ptxas](Linker::ask_ptxas):
 ///
 /// ```
 /// let built = ptx_link::Build::new()

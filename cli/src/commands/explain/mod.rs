@@ -167,7 +167,7 @@ mod tests {
         let mut codes: Vec<_> = codes().collect();
         codes.sort_by_key(|code| code.name());
         let sections = codes.iter().map(|code| format!("\n## {code}\n\n{}\n", code.explanation()));
-        let page = "<!-- Generated: INSTA_UPDATE=always cargo test -p ptxkit-cli --bin ptx reference -->\n\
+        let page = "<!-- Generated: INSTA_UPDATE=always cargo test -p ptxkit-cli --lib reference -->\n\
             # Diagnostic codes\n\n\
             Every diagnostic has a code that does not change between releases. `ptx explain CODE` prints its \
             entry.\nThe codes of the lint rules are in [rules.md](rules.md).\n"
