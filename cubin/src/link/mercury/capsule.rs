@@ -77,7 +77,7 @@ fn open_loads(capsule: &[u8]) -> Option<Vec<u64>> {
     let mut loads = Vec::new();
     while at != capsule.len() {
         let size = match capsule.get(at)? {
-            0x01 => 16,
+            0x01 | 0x31 => 16,
             0x02 => 32,
             0x41 | 0x42 => 4,
             0x50..=0x52 | 0xd0..=0xd2 => 2,

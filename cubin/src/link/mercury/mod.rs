@@ -12,7 +12,7 @@ use super::program::Program;
 use super::sections::{Copy, Place, Sections};
 use super::symbols::Symbols;
 use crate::Result;
-use crate::elf::{Home, MERCURY_FLAG, RawSymbol, Role, section_type, symbol_type};
+use crate::elf::{Home, MERCURY_FLAG, RawSymbol, Role, reserved_shared, section_type, symbol_type};
 use crate::error::refuse;
 use crate::output::{File, Link, Section, SectionId, Symbol};
 use crate::resolve::Id;
@@ -245,9 +245,17 @@ impl<'a> Mercury<'a> {
                 (None, _) => {}
                 (Some((object, entry)), _) => {
                     let raw = &self.tables[object][entry as usize];
-                    let is_reserved = matches!(role, None | Some(Role::ReservedShared));
                     let kind = if raw.kind == symbol_type::OBJECT { symbol.kind } else { raw.kind };
-                    let value = if is_reserved { 0 } else { symbol.value };
+                    let value = match role {
+                        None | Some(Role::ReservedShared) => 0,
+                        // Mercury does not count what the system takes.
+                        Some(Role::KernelShared | Role::ModuleShared)
+                            if raw.home != Home::Undefined =>
+                        {
+                            symbol.value.saturating_sub(reserved_shared(program.options.sm))
+                        }
+                        _ => symbol.value,
+                    };
                     symbol = Symbol { kind, other: raw.other, size: raw.size, value, ..symbol };
                 }
             }

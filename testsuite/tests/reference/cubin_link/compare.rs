@@ -26,12 +26,16 @@ pub(super) fn compare(ours: &[u8], theirs: &[u8], inputs: &[Vec<u8>]) -> Result<
     };
     let inputs = inputs.iter().map(|it| File::parse(it)).collect::<Result<Vec<_>, _>>()?;
     let mut files = [File::parse(ours)?, File::parse(theirs)?];
+    if objects.iter().any(|it| it.sm() >= 100) {
+        check_conversions(&mut files)?;
+    }
     for file in &mut files {
         forget_lost_copies(file, &inputs, wins);
         forget_name_offsets(file);
         forget_shared_bindings(file);
         if file.has_mercury() {
             forget_regenerated_tables(file);
+            forget_alias_sizes(file);
         }
     }
     let differences =
@@ -145,6 +149,30 @@ fn forget_shared_bindings(file: &mut File) {
         Vec::from_iter(file.sections.iter().map(|it| it.name.starts_with(".nv.shared.")));
     let symbols = file.sections.iter_mut().flat_map(|section| &mut section.symbols);
     symbols.filter(|it| is_shared[it.section]).for_each(|it| it.info = it.kind());
+}
+
+/// From sm_100 nvlink finds out from the code that it keeps which related GPUs the driver can convert it for cheaply.
+/// We know only what all inputs allow, so we may name fewer.
+fn check_conversions(files: &mut [File; 2]) -> Result<()> {
+    let has_code = files[1].sections.iter().any(|it| it.name.starts_with(".text."));
+    let [ours, theirs] = files.each_mut().map(|file| {
+        let data = &mut file.sections.iter_mut().find(|it| it.name == ".nv.compat")?.data;
+        let at = data.as_chunks().0.iter().position(|it| *it == [4, 0x0b, 8, 0])?;
+        Some(u64::from_le_bytes(std::mem::take(data[4 * at + 4..].first_chunk_mut()?)))
+    });
+    let excess = ours.unwrap_or(0) & !theirs.unwrap_or(0);
+    ensure!(excess == 0 || !has_code, "the conversions are {ours:x?}, and nvlink's {theirs:x?}");
+    Ok(())
+}
+
+/// From sm_100 nvlink 13.0 gives an alias the size of its function, and 13.5 none.
+fn forget_alias_sizes(file: &mut File) {
+    let names = Vec::from_iter(file.sections.iter().map(|it| it.name.clone()));
+    let is_alias = |it: &&mut Symbol| {
+        names[it.section].strip_prefix(".text.").is_some_and(|function| function != it.name)
+    };
+    let symbols = file.sections.iter_mut().flat_map(|section| &mut section.symbols);
+    symbols.filter(|it| it.kind() == 2).filter(is_alias).for_each(|it| it.size = 0);
 }
 
 /// From sm_100 nvlink makes the machine code's debug tables anew from Mercury's, without the

@@ -223,7 +223,7 @@ fn device_runtime(target: Target) -> Result<Tally> {
         nvcc.args(testsuite::link::samples(&["dynamic.cu"])?).run()?;
         inputs.insert(0, fs::read(scratch.path().join("user"))?);
     }
-    let modes = &[false, true][..=usize::from(is_full_sweep())];
+    let modes = &[false, true][..=usize::from(is_full_sweep() || target.sm() >= 100)];
     Tally::of(modes, |&debug| compared("libcudadevrt", target, &inputs, debug))
 }
 
