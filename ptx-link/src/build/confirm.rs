@@ -97,7 +97,7 @@ pub(crate) fn confirmed_module(
         (&mut Session::new(&build, Caller::Program)?, Witness::new(resolution, arch));
     let as_whole = !resolution.is_relocatable && inlining.needs_relocatable().is_none();
     witness.probe(inlining, as_whole, session)?;
-    // Each round that does not finish adds a remedy, so they come to an end.
+    // Each round that does not finish adds a remedy or gives one up for good, so they come to an end.
     loop {
         let (remedies, mut found) = (trial.remedies.clone(), warnings.clone());
         let mut whole = merge::whole(inlining, Launches::Limited(&remedies), arch, &mut found)?;

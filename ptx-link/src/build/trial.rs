@@ -29,6 +29,10 @@ pub(super) struct Trial {
     pub(super) remedies: Remedies,
     /// Keeps nvlink's code from one round to the next.
     workshop: Workshop,
+    /// Set once a kernel's limit may have made ptxas refuse the module.
+    avoids_limits: bool,
+    /// Set once no remedy is left for some kernel.
+    has_given_up: bool,
 }
 
 impl Trial {
@@ -40,13 +44,10 @@ impl Trial {
         link: &Link<'_>,
         session: &mut Session<'_>,
     ) -> Result<Vec<Diagnostic>, Error> {
-        let (Inlining { resolution, graph, .. }, target) = (inlining, link.target);
+        let (resolution, target) = (inlining.resolution, link.target);
         let tried = self.remedies.clone();
         let Some(cubins) = assemble(whole, inlining, link, session)? else {
-            let inlined = whole.in_doubt.iter().copied().filter(|id| whole.has_inlined[id.0]);
-            let is_reached = graph.may_be_reached(inlined);
-            let held = resolution.kept().filter(|id| is_reached[id.0]);
-            self.remedies.restraints.held.extend(held.map(|id| resolution.name(id).to_owned()));
+            self.retreat(whole, inlining);
             return Ok(Vec::new());
         };
         let object = cubin::Object::parse(&cubins[0].cubin).map_err(unreadable)?;
@@ -83,24 +84,47 @@ impl Trial {
             let limit = limit.filter(|&it| registers > it);
             restraints.register_limits.extend(limit.map(|it| (resolution.name(id).to_owned(), it)));
         }
-
-        let is_reached = graph.may_be_reached(over.iter().copied());
-        let reached = || resolution.kept().filter(|id| is_reached[id.0]);
-        // The remedies that rule out a whole program come last.
-        if self.remedies == tried {
-            self.remedies
-                .weakened
-                .extend(reached().filter(|&id| !resolution.chosen(id).is_kernel()));
-        }
-        if self.remedies == tried && tried.unpinned.is_none() {
-            self.remedies.unpinned = reached().find(|id| whole.pinned.contains(id));
-        }
-        if self.remedies == tried {
-            self.remedies.unfenced.extend(reached().filter(|id| whole.fenced.contains(id)));
+        restraints.register_limits.retain(|_, _| !self.avoids_limits);
+        if self.remedies == tried && !over.is_empty() && !self.has_given_up {
+            self.undo_merging(&over, whole, inlining);
         }
         let grown = launches::with_grown_frames(merged, both).into_iter();
         let over = over.into_iter().filter_map(|id| more_registers(id, resolution, both));
         Ok(over.chain(grown.filter_map(|id| larger_frame(id, resolution, both))).collect())
+    }
+
+    /// For the kernels that need too many registers with nothing inlined. What rules out a whole program comes last,
+    /// and is taken back if it does not help.
+    fn undo_merging(&mut self, over: &[SymbolId], whole: &Whole, inlining: &Inlining<'_>) {
+        let (resolution, remedies) = (inlining.resolution, &mut self.remedies);
+        let (is_reached, tried) =
+            (inlining.graph.may_be_reached(over.iter().copied()), remedies.clone());
+        let reached = || resolution.kept().filter(|id| is_reached[id.0]);
+        remedies.weakened.extend(reached().filter(|&id| !resolution.chosen(id).is_kernel()));
+        if *remedies == tried {
+            remedies.unpinned =
+                tried.unpinned.or_else(|| reached().find(|id| whole.pinned.contains(id)));
+            remedies.unfenced.extend(reached().filter(|id| whole.fenced.contains(id)));
+        }
+        if *remedies == tried {
+            remedies.unpinned.take_if(|id| is_reached[id.0]);
+            remedies.unfenced.retain(|id| !is_reached[id.0]);
+            self.has_given_up = true;
+        }
+    }
+
+    /// For a module that cannot be measured: undoes the inlining that is in doubt, and after that drops the limits.
+    fn retreat(&mut self, whole: &Whole, Inlining { resolution, graph, .. }: &Inlining<'_>) {
+        let Restraints { held, register_limits, .. } = &mut self.remedies.restraints;
+        let inlined =
+            Vec::from_iter(whole.in_doubt.iter().copied().filter(|id| whole.has_inlined[id.0]));
+        if inlined.is_empty() {
+            self.avoids_limits = true;
+            return register_limits.clear();
+        }
+        let is_reached = graph.may_be_reached(inlined.into_iter());
+        let reached = resolution.kept().filter(|id| is_reached[id.0]);
+        held.extend(reached.map(|id| resolution.name(id).to_owned()));
     }
 }
 

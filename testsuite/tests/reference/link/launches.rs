@@ -5,9 +5,10 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use fatbin_writer::Cubin;
+use ptx_link::Build;
 use testsuite::inlining::write;
 use testsuite::random::{Language, Pack};
-use testsuite::{Release, Trial, ptx, test};
+use testsuite::{CommandExt, Release, Trial, ptx, test};
 
 use crate::parts::registers::keeps_blocks;
 
@@ -20,6 +21,7 @@ pub(super) fn tests() -> Vec<Trial> {
         ("limits_the_kernel", Language::Ptx, 1_102_065),
         ("weakens_a_callee", Language::DirectPtx, 1_100_039),
         ("leaves_rounding_open", Language::DirectPtx, 1_103_038),
+        ("drops_a_fence", Language::Ptx, 1_107_458),
     ];
     let trial = |(name, language, seed)| {
         test(format!("link::launches::{name}"), move || is_remedied(language, seed))
@@ -27,6 +29,9 @@ pub(super) fn tests() -> Vec<Trial> {
     let mut tests = Vec::from(programs.map(trial));
     tests.push(test("link::launches::listed_targets_rule_out_a_limit", listed_targets));
     tests.push(test("link::launches::a_larger_frame_is_reported", larger_frame));
+    tests.push(test("link::launches::a_lost_block_is_reported", lost_block));
+    tests.push(test("link::launches::a_large_module_keeps_its_calls", large_module));
+    tests.push(test("link::launches::an_entry_without_a_cubin_gets_bounds", entry_alone));
     tests.push(test("link::launches::ptxas_is_needed_only_in_doubt", only_in_doubt));
     tests
 }
@@ -70,6 +75,41 @@ fn larger_frame() -> Result<()> {
     let (said, blocks) = outcome(&Pack::new(Language::Ptx, 1_100_159..1_100_160).modules, &[])?;
     ensure!(said.contains("`p1100159_f1` takes 32 bytes") && said.contains("24 after"), "{said}");
     blocks
+}
+
+/// No remedy helps this recursion, so it keeps its fence.
+fn lost_block() -> Result<()> {
+    let (said, blocks) = outcome(&Pack::new(Language::Ptx, 1_109_351..1_109_352).modules, &[])?;
+    ensure!(said.contains("needs 75 registers, and 70") && !said.contains("barrier"), "{said}");
+    ensure!(blocks.is_err());
+    Ok(())
+}
+
+/// `outer` stays a call, so only ptxas could tell what inlining `inner` does to it.
+fn calls(filler: usize) -> [String; 2] {
+    let user = format!(
+        ".extern .func inner(); .func outer() {{ call inner; }} .entry k() {{ call outer; }} .entry other() {{ {} }}",
+        "membar.cta;".repeat(filler)
+    );
+    [user.as_str(), ".visible .func inner() { membar.gl; }"].map(|it| format!("{HEADER}{it}"))
+}
+
+fn large_module() -> Result<()> {
+    let (scratch, ptxas) = (tempfile::tempdir()?, Release::V13_0.tool("ptxas")?);
+    for (filler, is_inlined) in [(1, true), (100_001, false)] {
+        let report =
+            link(ptxas.path(), &calls(filler), scratch.path())?.arg("--inline-report").run()?;
+        ensure!(report.contains("outer -> inner (1x): inlined") == is_inlined, "{report}");
+    }
+    Ok(())
+}
+
+fn entry_alone() -> Result<()> {
+    let ([user, library], mut build) = (calls(0), Build::new());
+    build.text("user.ptx", user).text("library.ptx", library).arch("compute_90").cache(None);
+    let text = build.ptxas(Release::V13_0.tool("ptxas")?.path()).build()?.ptx();
+    ensure!(text.as_ref().is_some_and(|it| it.matches(".maxntid 1024").count() == 1), "{text:?}");
+    Ok(())
 }
 
 fn only_in_doubt() -> Result<()> {
