@@ -11,9 +11,10 @@ use crate::codes::{LIBRARY_NOT_FOUND, NEEDS_RELOCATABLE};
 use crate::input::{PtxasOptions, SummaryStore, Validation};
 use crate::merge::Whole;
 use crate::plan::Inlining;
+use crate::resolve::{Resolution, SymbolId};
 use crate::select::{Goal, Output, Selector, Services};
 use crate::timings::Stopwatch;
-use crate::{Decision, Error, Inline, Input, MapEntry, Timing, libdevice};
+use crate::{Decision, Error, Inline, Input, MapEntry, Timing, demangle, libdevice};
 
 /// Merges PTX modules into one by nvlink's rules, and inlines across them. It needs no CUDA installation, but
 /// [asks ptxas](Self::ask_ptxas) if there is one.
@@ -185,9 +186,10 @@ impl Linker {
         let mut inlining = Inlining::of_whole(&resolution, self, &PtxasOptions::default());
         stopwatch.lap("plan");
 
-        let Whole { module, decisions, gone, needs_relocatable, .. } =
+        let Whole { module, decisions, gone, needs_relocatable, fences, .. } =
             confirmed_module(&mut inlining, self, &mut warnings)?;
         warnings.extend(how_to_assemble(&inlining, needs_relocatable));
+        warnings.extend(fences.omitted.first().map(|&id| lacks_fence(id, &resolution)));
         let map = resolution.map(|name| gone.contains(name));
         stopwatch.lap("materialise");
         Ok(Linked { module, warnings, map, decisions, timings: stopwatch.timings })
@@ -294,6 +296,18 @@ fn how_to_assemble(inlining: &Inlining<'_>, needs_relocatable: Option<String>) -
         }
     };
     relocatable.into_iter().chain(options).collect()
+}
+
+fn lacks_fence(id: SymbolId, resolution: &Resolution) -> Diagnostic {
+    let message = format!(
+        "without `ptxas -c`, a barrier may not wait for the threads that leave the recursion in {}",
+        demangle::quoted(&resolution.chosen(id).name)
+    );
+    Diagnostic::warning(&NEEDS_RELOCATABLE, message)
+        .at(resolution.place(resolution[id].chosen), "")
+        .with_help(
+            "what prevents that elsewhere could change this function's rounding or registers",
+        )
 }
 
 /// What resolves a link by itself: no cache, and no tool unless libdevice is asked for.

@@ -3,7 +3,7 @@
 //! Rules settle most programs, and ptxas runs only for the rest. Without one the rules have the last word, but then
 //! there is no nvlink to compare with either.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ptx_parser::{Diagnostic, Target};
 use rustc_hash::FxHashSet;
@@ -14,11 +14,11 @@ use super::pipeline::Caller;
 use super::session::Session;
 use super::trial::{LARGEST_MODULE, Trial};
 use super::{Build, launches, probes, versions};
-use crate::codes::{NEEDS_RELOCATABLE, UNCONFIRMED};
+use crate::codes::UNCONFIRMED;
 use crate::merge::{self, Launches, Whole, combine_headers};
 use crate::plan::{Inlining, Restraints};
 use crate::resolve::{Resolution, SymbolId};
-use crate::{Error, Linker, demangle};
+use crate::{Error, Linker};
 
 /// A ptxas that is looked for when the first question comes up.
 struct Witness<'r> {
@@ -59,15 +59,15 @@ impl<'r> Witness<'r> {
         }
     }
 
-    /// Asks about the functions whose fusion the rules cannot be trusted with.
+    /// Asks about those of `functions` whose fusion the rules cannot be trusted with.
     fn probe(
         &mut self,
         inlining: &mut Inlining<'_>,
-        as_whole: bool,
+        functions: impl IntoIterator<Item = SymbolId>,
         session: &mut Session<'_>,
     ) -> Result<(), Error> {
         let (resolution, mut by_unit) = (self.resolution, BTreeMap::<_, Vec<_>>::new());
-        for id in inlining.to_pin(as_whole) {
+        for id in functions {
             by_unit.entry(resolution[id].chosen.unit).or_default().push(id);
         }
         let by_unit = Vec::from_iter(by_unit.into_values());
@@ -96,7 +96,11 @@ pub(crate) fn confirmed_module(
     let (session, mut witness) =
         (&mut Session::new(&build, Caller::Program)?, Witness::new(resolution, arch));
     let as_whole = !resolution.is_relocatable && inlining.needs_relocatable().is_none();
-    witness.probe(inlining, as_whole, session)?;
+    let mut to_pin = BTreeSet::from_iter(inlining.to_pin(as_whole));
+    to_pin.extend(
+        inlining.fusing_around_recursion().into_iter().filter(|_| !resolution.is_relocatable),
+    );
+    witness.probe(inlining, to_pin, session)?;
     // Each round that does not finish adds a remedy or gives one up for good, so they come to an end.
     loop {
         let (remedies, mut found) = (trial.remedies.clone(), warnings.clone());
@@ -108,7 +112,6 @@ pub(crate) fn confirmed_module(
                 })?);
         }
         if trial.remedies == remedies {
-            found.extend(remedies.unfenced.first().map(|&id| lacks_fence(id, resolution)));
             *warnings = found.into_iter().chain(witness.failure).collect();
             return Ok(whole);
         }
@@ -126,7 +129,8 @@ pub(super) fn entry(
         return Ok(restraints);
     }
     let mut witness = Witness::new(inlining.resolution, Some(target));
-    witness.probe(inlining, true, session)?;
+    let to_pin = inlining.to_pin(true);
+    witness.probe(inlining, to_pin, session)?;
     let kernels = kernels_in_doubt(inlining, target);
     if !kernels.is_empty() {
         restraints.register_limits = witness.ask(session, |link, session| {
@@ -188,14 +192,4 @@ fn link_to_ask<'r>(
         }
     }
     Ok(None)
-}
-
-fn lacks_fence(id: SymbolId, resolution: &Resolution) -> Diagnostic {
-    let message = format!(
-        "without `ptxas -c`, a barrier may not wait for the threads that leave the recursion in {}",
-        demangle::quoted(&resolution.chosen(id).name)
-    );
-    Diagnostic::warning(&NEEDS_RELOCATABLE, message)
-        .at(resolution.place(resolution[id].chosen), "")
-        .with_help("what prevents that elsewhere would cost a kernel its largest block here")
 }

@@ -104,7 +104,7 @@ impl Trial {
         if *remedies == tried {
             remedies.unpinned =
                 tried.unpinned.or_else(|| reached().find(|id| whole.pinned.contains(id)));
-            remedies.unfenced.extend(reached().filter(|id| whole.fenced.contains(id)));
+            remedies.unfenced.extend(reached().filter(|id| whole.fences.added.contains(id)));
         }
         if *remedies == tried {
             remedies.unpinned.take_if(|id| is_reached[id.0]);

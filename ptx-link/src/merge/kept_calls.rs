@@ -93,8 +93,8 @@ fn pin_rounding(
             && !has_inlined[symbols[&it.name].0]
     });
     let open = FxHashMap::from_iter(open.map(|it| (it.name, inlining.fusing(symbols[&it.name]))));
-    let stays_open = if open.is_empty() { None } else { optimise::pin(module, &open) };
-    (open.keys().map(|name| symbols[name]).collect(), stays_open.map(|name| symbols[&name]))
+    let stays_open = if open.is_empty() { Vec::new() } else { optimise::pin(module, &open) };
+    (open.keys().map(|name| symbols[name]).collect(), stays_open.first().map(|name| symbols[name]))
 }
 
 /// With `-c`, ptxas keeps a caller's values in registers above those of its callee, which can cost the kernel its

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ptx_parser::ast::{
-    Call, Directive, DirectiveKind, Function, Item, Name, Names, Operand, StatementKind,
-};
+use ptx_parser::ast::{Call, Directive, DirectiveKind, Function, Item, Name, Names, Operand};
 use ptx_parser::{Module, is_driver_function};
 use rustc_hash::FxHashSet;
 
@@ -55,8 +53,8 @@ impl<'a> Launches<'a> {
         }
     }
 
-    pub(super) fn may_fence(self, id: SymbolId) -> bool {
-        !matches!(self, Self::Limited(it) if it.unfenced.contains(&id))
+    pub(super) fn unfenced(self) -> BTreeSet<SymbolId> {
+        if let Self::Limited(remedies) = self { remedies.unfenced.clone() } else { BTreeSet::new() }
     }
 
     pub(super) fn unpinned(self) -> Option<SymbolId> {
@@ -78,12 +76,13 @@ impl<'a> Launches<'a> {
     ) -> Vec<SymbolId> {
         let (resolution, mut in_doubt) = (inlining.resolution, Vec::new());
         let sees_more = resolution.units.len() > 1 && !module.is_debug();
-        let Module { items, names, .. } = module;
+        let (Module { items, names, .. }, may_use_pointers) = (module, inlining.may_use_pointers());
         for item in items.iter_mut().filter(|_| !inlining.is_aggressive) {
             let Item::Function(function @ Function { body: Some(_), .. }) = item else { continue };
             let Some(&id) = symbols.get(&function.name) else { continue };
             let is_unbounded = !has_launch_bounds(resolution, id);
-            // With `-c`, a limit on a kernel is an error if one of its callees needs more.
+            // With `-c`, a limit on a kernel is an error if one of its callees needs more. ptxas counts among them
+            // the functions that it only names, and 13.0 even unrelated ones if it names a table of functions.
             let takes_limit = function.is_kernel()
                 && is_unbounded
                 && is_changed(id)
@@ -91,7 +90,7 @@ impl<'a> Launches<'a> {
                     Self::Measured(_) => false,
                     Self::Guaranteed(_) => true,
                     Self::Limited(_) => {
-                        callees(function, names).next().is_none() && !lists_targets(function)
+                        callees(function, names).next().is_none() && !may_use_pointers[id.0]
                     }
                 };
             let unit = |id: SymbolId| resolution[id].chosen.unit;
@@ -140,12 +139,6 @@ fn callees(function: &Function, names: &Names) -> impl Iterator<Item = Name> {
         Operand::Name(name) if !is_driver_function(&names.string(name)) => Some(name),
         _ => None,
     })
-}
-
-/// ptxas counts the functions of a `.calltargets` as callees, even if the call has been inlined.
-fn lists_targets(function: &Function) -> bool {
-    let mut statements = function.body.iter().flat_map(|it| &it.statements);
-    statements.any(|it| matches!(it.kind, StatementKind::CallTargets(..)))
 }
 
 /// Has a kernel take the blocks that so many registers allow. Launch bounds serve better than a `.maxnreg`, under which

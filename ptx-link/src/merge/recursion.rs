@@ -4,6 +4,8 @@
 //! barrier then does not wait for them. A `trap` that only some threads seem to reach makes it give that up, within one
 //! function. A call through a pointer would too, but would charge the kernel with every function whose address is taken.
 
+use std::collections::BTreeSet;
+
 use ptx_parser::Span;
 use ptx_parser::ast::{
     Body, Call, Constant, Instruction, Item, Name, Names, Operand, OperandList, Space, Statement,
@@ -12,31 +14,52 @@ use ptx_parser::ast::{
 use ptx_parser::scope::{Binding, Bindings, Globals};
 use rustc_hash::FxHashSet;
 
-use super::{Merged, unused_stem};
+use super::{Launches, Merged, unused_stem};
+use crate::optimise;
 use crate::plan::Inlining;
 use crate::resolve::SymbolId;
 use crate::summary::loaded_parameter;
 
-/// Returns the functions that have got a fence, which are among those that `may_change`.
+#[derive(Default)]
+pub(crate) struct Fences {
+    /// The functions that have got some.
+    pub(crate) added: FxHashSet<SymbolId>,
+    /// Those that do without, since they could change their results or launches.
+    pub(crate) omitted: BTreeSet<SymbolId>,
+}
+
+/// The functions that `has_inlined` marks have their rounding pinned already.
 pub(super) fn fence_calls(
-    merged: &mut Merged,
+    Merged { module, symbols, .. }: &mut Merged,
     inlining: &Inlining<'_>,
-    may_change: impl Fn(SymbolId) -> bool,
-) -> FxHashSet<SymbolId> {
-    let (Inlining { resolution, graph, .. }, mut fenced) = (inlining, FxHashSet::default());
-    if !resolution.kept().any(|id| graph.is_recursive(id)) {
-        return fenced;
+    launches: Launches<'_>,
+    has_inlined: &[bool],
+) -> Fences {
+    let (resolution, may_recurse) = (inlining.resolution, inlining.may_recurse());
+    if !may_recurse.contains(&true) {
+        return Fences::default();
     }
-    let Merged { module, symbols, .. } = merged;
+    let mut fences = Fences { omitted: launches.unfenced(), ..Fences::default() };
+    // A fence divides a basic block, which changes what ptxas fuses.
+    let fusing = FxHashSet::from_iter(inlining.fusing_around_recursion());
+    let is_open =
+        |id: &SymbolId| fusing.contains(id) && !has_inlined[id.0] && !fences.omitted.contains(id);
+    let open =
+        symbols.iter().filter(|it| is_open(it.1)).map(|(&name, &id)| (name, inlining.fusing(id)));
+    let stay_open = optimise::pin(module, &open.collect());
+    fences.omitted.extend(stay_open.iter().map(|name| symbols[name]));
+
     let globals = Globals::new(module);
     let names = &mut module.names;
     let stem = unused_stem(names, "%apart");
-    let recurses = graph.may_reach(resolution.kept().filter(|&id| graph.is_recursive(id)));
     let may_recurse =
-        |name| symbols.get(&name).is_some_and(|&id| recurses[resolution.with_body(id).0]);
+        |name| symbols.get(&name).is_some_and(|&id| may_recurse[resolution.with_body(id).0]);
     for item in &mut module.items {
         let Item::Function(function) = item else { continue };
-        let Some(&id) = symbols.get(&function.name).filter(|&&id| may_change(id)) else { continue };
+        let Some(&id) = symbols.get(&function.name).filter(|id| !fences.omitted.contains(id))
+        else {
+            continue;
+        };
         let bindings = Bindings::new(function, &globals, names);
         let Some(body) = &mut function.body else { continue };
         let (mut is_due, length) = (false, body.statements.len());
@@ -59,9 +82,9 @@ pub(super) fn fence_calls(
         if is_due {
             add_fence(body, stem, Span::NONE, names);
         }
-        fenced.extend((body.statements.len() > length).then_some(id));
+        fences.added.extend((body.statements.len() > length).then_some(id));
     }
-    fenced
+    fences
 }
 
 /// No thread's `%lanemask_eq` is zero, which ptxas does not know.

@@ -4,6 +4,7 @@ use ptx_parser::scope::{Globals, References};
 use ptx_parser::{Diagnostic, Module, Target, memory_limits};
 use rustc_hash::FxHashSet;
 
+use super::recursion::Fences;
 use super::{Form, Launches, combine_headers, kept_calls, merge, recursion, sweep};
 use crate::error::stop_on_error;
 use crate::plan::Inlining;
@@ -17,9 +18,8 @@ pub(crate) struct Whole {
     pub(crate) gone: FxHashSet<String>,
     /// For each symbol, whether anything is inlined into it.
     pub(crate) has_inlined: Vec<bool>,
-    /// The functions that have [fences](recursion).
-    pub(crate) fenced: FxHashSet<SymbolId>,
-    /// Those that have their rounding written down, though nothing is inlined into them.
+    pub(crate) fences: Fences,
+    /// The functions that have their rounding written down, though nothing is inlined into them.
     pub(crate) pinned: FxHashSet<SymbolId>,
     /// The functions that may need more registers than in their units.
     pub(crate) in_doubt: Vec<SymbolId>,
@@ -62,14 +62,14 @@ pub(crate) fn whole(
     let inlined = FxHashSet::from_iter(inlined.map(|it| it.caller.as_str()));
     let has_inlined =
         Vec::from_iter(resolution.ids().map(|id| inlined.contains(resolution.name(id))));
-    let (mut fenced, mut pinned) = (FxHashSet::default(), FxHashSet::default());
+    let (mut fences, mut pinned) = (Fences::default(), FxHashSet::default());
     if !inlining.is_aggressive && !resolution.is_relocatable {
-        fenced = recursion::fence_calls(&mut merged, inlining, |id| launches.may_fence(id));
+        fences = recursion::fence_calls(&mut merged, inlining, launches, &has_inlined);
         let isolated = kept_calls::isolate(&mut merged, inlining, launches, &has_inlined);
         needs_relocatable = needs_relocatable.or(isolated.needs_relocatable);
         pinned = isolated.pinned;
     }
-    let is_changed = |id: SymbolId| has_inlined[id.0] || fenced.contains(&id);
+    let is_changed = |id: SymbolId| has_inlined[id.0] || fences.added.contains(&id);
     let in_doubt = launches.limit_kernels(&mut merged, inlining, is_changed, &pinned);
 
     let module = merged.module;
@@ -79,5 +79,5 @@ pub(crate) fn whole(
         warnings.extend(memory_limits(&module, &globals, references, arch.as_slice()));
     }
     stop_on_error(warnings)?;
-    Ok(Whole { module, decisions, gone, has_inlined, fenced, pinned, in_doubt, needs_relocatable })
+    Ok(Whole { module, decisions, gone, has_inlined, fences, pinned, in_doubt, needs_relocatable })
 }

@@ -104,12 +104,12 @@ pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> 
 }
 
 /// Writes down the floating-point results that `functions` have when each is assembled alone, for a module that may be
-/// assembled as a whole program. Returns one for which that cannot be done.
-pub(crate) fn pin(module: &mut Module, functions: &FxHashMap<Name, Fusing>) -> Option<Name> {
+/// assembled as a whole program. Returns those for which that cannot be done.
+pub(crate) fn pin(module: &mut Module, functions: &FxHashMap<Name, Fusing>) -> Vec<Name> {
     let globals = Globals::new(module);
     let (mut context, items) = Context::new(module, &globals);
     context.is_whole = true;
-    let mut doubtful = None;
+    let mut doubtful = Vec::new();
     for item in items.iter_mut() {
         let Item::Function(function @ Function { body: Some(_), .. }) = item else { continue };
         let Some(&fusing) = functions.get(&function.name) else { continue };
@@ -120,7 +120,7 @@ pub(crate) fn pin(module: &mut Module, functions: &FxHashMap<Name, Fusing>) -> O
                 passes::hide_operands(&mut routine, &mut context);
                 ir::lower(&routine, function, &mut context);
             }
-            None => doubtful = doubtful.or(Some(function.name)),
+            None => doubtful.push(function.name),
         }
     }
     context.finish(items);

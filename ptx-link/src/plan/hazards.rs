@@ -81,6 +81,31 @@ impl Inlining<'_> {
         taken.map(|it| it.to).filter(|&it| self.graph.recurses_in_view(resolution.id(it))).collect()
     }
 
+    /// For each symbol, whether a call of it may run a recursion.
+    pub(crate) fn may_recurse(&self) -> Vec<bool> {
+        self.graph.may_reach(self.resolution.kept().filter(|&id| self.graph.is_recursive(id)))
+    }
+
+    /// The functions with such a call, and with products that ptxas may fuse.
+    pub(crate) fn fusing_around_recursion(&self) -> Vec<SymbolId> {
+        let may_recurse = self.may_recurse();
+        let callers =
+            self.resolution.kept().filter(|&id| self.graph.callees(id).any(|it| may_recurse[it.0]));
+        callers.filter(|&id| self.may_fuse(id)).collect()
+    }
+
+    /// For each symbol, whether it may run code that names a function other than to call it, or a table of them.
+    pub(crate) fn may_use_pointers(&self) -> Vec<bool> {
+        let (resolution, graph) = (self.resolution, &self.graph);
+        let used = |id| resolution.uses(id).map(|edge| resolution.id(edge.to));
+        let holds = |id| used(id).any(|it| graph.is_address_taken(it));
+        let holds = Vec::from_iter(resolution.ids().map(holds));
+        let names_one = |&id: &SymbolId| {
+            graph.calls_indirectly(id) || holds[id.0] || used(id).any(|it| holds[it.0])
+        };
+        graph.may_reach(resolution.kept().filter(names_one))
+    }
+
     /// Why no such module can be assembled with `-c`.
     pub(crate) fn lacks_abi(&self) -> Option<&str> {
         self.resolution

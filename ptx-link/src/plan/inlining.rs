@@ -200,10 +200,7 @@ impl<'r> Inlining<'r> {
     /// may be inlined, and in a module that may be assembled `as_whole`, of any call.
     pub(crate) fn to_pin(&self, as_whole: bool) -> Vec<SymbolId> {
         let resolution = self.resolution;
-        let may_fuse = |&id: &SymbolId| {
-            self.contracts[resolution[id].chosen.unit]
-                && resolution.chosen(id).function().is_some_and(|it| it.may_fuse)
-        };
+        let may_fuse = |&id: &SymbolId| self.may_fuse(id);
         if self.is_aggressive || !resolution.kept().any(|id| may_fuse(&id)) {
             return Vec::new();
         }
@@ -219,6 +216,11 @@ impl<'r> Inlining<'r> {
             }
         }
         resolution.kept().filter(|id| is_pinned[id.0]).filter(may_fuse).collect()
+    }
+
+    pub(crate) fn may_fuse(&self, id: SymbolId) -> bool {
+        self.contracts[self.resolution[id].chosen.unit]
+            && self.resolution.chosen(id).function().is_some_and(|it| it.may_fuse)
     }
 
     /// Whether anything may be inlined into a function.

@@ -23,3 +23,23 @@ fn a_module_for_a_later_link_and_an_aggressive_one_get_none() {
         assert!(!link(&linker, &[WALK, KERNEL]).module.to_string().contains("trap"));
     }
 }
+
+#[test]
+fn a_fence_cannot_change_what_is_fused() {
+    let with = |code: &str| {
+        KERNEL.replace(
+            "L: call plain;",
+            &format!("{{ .reg .f32 x, y; .reg .pred p; .reg .b64 at; {code} st.f32 [at], y; }}"),
+        )
+    };
+    let text = merged(&[
+        WALK,
+        &with("ld.f32 x, [at]; mul.f32 y, x, x; st.f32 [at+4], y; add.f32 y, x, x;"),
+    ]);
+    assert_in_order(&text, &[".entry k", "trap;", "mul.rn.f32", "add.rn.f32"]);
+
+    let carried = with("L: add.f32 y, x, 1.5; mul.f32 x, y, y; setp.lt.f32 p, y, 9.0; @p bra L;");
+    let linked = link(&merger(), &[WALK, &carried]);
+    assert_eq!(linked.module.to_string().matches("trap;").count(), 2);
+    assert!(linked.warnings.iter().any(|it| it.message.ends_with("the recursion in `k`")));
+}

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use ptx_link::{Build, BuildEvent, Built, Input, Linker, Outcome, Reason};
 use ptx_toolchain::Cache;
 use testsuite::inlining::write;
+use testsuite::random::{Language, Pack};
 use testsuite::{CommandExt, Release, Trial, ptx, test};
 
 use super::{Case, DOUBTFUL, HEADER, arithmetic, disassemble, listing, modules};
@@ -27,6 +28,7 @@ pub(super) fn tests() -> Vec<Trial> {
     tests.push(test("contraction::probes::answers_are_cached", answers_are_cached));
     tests.push(test("contraction::probes::ptx_entry", ptx_entry));
     tests.push(test("contraction::probes::without_cubins", without_cubins));
+    tests.push(test("contraction::probes::rival_quotients", rival_quotients));
     tests
 }
 
@@ -150,5 +152,17 @@ fn without_cubins() -> Result<()> {
         let report = link.run()?;
         ensure!(report.matches("): inlined").count() == inlined, "{options:?}: {report}");
     }
+    Ok(())
+}
+
+/// This kernel adds two quotients. ptxas fuses the first, and the machine code would fit either.
+fn rival_quotients() -> Result<()> {
+    let (pack, scratch) = (Pack::new(Language::Ptx, 1_306_714..1_306_715), tempfile::tempdir()?);
+    let mut link = ptx()?.command();
+    link.env("PTXAS", Release::V13_0.tool("ptxas")?.path()).env("PTX_NO_CACHE", "1");
+    link.current_dir(&scratch).args(["link", "--arch=sm_90", "--inline-report", "-o", "out.ptx"]);
+    let report = link.args(write(&pack.modules, scratch.path(), "ptx")?).run()?;
+    let of_kernel = report.lines().filter(|it| it.starts_with("p1306714 ->"));
+    ensure!(of_kernel.filter(|it| it.contains("ptxas fuses")).count() == 2, "{report}");
     Ok(())
 }

@@ -27,7 +27,7 @@ pub(super) fn tests() -> Vec<Trial> {
         test(format!("link::launches::{name}"), move || is_remedied(language, seed))
     };
     let mut tests = Vec::from(programs.map(trial));
-    tests.push(test("link::launches::listed_targets_rule_out_a_limit", listed_targets));
+    tests.push(test("link::launches::function_pointers_rule_out_a_limit", function_pointers));
     tests.push(test("link::launches::a_larger_frame_is_reported", larger_frame));
     tests.push(test("link::launches::a_lost_block_is_reported", lost_block));
     tests.push(test("link::launches::a_large_module_keeps_its_calls", large_module));
@@ -65,9 +65,10 @@ fn is_remedied(language: Language, seed: u64) -> Result<()> {
     outcome(&modules, &[])?.1
 }
 
-/// The kernel's only call is inlined, and its list of targets has a function with 68 registers.
-fn listed_targets() -> Result<()> {
-    outcome(&Pack::new(Language::Ptx, 1_101_286..1_101_287).modules, &["--no-ptxas"])?.1
+/// Each has a kernel whose calls are all inlined. One still lists their targets, and the other names a table.
+fn function_pointers() -> Result<()> {
+    outcome(&Pack::new(Language::Ptx, 1_101_286..1_101_287).modules, &[])?.1?;
+    outcome(&Pack::new(Language::Ptx, 1_307_100..1_307_120).modules, &["--inline=all"])?.1
 }
 
 /// Another module takes the address of this recursion.

@@ -53,12 +53,19 @@ impl Predictor<'_, '_> {
             let takes = |it: &Use| fusions.get(&it.at).is_some_and(|it| it.product == product);
             products[&product].iter().all(takes)
         };
+        let divides = |at: usize| self.routine.code[at].op().is_some_and(is_quotient);
         for (&product, uses) in products {
             for sum in uses.iter().filter(|it| it.is_addend()) {
                 let fused = fusions.get(&sum.at).map(|it| it.product);
                 // Where both of a sum's products are computed too, nothing shows which of them is fused.
+                // A quotient leaves products either way, so only a rival with no other use shows that it is.
+                let may_be_computed = |it: usize| {
+                    !is_absorbed(it)
+                        || divides(it)
+                            && (divides(product) || self.is_scaling(product) || uses.len() > 1)
+                };
                 let is_hidden =
-                    fused.is_some_and(|it| !is_absorbed(it)) && !candidates.contains_key(&product);
+                    fused.is_some_and(may_be_computed) && !candidates.contains_key(&product);
                 if is_hidden && self.is_checked {
                     return None;
                 }
@@ -66,7 +73,7 @@ impl Predictor<'_, '_> {
             }
             match is_absorbed(product) {
                 // A quotient takes further products to scale it.
-                _ if self.routine.code[product].op().is_some_and(is_quotient) => {}
+                _ if divides(product) => {}
                 true => _ = claims.insert(product, Claim::Absorbed),
                 // The product before it may do the scaling.
                 false if self.is_scaling(product) => {}
