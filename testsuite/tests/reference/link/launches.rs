@@ -21,12 +21,12 @@ pub(super) fn tests() -> Vec<Trial> {
         ("limits_the_kernel", Language::Ptx, 1_102_065),
         ("weakens_a_callee", Language::DirectPtx, 1_100_039),
         ("leaves_rounding_open", Language::DirectPtx, 1_103_038),
-        ("drops_a_fence", Language::Ptx, 1_107_458),
     ];
     let trial = |(name, language, seed)| {
         test(format!("link::launches::{name}"), move || is_remedied(language, seed))
     };
     let mut tests = Vec::from(programs.map(trial));
+    tests.push(test("link::launches::drops_a_fence", drops_a_fence));
     tests.push(test("link::launches::function_pointers_rule_out_a_limit", function_pointers));
     tests.push(test("link::launches::a_larger_frame_is_reported", larger_frame));
     tests.push(test("link::launches::a_lost_block_is_reported", lost_block));
@@ -63,6 +63,16 @@ fn is_remedied(language: Language, seed: u64) -> Result<()> {
     let modules = Pack::new(language, seed..seed + 1).modules;
     ensure!(outcome(&modules, &["--no-ptxas"])?.1.is_err(), "the program needs no remedy");
     outcome(&modules, &[])?.1
+}
+
+/// With every product rounded, the fence is the only change to this recursion.
+fn drops_a_fence() -> Result<()> {
+    let rounded = |text: String| text.replace("mul.f", "mul.rn.f");
+    let modules = Pack::new(Language::Ptx, 1_107_458..1_107_459).modules.map(rounded);
+    ensure!(outcome(&modules, &["--no-ptxas"])?.1.is_err(), "the program needs no remedy");
+    let (said, blocks) = outcome(&modules, &[])?;
+    ensure!(said.contains("a barrier may not wait"), "{said}");
+    blocks
 }
 
 /// Each has a kernel whose calls are all inlined. One still lists their targets, and the other names a table.
