@@ -69,7 +69,7 @@ const DOUBTFUL: [&str; 25] = [
     "mov.b32 n, 3; L: cvt.rn.T.u32 s, n; sin.approx.T s, s; add.T a, a, s; LOOP_END mov.B r, a;",
 ];
 /// The bodies of a callee, and of its caller before and after the call, which takes `a` to `d` and gives `r`.
-const ACROSS: [[&str; 3]; 11] = [
+const ACROSS: [[&str; 3]; 12] = [
     ["add.T r, a, c;", "mul.T a, a, b;", ""],
     ["mul.T r, a, b;", "", "sub.T r, c, r;"],
     ["mul.T m, a, b; sub.T r, m, c;", "mov.T a, 1.1; mov.T b, 3.3;", ""],
@@ -80,6 +80,7 @@ const ACROSS: [[&str; 3]; 11] = [
     ["div.approx.ftz.T r, a, b;", "mov.T b, 7.0;", ""],
     ["lg2.approx.ftz.T r, a;", "mov.T a, 7.0; mul.T a, a, a;", ""],
     ["rcp.approx.ftz.T r, a;", "rcp.approx.ftz.T a, a;", ""],
+    ["mov.B r, b;", "ex2.approx.ftz.T a, a; div.approx.ftz.T s, c, a; st.global.B [out], s;", ""],
     ["min.T m, a, b; max.T r, m, c;", "mov.T b, 1.0; mov.T c, 0.0;", ""],
 ];
 /// The same, where ptxas would see through a call that stays in a whole program.
@@ -101,6 +102,7 @@ pub(crate) fn tests() -> Vec<Trial> {
     }
     tests.extend(probes::tests());
     tests.push(test("contraction::calls_stay_in_doubt", calls_stay_in_doubt));
+    tests.push(test("contraction::equal_powers_stay_apart", equal_powers_stay_apart));
     tests.push(test("contraction::recomputed_product", calls_stay_behind_a_recomputed_product));
     tests
 }
@@ -166,6 +168,19 @@ fn assemble(cases: &[Case], release: Release) -> Result<[Listing; 2]> {
     let mut apart = disassemble(&modules[0], release)?;
     apart.extend(disassemble(&modules[1], release)?);
     Ok([apart, disassemble(&linked.module.to_string(), release)?])
+}
+
+/// As one power with two uses, they would each need a reciprocal.
+fn equal_powers_stay_apart() -> Result<()> {
+    let callee = "ex2.approx.ftz.T m, a; div.approx.ftz.T r, b, m;";
+    let before = "call (s), f0, (a, c, b, d, out, n); st.global.B [out], s;";
+    let modules =
+        modules(&[Case { format: ".f32", bodies: [callee, before, ""].map(String::from) }]);
+    let inputs = modules.map(|text| Input::from_text("m.ptx", text));
+    let linked = Linker::new().ask_ptxas(false).relocatable(true).link(&inputs)?.module.to_string();
+    let code = disassemble(&linked, Release::V13_5)?["g0"].join("\n");
+    ensure!(code.contains("MUFU.EX2") && !code.contains("MUFU.RCP"), "{code}");
+    Ok(())
 }
 
 fn disassemble(ptx: &str, release: Release) -> Result<Listing> {

@@ -10,6 +10,7 @@ mod constancy;
 mod contraction;
 mod loops;
 mod opaque;
+mod powers;
 mod sources;
 mod uses;
 
@@ -65,6 +66,9 @@ pub(in crate::optimise) fn is_plain(mut routine: Routine, context: &mut Context)
 fn pin(routine: &mut Routine, fusing: Fusing, context: &mut Context) -> Option<()> {
     let (contraction, constancy) = predict(routine, fusing, context)?;
     opaque::mark_operands(routine, &constancy)?;
+    if !context.is_debug {
+        powers::settle_divisors(routine, context);
+    }
     if fusing != Fusing::Off {
         spell_out(routine, &contraction, context);
         dead_code::remove(routine);
@@ -109,7 +113,7 @@ fn spell_out(routine: &mut Routine, contraction: &Contraction, context: &mut Con
     // An addition may come before its product in the text.
     let mut factors = FxHashMap::<usize, [Term; 2]>::default();
     Emitter::rewrite(routine, context, |emitter, at, mut op| {
-        op.is_contractible = contraction.left_to_ptxas.contains(&at);
+        op.is_contractible |= contraction.left_to_ptxas.contains(&at);
         op.opaque &= !contraction.in_view.get(&at).unwrap_or(&0);
         let (Some(float), true) = (op.facts.semantics.float, is_unrounded(&op)) else {
             return emitter.keep(op);
