@@ -77,7 +77,8 @@ fn link(bytes: &[u8]) {
     _ = fatbin_writer::host_definitions(bytes, &["main", "f"]);
     _ = HostInfo::read(bytes).and_then(|it| fatbin_writer::registration_source(it.module_ids()));
     _ = fatbin_writer::prune_object(&mut bytes.to_vec(), |entry| entry.kind().is_ptx());
-    _ = Input::from_bytes("input", bytes).and_then(|input| Linker::new().ask_ptxas(false).link(&[input]));
+    _ = Input::from_bytes("input", bytes)
+        .and_then(|input| Linker::new().ask_ptxas(false).link(&[input]));
 }
 
 /// A cubin or PTX has to come back from every codec.

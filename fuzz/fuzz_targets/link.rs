@@ -8,8 +8,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let texts = bytes.split(|&byte| byte == b'\x0c').take(4);
     let inputs: Vec<Input> = texts.map(|text| Source::from_bytes("input", text).into()).collect();
     let mode = [Inline::None, Inline::CrossModule, Inline::All][bytes.len() % 3];
-    let Ok(linked) =
-        Linker::new().ask_ptxas(false).inline(mode).relocatable(bytes.len().is_multiple_of(2)).link(&inputs)
+    let Ok(linked) = Linker::new()
+        .ask_ptxas(false)
+        .inline(mode)
+        .relocatable(bytes.len().is_multiple_of(2))
+        .link(&inputs)
     else {
         return;
     };
