@@ -71,3 +71,10 @@ pub fn write(modules: &[String], folder: &Path, extension: &str) -> Result<Vec<P
 pub fn read(paths: &[PathBuf]) -> Result<Vec<String>> {
     paths.iter().map(|path| Ok(fs::read_to_string(path)?)).collect()
 }
+
+/// `ptx link` with this ptxas to ask, and no cache.
+pub fn link_command(ptxas: &Path) -> Result<std::process::Command> {
+    let mut link = crate::ptx()?.command();
+    link.env("PTXAS", ptxas).env("PTX_NO_CACHE", "1").arg("link");
+    Ok(link)
+}

@@ -136,7 +136,7 @@ pub(super) fn entry(
         restraints.register_limits = witness.ask(session, |link, session| {
             let plan = link.plan(false, Restraints::default(), session);
             let baseline =
-                link.assembled_baseline(&plan, &kernels, &mut Workshop::default(), session)?;
+                Workshop::default().assembled(link.baseline(&plan, &kernels, session), session)?;
             let Some(baseline) = baseline else { return Ok(BTreeMap::new()) };
             let mut limits = launches::limits_after(&baseline, inlining, &session.runner)?;
             let names =

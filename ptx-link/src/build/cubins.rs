@@ -212,7 +212,7 @@ impl Link<'_> {
     }
 
     /// As much of nvlink's code as decides the resources of these kernels.
-    fn baseline<'a>(
+    pub(super) fn baseline<'a>(
         &'a self,
         plan: &'a Plan<'a>,
         kernels: &[SymbolId],
@@ -229,19 +229,6 @@ impl Link<'_> {
         self.order(plan, session, |part| {
             part.members.iter().any(|&site| counts(resolution.id(site)))
         })
-    }
-
-    /// `None` if ptxas refuses a part, so that nvlink has no launches to keep.
-    pub(super) fn assembled_baseline<'a>(
-        &'a self,
-        plan: &'a Plan<'a>,
-        kernels: &[SymbolId],
-        workshop: &mut Workshop,
-        session: &mut Session<'_>,
-    ) -> Result<Option<Order<'a>>, Error> {
-        let mut order = self.baseline(plan, kernels, session);
-        let refused = workshop.assemble(std::slice::from_mut(&mut order), session)?;
-        Ok(refused.is_none().then_some(order))
     }
 
     /// Finishes `order`, or the same with the limits that raise its [`occupancy`].
@@ -275,9 +262,7 @@ impl Link<'_> {
         workshop: &mut Workshop,
         session: &mut Session<'_>,
     ) -> Result<Option<Order<'a>>, Error> {
-        let mut order = self.order(plan, session, |part| has_roots(part, plan));
-        let refused = workshop.assemble(std::slice::from_mut(&mut order), session)?;
-        Ok(refused.is_none().then_some(order))
+        workshop.assembled(self.order(plan, session, |part| has_roots(part, plan)), session)
     }
 
     /// `None` if it takes another round.

@@ -205,6 +205,16 @@ impl Workshop {
         }
     }
 
+    /// The same for one order. `None` if ptxas refuses a part.
+    pub(super) fn assembled<'a>(
+        &mut self,
+        mut order: Order<'a>,
+        session: &mut Session<'_>,
+    ) -> Result<Option<Order<'a>>, Error> {
+        let refused = self.assemble(slice::from_mut(&mut order), session)?;
+        Ok(refused.is_none().then_some(order))
+    }
+
     /// After an edit that other inputs cannot see, assembles what it changed while the other roots are read.
     /// Whatever this misses is found afterwards.
     fn start_early(

@@ -62,8 +62,9 @@ impl Trial {
         }
 
         let plan = link.plan(false, Restraints::default(), session);
+        // If ptxas refuses the inputs, nvlink has no launches to keep.
         let Some(baseline) =
-            link.assembled_baseline(&plan, &kernels, &mut self.workshop, session)?
+            self.workshop.assembled(link.baseline(&plan, &kernels, session), session)?
         else {
             return Ok(Vec::new());
         };

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Result, ensure};
 use ptx_link::{Build, BuildEvent, Built, Input, Linker, Outcome, Reason};
 use ptx_toolchain::Cache;
-use testsuite::inlining::write;
+use testsuite::inlining::{link_command, write};
 use testsuite::random::{Language, Pack};
-use testsuite::{CommandExt, Release, Trial, ptx, test};
+use testsuite::{CommandExt, Release, Trial, test};
 
 use super::{Case, DOUBTFUL, HEADER, arithmetic, disassemble, listing, modules};
 
@@ -146,9 +146,11 @@ fn without_cubins() -> Result<()> {
     let (scratch, ptxas) = (tempfile::tempdir()?, Release::V13_5.tool("ptxas")?);
     let files = write(&wrong_and_right(), scratch.path(), "ptx")?;
     for (options, inlined) in [(&["--arch=sm_90"][..], 1), (&[], 1), (&["--no-ptxas"], 2)] {
-        let mut link = ptx()?.command();
-        link.env("PTXAS", ptxas.path()).env("PTX_NO_CACHE", "1").current_dir(&scratch);
-        link.args(["link", "-r", "--inline-report", "-o", "out.ptx"]).args(options).args(&files);
+        let mut link = link_command(ptxas.path())?;
+        link.current_dir(&scratch)
+            .args(["-r", "--inline-report", "-o", "out.ptx"])
+            .args(options)
+            .args(&files);
         let report = link.run()?;
         ensure!(report.matches("): inlined").count() == inlined, "{options:?}: {report}");
     }
@@ -158,9 +160,8 @@ fn without_cubins() -> Result<()> {
 /// This kernel adds two quotients. ptxas fuses the first, and the machine code would fit either.
 fn rival_quotients() -> Result<()> {
     let (pack, scratch) = (Pack::new(Language::Ptx, 1_306_714..1_306_715), tempfile::tempdir()?);
-    let mut link = ptx()?.command();
-    link.env("PTXAS", Release::V13_0.tool("ptxas")?.path()).env("PTX_NO_CACHE", "1");
-    link.current_dir(&scratch).args(["link", "--arch=sm_90", "--inline-report", "-o", "out.ptx"]);
+    let mut link = link_command(Release::V13_0.tool("ptxas")?.path())?;
+    link.current_dir(&scratch).args(["--arch=sm_90", "--inline-report", "-o", "out.ptx"]);
     let report = link.args(write(&pack.modules, scratch.path(), "ptx")?).run()?;
     let of_kernel = report.lines().filter(|it| it.starts_with("p1306714 ->"));
     ensure!(of_kernel.filter(|it| it.contains("ptxas fuses")).count() == 2, "{report}");

@@ -6,9 +6,9 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use fatbin_writer::Cubin;
 use ptx_link::Build;
-use testsuite::inlining::write;
+use testsuite::inlining::{link_command, write};
 use testsuite::random::{Language, Pack};
-use testsuite::{CommandExt, Release, Trial, ptx, test};
+use testsuite::{CommandExt, Release, Trial, test};
 
 use crate::parts::registers::keeps_blocks;
 
@@ -37,9 +37,10 @@ pub(super) fn tests() -> Vec<Trial> {
 }
 
 fn link(ptxas: &Path, modules: &[String], folder: &Path) -> Result<Command> {
-    let mut link = ptx()?.command();
-    link.env("PTXAS", ptxas).env("PTX_NO_CACHE", "1").current_dir(folder);
-    link.args(["link", "--arch=sm_90", "-o", "out.ptx"]).args(write(modules, folder, "ptx")?);
+    let mut link = link_command(ptxas)?;
+    link.current_dir(folder)
+        .args(["--arch=sm_90", "-o", "out.ptx"])
+        .args(write(modules, folder, "ptx")?);
     Ok(link)
 }
 

@@ -11,7 +11,7 @@ use fatbin_writer::{EntryKind, find_device_code};
 use ptx_link::{Inline, Input, Linker};
 use ptx_parser::{Source, parse};
 use tempfile::TempDir;
-use testsuite::inlining::write;
+use testsuite::inlining::{link_command, write};
 use testsuite::random::{Kernel, Language, MODULES, Pack, STAYS_A_CALL};
 use testsuite::workloads::compile;
 use testsuite::{CommandExt, Tool, ptx};
@@ -180,10 +180,8 @@ impl Batch {
     /// The output of `ptx link`, assembled with `-c`.
     pub(super) fn linked(&self) -> Result<PathBuf> {
         let (ptxas, module) = (Tool::any("ptxas")?, self.scratch.path().join("linked.ptx"));
-        let mut link = ptx()?.command();
-        link.env("PTXAS", ptxas.path())
-            .env("PTX_NO_CACHE", "1")
-            .args(["link", "--arch", &self.arch]);
+        let mut link = link_command(ptxas.path())?;
+        link.args(["--arch", &self.arch]);
         link.args(self.recipe.inlines_all.then_some("--inline=all"));
         link.args(&self.inputs).arg("-o").arg(&module).run()?;
         let cubin = module.with_extension("cubin");
