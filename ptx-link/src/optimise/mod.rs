@@ -23,6 +23,8 @@ use crate::summary::Shape;
 
 /// The first version with the pragma `frequency`.
 const FREQUENCY_SINCE: Version = Version::new(9, 0);
+/// The first with `pmevent.mask`, which also takes sm_20.
+const EVENT_MASK_SINCE: Version = Version::new(3, 0);
 
 /// What is known of how ptxas fuses multiplications with additions in a function.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,6 +83,9 @@ pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> 
     let globals = Globals::new(module);
     let has_frequencies =
         request.is_part && module.version() >= FREQUENCY_SINCE && !module.is_debug();
+    let fills_preheaders = module.version() >= EVENT_MASK_SINCE
+        && module.target().number() >= 20
+        && !module.is_debug();
     let (mut context, items) = Context::new(module, &globals);
     context.has_frequencies = has_frequencies;
     context.is_aggressive = request.aggressive;
@@ -95,6 +100,9 @@ pub(crate) fn optimise(module: &mut Module, request: &Request) -> Vec<Decision> 
         if let Item::Function(function) = &mut items[at] {
             passes::hide_operands(&mut routine, &mut context);
             passes::zero_undefined(&mut routine);
+            if fills_preheaders {
+                passes::fill_preheaders(&mut routine, &mut context);
+            }
             passes::write_frequencies(&mut routine, &mut context);
             ir::lower(&routine, function, &mut context);
         }

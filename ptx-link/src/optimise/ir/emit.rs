@@ -24,18 +24,27 @@ impl<'m> Emitter<'_, 'm> {
         context: &mut Context<'m>,
         mut replace: impl FnMut(&mut Emitter<'_, 'm>, usize, Op),
     ) {
+        Self::rewrite_nodes(routine, context, |emitter, index, node| match node {
+            Node::Op(op) => replace(emitter, index, op),
+            other => emitter.code.push(other),
+        });
+    }
+
+    /// The same for every node. Beside a label, the source position is that of the instruction before.
+    pub(in crate::optimise) fn rewrite_nodes(
+        routine: &mut Routine,
+        context: &mut Context<'m>,
+        mut replace: impl FnMut(&mut Emitter<'_, 'm>, usize, Node),
+    ) {
         let old = std::mem::take(&mut routine.code);
         let (locals, code) = (&mut routine.locals, &mut routine.code);
         code.reserve(old.len());
         let mut emitter = Emitter { context, locals, code, location: None, span: Span::NONE };
         for (index, node) in old.into_iter().enumerate() {
-            match node {
-                Node::Op(op) => {
-                    (emitter.location, emitter.span) = (op.location, op.span);
-                    replace(&mut emitter, index, op);
-                }
-                other => emitter.code.push(other),
+            if let Node::Op(op) = &node {
+                (emitter.location, emitter.span) = (op.location, op.span);
             }
+            replace(&mut emitter, index, node);
         }
     }
 

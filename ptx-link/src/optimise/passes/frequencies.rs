@@ -4,13 +4,13 @@
 //! ptxas reads the pragma `frequency` from PTX 9.0 on, and moves blocks only in device functions.
 
 use ptx_parser::ast::{Pragma, StatementKind};
-use ptx_parser::isa::Operation;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
+use super::flow::Flow;
 use super::rounding::is_quotient;
 use crate::components::components;
 use crate::optimise::context::Context;
-use crate::optimise::ir::{Emitter, Id, Node, Op, Routine, Term};
+use crate::optimise::ir::{Emitter, Node, Op, Routine};
 
 /// The functions of the driver that take so long that the code around their calls does not matter.
 const REPORTERS: [&str; 2] = ["vprintf", "__assertfail"];
@@ -94,36 +94,10 @@ struct Blocks {
 
 impl Blocks {
     fn new(routine: &Routine, context: &Context) -> Self {
-        let is_used = routine.used();
-        let (mut numbers, mut labels, mut tables) =
-            (Vec::new(), FxHashMap::default(), FxHashMap::default());
-        let (mut block, mut has_ended) = (0, false);
-        for node in &routine.code {
-            let is_target = matches!(node, Node::Label(id) if is_used[id.index()]);
-            block += usize::from(is_target || has_ended);
-            has_ended = node.op().is_some_and(Op::jumps);
-            match node {
-                Node::Label(id) => _ = labels.insert(*id, block),
-                Node::BranchTargets(id, targets) => _ = tables.insert(*id, &targets[..]),
-                _ => {}
-            }
-            numbers.push(block);
-        }
-
-        let mut successors = Vec::from_iter((1..=block).map(|next| vec![next]).chain([Vec::new()]));
-        let mut is_rare = vec![false; block + 1];
+        let Flow { numbers, successors } = Flow::new(routine);
+        let mut is_rare = vec![false; successors.len()];
         for (at, op) in routine.numbered_ops() {
-            let own = &mut successors[numbers[at]];
             is_rare[numbers[at]] |= is_report(op, context);
-            if op.leaves() {
-                own.clear();
-            }
-            if op.facts.operation == Operation::Branch {
-                let named = op.operands.last().map(std::slice::from_ref).unwrap_or_default();
-                let table = |id: Id| tables.remove(&id);
-                let targets = named.first().and_then(Term::local).and_then(table).unwrap_or(named);
-                own.extend(targets.iter().filter_map(|it| labels.get(&it.local()?)));
-            }
         }
         Self { numbers, successors, is_rare }
     }

@@ -339,3 +339,40 @@ fn checks_that_print_are_rare_and_loops_are_frequent() {
         assert!(!with_frequencies(&format!("{loops} {rest}")).contains("#1"), "{rest}");
     }
 }
+
+#[test]
+fn a_loop_behind_a_branch_gets_a_preheader() {
+    let (fill, turn): (Pass, _) = (fill_preheaders, "L: add.u32 a, a, b; @p bra L;");
+    assert_eq!(
+        after(fill, &format!("@p bra E; {turn} E:")),
+        format!("@p bra E; $inl_L1: pmevent.mask 0; {turn} E:")
+    );
+    assert_eq!(
+        after(fill, &format!("@p bra L; ret; {turn}")),
+        format!("@p bra $inl_L1; ret; $inl_L1: pmevent.mask 0; {turn}")
+    );
+    // The loop is entered in the middle, and its first half must not run into the preheader.
+    assert_eq!(
+        after(fill, "@p bra M; ret; L: add.u32 a, a, b; M: @p bra L;"),
+        "@p bra $inl_L1; ret; L: add.u32 a, a, b; bra M; $inl_L1: pmevent.mask 0; M: @p bra L;"
+    );
+}
+
+#[test]
+fn only_what_ptxas_keeps_before_a_loop_counts_as_a_preheader() {
+    for (before, is_bare) in [
+        ("", false),
+        ("@p ret; mov.b32 a, 0;", false),
+        ("@p ret; not.b32 c, b; mov.b32 a, c;", false),
+        ("@p ret; call f;", false),
+        ("@p ret;", true),
+        ("@p ret; mov.b32 a, c;", true),
+        ("@p ret; mov.b32 b, 7;", true),
+        ("mov.b32 a, 0; @p ret;", true),
+        ("mov.b32 a, 0; @p bra L; mov.b32 a, 1;", true),
+        ("K: not.b32 a, a; @p bra K;", true),
+    ] {
+        let text = after(fill_preheaders, &format!("{before} L: add.u32 a, a, b; @p bra L;"));
+        assert_eq!(text.contains("pmevent"), is_bare, "{text}");
+    }
+}

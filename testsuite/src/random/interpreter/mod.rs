@@ -200,7 +200,7 @@ impl<'a> Frame<'a> {
             ("ret", ..) => return Ok(Some(usize::MAX)),
             ("bra", &[label], _) => return self.label(label).map(Some),
             ("brx", &[index, table], _) => return self.table_entry(table, index).map(Some),
-            ("bar" | "barrier", ..) => {}
+            ("bar" | "barrier" | "pmevent", ..) => {}
             ("call", ..) => self.call(instruction)?,
             ("ld", &[to, address], Some(ty)) => self.load(to, address, space, ty)?,
             ("st", &[address, from], Some(ty)) => self.store(address, from, space, ty)?,
