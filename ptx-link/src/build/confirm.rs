@@ -4,6 +4,7 @@
 //! there is no nvlink to compare with either.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
 
 use ptx_parser::{Diagnostic, Target};
 use rustc_hash::FxHashSet;
@@ -97,9 +98,9 @@ pub(crate) fn confirmed_module(
         (&mut Session::new(&build, Caller::Program)?, Witness::new(resolution, arch));
     let as_whole = !resolution.is_relocatable && inlining.needs_relocatable().is_none();
     let mut to_pin = BTreeSet::from_iter(inlining.to_pin(as_whole));
-    to_pin.extend(
-        inlining.fusing_around_recursion().into_iter().filter(|_| !resolution.is_relocatable),
-    );
+    if !resolution.is_relocatable {
+        to_pin.extend(inlining.fusing_around_recursion(&inlining.may_recurse()));
+    }
     witness.probe(inlining, to_pin, session)?;
     // Each round that does not finish adds a remedy or gives one up for good, so they come to an end.
     loop {
@@ -118,20 +119,29 @@ pub(crate) fn confirmed_module(
     }
 }
 
-/// Tells `inlining` what is fused in a PTX entry for `target`, and returns the limits that keep its kernels' blocks.
+/// What ptxas has shown of a PTX entry without a cubin.
+#[derive(Default)]
+pub(super) struct Confirmed {
+    /// The limits that keep its kernels' blocks.
+    pub(super) restraints: Restraints,
+    /// The entry and its warnings, if it had to be merged to find that out, and needs no limit.
+    pub(super) merged: Mutex<Option<(Whole, Vec<Diagnostic>)>>,
+}
+
+/// Also tells `inlining` what is fused in the entry.
 pub(super) fn entry(
     inlining: &mut Inlining<'_>,
     target: Target,
     session: &mut Session<'_>,
-) -> Result<Restraints, Error> {
-    let mut restraints = Restraints::default();
+) -> Result<Confirmed, Error> {
     if !may_ask(inlining, &session.build.linker) {
-        return Ok(restraints);
+        return Ok(Confirmed::default());
     }
     let mut witness = Witness::new(inlining.resolution, Some(target));
     let to_pin = inlining.to_pin(true);
     witness.probe(inlining, to_pin, session)?;
-    let kernels = kernels_in_doubt(inlining, target);
+    let (mut restraints, merged) = (Restraints::default(), merged_with_calls(inlining, target));
+    let kernels = merged.as_ref().map_or(Vec::new(), |it| kernels_in_doubt(inlining, &it.0));
     if !kernels.is_empty() {
         restraints.register_limits = witness.ask(session, |link, session| {
             let plan = link.plan(false, Restraints::default(), session);
@@ -146,25 +156,26 @@ pub(super) fn entry(
         })?;
     }
     session.report.warn(witness.failure);
-    Ok(restraints)
+    let merged = Mutex::new(merged.filter(|_| restraints.register_limits.is_empty()));
+    Ok(Confirmed { restraints, merged })
 }
 
-/// The kernels of an entry that get no limit by rule, and may need more registers than after nvlink.
-fn kernels_in_doubt(inlining: &Inlining<'_>, target: Target) -> Vec<SymbolId> {
-    let mut kernels = Vec::from_iter(inlining.unbounded_callers());
-    if kernels.is_empty() || inlining.statements > LARGEST_MODULE {
-        return Vec::new();
-    }
+/// An entry with no limit but those by rule, if ptxas could have more to say about it.
+fn merged_with_calls(inlining: &Inlining<'_>, target: Target) -> Option<(Whole, Vec<Diagnostic>)> {
+    inlining.unbounded_callers().next().filter(|_| inlining.statements <= LARGEST_MODULE)?;
+    let (unrestrained, mut warnings) = (Launches::Guaranteed(&Restraints::default()), Vec::new());
     // Whoever writes the entry reports what is wrong with it.
-    let unrestrained = Launches::Guaranteed(&Restraints::default());
-    let Ok(whole @ Whole { needs_relocatable: None, .. }) =
-        merge::whole(inlining, unrestrained, Some(target), &mut Vec::new())
-    else {
-        return Vec::new();
-    };
-    let is_affected = inlining.graph.may_reach(whole.in_doubt.into_iter());
-    kernels.retain(|id| is_affected[id.0] && !whole.has_inlined[id.0]);
-    kernels
+    let whole = merge::whole(inlining, unrestrained, Some(target), &mut warnings).ok()?;
+    whole.needs_relocatable.is_none().then_some((whole, warnings))
+}
+
+/// The kernels that get no limit by rule, and may need more registers than after nvlink.
+fn kernels_in_doubt(inlining: &Inlining<'_>, whole: &Whole) -> Vec<SymbolId> {
+    let is_affected = inlining.graph.may_reach(whole.in_doubt.iter().copied());
+    inlining
+        .unbounded_callers()
+        .filter(|id| is_affected[id.0] && !whole.has_inlined[id.0])
+        .collect()
 }
 
 /// ptxas is asked about relocatable code, which it cannot make without the ABI.

@@ -38,7 +38,7 @@ pub(super) struct Draft<'r> {
     options: Result<PtxasOptions, Obstacle>,
     questions: Questions,
     /// What it needs if no cubin shows that.
-    restraints: Restraints,
+    confirmed: confirm::Confirmed,
 }
 
 /// Why an entry is left out.
@@ -80,13 +80,13 @@ impl<'r> Draft<'r> {
             link.ptxas.is_some()
                 && resolution.units.iter().all(|it| it.target().assembles_for(link.target))
         };
-        let (mut questions, mut restraints) = Default::default();
+        let (mut questions, mut confirmed) = Default::default();
         match links.iter().rfind(runs) {
             _ if options.is_err() || inlining.lacks_abi().is_some() => {}
             Some(link) => {
                 questions = probes.ask(resolution, &inlining.to_pin(true), link, session)?
             }
-            None => restraints = confirm::entry(&mut inlining, entry.target, session)?,
+            None => confirmed = confirm::entry(&mut inlining, entry.target, session)?,
         }
         Ok(Self {
             target: entry.target,
@@ -94,7 +94,7 @@ impl<'r> Draft<'r> {
             inlining,
             options,
             questions,
-            restraints,
+            confirmed,
         })
     }
 
@@ -211,9 +211,10 @@ impl Writer<'_> {
         arguments.retain(|it| !it.contains(&ptx_toolchain::CONTROLS_OPTION[1..]));
 
         let restraints = measured.map(|made| restraints_beside(made, inlining));
-        let launches =
-            restraints.as_ref().map_or(Launches::Guaranteed(&draft.restraints), Launches::Measured);
-        let text = match self.text(inlining, target, launches, report)? {
+        let launches = restraints
+            .as_ref()
+            .map_or(Launches::Guaranteed(&draft.confirmed.restraints), Launches::Measured);
+        let text = match self.text(draft, launches, report)? {
             Ok(text) => text,
             Err(why) => return self.leave_out(target, &Obstacle::as_whole(&why), report),
         };
@@ -246,8 +247,7 @@ impl Writer<'_> {
     /// The text, or why it would have to be assembled with `-c`.
     fn text(
         &self,
-        inlining: &Inlining<'_>,
-        target: Target,
+        &Draft { ref inlining, target, ref confirmed, .. }: &Draft<'_>,
         launches: Launches<'_>,
         report: &mut Report,
     ) -> Result<Result<Vec<u8>, String>, Error> {
@@ -258,9 +258,14 @@ impl Writer<'_> {
         if let Some(text) = place.and_then(|(cache, key)| cache.get(key)?.pop()) {
             return Ok(Ok(text));
         }
-        let mut warnings = Vec::new();
-        let Whole { mut module, decisions, needs_relocatable, .. } =
-            merge::whole(inlining, launches, Some(target), &mut warnings)?;
+        let merged = confirmed.merged.lock().ok().and_then(|mut it| it.take());
+        let merged = merged.filter(|_| matches!(launches, Launches::Guaranteed(_)));
+        let merge = || {
+            let mut warnings = Vec::new();
+            merge::whole(inlining, launches, Some(target), &mut warnings).map(|it| (it, warnings))
+        };
+        let (Whole { mut module, decisions, needs_relocatable, .. }, warnings) =
+            merged.map_or_else(merge, Ok)?;
         if let Some(why) = needs_relocatable.filter(|_| !inlining.is_aggressive) {
             return Ok(Err(why));
         }

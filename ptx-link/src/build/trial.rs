@@ -104,7 +104,7 @@ impl Trial {
         remedies.weakened.extend(reached().filter(|&id| !resolution.chosen(id).is_kernel()));
         if *remedies == tried {
             remedies.unpinned =
-                tried.unpinned.or_else(|| reached().find(|id| whole.pinned.contains(id)));
+                tried.unpinned.or_else(|| reached().find(|id| whole.rewritten.contains(id)));
             remedies.unfenced.extend(reached().filter(|id| whole.fences.added.contains(id)));
         }
         if *remedies == tried {

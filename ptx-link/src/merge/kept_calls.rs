@@ -1,12 +1,14 @@
 //! Keeps ptxas from changing a program through the calls that stay, as it can once caller and callee share a module.
 
-use ptx_parser::ast::{Function, Item, Linkage, Name, Names, Statement, StatementKind};
+use ptx_parser::ast::{
+    Function, Instruction, Item, Linkage, Name, Names, Statement, StatementKind,
+};
 use ptx_parser::isa::{Operation, Semantics};
 use ptx_parser::scope::{Globals, References, UseKind};
 use ptx_parser::{Module, is_driver_function};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Launches, Merged};
+use super::{Launches, Merged, fences};
 use crate::demangle::quoted;
 use crate::optimise;
 use crate::plan::Inlining;
@@ -17,8 +19,8 @@ const FEW_REGISTERS: u32 = 4;
 
 #[derive(Default)]
 pub(super) struct Isolated {
-    /// The functions that have had their rounding written down.
-    pub(super) pinned: FxHashSet<SymbolId>,
+    /// The functions that have had their rounding written down, or have got fences.
+    pub(super) rewritten: FxHashSet<SymbolId>,
     /// Why the module has to be assembled with `-c` after all: the rest of a sentence after "because".
     pub(super) needs_relocatable: Option<String>,
 }
@@ -58,12 +60,38 @@ pub(super) fn isolate(
             format!("{} stays a call and jumps through a table", describe(merged.symbols[&name]));
         return Isolated { needs_relocatable: Some(why), ..Isolated::default() };
     }
-    let (pinned, open) = match launches.unpinned() {
+    let to_fence = beside_branches(&merged.module, &calls);
+    let (mut rewritten, open) = match launches.unpinned() {
         Some(id) => (FxHashSet::default(), Some(id)),
-        None => pin_rounding(merged, &calls, inlining, has_inlined),
+        None => pin_rounding(merged, &calls, &to_fence, inlining, has_inlined),
     };
+    if open.is_none() {
+        let body = |name| *bodies.get(&name).unwrap_or(&name);
+        fences::before_calls(&mut merged.module, &|caller, callee| {
+            to_fence.contains(&[caller, body(callee)])
+        });
+        rewritten.extend(to_fence.iter().map(|[caller, _]| merged.symbols[caller]));
+    }
     let why = |id| format!("the rounding in {} can depend on a call that stays", describe(id));
-    Isolated { pinned, needs_relocatable: open.map(why) }
+    Isolated { rewritten, needs_relocatable: open.map(why) }
+}
+
+/// The calls within the module whose threads may part, in the caller or in the callee.
+fn beside_branches(module: &Module, calls: &[[Name; 2]]) -> FxHashSet<[Name; 2]> {
+    // ptxas makes branches of guards, and of the arithmetic that has a slow path.
+    let may_branch = |it: &Instruction| {
+        let opcode = || module.names.text(it.mnemonic).split('.').next();
+        it.guard.is_some() || matches!(opcode(), Some("brx" | "div" | "rem" | "rcp" | "sqrt"))
+    };
+    let involved = FxHashSet::from_iter(calls.as_flattened());
+    let branches = module.functions().filter(|it| involved.contains(&it.name)).filter_map(|it| {
+        Some((it.name, it.body.as_ref()?.instructions().any(|it| may_branch(it.1))))
+    });
+    let branches = FxHashMap::from_iter(branches);
+    let is_beside = |[caller, callee]: &[Name; 2]| {
+        branches.get(callee).is_some_and(|&it| it || branches.get(caller) == Some(&true))
+    };
+    calls.iter().copied().filter(is_beside).collect()
 }
 
 /// In a whole program, ptxas 13.0 can make code of such a function that ends in an illegal instruction.
@@ -75,18 +103,19 @@ fn callee_with_jump_table(module: &Module, calls: &[[Name; 2]]) -> Option<Name> 
 }
 
 /// In a whole program, ptxas carries constants through a call, and drops the arguments and results that are not used.
-/// Both change what it fuses and which approximations it computes itself. Returns the functions that it pins against that, and one
-/// that stays open to it.
+/// Both change what it fuses and which approximations it computes itself. So does a fence in a caller.
+/// Returns the functions that it pins against that, and one that stays open to it.
 fn pin_rounding(
     Merged { module, symbols, .. }: &mut Merged,
     calls: &[[Name; 2]],
+    to_fence: &FxHashSet<[Name; 2]>,
     inlining: &Inlining<'_>,
     has_inlined: &[bool],
 ) -> (FxHashSet<SymbolId>, Option<SymbolId>) {
     let passing = module.functions().filter(|it| it.body.is_some() && passes_values(it));
     let passing = FxHashSet::from_iter(passing.map(|it| it.name));
-    let exposed =
-        FxHashSet::from_iter(calls.iter().filter(|it| passing.contains(&it[1])).flatten());
+    let exposed = calls.iter().filter(|it| passing.contains(&it[1])).flatten();
+    let exposed = FxHashSet::from_iter(exposed.chain(to_fence.iter().map(|[caller, _]| caller)));
     let open = module.functions().filter(|it| {
         exposed.contains(&it.name)
             && has_open_rounding(it, &module.names)

@@ -30,7 +30,7 @@ pub(crate) struct Remedies {
     pub(crate) restraints: Restraints,
     /// The functions that ptxas is to call as if they were in another module.
     pub(crate) weakened: BTreeSet<SymbolId>,
-    /// The functions that do without [fences](super::recursion).
+    /// The functions that do without [fences](super::fences) after a recursion.
     pub(crate) unfenced: BTreeSet<SymbolId>,
     /// A function that needs too many registers with its rounding written down. The module then asks for `-c` instead.
     pub(crate) unpinned: Option<SymbolId>,
@@ -66,13 +66,13 @@ impl<'a> Launches<'a> {
     }
 
     /// Gives the kernels their limits. Returns the functions whose registers may still have grown, because they
-    /// are changed or `pinned`, or ptxas now sees their callees.
+    /// are changed or `rewritten`, or ptxas now sees their callees.
     pub(super) fn limit_kernels(
         self,
         Merged { module, symbols, .. }: &mut Merged,
         inlining: &Inlining<'_>,
         is_changed: impl Fn(SymbolId) -> bool,
-        pinned: &FxHashSet<SymbolId>,
+        rewritten: &FxHashSet<SymbolId>,
     ) -> Vec<SymbolId> {
         let (resolution, mut in_doubt) = (inlining.resolution, Vec::new());
         let sees_more = resolution.units.len() > 1 && !module.is_debug();
@@ -101,7 +101,7 @@ impl<'a> Launches<'a> {
             };
             let may_differ = || {
                 is_changed(id)
-                    || pinned.contains(&id)
+                    || rewritten.contains(&id)
                     || sees_more && callees(function, names).any(is_foreign)
             };
             in_doubt.extend((is_unbounded && !takes_limit && may_differ()).then_some(id));

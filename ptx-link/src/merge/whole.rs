@@ -4,8 +4,8 @@ use ptx_parser::scope::{Globals, References};
 use ptx_parser::{Diagnostic, Module, Target, memory_limits};
 use rustc_hash::FxHashSet;
 
-use super::recursion::Fences;
-use super::{Form, Launches, combine_headers, kept_calls, merge, recursion, sweep};
+use super::fences::Fences;
+use super::{Form, Launches, combine_headers, fences, kept_calls, merge, sweep};
 use crate::error::stop_on_error;
 use crate::plan::Inlining;
 use crate::resolve::SymbolId;
@@ -19,8 +19,8 @@ pub(crate) struct Whole {
     /// For each symbol, whether anything is inlined into it.
     pub(crate) has_inlined: Vec<bool>,
     pub(crate) fences: Fences,
-    /// The functions that have their rounding written down, though nothing is inlined into them.
-    pub(crate) pinned: FxHashSet<SymbolId>,
+    /// The functions that are rewritten for the sake of a call that stays.
+    pub(crate) rewritten: FxHashSet<SymbolId>,
     /// The functions that may need more registers than in their units.
     pub(crate) in_doubt: Vec<SymbolId>,
     /// Why it has to be assembled with `-c`: the rest of a sentence after "because".
@@ -62,15 +62,15 @@ pub(crate) fn whole(
     let inlined = FxHashSet::from_iter(inlined.map(|it| it.caller.as_str()));
     let has_inlined =
         Vec::from_iter(resolution.ids().map(|id| inlined.contains(resolution.name(id))));
-    let (mut fences, mut pinned) = (Fences::default(), FxHashSet::default());
+    let (mut fences, mut rewritten) = (Fences::default(), FxHashSet::default());
     if !inlining.is_aggressive && !resolution.is_relocatable {
-        fences = recursion::fence_calls(&mut merged, inlining, launches, &has_inlined);
+        fences = fences::after_recursions(&mut merged, inlining, launches, &has_inlined);
         let isolated = kept_calls::isolate(&mut merged, inlining, launches, &has_inlined);
         needs_relocatable = needs_relocatable.or(isolated.needs_relocatable);
-        pinned = isolated.pinned;
+        rewritten = isolated.rewritten;
     }
     let is_changed = |id: SymbolId| has_inlined[id.0] || fences.added.contains(&id);
-    let in_doubt = launches.limit_kernels(&mut merged, inlining, is_changed, &pinned);
+    let in_doubt = launches.limit_kernels(&mut merged, inlining, is_changed, &rewritten);
 
     let module = merged.module;
     if lone.is_none() || arch.is_some() {
@@ -79,5 +79,14 @@ pub(crate) fn whole(
         warnings.extend(memory_limits(&module, &globals, references, arch.as_slice()));
     }
     stop_on_error(warnings)?;
-    Ok(Whole { module, decisions, gone, has_inlined, fences, pinned, in_doubt, needs_relocatable })
+    Ok(Whole {
+        module,
+        decisions,
+        gone,
+        has_inlined,
+        fences,
+        rewritten,
+        in_doubt,
+        needs_relocatable,
+    })
 }

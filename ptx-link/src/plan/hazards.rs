@@ -87,8 +87,7 @@ impl Inlining<'_> {
     }
 
     /// The functions with such a call, and with products that ptxas may fuse.
-    pub(crate) fn fusing_around_recursion(&self) -> Vec<SymbolId> {
-        let may_recurse = self.may_recurse();
+    pub(crate) fn fusing_around_recursion(&self, may_recurse: &[bool]) -> Vec<SymbolId> {
         let callers =
             self.resolution.kept().filter(|&id| self.graph.callees(id).any(|it| may_recurse[it.0]));
         callers.filter(|&id| self.may_fuse(id)).collect()

@@ -117,6 +117,36 @@ fn a_callee_with_a_jump_table_asks_for_relocatable_code() {
 }
 
 #[test]
+fn a_call_beside_a_branch_has_a_fence_at_the_start_of_its_block() {
+    let branching = LIBRARY.replace("near() { ret; }", "near() { .reg .pred p; @p ret; }");
+    let text = merged(&[&branching, KERNEL]);
+    assert_in_order(&text, &["far() {", "trap;", "add.u64", "call near;"]);
+    assert_eq!(text.matches("trap;").count(), 1, "{text}");
+
+    let in_a_loop = ".extern .func near(); .extern .func free(.param .b64 p);
+        .entry k() { .reg .pred p; .param .b64 a; call free, (a);
+        L: .pragma \"nounroll\"; not.pred p, p; call near; call near; @p bra L; }";
+    let text = merged(&[LIBRARY, in_a_loop]);
+    assert_in_order(&text, &["call free", "L:", "nounroll", "trap;", "not.pred", "call near"]);
+    assert_eq!(text.matches("trap;").count(), 1, "{text}");
+
+    let once = link(&merger(), &[LIBRARY, in_a_loop]).module.to_string();
+    assert_eq!(merged(&[&once]).matches("trap;").count(), 1);
+
+    assert!(!merged(&[LIBRARY, KERNEL]).contains("trap;"));
+    for linker in [merger().relocatable(true).clone(), merger().aggressive(true).clone()] {
+        assert!(!link(&linker, &[&branching, KERNEL]).module.to_string().contains("trap;"));
+    }
+}
+
+#[test]
+fn rounding_is_pinned_before_a_fence_is_added() {
+    let kernel = ".extern .func near(); .global .f32 data;
+        .entry k() { .reg .f32 r; .reg .pred p; mul.f32 r, r, r; @p bra L; call near; L: st.global.f32 [data], r; }";
+    assert_in_order(&merged(&[LIBRARY, kernel]), &["mul.rn.f32", "trap;", "call near"]);
+}
+
+#[test]
 fn a_module_for_a_later_link_and_an_aggressive_one_are_left_alone() {
     for linker in [merger().relocatable(true).clone(), merger().aggressive(true).clone()] {
         let text = link(&linker, &[LIBRARY, KERNEL]).module.to_string();

@@ -3,6 +3,7 @@
 //! A program is a kernel and the functions below it. It has no race and no undefined value, so
 //! a linker that keeps nvlink's results gives the same output.
 
+mod branching;
 mod cuda;
 pub mod interpreter;
 mod ptx;
@@ -33,6 +34,8 @@ pub enum Language {
     DirectPtx,
     /// The part of that which the [`interpreter`] runs: no rounding is left open, and no variable has an initialiser.
     PlainPtx,
+    /// PTX that does little but branch, with no recursion and no pointer.
+    BranchingPtx,
     /// CUDA C++, to be compiled with `-rdc=true`.
     Cuda,
 }
@@ -65,6 +68,7 @@ impl Pack {
             Language::Ptx | Language::DirectPtx | Language::PlainPtx => {
                 (ptx::PRELUDE, ptx::add_program)
             }
+            Language::BranchingPtx => (ptx::PRELUDE, branching::add_program),
             Language::Cuda => (cuda::PRELUDE, cuda::add_program),
         };
         let mut pack = Pack { modules: [prelude; MODULES].map(String::from), kernels: Vec::new() };

@@ -67,6 +67,10 @@ impl Recipe {
         Recipe { language: Language::DirectPtx, options: None, inlines_all: false, is_lone }
     }
 
+    pub(super) fn branching() -> Recipe {
+        Recipe { language: Language::BranchingPtx, ..Recipe::direct(false) }
+    }
+
     pub(super) fn is_cuda(&self) -> bool {
         self.language == Language::Cuda
     }

@@ -20,7 +20,8 @@ use self::launcher::{Run, largest_block, run};
 const RERUNS: usize = 20;
 
 /// `PTX_RANDOM_PROGRAMS` says how many to try, and `PTX_RANDOM_START` the first seed. A tenth as many again are tried
-/// as a fatbin's PTX entry, a third of them from a lone module, and another tenth through `ptx link`.
+/// as a fatbin's PTX entry, a third of them from a lone module, and another tenth through `ptx link`. Half as many
+/// small programs that only branch are tried both as a cubin and as an entry.
 pub(crate) fn tests() -> Vec<Trial> {
     let setting =
         |name, default| env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default);
@@ -42,6 +43,16 @@ pub(crate) fn tests() -> Vec<Trial> {
                 if pack % 40 == 5 { Recipe::direct(false) } else { Recipe::for_seed(first) };
             tests.push(test(format!("random::linked::{seeds:?}"), move || {
                 same_as_nvlink(seeds, recipe, |it| it.linked())
+            }));
+        }
+        if pack % 10 == 3 {
+            let seeds = || first..end.min(first + 5 * PROGRAMS);
+            let (for_cubin, for_entry) = (seeds(), seeds());
+            tests.push(test(format!("random::branching::cubin::{for_cubin:?}"), move || {
+                same_as_nvlink(for_cubin, Recipe::branching(), |it| it.ours())
+            }));
+            tests.push(test(format!("random::branching::ptx_entry::{for_entry:?}"), move || {
+                same_as_nvlink(for_entry, Recipe::branching(), |it| it.ptx_entry(pack % 20 == 3))
             }));
         }
         tests.push(test(format!("random::cubin::{seeds:?}"), move || {

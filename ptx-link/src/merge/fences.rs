@@ -1,17 +1,18 @@
-//! Tells ptxas that threads may come back from a recursion apart.
+//! Tells ptxas that the threads of a warp may be apart at a call.
 //!
-//! In a whole program it takes the threads of a warp to be together after such a call. They are not, and a later
-//! barrier then does not wait for them. A `trap` that only some threads seem to reach makes it give that up, within one
-//! function. A call through a pointer would too, but would charge the kernel with every function whose address is taken.
+//! In a whole program it works out where they are together, and around calls it gets that wrong. A `trap` that only some
+//! threads seem to reach makes it give up from there on, also in what is called. A call through a pointer would too, but
+//! would charge the kernel with every function whose address is taken.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
-use ptx_parser::Span;
 use ptx_parser::ast::{
-    Body, Call, Constant, Instruction, Item, Name, Names, Operand, OperandList, Space, Statement,
-    StatementKind, Type, Variable,
+    Body, Call, Constant, Function, Instruction, Item, Name, Names, Operand, OperandList, Space,
+    Statement, StatementKind, Type, Variable,
 };
 use ptx_parser::scope::{Binding, Bindings, Globals};
+use ptx_parser::{Module, Span};
 use rustc_hash::FxHashSet;
 
 use super::{Launches, Merged, unused_stem};
@@ -19,6 +20,8 @@ use crate::optimise;
 use crate::plan::Inlining;
 use crate::resolve::SymbolId;
 use crate::summary::loaded_parameter;
+
+const STEM: &str = "%apart";
 
 #[derive(Default)]
 pub(crate) struct Fences {
@@ -28,8 +31,10 @@ pub(crate) struct Fences {
     pub(crate) omitted: BTreeSet<SymbolId>,
 }
 
+/// Threads come back from a recursion apart, and a later barrier would not wait for them.
+///
 /// The functions that `has_inlined` marks have their rounding pinned already.
-pub(super) fn fence_calls(
+pub(super) fn after_recursions(
     Merged { module, symbols, .. }: &mut Merged,
     inlining: &Inlining<'_>,
     launches: Launches<'_>,
@@ -41,7 +46,7 @@ pub(super) fn fence_calls(
     }
     let mut fences = Fences { omitted: launches.unfenced(), ..Fences::default() };
     // A fence divides a basic block, which changes what ptxas fuses.
-    let fusing = FxHashSet::from_iter(inlining.fusing_around_recursion());
+    let fusing = FxHashSet::from_iter(inlining.fusing_around_recursion(&may_recurse));
     let is_open =
         |id: &SymbolId| fusing.contains(id) && !has_inlined[id.0] && !fences.omitted.contains(id);
     let open =
@@ -51,7 +56,7 @@ pub(super) fn fence_calls(
 
     let globals = Globals::new(module);
     let names = &mut module.names;
-    let stem = unused_stem(names, "%apart");
+    let stem = unused_stem(names, STEM);
     let may_recurse =
         |name| symbols.get(&name).is_some_and(|&id| may_recurse[resolution.with_body(id).0]);
     for item in &mut module.items {
@@ -85,6 +90,64 @@ pub(super) fn fence_calls(
         fences.added.extend((body.statements.len() > length).then_some(id));
     }
     fences
+}
+
+/// From sm_90 on, threads in a callee would overwrite the uniform registers of those that have taken another branch, in it
+/// or in its caller. The fence starts the basic block of each call that `is_wanted`, so that it parts none from its arguments.
+pub(super) fn before_calls(module: &mut Module, is_wanted: &dyn Fn(Name, Name) -> bool) {
+    let globals = Globals::new(module);
+    let (names, mut stem) = (&mut module.names, None);
+    for item in &mut module.items {
+        let Item::Function(function) = item else { continue };
+        let blocks = blocks_with_calls(function, &globals, names, is_wanted);
+        let Some(body) = function.body.as_mut().filter(|_| !blocks.is_empty()) else { continue };
+        let stem = *stem.get_or_insert_with(|| unused_stem(names, STEM));
+        for (at, statement) in std::mem::take(&mut body.statements).into_iter().enumerate() {
+            if blocks.contains(&at) {
+                add_fence(body, stem, statement.span, names);
+            }
+            body.statements.push(statement);
+        }
+    }
+}
+
+/// The position of the first instruction in each of those blocks, or of a pragma about it.
+fn blocks_with_calls(
+    function: &Function,
+    globals: &Globals,
+    names: &Names,
+    is_wanted: &dyn Fn(Name, Name) -> bool,
+) -> FxHashSet<usize> {
+    let (mut blocks, mut fenced, mut start) = (FxHashSet::default(), FxHashSet::default(), None);
+    let Some(body) = &function.body else { return blocks };
+    let bindings = LazyCell::new(|| Bindings::new(function, globals, names));
+    for (at, statement) in body.statements.iter().enumerate() {
+        match &statement.kind {
+            StatementKind::Label(_) => start = None,
+            StatementKind::Pragma(it)
+                if it.strings.iter().any(|&it| names.text(it).starts_with("used_bytes_mask")) =>
+            {
+                start.get_or_insert(at);
+            }
+            StatementKind::Instruction(it) => {
+                let first = *start.get_or_insert(at);
+                // An input may have been linked before.
+                let guard = it.guard.and_then(|it| body.operands.get(it).name());
+                if guard.is_some_and(|it| names.text(it.stem()).starts_with(STEM)) {
+                    fenced.insert(first);
+                }
+                let callee = Call::of(it, &body.operands, names).map(|it| bindings[it.callee]);
+                if matches!(callee, Some(Binding::Global(id)) if is_wanted(function.name, globals[id].name))
+                {
+                    blocks.insert(first);
+                }
+                let opcode = names.text(it.mnemonic).split('.').next();
+                start.take_if(|_| matches!(opcode, Some("bra" | "brx" | "ret" | "exit")));
+            }
+            _ => {}
+        }
+    }
+    &blocks - &fenced
 }
 
 /// No thread's `%lanemask_eq` is zero, which ptxas does not know.
