@@ -7,6 +7,7 @@ use ptx_parser::ast::{Pragma, StatementKind};
 use rustc_hash::FxHashSet;
 
 use super::flow::Flow;
+use super::preheaders::is_filler;
 use super::rounding::is_quotient;
 use crate::components::components;
 use crate::optimise::context::Context;
@@ -33,7 +34,8 @@ fn is_suitable(routine: &Routine, context: &Context) -> bool {
         && !routine.is_kernel
         && routine.ops().filter(|op| is_report(op, context)).count() >= FEWEST_REPORTS
         // Frequencies also decide how ptxas gathers the threads for a collective, and where it puts a quotient.
-        && routine.ops().all(|op| op.is_per_thread() && !(op.is_contractible && is_quotient(op)))
+        && routine.ops().all(|op| op.is_per_thread() || is_filler(op, context))
+        && !routine.ops().any(|op| op.is_contractible && is_quotient(op))
         && !routine.code.iter().any(is_frequency)
 }
 

@@ -14,6 +14,10 @@ use crate::optimise::ir::{Emitter, Id, Local, Node, Op, Routine, Term};
 /// With a mask of zero it does nothing, but ptxas keeps it.
 const FILLER: &str = "pmevent.mask";
 
+pub(super) fn is_filler(op: &Op, context: &Context) -> bool {
+    context.names.text(op.mnemonic) == FILLER
+}
+
 /// Comes after every pass that removes instructions.
 pub(in crate::optimise) fn fill_preheaders(routine: &mut Routine, context: &mut Context) {
     let flow = Flow::new(routine);
@@ -90,7 +94,7 @@ impl<'a> LoopEntries<'a> {
         let code = run.iter().rev().flat_map(|&it| &self.routine.code[self.flow.span(it)]);
         let ops = code.filter_map(Node::op);
         first != 0
-            && !ops.clone().any(|it| context.names.text(it.mnemonic) == FILLER)
+            && !ops.clone().any(|it| is_filler(it, context))
             && !self.holds_block(ops, header)
     }
 

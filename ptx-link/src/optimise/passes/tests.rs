@@ -338,6 +338,7 @@ fn checks_that_print_are_rare_and_loops_are_frequent() {
     for rest in ["", "call vprintf; bar.sync 0;", "call vprintf; .pragma \"frequency 7\";"] {
         assert!(!with_frequencies(&format!("{loops} {rest}")).contains("#1"), "{rest}");
     }
+    assert!(with_frequencies(&format!("{loops} call vprintf; pmevent.mask 0;")).contains("#1"));
 }
 
 #[test]
