@@ -124,10 +124,8 @@ fn blocks_with_calls(
     for (at, statement) in body.statements.iter().enumerate() {
         match &statement.kind {
             StatementKind::Label(_) => start = None,
-            StatementKind::Pragma(it)
-                if it.strings.iter().any(|&it| names.text(it).starts_with("used_bytes_mask")) =>
-            {
-                start.get_or_insert(at);
+            StatementKind::Pragma(it) if optimise::is_hint(it, names) => {
+                _ = start.get_or_insert(at)
             }
             StatementKind::Instruction(it) => {
                 let first = *start.get_or_insert(at);

@@ -18,6 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::context::Context;
 pub use self::decision::{Decision, Inline, Outcome, ParseInlineError, Reason};
 pub(crate) use self::inline::MOST_TARGETS;
+pub(crate) use self::ir::is_hint;
 pub(crate) use self::passes::Claims;
 use crate::summary::Shape;
 

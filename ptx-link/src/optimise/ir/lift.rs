@@ -1,7 +1,7 @@
 //! From the syntax tree to a [`Routine`].
 
 use ptx_parser::ast::{
-    self, Body, Function, Instruction, Name, Operand, OperandId, OperandList, Pragma, Space,
+    self, Body, Function, Instruction, Name, Names, Operand, OperandId, OperandList, Pragma, Space,
     Statement, StatementKind, Variable,
 };
 use ptx_parser::isa::Operation;
@@ -49,6 +49,11 @@ pub(in crate::optimise) fn lift(function: &Function, context: &mut Context) -> O
         }
     }
     Some(routine)
+}
+
+/// Whether a pragma is about the next instruction alone.
+pub(crate) fn is_hint(pragma: &Pragma, names: &Names) -> bool {
+    pragma.strings.iter().any(|&it| names.text(it).starts_with("used_bytes_mask"))
 }
 
 /// For each statement, whether it stands in the function's own scope.
@@ -146,7 +151,7 @@ impl Lifter<'_, '_> {
             }
             StatementKind::CallTargets(_, list) => Node::CallTargets(label?, self.terms(*list)?),
             StatementKind::CallPrototype(_, it) => Node::CallPrototype(label?, it.clone()),
-            StatementKind::Pragma(pragma) if self.is_hint(pragma) => {
+            StatementKind::Pragma(pragma) if is_hint(pragma, self.context.names) => {
                 self.hint = Some(pragma.clone());
                 return Some(());
             }
@@ -167,10 +172,6 @@ impl Lifter<'_, '_> {
         };
         code.push(node);
         Some(())
-    }
-
-    fn is_hint(&self, pragma: &Pragma) -> bool {
-        pragma.strings.iter().any(|&it| self.context.names.text(it).starts_with("used_bytes_mask"))
     }
 
     fn op(&mut self, instruction: &Instruction, statement: &Statement) -> Option<Op> {

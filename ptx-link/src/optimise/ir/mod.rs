@@ -18,6 +18,7 @@ use ptx_parser::source::Span;
 
 pub(super) use self::emit::Emitter;
 pub(super) use self::facts::{Access, Facts, Mnemonics};
+pub(crate) use self::lift::is_hint;
 pub(super) use self::lift::lift;
 pub(super) use self::locals::{Frame, Id, Kind, Local, Locals};
 pub(super) use self::locations::{LocationId, Locations, Nesting};
